@@ -1,0 +1,21 @@
+/* The shape of the tree over a node's ranks: they meet first within an L3 cache, then within a NUMA
+ * node, then within a package, so that one edge leaves each domain. */
+#ifndef PGS_ALGOS_SHM_SHAPE_H
+#define PGS_ALGOS_SHM_SHAPE_H
+
+#include "core/topology.h"
+
+/* Rank 0 is the top. In depth-first order a rank comes just before its descendants, so its first
+ * child is at position + 1 and each next one `weight` further on. */
+struct pgs_branch {
+    int parent;   /* -1 at the top */
+    int position; /* in depth-first order */
+    int weight;   /* ranks in this subtree, with this one */
+};
+
+/* Fills branches[rank], and rank_at[position], for `size` ranks. At most `radix` >= 2 ranks meet in
+ * one group. Pure; fails only for lack of memory. */
+bool pgs_shape_build(const struct pgs_place *places, int size, int radix,
+                     struct pgs_branch *branches, int *rank_at);
+
+#endif

@@ -1,0 +1,32 @@
+AC_PREREQ([2.69])
+AC_INIT([pgshim], [0.1.0])
+AC_CONFIG_SRCDIR([core/op.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNING_CFLAGS="-Wall -Wextra"
+AS_IF([test "x$enable_werror" = xyes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1], [],
+                  [AC_MSG_ERROR([hwloc 2.1 or later is needed (Debian: libhwloc-dev)])])
+PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
+
+PGS_MPI
+PGS_CUDA
+
+AC_CONFIG_FILES([Makefile pgshim.pc])
+AC_OUTPUT

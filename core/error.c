@@ -1,0 +1,56 @@
+#include "core/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+bool pgs_fail(struct pgs_error *error, enum pgs_code code, const char *format, ...)
+{
+    /* Formatted aside, so that the arguments may quote the error's present text. */
+    char text[PGS_ERROR_TEXT];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(error->text, text, sizeof text);
+    error->code = code;
+    error->host_code = 0;
+    return false;
+}
+
+void pgs_say(const char *format, ...)
+{
+    char line[2048] = "pgshim: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    length = strlen(line);
+    line[length++] = '\n';
+    if (write(STDERR_FILENO, line, length) < 0)
+        return; /* there is nowhere else to say it */
+}
+
+void pgs_rank_list_add(struct pgs_rank_list *list, int rank)
+{
+    if (list->count < (int)PGS_COUNT_OF(list->first))
+        list->first[list->count] = rank;
+    list->count++;
+}
+
+const char *pgs_rank_list_text(struct pgs_rank_list *list)
+{
+    if (list->count == 0)
+        return "other ranks";
+    int shown = (int)pgs_min((size_t)list->count, PGS_COUNT_OF(list->first));
+    char *at = list->text;
+    char *end = list->text + sizeof list->text;
+    at += snprintf(at, (size_t)(end - at), "rank%s %d", list->count > 1 ? "s" : "", list->first[0]);
+    for (int i = 1; i < shown; i++)
+        at += snprintf(at, (size_t)(end - at), ", %d", list->first[i]);
+    if (shown < list->count)
+        snprintf(at, (size_t)(end - at), " and %d more", list->count - shown);
+    return list->text;
+}

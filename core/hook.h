@@ -1,0 +1,36 @@
+/* Polite waiting inside the host: a hook in its progress loop yields, sleeps and watches the clock
+ * while, and only while, this thread is in a blocking call. */
+#ifndef PGS_CORE_HOOK_H
+#define PGS_CORE_HOOK_H
+
+#include "core/wait.h"
+
+struct pgs_blocked {
+    /* Optional. Called about once a millisecond from inside the host, so it must not call MPI. */
+    void (*watch)(struct pgs_blocked *blocked);
+    struct pgs_waiter waiter;
+    struct pgs_blocked *outer;
+};
+
+/* Bracket a blocking call of the host, with `blocked` zeroed but for `watch`. Brackets nest. */
+void pgs_blocked_enter(struct pgs_blocked *blocked);
+void pgs_blocked_leave(struct pgs_blocked *blocked);
+
+/* The value of a blocking call of the host, made politely: PGS_POLITELY(PMPI(Barrier)(comm)). */
+#define PGS_POLITELY(call)                 \
+    __extension__({                        \
+        struct pgs_blocked blocked_ = {0}; \
+        pgs_blocked_enter(&blocked_);      \
+        int code_ = (call);                \
+        pgs_blocked_leave(&blocked_);      \
+        code_;                             \
+    })
+
+/* Put the hook into the host's loop and take it out. Both are local and may be repeated. */
+void pgs_hook_install(void);
+void pgs_hook_remove(void);
+
+/* How the hook gets called ("MPIX_Async_start", ...), or NULL if this host offers no way in. */
+const char *pgs_hook_kind(void);
+
+#endif

@@ -1,0 +1,64 @@
+/* The host: the MPI library that the program loaded. pgshim never links it, so include this file
+ * in place of <mpi.h> and reach every function through PMPI() or NEXT(). */
+#ifndef PGS_CORE_HOST_H
+#define PGS_CORE_HOST_H
+
+#include <mpi.h>
+#include <stdatomic.h>
+
+#include "core/base.h"
+#include "core/error.h"
+
+enum pgs_host_family {
+    PGS_HOST_MPICH,
+    PGS_HOST_INTEL,
+    PGS_HOST_OPEN_MPI,
+    PGS_HOST_OTHER
+};
+
+struct pgs_host {
+    enum pgs_host_family family;
+    int major, minor;
+    char version[128];   /* as in "MPICH 4.0.2" */
+    const char *library; /* the file that it was loaded from */
+    bool opened_here;    /* the program had loaded no MPI, so pgshim opened the configured one */
+};
+
+extern struct pgs_host pgs_host;
+
+/* Finds the host and fills pgs_host; cheap after the first success. Fails when there is no MPI or
+ * when it has another ABI than this build. */
+bool pgs_host_load(struct pgs_error *error);
+
+/* The host's definition of a function or variable, or NULL. */
+void *pgs_host_symbol(const char *name);
+
+/* The definition that the program would reach without pgshim (a profiler's, say), or NULL. */
+void *pgs_host_next_symbol(const char *name);
+
+/* Fills *cache through `find`; ends the process with a message if the symbol is missing. */
+PGS_COLD void *pgs_host_bind(void *_Atomic *cache, const char *name, void *(*find)(const char *));
+
+/* The address of a symbol, looked up when this line first runs. */
+#define PGS_HOST_ADDRESS(name, find)                                        \
+    __extension__({                                                         \
+        static void *_Atomic cache_;                                        \
+        void *found_ = atomic_load_explicit(&cache_, memory_order_acquire); \
+        PGS_LIKELY(found_) ? found_ : pgs_host_bind(&cache_, name, find);   \
+    })
+
+/* PMPI(Send)(...) is pgshim's own traffic; NEXT(Send)(...) passes the program's call on. */
+#define PMPI(name) ((__typeof__(&PMPI_##name))PGS_HOST_ADDRESS("PMPI_" #name, pgs_host_symbol))
+#define NEXT(name) ((__typeof__(&PMPI_##name))PGS_HOST_ADDRESS("MPI_" #name, pgs_host_next_symbol))
+
+/* Open MPI's predefined handles are addresses inside its library, so they are looked up too, and
+ * no handle may stand in a static initializer or a case label. */
+#ifdef OMPI_PREDEFINED_GLOBAL
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, global) ((type)PGS_HOST_ADDRESS(#global, pgs_host_symbol))
+#endif
+
+/* True for MPI_SUCCESS; otherwise records PGS_ERR_HOST with `what` and the host's own text. */
+bool pgs_host_ok(int code, const char *what, struct pgs_error *error);
+
+#endif

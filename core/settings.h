@@ -1,0 +1,50 @@
+/* The PGSHIM_* environment variables. settings.def is the one table of them. */
+#ifndef PGS_CORE_SETTINGS_H
+#define PGS_CORE_SETTINGS_H
+
+#include "core/base.h"
+#include "core/error.h"
+
+#define PGS_SETTING_TEXT 256
+
+enum pgs_isa {
+    PGS_ISA_AUTO,
+    PGS_ISA_PORTABLE,
+    PGS_ISA_AVX2,
+    PGS_ISA_AVX512
+};
+
+enum pgs_switch {
+    PGS_SWITCH_AUTO,
+    PGS_SWITCH_OFF,
+    PGS_SWITCH_ON
+};
+
+/* Plain bytes without pointers, so that ranks can send it to each other. A CHOICE holds the
+ * position of the word in its list. */
+struct pgs_settings {
+#define PGS_FLAG(field, ...) bool field;
+#define PGS_NUMBER(field, ...) size_t field;
+#define PGS_BYTES(field, ...) size_t field;
+#define PGS_SECONDS(field, ...) double field;
+#define PGS_CHOICE(field, ...) int field;
+#define PGS_TEXT(field, ...) char field[PGS_SETTING_TEXT];
+#include "core/settings.def"
+};
+
+/* Equal on all ranks once the job has started. */
+extern struct pgs_settings pgs_settings;
+
+/* Fills `settings` from a NULL-terminated list of NAME=value. A bad value fails with the name and
+ * the accepted values, and leaves that setting at its default. */
+bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
+                       struct pgs_error *error);
+
+/* Warns of each PGSHIM_ name that is not a setting, and suggests the nearest one. */
+void pgs_settings_warn_unknown(char *const *environment);
+
+/* Whether any setting differs; `text` then lists them, as in "PGSHIM_CHUNK (4KiB, not 32KiB)". */
+bool pgs_settings_differ(const struct pgs_settings *mine, const struct pgs_settings *theirs,
+                         char *text, size_t capacity);
+
+#endif

@@ -1,0 +1,84 @@
+/* A task is one operation on its way through one algorithm. */
+#ifndef PGS_CORE_TASK_H
+#define PGS_CORE_TASK_H
+
+#include <stdalign.h>
+
+#include "core/op.h"
+#include "core/report/report.h"
+#include "core/team.h"
+
+enum pgs_step {
+    PGS_STEP_DONE,
+    PGS_STEP_MOVED, /* step again at once */
+    PGS_STEP_IDLE,  /* waiting for someone else */
+    PGS_STEP_FAILED /* see task->error; the task no longer touches the buffers */
+};
+
+struct pgs_task;
+
+struct pgs_algorithm {
+    const char *name;
+    enum pgs_path path;
+    bool takes_movers; /* otherwise its buffers must be host memory */
+
+    /* Whether it can run the operation. Pure, and reads only what is equal on all ranks. */
+    bool (*can_run)(const struct pgs_op *op, const struct pgs_facts *facts);
+    /* Sets up task->state and takes the first step. */
+    enum pgs_step (*start)(struct pgs_task *task);
+    /* Does a bounded amount of work and never waits. */
+    enum pgs_step (*step)(struct pgs_task *task);
+    /* Optional. Looks into a long idle spell: adds the team ranks that the task waits for, and
+     * fails if it can never finish (a peer died, or is in another call). */
+    bool (*inspect)(struct pgs_task *task, struct pgs_rank_list *missing);
+    /* Optional. Gives up an unfinished task, which is never stepped again. Returns false if someone
+     * else (the host, a peer) may still touch the buffers. */
+    bool (*abandon)(struct pgs_task *task);
+};
+
+#define PGS_TASK_STATE 192
+
+/* The tasks of one team run one after another, and a started task does not move in memory. */
+struct pgs_task {
+    const struct pgs_op *op;
+    struct pgs_team *team;
+    const struct pgs_algorithm *algorithm;
+    const char *detail; /* for the report: the algorithm's name, or why the host runs the call */
+    enum pgs_path path; /* for the report */
+    alignas(16) unsigned char state[PGS_TASK_STATE];
+    struct pgs_error error;
+};
+
+/* The task's state as the algorithm's own struct, which must be declared may_alias. */
+#define PGS_STATE(task, type)                                                 \
+    __extension__({                                                           \
+        _Static_assert(sizeof(type) <= PGS_TASK_STATE, "the state must fit"); \
+        (type *)(task)->state;                                                \
+    })
+#define PGS_MAY_ALIAS __attribute__((may_alias))
+
+static inline void pgs_task_init(struct pgs_task *task, struct pgs_team *team,
+                                 const struct pgs_op *op, const struct pgs_algorithm *algorithm)
+{
+    task->op = op;
+    task->team = team;
+    task->algorithm = algorithm;
+    task->detail = algorithm->name;
+    task->path = algorithm->path;
+    task->error.code = PGS_OK;
+}
+
+static inline bool pgs_step_is_final(enum pgs_step step)
+{
+    return step == PGS_STEP_DONE || step == PGS_STEP_FAILED;
+}
+
+/* Steps a task until it ends, given what `start` returned. After `timeout` seconds (0: never) it
+ * fails with PGS_ERR_TIMEOUT and a text that names the missing ranks; the task is then unfinished,
+ * and the caller either abandons it or calls this again with PGS_STEP_IDLE. */
+bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, double timeout);
+
+/* Calls the algorithm's `inspect`, if any. Whoever steps a task by hand calls this now and then. */
+bool pgs_task_inspect(struct pgs_task *task, struct pgs_rank_list *missing);
+
+#endif

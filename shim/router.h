@@ -1,0 +1,19 @@
+/* The router, which both doors share: it takes a descriptor and picks the path. */
+#ifndef PGS_SHIM_ROUTER_H
+#define PGS_SHIM_ROUTER_H
+
+#include "core/task.h"
+
+/* Collective and blocking: makes a cold team READY, or on all members HOST_ONLY. */
+void pgs_router_set_up(struct pgs_team *team);
+
+/* Local: frees all that the team holds, in any state. */
+void pgs_router_tear_down(struct pgs_team *team);
+
+/* Prepares `task` to run `op`; the caller then calls task->algorithm->start. `host` is the door's
+ * way to let the host run a descriptor. A cold team may be set up first, so it needs a blocking
+ * call. Looks at no buffer: see pgs_gpu_wrap. */
+void pgs_route(struct pgs_task *task, struct pgs_team *team, const struct pgs_op *op,
+               const struct pgs_algorithm *host);
+
+#endif

@@ -7,7 +7,7 @@ pgs_show=`$MPICC -show 2>/dev/null` ||
     AC_MSG_ERROR([no working MPI compiler: install MPICH (Debian: mpich libmpich-dev) or set MPICC])
 for pgs_word in $pgs_show; do
     AS_CASE([$pgs_word],
-            [-I*], [MPI_CFLAGS="$MPI_CFLAGS -isystem ${pgs_word#-I}"],
+            [-I*], [MPI_CFLAGS="$MPI_CFLAGS -isystem ${pgs_word@%:@-I}"],
             [-D*], [MPI_CFLAGS="$MPI_CFLAGS $pgs_word"],
             [-L* | -l* | -Wl,*], [MPI_LIBS="$MPI_LIBS $pgs_word"])
 done

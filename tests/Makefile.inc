@@ -1,0 +1,18 @@
+# docs/testing.md explains the harness. A test is a program that needs no launcher, or a bash script.
+TEST_EXTENSIONS = .sh
+SH_LOG_COMPILER = bash
+AM_TESTS_ENVIRONMENT = \
+	export TEST_SRCDIR='$(abs_srcdir)' TEST_BUILDDIR='$(abs_builddir)' \
+	TEST_MPICC='$(MPICC)' TEST_MPIEXEC='$(MPIEXEC)';
+
+# The LDADD of a Check suite that runs alone, and of one that runs under mpiexec.
+UNIT_TEST_LIBS = tests/support/libsuite.la $(CHECK_LIBS)
+MPI_TEST_LIBS = tests/support/libmpisuite.la $(UNIT_TEST_LIBS) $(MPI_LIBS)
+
+if HAVE_CHECK
+include tests/support/Makefile.inc
+else
+check-local:
+	@echo 'The tests need Check 0.13 or later (Debian: check); install it and configure again.' >&2
+	@exit 1
+endif

@@ -1,0 +1,35 @@
+/* Check suites that run on every rank of an MPI job, and ask pgshim which path their calls took. */
+#ifndef PGS_TESTS_SUPPORT_MPI_SUITE_H
+#define PGS_TESTS_SUPPORT_MPI_SUITE_H
+
+#include <mpi.h>
+
+#include "tests/support/suite.h"
+
+/* All of main: starts MPI at a thread level, runs the suite that `make` returns and ends MPI. */
+int test_mpi_main(Suite *(*make)(void), int thread_level);
+
+/* For a program that starts MPI itself: sets test_rank and test_size, and makes a failure end the
+ * job. The program then calls test_run. */
+void test_mpi_join(void);
+
+/* pg_report_count of the preloaded or linked pgshim: this rank's calls so far, where NULL matches
+ * anything and `detail` is an algorithm or a reason for the host. Needs PGSHIM_REPORT=1. */
+uint64_t test_count(const char *call, const char *path, const char *detail);
+
+/* Runs the statement, which must make at least one such call. */
+#define ASSERT_PATH(call, path, detail, statement)                                      \
+    do {                                                                                \
+        uint64_t before_ = test_count(call, path, detail);                              \
+        statement;                                                                      \
+        ck_assert_msg(test_count(call, path, detail) > before_,                         \
+                      "no %s took the expected path (%s, %s)", call, test_or_any(path), \
+                      test_or_any(detail));                                             \
+    } while (0)
+
+static inline const char *test_or_any(const char *name)
+{
+    return name ? name : "any";
+}
+
+#endif

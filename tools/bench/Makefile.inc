@@ -1,0 +1,1 @@
+EXTRA_DIST += tools/packages.sh tools/peers.sh

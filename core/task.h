@@ -45,6 +45,7 @@ struct pgs_task {
     const struct pgs_algorithm *algorithm;
     const char *detail; /* for the report: the algorithm's name, or why the host runs the call */
     enum pgs_path path; /* for the report */
+    bool staged;        /* for the report: device data went through host memory */
     alignas(16) unsigned char state[PGS_TASK_STATE];
     struct pgs_error error;
 };
@@ -65,6 +66,7 @@ static inline void pgs_task_init(struct pgs_task *task, struct pgs_team *team,
     task->algorithm = algorithm;
     task->detail = algorithm->name;
     task->path = algorithm->path;
+    task->staged = false;
     task->error.code = PGS_OK;
 }
 

@@ -1,0 +1,1 @@
+libengine_la_SOURCES += gpu/absent.c gpu/gpu.h

@@ -1,2 +1,3 @@
 libengine_la_SOURCES += core/base.h core/error.c core/error.h core/op.c core/op.h core/reduction.h
 libengine_la_SOURCES += core/topology.c core/topology.h
+libengine_la_SOURCES += core/settings.c core/settings.def core/settings.h core/values.c core/values.h

@@ -47,4 +47,31 @@ void pgs_settings_warn_unknown(char *const *environment);
 bool pgs_settings_differ(const struct pgs_settings *mine, const struct pgs_settings *theirs,
                          char *text, size_t capacity);
 
+enum pgs_setting_kind {
+    PGS_SETTING_FLAG,
+    PGS_SETTING_NUMBER,
+    PGS_SETTING_BYTES,
+    PGS_SETTING_SECONDS,
+    PGS_SETTING_CHOICE,
+    PGS_SETTING_STRING
+};
+
+/* One row of settings.def, for those who list them. */
+struct pgs_setting {
+    const char *name; /* "PGSHIM_CHUNK"; NULL ends the table */
+    const char *preset;
+    const char *help;
+    const char *choices;
+    size_t least, most;
+    size_t offset; /* in struct pgs_settings */
+    enum pgs_setting_kind kind;
+};
+
+extern const struct pgs_setting pgs_setting_table[];
+
+/* The value as a user would type it, and what may be typed ("auto, off or on"). Return `text`. */
+const char *pgs_setting_value(const struct pgs_setting *setting,
+                              const struct pgs_settings *settings, char text[PGS_SETTING_TEXT]);
+const char *pgs_setting_accepts(const struct pgs_setting *setting, char text[PGS_SETTING_TEXT]);
+
 #endif

@@ -1,0 +1,57 @@
+/* Users choose the names of communicators, so a name may hold any bytes. */
+#include <string.h>
+
+#include "core/report/parts.h"
+
+#define REPLACEMENT 0xFFFD
+
+/* The length of the UTF-8 character at `bytes`, or 0 if it is malformed. */
+static size_t decode(const unsigned char *bytes, unsigned *code)
+{
+    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
+    *code = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xC0 || bytes[0] >= 0xF8)
+        return 0;
+    size_t length = 2 + (bytes[0] >= 0xE0) + (bytes[0] >= 0xF0);
+    *code &= 0x7FU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3F);
+    }
+    bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
+    return *code < least[length] || *code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+/* Control characters, line separators and the marks that reorder text. */
+static bool is_invisible(unsigned code)
+{
+    return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+const char *pgs_quote(const char *bytes, char text[PGS_QUOTED_TEXT])
+{
+    const size_t escape = strlen("\\u0000");
+    size_t used = 0;
+    text[used++] = '"';
+    while (*bytes && used + escape + 2 <= PGS_QUOTED_TEXT) {
+        unsigned code = 0;
+        size_t length = decode((const unsigned char *)bytes, &code);
+        if (length == 0 || is_invisible(code)) {
+            snprintf(text + used, escape + 1, "\\u%04x", length ? code & 0xFFFF : REPLACEMENT);
+            used += escape;
+        } else {
+            if (code == '"' || code == '\\')
+                text[used++] = '\\';
+            memcpy(text + used, bytes, length);
+            used += length;
+        }
+        bytes += pgs_max(length, 1);
+    }
+    text[used++] = '"';
+    text[used] = '\0';
+    return text;
+}

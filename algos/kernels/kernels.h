@@ -8,7 +8,8 @@
 /* out[i] = ((in[0][i] op in[1][i]) op in[2][i]) ... over `inputs` >= 2 arrays of `bytes` bytes.
  * `out` may be one of the inputs, but not overlap one in part. No alignment is needed. Half types
  * accumulate in float and round once. Integers wrap. An average divides the sum by `inputs`,
- * integers towards zero. A NaN wins in min and max. */
+ * integers towards zero. The first NaN wins, in min and max too, where -0 is below +0. A complex
+ * product is the textbook formula, without C's recovery of infinities. */
 typedef void pgs_kernel(void *out, const void *const *in, int inputs, size_t bytes);
 
 extern pgs_kernel *const (*pgs_kernels)[PGS_OPERATORS];
@@ -24,7 +25,7 @@ enum pgs_isa pgs_kernels_select(enum pgs_isa limit);
 const char *pgs_isa_name(enum pgs_isa isa);
 
 /* For paths that reduce in several stages: between a half type and float, and a sum's last step to
- * an average. */
+ * an average (for a type that has one). */
 void pgs_half_widen(enum pgs_elem half, float *out, const void *in, size_t count);
 void pgs_half_narrow(enum pgs_elem half, void *out, const float *in, size_t count);
 void pgs_divide(enum pgs_elem elem, void *values, size_t count, int divisor);

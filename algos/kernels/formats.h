@@ -1,0 +1,104 @@
+/* How elements get from memory into the lanes of a vector and back. The half types widen to float,
+ * so a vector holds PGS_VECTOR / 2 bytes of them. Only 16-byte vectors are ever moved in part. */
+#ifndef PGS_ALGOS_KERNELS_FORMATS_H
+#define PGS_ALGOS_KERNELS_FORMATS_H
+
+#include "algos/kernels/vector.h"
+
+struct format {
+    size_t step; /* bytes of memory in one vector */
+    vec (*load)(const char *from, size_t bytes);
+    void (*store)(char *to, vec value, size_t bytes);
+};
+
+#define PLAIN ((struct format){PGS_VECTOR, load_bytes, store_bytes})
+#define F16 ((struct format){PGS_VECTOR / 2, load_f16, store_f16})
+#define BF16 ((struct format){PGS_VECTOR / 2, load_bf16, store_bf16})
+
+#define FLOAT_INFINITY 0x7f800000
+#define FLOAT_MAGNITUDE 0x7fffffff
+#define FLOAT_QUIET 0x00400000
+
+#if PGS_VECTOR == 64
+typedef __m256i halves;
+#define HALVES_EXTEND _mm512_cvtepu16_epi32
+#define HALVES_TRUNCATE _mm512_cvtepi32_epi16
+#define F16_WIDEN _mm512_cvtph_ps
+#define F16_NARROW _mm512_cvtps_ph
+#elif PGS_VECTOR == 32
+typedef __m128i halves;
+#define HALVES_EXTEND _mm256_cvtepu16_epi32
+#define HALVES_TRUNCATE(v) \
+    _mm_packus_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1))
+#define F16_WIDEN _mm256_cvtph_ps
+#define F16_NARROW _mm256_cvtps_ph
+#else
+typedef uint16_t halves __attribute__((vector_size(8)));
+#define HALVES_EXTEND(v) __builtin_convertvector(v, u32)
+#define HALVES_TRUNCATE(v) __builtin_convertvector((u32)(v), halves)
+#define F16_WIDEN(v) f16_widen((i32)HALVES_EXTEND(v))
+#define F16_NARROW(v, rounding) HALVES_TRUNCATE(f16_narrow((i32)(v)))
+
+/* These two give the bits of the F16C instructions: a NaN keeps its payload and turns quiet. */
+#define F16_INFINITY 0x7c00
+#define F16_SMALLEST_NORMAL 0x0400
+#define F16_REBIAS ((127 - 15) << 23)
+
+PGS_INLINE vec f16_widen(i32 half)
+{
+    i32 magnitude = half & 0x7fff;
+    f32 subnormal = __builtin_convertvector(magnitude, f32) * 0x1p-24F;
+    i32 normal = (magnitude << 13) + F16_REBIAS;
+    normal |= (magnitude >= F16_INFINITY) & FLOAT_INFINITY;
+    normal |= (magnitude > F16_INFINITY) & FLOAT_QUIET;
+    vec sign = (vec)((u32)(half & 0x8000) << 16);
+    return sign | CHOOSE(magnitude < F16_SMALLEST_NORMAL, subnormal, normal);
+}
+
+PGS_INLINE vec f16_narrow(i32 bits)
+{
+    i32 magnitude = bits & FLOAT_MAGNITUDE;
+    i32 tiny = magnitude < F16_REBIAS + (F16_SMALLEST_NORMAL << 13);
+    /* Beside 0.5 a float's last bit is worth 2^-24, so the addition does the rounding. */
+    i32 subnormal = (i32)((f32)(magnitude & tiny) + 0.5F) & 0x7fff;
+    i32 normal = (magnitude - F16_REBIAS + 0xfff + ((magnitude >> 13) & 1)) >> 13;
+    i32 payload = (magnitude > FLOAT_INFINITY) & ((magnitude | FLOAT_QUIET) >> 13) & 0x3ff;
+    vec large = CHOOSE(normal < F16_INFINITY, normal, payload | F16_INFINITY);
+    return (vec)((bits >> 16) & 0x8000) | CHOOSE(tiny, subnormal, large);
+}
+#endif
+
+static inline halves load_halves(const char *from, size_t bytes)
+{
+    halves value = {0};
+    memcpy(&value, from, bytes);
+    return value;
+}
+
+static inline vec load_f16(const char *from, size_t bytes)
+{
+    return (vec)F16_WIDEN(load_halves(from, bytes));
+}
+
+static inline void store_f16(char *to, vec value, size_t bytes)
+{
+    halves narrow = F16_NARROW((f32)value, _MM_FROUND_TO_NEAREST_INT);
+    memcpy(to, &narrow, bytes);
+}
+
+static inline vec load_bf16(const char *from, size_t bytes)
+{
+    return (vec)((u32)HALVES_EXTEND(load_halves(from, bytes)) << 16);
+}
+
+/* Rounds to the nearest, ties to even; a NaN is only cut, or it could round into infinity. */
+static inline void store_bf16(char *to, vec value, size_t bytes)
+{
+    u32 bits = (u32)value;
+    i32 is_nan = (i32)(bits & FLOAT_MAGNITUDE) > FLOAT_INFINITY;
+    vec rounded = CHOOSE(is_nan, bits | FLOAT_QUIET, bits + 0x7fff + ((bits >> 16) & 1));
+    halves narrow = HALVES_TRUNCATE((vec)((u32)rounded >> 16));
+    memcpy(to, &narrow, bytes);
+}
+
+#endif

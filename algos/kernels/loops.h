@@ -1,0 +1,108 @@
+/* The loops that all kernels share. They are inlined with a constant recipe, which turns each call
+ * through a pointer into a few instructions. */
+#ifndef PGS_ALGOS_KERNELS_LOOPS_H
+#define PGS_ALGOS_KERNELS_LOOPS_H
+
+#include "algos/kernels/formats.h"
+
+struct recipe {
+    struct format format;
+    vec (*combine)(vec left, vec right);
+    vec (*finish)(vec value, int inputs);
+};
+
+/* The result for `bytes` bytes, one vector at most, from offset `at`. */
+PGS_INLINE vec reduce_one(struct recipe recipe, const char *const *in, int inputs, size_t at,
+                          size_t bytes)
+{
+    vec value = recipe.format.load(in[0] + at, bytes);
+    int input = 1;
+    do
+        value = recipe.combine(value, recipe.format.load(in[input] + at, bytes));
+    while (++input < inputs);
+    return recipe.finish(value, inputs);
+}
+
+/* Stores every vector that starts in [at, end). */
+PGS_INLINE void reduce_two(struct recipe recipe, char *out, const char *left, const char *right,
+                           size_t at, size_t end)
+{
+    struct format format = recipe.format;
+    for (; at < end; at += format.step) {
+        vec value = recipe.combine(format.load(left + at, format.step),
+                                   format.load(right + at, format.step));
+        format.store(out + at, recipe.finish(value, 2), format.step);
+    }
+}
+
+/* The same for more inputs. Four accumulators hide the operator's latency. */
+PGS_INLINE void reduce_many(struct recipe recipe, char *out, const char *const *in, int inputs,
+                            size_t at, size_t end)
+{
+    struct format format = recipe.format;
+    size_t step = format.step;
+    for (; at + 3 * step < end; at += 4 * step) {
+        vec values[4];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++)
+            values[i] = format.load(in[0] + at + i * step, step);
+        for (int input = 1; input < inputs; input++) {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < 4; i++)
+                values[i] = recipe.combine(values[i], format.load(in[input] + at + i * step, step));
+        }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++)
+            format.store(out + at + i * step, recipe.finish(values[i], inputs), step);
+    }
+    for (; at < end; at += step)
+        format.store(out + at, reduce_one(recipe, in, inputs, at, step), step);
+}
+
+/* For at least one vector. The loop's stores are aligned, and the first and the last vector, which
+ * overlap them, cover the ends. Those two are computed first, because `out` may be an input. */
+PGS_INLINE void reduce_long(struct recipe recipe, char *out, const char *const *in, int inputs,
+                            size_t bytes)
+{
+    size_t step = recipe.format.step, end = bytes - step;
+    /* A multiple of 16 splits no element. */
+    size_t at = -(uintptr_t)out & (step - 1) & ~(size_t)15;
+    vec first = at ? reduce_one(recipe, in, inputs, 0, step) : (vec){0};
+    vec last = reduce_one(recipe, in, inputs, end, step);
+    if (inputs == 2)
+        reduce_two(recipe, out, in[0], in[1], at, end);
+    else
+        reduce_many(recipe, out, in, inputs, at, end);
+    if (at)
+        recipe.format.store(out, first, step);
+    recipe.format.store(out + end, last, step);
+}
+
+/* For less than a vector of 16 bytes: one piece for each bit of the length. */
+PGS_INLINE void reduce_short(struct recipe recipe, size_t element, char *out, const char *const *in,
+                             int inputs, size_t bytes)
+{
+#pragma GCC unroll 4
+    for (size_t piece = recipe.format.step / 2; piece >= element; piece /= 2) {
+        size_t at = bytes & ~(2 * piece - 1);
+        if (bytes & piece)
+            recipe.format.store(out + at, reduce_one(recipe, in, inputs, at, piece), piece);
+    }
+}
+
+/* Carries `count` elements of `lane` bytes, when in a vector, from one format to another. */
+PGS_INLINE void convert(struct format to, char *out, struct format from, const char *in,
+                        size_t lane, size_t count, vec (*finish)(vec, int), int divisor)
+{
+    size_t lanes = PGS_VECTOR / lane;
+    for (; count >= lanes; count -= lanes, in += from.step, out += to.step)
+        to.store(out, finish(from.load(in, from.step), divisor), to.step);
+    if (count > 0) {
+        char rest[PGS_VECTOR] = {0};
+        memcpy(rest, in, from.step / lanes * count);
+        to.store(rest, finish(from.load(rest, from.step), divisor), to.step);
+        memcpy(out, rest, to.step / lanes * count);
+    }
+}
+
+#endif

@@ -1,0 +1,119 @@
+#include "algos/kernels/scalar.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* The x87 format fills 10 bytes. The rest is written as zeros, so that equal results compare equal
+ * byte for byte. */
+#define VALUE_BYTES (LDBL_MANT_DIG == 64 ? 10 : sizeof(long double))
+
+static long double load(const void *array, size_t at)
+{
+    long double value;
+    memcpy(&value, (const char *)array + at, sizeof value);
+    return value;
+}
+
+static void store(void *array, size_t at, long double value)
+{
+    memcpy((char *)array + at, &value, VALUE_BYTES);
+    memset((char *)array + at + VALUE_BYTES, 0, sizeof value - VALUE_BYTES);
+}
+
+static long double sum(long double a, long double b)
+{
+    return a + b;
+}
+
+static long double prod(long double a, long double b)
+{
+    return a * b;
+}
+
+static long double min(long double a, long double b)
+{
+    return isnan(a) || isless(a, b) || (a == b && signbit(a)) ? a : b;
+}
+
+static long double max(long double a, long double b)
+{
+    return isnan(a) || isgreater(a, b) || (a == b && !signbit(a)) ? a : b;
+}
+
+#define LONG_DOUBLE_KERNEL(op)                                                              \
+    void pgs_##op##_long_double(void *out, const void *const *in, int inputs, size_t bytes) \
+    {                                                                                       \
+        for (size_t at = 0; at < bytes; at += sizeof(long double)) {                        \
+            long double value = load(in[0], at);                                            \
+            for (int input = 1; input < inputs; input++)                                    \
+                value = op(value, load(in[input], at));                                     \
+            store(out, at, value);                                                          \
+        }                                                                                   \
+    }
+
+LONG_DOUBLE_KERNEL(sum)
+LONG_DOUBLE_KERNEL(prod)
+LONG_DOUBLE_KERNEL(min)
+LONG_DOUBLE_KERNEL(max)
+
+void pgs_prod_complex_long_double(void *out, const void *const *in, int inputs, size_t bytes)
+{
+    const size_t part = sizeof(long double);
+    for (size_t at = 0; at < bytes; at += 2 * part) {
+        long double re = load(in[0], at), im = load(in[0], at + part);
+        for (int input = 1; input < inputs; input++) {
+            long double by_re = load(in[input], at), by_im = load(in[input], at + part);
+            long double next_re = re * by_re - im * by_im;
+            im = re * by_im + im * by_re;
+            re = next_re;
+        }
+        store(out, at, re);
+        store(out, at + part, im);
+    }
+}
+
+#define INTEGERS(X)           \
+    X(i8, PGS_I8, int8_t)     \
+    X(i16, PGS_I16, int16_t)  \
+    X(i32, PGS_I32, int32_t)  \
+    X(i64, PGS_I64, int64_t)  \
+    X(u8, PGS_U8, uint8_t)    \
+    X(u16, PGS_U16, uint16_t) \
+    X(u32, PGS_U32, uint32_t) \
+    X(u64, PGS_U64, uint64_t)
+
+#define DIVIDER(name, elem, type)                                      \
+    static void divide_##name(char *values, size_t count, int divisor) \
+    {                                                                  \
+        for (size_t i = 0; i < count; i++) {                           \
+            type value;                                                \
+            memcpy(&value, values + i * sizeof value, sizeof value);   \
+            value = (type)(value / divisor);                           \
+            memcpy(values + i * sizeof value, &value, sizeof value);   \
+        }                                                              \
+    }
+INTEGERS(DIVIDER)
+
+static void divide_long_double(char *values, size_t count, int divisor)
+{
+    for (size_t at = 0; at < count * sizeof(long double); at += sizeof(long double))
+        store(values, at, load(values, at) / divisor);
+}
+
+void pgs_scalar_divide(enum pgs_elem elem, void *values, size_t count, int divisor)
+{
+#define ENTRY(name, elem, type) [elem] = divide_##name,
+    static void (*const dividers[PGS_ELEMS])(char *, size_t, int) = {
+        [PGS_LONG_DOUBLE] = divide_long_double, INTEGERS(ENTRY)};
+    dividers[elem](values, count, divisor);
+}
+
+#define AVERAGE(name, elem, type)                                                   \
+    void pgs_avg_##name(void *out, const void *const *in, int inputs, size_t bytes) \
+    {                                                                               \
+        pgs_kernels[elem][PGS_SUM](out, in, inputs, bytes);                         \
+        divide_##name(out, bytes / sizeof(type), inputs);                           \
+    }
+INTEGERS(AVERAGE)
+AVERAGE(long_double, PGS_LONG_DOUBLE, long double)

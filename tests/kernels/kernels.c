@@ -1,0 +1,173 @@
+/* The reduction kernels against a scalar reference, on every instruction set of this CPU. */
+#include <math.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "algos/kernels/kernels.h"
+#include "tests/kernels/reference.h"
+#include "tests/support/random.h"
+#include "tests/support/suite.h"
+
+enum {
+    BYTES = 1216, /* past the start of AVX-512 and several rounds of its unrolled loop */
+    MOST_INPUTS = 9,
+    MARGIN = 128,
+    UNTOUCHED = 0xa5
+};
+
+static enum pgs_isa widest;
+static char inputs_memory[MOST_INPUTS][BYTES + MARGIN];
+
+static void fill_inputs(enum pgs_elem elem, const void **in, uint64_t *seed)
+{
+    for (int input = 0; input < MOST_INPUTS; input++) {
+        char *start = inputs_memory[input] + random_between(seed, 0, 63);
+        reference_fill(elem, start, BYTES / pgs_elem_size(elem), seed);
+        in[input] = start;
+    }
+}
+
+/* Runs the kernel into a new place or over one input; it must write `expected` and nothing else. */
+static void check_call(pgs_kernel *kernel, const void *const *in, int inputs, size_t bytes,
+                       const char *expected, uint64_t *seed)
+{
+    alignas(64) char memory[BYTES + 2 * MARGIN], wanted[sizeof memory];
+    int offset = random_between(seed, 64, 127), shared = random_between(seed, -inputs, inputs - 1);
+    const void *sources[MOST_INPUTS];
+    memcpy(sources, in, sizeof sources);
+    memset(memory, UNTOUCHED, sizeof memory);
+    memset(wanted, UNTOUCHED, sizeof wanted);
+    memcpy(wanted + offset, expected, bytes);
+    if (shared >= 0)
+        sources[shared] = memcpy(memory + offset, in[shared], bytes);
+    kernel(memory + offset, sources, inputs, bytes);
+    ck_assert_msg(memcmp(memory, wanted, sizeof memory) == 0,
+                  "other bits for %zu bytes at offset %d, over input %d", bytes, offset, shared);
+}
+
+static void check_reduction(struct pgs_reduction reduction, int inputs, uint64_t *seed)
+{
+    size_t size = pgs_elem_size(reduction.elem);
+    const void *in[MOST_INPUTS];
+    char expected[BYTES], element[2 * sizeof(long double)];
+    fill_inputs(reduction.elem, in, seed);
+
+    for (enum pgs_isa isa = PGS_ISA_PORTABLE; isa <= widest; isa++) {
+        test_context("%s of %d %s on %s", pgs_operator_name(reduction.op), inputs,
+                     pgs_elem_name(reduction.elem), pgs_isa_name(isa));
+        ck_assert_int_eq(pgs_kernels_select(isa), isa);
+        if (isa == PGS_ISA_PORTABLE)
+            pgs_kernel_for(reduction)(expected, in, inputs, BYTES);
+        for (size_t bytes = 0; bytes <= BYTES; bytes += size)
+            check_call(pgs_kernel_for(reduction), in, inputs, bytes, expected, seed);
+    }
+    for (size_t at = 0; at < BYTES; at += size) {
+        reference_reduce(reduction, element, in, inputs, at);
+        ck_assert_msg(reference_equal(reduction.elem, element, expected + at),
+                      "element %zu differs from the reference", at / size);
+    }
+}
+
+START_TEST(right_and_the_same_bits_for_every_length_and_isa)
+{
+    uint64_t seed = (uint64_t)_i;
+    for (int op = 0; op < PGS_OPERATORS; op++) {
+        struct pgs_reduction reduction = {(uint8_t)_i, (uint8_t)op};
+        ck_assert_int_eq(pgs_kernel_for(reduction) != NULL, reference_is_defined(reduction));
+        if (!reference_is_defined(reduction))
+            continue;
+        check_reduction(reduction, 2, &seed);
+        check_reduction(reduction, 3, &seed);
+        check_reduction(reduction, MOST_INPUTS, &seed);
+    }
+}
+END_TEST
+
+START_TEST(divide_turns_a_sum_into_the_average)
+{
+    uint64_t seed = 1;
+    pgs_kernels_select(_i);
+    for (enum pgs_elem elem = PGS_I8; elem < PGS_ELEMS; elem++) {
+        if (!pgs_kernels[elem][PGS_AVG])
+            continue;
+        static const char zeros[BYTES];
+        const void *in[MOST_INPUTS];
+        char sum[BYTES] = {0}, average[BYTES] = {0};
+        size_t size = pgs_elem_size(elem), count = BYTES / size - 1;
+        fill_inputs(elem, in, &seed);
+        /* An exact sum, because a half type would otherwise round twice. */
+        in[1] = in[2] = zeros;
+        pgs_kernels[elem][PGS_SUM](sum, in, 3, count * size);
+        pgs_kernels[elem][PGS_AVG](average, in, 3, count * size);
+        pgs_divide(elem, sum, count, 3);
+        ck_assert_msg(memcmp(sum, average, BYTES) == 0, "%s differs", pgs_elem_name(elem));
+    }
+}
+END_TEST
+
+static float float_of(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Narrows the floats that share their upper half and lie at or beside every kind of tie. */
+static void check_narrowing(enum pgs_elem half, uint32_t upper)
+{
+    enum {
+        COUNT = 16 * 3
+    };
+    float values[COUNT];
+    uint16_t narrow[COUNT];
+    for (uint32_t i = 0; i < COUNT; i++)
+        values[i] = float_of((upper << 16) + (i / 3 << 12) + i % 3 - 1);
+    pgs_half_narrow(half, narrow, values, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        ck_assert_msg(isnan(values[i]) ? isnan(reference_widen(half, narrow[i]))
+                                       : narrow[i] == reference_narrow(half, values[i]),
+                      "%a became %#x", values[i], narrow[i]);
+}
+
+START_TEST(halves_convert_exactly)
+{
+    pgs_kernels_select(_i);
+    for (enum pgs_elem half = PGS_F16; half <= PGS_BF16; half++) {
+        test_context("%s on %s", pgs_elem_name(half), pgs_isa_name(_i));
+        for (uint32_t bits = 0; bits <= UINT16_MAX; bits++) {
+            uint16_t narrow = (uint16_t)bits;
+            float wide, expected = reference_widen(half, narrow);
+            pgs_half_widen(half, &wide, &narrow, 1);
+            ck_assert_msg(reference_equal(PGS_F32, &wide, &expected), "%#x became %a", bits, wide);
+            check_narrowing(half, bits);
+        }
+    }
+}
+END_TEST
+
+START_TEST(the_first_nan_keeps_its_payload)
+{
+    const uint32_t one = 0x3f800000, first = 0x7fc007a2, second = 0xffc01234;
+    pgs_kernels_select(_i);
+    for (enum pgs_operator op = PGS_SUM; op <= PGS_AVG; op++) {
+        uint32_t out;
+        pgs_kernels[PGS_F32][op](&out, (const void *[]){&one, &first, &second}, 3, sizeof out);
+        ck_assert_uint_eq(out, first);
+    }
+}
+END_TEST
+
+int main(void)
+{
+    widest = pgs_kernels_select(PGS_ISA_AUTO);
+    printf("instruction sets up to %s\n", pgs_isa_name(widest));
+    Suite *suite = suite_create("kernels");
+    TCase *all = test_case(suite, "kernels");
+    int isa_end = (int)widest + 1;
+    tcase_add_loop_test(all, right_and_the_same_bits_for_every_length_and_isa, 0, PGS_ELEMS);
+    tcase_add_loop_test(all, divide_turns_a_sum_into_the_average, PGS_ISA_PORTABLE, isa_end);
+    tcase_add_loop_test(all, halves_convert_exactly, PGS_ISA_PORTABLE, isa_end);
+    tcase_add_loop_test(all, the_first_nan_keeps_its_payload, PGS_ISA_PORTABLE, isa_end);
+    return test_run(suite);
+}

@@ -1,1 +1,23 @@
-EXTRA_DIST += tools/packages.sh tools/peers.sh
+# The part of pgshim-bench that needs only an MPI. tools/bench/compare builds it for each peer.
+BENCH_PLAIN_FILES = tools/bench/chart.c tools/bench/collectives.c tools/bench/collectives.h \
+	tools/bench/contenders.c tools/bench/contenders.h tools/bench/grid.c tools/bench/limits.c \
+	tools/bench/main.c tools/bench/modes.c tools/bench/modes.h tools/bench/options.c \
+	tools/bench/options.h tools/bench/overheads.c tools/bench/print.c tools/bench/print.h \
+	tools/bench/ranks.c tools/bench/ranks.h tools/bench/results.c tools/bench/results.h \
+	tools/bench/timing.c tools/bench/timing.h
+
+bin_PROGRAMS += pgshim-bench
+pgshim_bench_SOURCES = $(BENCH_PLAIN_FILES)
+# pgshim comes before the MPI, so that MPI_* leads to it and PMPI_* to the host.
+pgshim_bench_LDADD = libpgshim.la libengine.la $(MPI_LIBS) -lm
+
+EXTRA_DIST += tools/bench/compare tools/packages.sh tools/peers.sh
+
+# make compare [COMPARE='--quick peers']
+.PHONY: compare
+compare: libpgshim.la pgshim-bench
+	$(srcdir)/tools/bench/compare $(COMPARE)
+
+.PHONY: print-bench-sources
+print-bench-sources:
+	@echo $(filter %.c,$(BENCH_PLAIN_FILES)) core/error.c core/values.c

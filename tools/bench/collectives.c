@@ -1,0 +1,233 @@
+#include "tools/bench/collectives.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/error.h"
+#include "tools/bench/ranks.h"
+#include "tools/bench/timing.h"
+
+/* Up to this much input, rewriting it costs less than reading the clock and meeting the other
+ * ranks would, so whole loops are timed. */
+#define LOOP_LIMIT (4 * PGS_KIB)
+#define PAGE 4096
+
+static const struct shape {
+    const char *name;
+    bool root_sends, root_receives; /* and no other rank */
+    bool deals;                     /* a sender has a block for each rank */
+    bool collects;                  /* a receiver has a block for each rank */
+    bool sums;
+} shapes[BENCH_COLLS] = {
+    [BENCH_BARRIER] = {.name = "barrier"},
+    [BENCH_BCAST] = {"bcast", .root_sends = true},
+    [BENCH_REDUCE] = {"reduce", .root_receives = true, .sums = true},
+    [BENCH_ALLREDUCE] = {"allreduce", .sums = true},
+    [BENCH_GATHER] = {"gather", .root_receives = true, .collects = true},
+    [BENCH_SCATTER] = {"scatter", .root_sends = true, .deals = true},
+    [BENCH_ALLGATHER] = {"allgather", .collects = true},
+    [BENCH_ALLTOALL] = {"alltoall", .deals = true, .collects = true},
+    [BENCH_REDUCE_SCATTER_BLOCK] = {"reduce_scatter_block", .deals = true, .sums = true},
+};
+
+const char *bench_coll_name(enum bench_coll coll)
+{
+    return shapes[coll].name;
+}
+
+/* Grows as the sizes rise, so that small cells do not live in a huge allocation. */
+struct buffer {
+    const struct bench_contender *owner; /* NULL for memory from the C library */
+    float *floats;
+    size_t bytes;
+};
+
+static void release(struct buffer *buffer)
+{
+    if (!buffer->owner)
+        free(buffer->floats);
+    else if (buffer->floats)
+        buffer->owner->release(buffer->floats);
+}
+
+static float *reserve(struct buffer *buffer, size_t bytes)
+{
+    bytes = pgs_round_up(pgs_max(bytes, 1), PAGE);
+    if (bytes <= buffer->bytes)
+        return buffer->floats;
+    release(buffer);
+    buffer->floats = buffer->owner ? buffer->owner->allocate(bytes) : aligned_alloc(PAGE, bytes);
+    if (!buffer->floats)
+        bench_fail("rank %d cannot allocate a buffer of %zu bytes", bench_ranks.rank, bytes);
+    buffer->bytes = bytes;
+    return memset(buffer->floats, 0, bytes);
+}
+
+struct runner {
+    const struct bench_contender *contender;
+    struct bench_call call;
+    size_t send_bytes, recv_bytes;
+    unsigned char filling;
+};
+
+static bool sends(const struct bench_call *call)
+{
+    return !shapes[call->coll].root_sends || call->root == bench_ranks.rank;
+}
+
+static bool receives(const struct bench_call *call)
+{
+    if (call->root == bench_ranks.rank)
+        return call->coll != BENCH_BCAST;
+    return !shapes[call->coll].root_receives;
+}
+
+/* Moves the root on and rewrites the input, which would otherwise sit in the peers' caches. */
+static void prepare(void *context)
+{
+    struct runner *runner = context;
+    if (++runner->call.root == bench_ranks.size)
+        runner->call.root = 0;
+    /* Bytes from 0x3c to 0x3f make floats between 0.01 and 1. */
+    if (runner->send_bytes && sends(&runner->call))
+        memset(runner->call.send, 0x3c + runner->filling++ % 4, runner->send_bytes);
+}
+
+static void run_prepared(void *context, long times)
+{
+    const struct runner *runner = context;
+    while (times--)
+        runner->contender->run(&runner->call, runner->contender->context);
+}
+
+static void run_loop(void *context, long times)
+{
+    while (times--) {
+        prepare(context);
+        run_prepared(context, 1);
+    }
+}
+
+/* Small whole numbers, so that sums are exact in any order. The prime period shows a piece that
+ * lands a power of two away from its place. */
+static int pattern(size_t index)
+{
+    return (int)(index % 251);
+}
+
+static float input(int rank, size_t index)
+{
+    return (float)(pattern(index) + rank);
+}
+
+static float expected(const struct bench_call *call, int block, size_t index)
+{
+    const struct shape *shape = &shapes[call->coll];
+    int ranks = bench_ranks.size, sum_of_ranks = ranks * (ranks - 1) / 2;
+    if (shape->deals)
+        index += (size_t)bench_ranks.rank * call->count;
+    if (shape->sums)
+        return (float)(pattern(index) * ranks + sum_of_ranks);
+    return input(shape->collects ? block : call->root, index);
+}
+
+static void check(struct runner *runner)
+{
+    const struct bench_call *call = &runner->call;
+    for (size_t i = 0; i < runner->send_bytes / sizeof(float); i++)
+        call->send[i] = input(bench_ranks.rank, i);
+    memset(call->recv, 0xff, runner->recv_bytes);
+    run_prepared(runner, 1);
+    if (!receives(call))
+        return;
+    const float *got = call->recv;
+    for (int block = 0; block < (shapes[call->coll].collects ? bench_ranks.size : 1); block++)
+        for (size_t i = 0; i < (size_t)call->count; i++, got++)
+            if (*got != expected(call, block, i))
+                bench_fail("wrong result from %s: %s of %d floats gave rank %d %g at %td, not %g",
+                           runner->contender->name, shapes[call->coll].name, call->count,
+                           bench_ranks.rank, *got, got - call->recv, expected(call, block, i));
+}
+
+struct grid {
+    const struct bench_options *options;
+    const struct bench_contender *contenders;
+    int count;
+    struct bench_results *results;
+    struct buffer send[BENCH_MAX_CONTENDERS], recv[BENCH_MAX_CONTENDERS];
+};
+
+static bool fits_in_memory(const struct grid *grid, size_t bytes_per_rank)
+{
+    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    double needed = (double)bytes_per_rank * bench_ranks.on_this_node *
+                    (grid->options->mpi_memory ? grid->count : 1);
+    return bench_max(needed / memory) < 0.25;
+}
+
+static void time_cell(struct grid *grid, enum bench_coll coll, size_t bytes)
+{
+    const struct shape *shape = &shapes[coll];
+    size_t send_bytes = bytes * (shape->deals ? bench_ranks.size : 1);
+    size_t recv_bytes = bytes * (shape->collects ? bench_ranks.size : 1);
+    if (!fits_in_memory(grid, send_bytes + recv_bytes)) {
+        if (bench_ranks.rank == 0)
+            pgs_say("skipping %s of %zu bytes: it needs over a quarter of the node's memory",
+                    shape->name, bytes);
+        return;
+    }
+
+    struct runner runners[BENCH_MAX_CONTENDERS];
+    struct bench_trial trials[BENCH_MAX_CONTENDERS];
+    for (int i = 0; i < grid->count; i++) {
+        /* Where they can, contenders share buffers, and so the luck of their physical pages. */
+        int set = grid->options->mpi_memory ? i : 0;
+        struct bench_call call = {coll, reserve(&grid->send[set], send_bytes),
+                                  reserve(&grid->recv[set], recv_bytes),
+                                  .count = (int)(bytes / sizeof(float))};
+        runners[i] = (struct runner){&grid->contenders[i], call, send_bytes, recv_bytes, 0};
+        trials[i] = (struct bench_trial){grid->contenders[i].name, &runners[i], run_loop, NULL};
+        if (send_bytes > LOOP_LIMIT) {
+            trials[i].repeat = run_prepared;
+            trials[i].prepare = prepare;
+        }
+    }
+    bench_alternate(grid->options, trials, grid->count, shape->name, bytes, grid->results);
+    for (int i = 0; i < grid->count; i++)
+        check(&runners[i]);
+}
+
+/* pgshim leaves a communicator's first few calls to the host. */
+static void warm_up(const struct bench_contender *contender)
+{
+    const struct bench_call barrier = {.coll = BENCH_BARRIER};
+    for (int i = 0; i < 32; i++)
+        contender->run(&barrier, contender->context);
+}
+
+void bench_collectives(const struct bench_options *options,
+                       const struct bench_contender *contenders, int count,
+                       struct bench_results *results)
+{
+    struct grid grid = {options, contenders, count, .results = results};
+    for (int i = 0; options->mpi_memory && i < count; i++)
+        grid.send[i].owner = grid.recv[i].owner = &contenders[i];
+    warm_up(&contenders[0]);
+
+    size_t done = 0, barriers = options->collectives & 1u << BENCH_BARRIER ? 1 : 0;
+    size_t total =
+        barriers + (__builtin_popcount(options->collectives) - barriers) * options->size_count;
+    for (size_t i = 0; i < options->size_count; i++)
+        for (enum bench_coll coll = i == 0 ? BENCH_BARRIER : BENCH_BCAST; coll < BENCH_COLLS;
+             coll++)
+            if (options->collectives & 1u << coll) {
+                size_t bytes = coll == BENCH_BARRIER ? 0 : options->sizes[i];
+                bench_progress(options, ++done, total, shapes[coll].name, bytes);
+                time_cell(&grid, coll, bytes);
+            }
+    for (int i = 0; i < count; i++) {
+        release(&grid.send[i]);
+        release(&grid.recv[i]);
+    }
+}

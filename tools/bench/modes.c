@@ -1,0 +1,12 @@
+#include "tools/bench/modes.h"
+
+/* BENCH_PLAIN builds the timing code for another MPI, without the modes that need pgshim. */
+const struct bench_mode *const bench_modes[] = {
+    &bench_grid_mode,
+    &bench_sweep_mode,
+    &bench_overheads_mode,
+    &bench_limits_mode,
+#ifndef BENCH_PLAIN
+#endif
+    NULL,
+};

@@ -1,0 +1,25 @@
+/* A mode is one kind of measurement. To add one: a file that defines it, and a row in modes.c. */
+#ifndef BENCH_MODES_H
+#define BENCH_MODES_H
+
+#include "tools/bench/options.h"
+#include "tools/bench/print.h"
+
+struct bench_mode {
+    const char *name; /* the flag, without its dashes */
+    const char *help;
+    const char *sizes; /* the default of --sizes, or NULL */
+    enum bench_figure figure;
+    /* Collective, while MPI runs. Rank 0's results are printed. */
+    void (*run)(const struct bench_options *options, struct bench_results *results);
+    /* Optional: starts MPI in place of MPI_Init. */
+    void (*start)(void);
+};
+
+/* The first is the default; ends with NULL. */
+extern const struct bench_mode *const bench_modes[];
+
+extern const struct bench_mode bench_grid_mode, bench_sweep_mode, bench_overheads_mode,
+    bench_limits_mode;
+
+#endif

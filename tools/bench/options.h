@@ -1,0 +1,24 @@
+/* The command line. */
+#ifndef BENCH_OPTIONS_H
+#define BENCH_OPTIONS_H
+
+#include "core/base.h"
+
+#define BENCH_MAX_SIZES 128
+
+struct bench_options {
+    const struct bench_mode *mode;
+    unsigned collectives;          /* a bit for each enum bench_coll */
+    size_t sizes[BENCH_MAX_SIZES]; /* rising, and whole floats */
+    size_t size_count;
+    int rounds;
+    double seconds; /* of one sample */
+    bool mpi_memory, json, quiet;
+    const char *alone; /* time only the MPI_* names, and give them this name */
+    const char *title, *svg, *save, *load, *output;
+};
+
+/* Ends the process after --help, --version or a mistake. */
+struct bench_options bench_options_parse(int argc, char **argv);
+
+#endif

@@ -1,0 +1,22 @@
+/* Results as a table, as JSON and as a chart. */
+#ifndef BENCH_PRINT_H
+#define BENCH_PRINT_H
+
+#include "tools/bench/results.h"
+
+/* What follows the contenders' times in a table. */
+enum bench_figure {
+    BENCH_SPEEDUP,  /* over the best rival, with the geometric mean and the worst row */
+    BENCH_OVERHEAD, /* what the subject adds to the best rival's time */
+    BENCH_BANDWIDTH
+};
+
+/* A title is plain text without quotes, backslashes or markup. */
+void bench_print_table(const struct bench_results *results, enum bench_figure figure,
+                       const char *title, FILE *file);
+void bench_print_json(const struct bench_results *results, const char *title, FILE *file);
+
+/* Bars of the speedups; there must be at least one. */
+void bench_print_chart(const struct bench_results *results, const char *title, FILE *file);
+
+#endif

@@ -50,10 +50,13 @@ peer_select() {
 
 # peer_cc ARGUMENT...: compiles and links a C program for the selected MPI.
 peer_cc() {
-    if [ "$PEER" = impi ]; then
+    local libraries=$PGS_CACHE/$PEER/lib
+    case $PEER in
+    mpich4 | ompi4) "$MPICC" "$@" ;;
+    impi)
         gcc -I"$(pkg-config --variable=includedir mpich)" "$@" \
-            -L"$I_MPI_ROOT/lib" -Wl,-rpath,"$I_MPI_ROOT/lib" -lmpi
-    else
-        "$MPICC" "$@"
-    fi
+            -L"$libraries" -Wl,-rpath,"$libraries" -lmpi
+        ;;
+    *) "$MPICC" "$@" -Wl,-rpath,"$libraries" ;;
+    esac
 }

@@ -4,6 +4,8 @@
 
 #include "algos/select.h"
 
+#define PGS_TUNING_MAGIC "pgshim-tuning"
+#define PGS_TUNING_FORMAT 1
 #define PGS_TUNING_BYTES (512 * PGS_KIB)
 #define PGS_TUNING_RULES 4096
 #define PGS_RULE_TEXT 384

@@ -10,15 +10,17 @@ noinst_LTLIBRARIES = libengine.la
 libengine_la_SOURCES =
 libengine_la_LIBADD = $(HWLOC_LIBS)
 
-lib_LTLIBRARIES = libpgshim.la
+# What depends on the MPI's ABI is installed here, and linked from the usual places (tools/link-abi).
+abiexecdir = $(libdir)/pgshim/$(PGS_ABI)
+abiexec_PROGRAMS =
+abiexec_DATA = pgshim.pc
+
+abiexec_LTLIBRARIES = libpgshim.la
 libpgshim_la_SOURCES =
 libpgshim_la_LIBADD = libengine.la
 libpgshim_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/shim/libpgshim.map \
 	-Wl,-z,nodelete
 EXTRA_libpgshim_la_DEPENDENCIES = shim/libpgshim.map
-
-pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = pgshim.pc
 
 bin_PROGRAMS =
 bin_SCRIPTS =

@@ -1,0 +1,20 @@
+bin_PROGRAMS += pgshim-run
+pgshim_run_SOURCES = tools/run.c tools/program_abi.c tools/program_abi.h
+pgshim_run_LDADD = core/error.lo
+dist_man_MANS += tools/pgshim-run.1
+
+noinst_PROGRAMS += tools/settings-man
+tools_settings_man_SOURCES = tools/settings_man.c
+tools_settings_man_LDADD = libengine.la
+
+# Builds for several ABIs share a prefix: each has its own directory, $(abiexecdir), and links to
+# its commands that end in its name. The plain names belong to the one that was installed first.
+EXTRA_DIST += tools/link-abi
+LINK_ABI = $(SHELL) $(srcdir)/tools/link-abi $(PGS_ABI) '$(DESTDIR)$(abiexecdir)' \
+	'$(DESTDIR)$(bindir)' '$(DESTDIR)$(libdir)'
+
+install-exec-hook:
+	$(LINK_ABI) add $(abiexec_PROGRAMS)
+
+uninstall-hook:
+	$(LINK_ABI) remove $(abiexec_PROGRAMS)

@@ -6,7 +6,7 @@ BENCH_PLAIN_FILES = tools/bench/chart.c tools/bench/collectives.c tools/bench/co
 	tools/bench/ranks.c tools/bench/ranks.h tools/bench/results.c tools/bench/results.h \
 	tools/bench/timing.c tools/bench/timing.h
 
-bin_PROGRAMS += pgshim-bench
+abiexec_PROGRAMS += pgshim-bench
 pgshim_bench_SOURCES = $(BENCH_PLAIN_FILES)
 # pgshim comes before the MPI, so that MPI_* leads to it and PMPI_* to the host.
 pgshim_bench_LDADD = libpgshim.la libengine.la $(MPI_LIBS) -lm

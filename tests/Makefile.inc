@@ -12,6 +12,7 @@ MPI_TEST_LIBS = tests/support/libmpisuite.la $(UNIT_TEST_LIBS) $(MPI_LIBS)
 if HAVE_CHECK
 include tests/support/Makefile.inc
 include tests/kernels/Makefile.inc
+include tests/nodes/Makefile.inc
 else
 check-local:
 	@echo 'The tests need Check 0.13 or later (Debian: check); install it and configure again.' >&2

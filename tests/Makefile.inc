@@ -11,6 +11,7 @@ MPI_TEST_LIBS = tests/support/libmpisuite.la $(UNIT_TEST_LIBS) $(MPI_LIBS)
 
 if HAVE_CHECK
 include tests/support/Makefile.inc
+include tests/bench/Makefile.inc
 include tests/kernels/Makefile.inc
 include tests/nodes/Makefile.inc
 else

@@ -37,7 +37,7 @@ peer_select() {
         export OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1
         ;;
     ompi5)
-        export OMPI_CC=gcc OMPI_FC=gfortran OMPI_MCA_btl=self,sm
+        export OMPI_CC=gcc OMPI_FC=gfortran OMPI_MCA_btl=self,sm OMPI_MCA_osc=^ucx
         export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
         ;;
     impi)

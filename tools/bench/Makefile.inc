@@ -10,6 +10,7 @@ abiexec_PROGRAMS += pgshim-bench
 pgshim_bench_SOURCES = $(BENCH_PLAIN_FILES)
 # pgshim comes before the MPI, so that MPI_* leads to it and PMPI_* to the host.
 pgshim_bench_LDADD = libpgshim.la libengine.la $(MPI_LIBS) -lm
+dist_man_MANS += tools/bench/pgshim-bench.1
 
 EXTRA_DIST += tools/bench/compare tools/packages.sh tools/peers.sh
 

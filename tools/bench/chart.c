@@ -8,8 +8,8 @@
 enum {
     WIDTH = 920,
     HEIGHT = 400,
-    LEFT = 52,
-    RIGHT = WIDTH - 16,
+    LEFT = 60,
+    RIGHT = WIDTH - 24,
     TOP = 92,
     BOTTOM = HEIGHT - 44,
     MOST_LEGEND_ENTRIES = 12

@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# pgshim-bench's figures from known samples, and its answers to bad input.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+
+bench=$TEST_BUILDDIR/pgshim-bench
+samples=$scratch/samples
+cat >"$samples" <<'END'
+# The subject's medians are 1 and 8 microseconds, and the best rival's are 8 and 4.
+new bcast 1024 8e-6
+new bcast 8 1e-6
+new bcast 8 50e-6
+new bcast 8 0.5e-6
+
+old bcast 8 7e-6
+old bcast 8 9e-6
+old bcast 1024 20e-6
+other bcast 8 30e-6
+other bcast 1024 4e-6
+other barrier 0 1e-6
+END
+
+succeeds "$bench" --load "$samples" --svg "$scratch/chart.svg" --title 'two sizes'
+output_has '^bcast +8B +1.00 +8.00 +30.0 +8.00x old$'
+output_has '^bcast +1KiB +8.00 +20.0 +4.00 +0.50x other$'
+output_has '^barrier +- +- +1.00$'
+output_has '^geometric mean of 2: 2.00x; worst: 0.50x, bcast 1KiB$'
+
+succeeds cat "$scratch/chart.svg"
+output_has '>two sizes<'
+output_has '2.00x by geometric mean, 0.50x at worst'
+output_lacks 'nan|inf'
+# The scale runs from 0.5x to 8x over 264 pixels, so the bars are three steps up and one down.
+output_has "<rect .* y='92.0' .* height='198.0'"
+output_has "<rect .* y='290.0' .* height='66.0'"
+
+succeeds "$bench" --load "$samples" --overheads
+output_has '^bcast +1KiB .* \+4000 ns \+100.0%$'
+
+succeeds "$bench" --load "$samples" --json
+python3 - "$output" <<'END' || fail_with_output "wrong JSON"
+import json, sys
+results = json.load(open(sys.argv[1]))
+assert results["geometric_mean"] == 2 and results["worst"]["bytes"] == 1024
+assert results["rows"][0]["seconds"] == {"new": 1e-6, "old": 8e-6, "other": 30e-6}
+assert "speedup" not in results["rows"][2]
+END
+
+refuses() {
+    fails "$bench" "${@:2}"
+    output_has "^pgshim: .*$1"
+}
+
+refuses "'alreduce' is none of .* allreduce" --collectives bcast,alreduce
+refuses "'6' is not a multiple of 4" --sizes 6
+refuses "'' is not a multiple of 4" --sizes 8,
+refuses "'0' is not a number from 1" --rounds 0
+refuses "'soon' is not a time" --time soon
+refuses 'neither malloc nor mpi' --memory stack
+refuses 'choose one' --sweep --limits
+refuses '--sizes needs a value' --sizes
+refuses 'make sense of --fast' --fast
+refuses "cannot read $scratch/none" --load "$scratch/none"
+refuses "cannot write $scratch/none/chart" --load "$samples" --svg "$scratch/none/chart"
+output_has '^geometric mean'
+echo 'new bcast 8 fast' >>"$samples"
+refuses 'samples:13: expected' --load "$samples"

@@ -13,6 +13,7 @@ if HAVE_CHECK
 include tests/support/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/kernels/Makefile.inc
+include tests/mpi/Makefile.inc
 include tests/nodes/Makefile.inc
 else
 check-local:

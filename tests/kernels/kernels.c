@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "algos/kernels/kernels.h"
-#include "tests/kernels/reference.h"
+#include "tests/support/reference.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 
@@ -64,7 +64,7 @@ static void check_reduction(struct pgs_reduction reduction, int inputs, uint64_t
     }
     for (size_t at = 0; at < BYTES; at += size) {
         reference_reduce(reduction, element, in, inputs, at);
-        ck_assert_msg(reference_equal(reduction.elem, element, expected + at),
+        ck_assert_msg(reference_identical(reduction.elem, element, expected + at),
                       "element %zu differs from the reference", at / size);
     }
 }
@@ -139,7 +139,7 @@ START_TEST(halves_convert_exactly)
             uint16_t narrow = (uint16_t)bits;
             float wide, expected = reference_widen(half, narrow);
             pgs_half_widen(half, &wide, &narrow, 1);
-            ck_assert_msg(reference_equal(PGS_F32, &wide, &expected), "%#x became %a", bits, wide);
+            ck_assert_msg(reference_identical(PGS_F32, &wide, &expected), "%#x became %a", bits, wide);
             check_narrowing(half, bits);
         }
     }

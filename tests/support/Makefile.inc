@@ -7,3 +7,9 @@ check_PROGRAMS += tests/support/harness
 tests_support_harness_LDADD = $(MPI_TEST_LIBS)
 TESTS += tests/support/harness.sh
 EXTRA_DIST += tests/support/harness.sh tests/support/lib.sh
+
+# Link libengine.la after it.
+check_LTLIBRARIES += tests/support/libreference.la
+tests_support_libreference_la_SOURCES = tests/support/reference.c tests/support/reference.h
+tests_support_libreference_la_CFLAGS = $(KERNEL_CFLAGS)
+tests_support_libreference_la_LIBADD = -lm

@@ -1,4 +1,4 @@
-#include "tests/kernels/reference.h"
+#include "tests/support/reference.h"
 
 #include <math.h>
 #include <string.h>
@@ -222,17 +222,27 @@ void reference_reduce(struct pgs_reduction reduction, void *out, const void *con
             reduce_real(part, reduction.op, (char *)out + done, in, inputs, at + done);
 }
 
-bool reference_equal(enum pgs_elem elem, const void *a, const void *b)
+static bool compare(enum pgs_elem elem, const void *a, const void *b, bool signs)
 {
     if (is_integer(elem))
         return memcmp(a, b, pgs_elem_size(elem)) == 0;
     enum pgs_elem part = part_of(elem);
     for (size_t at = 0; at < pgs_elem_size(elem); at += pgs_elem_size(part)) {
         long double x = get(part, a, at), y = get(part, b, at);
-        if (isnan(x) ? !isnan(y) : x != y || !signbit(x) != !signbit(y))
+        if (isnan(x) ? !isnan(y) : x != y || (signs && !signbit(x) != !signbit(y)))
             return false;
     }
     return true;
+}
+
+bool reference_equal(enum pgs_elem elem, const void *a, const void *b)
+{
+    return compare(elem, a, b, false);
+}
+
+bool reference_identical(enum pgs_elem elem, const void *a, const void *b)
+{
+    return compare(elem, a, b, true);
 }
 
 static void fill_one(enum pgs_elem elem, char *value, uint64_t *seed)
@@ -261,4 +271,18 @@ void reference_fill(enum pgs_elem elem, void *values, size_t count, uint64_t *se
     enum pgs_elem part = part_of(elem);
     for (size_t at = 0; at < count * pgs_elem_size(elem); at += pgs_elem_size(part))
         fill_one(part, (char *)values + at, seed);
+}
+
+void reference_fill_exact(enum pgs_elem elem, void *values, size_t count, uint64_t *seed)
+{
+    static const long double small[] = {-2, -1, 1, 2};
+    enum pgs_elem part = part_of(elem);
+    for (size_t at = 0; at < count * pgs_elem_size(elem); at += pgs_elem_size(part)) {
+        if (elem == PGS_BOOL)
+            put_integer(elem, (char *)values + at, random_one_in(seed, 2));
+        else if (is_integer(elem))
+            fill_one(elem, (char *)values + at, seed);
+        else
+            put(part, values, at, small[random_next(seed) % PGS_COUNT_OF(small)]);
+    }
 }

@@ -1,7 +1,7 @@
 /* Reductions one element at a time, written from the definitions and sharing no code with the
  * kernels. */
-#ifndef PGS_TESTS_KERNELS_REFERENCE_H
-#define PGS_TESTS_KERNELS_REFERENCE_H
+#ifndef PGS_TESTS_SUPPORT_REFERENCE_H
+#define PGS_TESTS_SUPPORT_REFERENCE_H
 
 #include "core/reduction.h"
 
@@ -11,11 +11,15 @@ bool reference_is_defined(struct pgs_reduction reduction);
 void reference_reduce(struct pgs_reduction reduction, void *out, const void *const *in, int inputs,
                       size_t at);
 
-/* Whether two elements are equal, with the sign of a zero, or both NaN. */
+/* Whether two elements are equal or both NaN; the second also compares the signs of zeros. */
 bool reference_equal(enum pgs_elem elem, const void *a, const void *b);
+bool reference_identical(enum pgs_elem elem, const void *a, const void *b);
 
 /* Fills elements at random, with many zeros, extremes, infinities and NaNs among them. */
 void reference_fill(enum pgs_elem elem, void *values, size_t count, uint64_t *seed);
+
+/* The same with values whose sum or product, of up to 12, does not depend on the order. */
+void reference_fill_exact(enum pgs_elem elem, void *values, size_t count, uint64_t *seed);
 
 float reference_widen(enum pgs_elem half, uint16_t bits);
 uint16_t reference_narrow(enum pgs_elem half, float value);

@@ -2,6 +2,7 @@
 #ifndef PGS_CORE_BUFFER_H
 #define PGS_CORE_BUFFER_H
 
+#include "core/copy.h"
 #include "core/layout.h"
 
 /* The counts or displacements of a `v` form, as the caller passed them. */
@@ -84,12 +85,42 @@ static inline bool pgs_buffer_is_plain(const struct pgs_buffer *buffer)
 /* The bytes of all blocks together. */
 size_t pgs_buffer_bytes(const struct pgs_buffer *buffer);
 
+/* The three functions below, for buffers that are not plain. */
+void pgs_block_gather(const struct pgs_buffer *buffer, int block, size_t offset, void *to,
+                      size_t bytes);
+void pgs_block_scatter(const struct pgs_buffer *buffer, int block, size_t offset, const void *from,
+                       size_t bytes);
+void pgs_block_relay(const struct pgs_buffer *to, int to_block, const struct pgs_buffer *from,
+                     int from_block, size_t offset, size_t bytes);
+
 /* Move bytes [offset, offset + bytes) of a block's data. With a mover they only start the copy. */
-void pgs_block_read(const struct pgs_buffer *buffer, int block, size_t offset, void *to,
-                    size_t bytes);
-void pgs_block_write(const struct pgs_buffer *buffer, int block, size_t offset, const void *from,
-                     size_t bytes);
-void pgs_block_copy(const struct pgs_buffer *to, int to_block, const struct pgs_buffer *from,
-                    int from_block, size_t offset, size_t bytes);
+PGS_INLINE void pgs_block_read(const struct pgs_buffer *buffer, int block, size_t offset, void *to,
+                               size_t bytes)
+{
+    if (PGS_UNLIKELY(!pgs_buffer_is_plain(buffer)))
+        pgs_block_gather(buffer, block, offset, to, bytes);
+    else if (bytes > 0)
+        pgs_copy(to, pgs_block_start(buffer, block) + offset, bytes);
+}
+
+PGS_INLINE void pgs_block_write(const struct pgs_buffer *buffer, int block, size_t offset,
+                                const void *from, size_t bytes)
+{
+    if (PGS_UNLIKELY(!pgs_buffer_is_plain(buffer)))
+        pgs_block_scatter(buffer, block, offset, from, bytes);
+    else if (bytes > 0)
+        pgs_copy(pgs_block_start(buffer, block) + offset, from, bytes);
+}
+
+PGS_INLINE void pgs_block_copy(const struct pgs_buffer *to, int to_block,
+                               const struct pgs_buffer *from, int from_block, size_t offset,
+                               size_t bytes)
+{
+    if (PGS_UNLIKELY(!pgs_buffer_is_plain(to) || !pgs_buffer_is_plain(from)))
+        pgs_block_relay(to, to_block, from, from_block, offset, bytes);
+    else if (bytes > 0)
+        pgs_copy(pgs_block_start(to, to_block) + offset, pgs_block_start(from, from_block) + offset,
+                 bytes);
+}
 
 #endif

@@ -8,6 +8,7 @@
 struct pgs_blocked {
     /* Optional. Called about once a millisecond from inside the host, so it must not call MPI. */
     void (*watch)(struct pgs_blocked *blocked);
+    unsigned turns;
     struct pgs_waiter waiter;
     struct pgs_blocked *outer;
 };
@@ -26,9 +27,15 @@ void pgs_blocked_leave(struct pgs_blocked *blocked);
         code_;                             \
     })
 
+/* The hook itself, for one turn of the host's loop. `busy` tells that the turn did something. */
+void pgs_hook_turn(bool busy);
+
 /* Put the hook into the host's loop and take it out. Both are local and may be repeated. */
 void pgs_hook_install(void);
 void pgs_hook_remove(void);
+
+/* Whether this thread is in a `watch` function, and so inside the host. */
+bool pgs_hook_is_running(void);
 
 /* How the hook gets called ("MPIX_Async_start", ...), or NULL if this host offers no way in. */
 const char *pgs_hook_kind(void);

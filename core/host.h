@@ -36,6 +36,9 @@ void *pgs_host_symbol(const char *name);
 /* The definition that the program would reach without pgshim (a profiler's, say), or NULL. */
 void *pgs_host_next_symbol(const char *name);
 
+/* A symbol of any loaded library whose file name starts so, even one opened with RTLD_LOCAL. */
+void *pgs_loaded_symbol(const char *library_prefix, const char *name);
+
 /* Fills *cache through `find`; ends the process with a message if the symbol is missing. */
 PGS_COLD void *pgs_host_bind(void *_Atomic *cache, const char *name, void *(*find)(const char *));
 

@@ -7,12 +7,14 @@
 /* Tags on the hidden communicator. Every MPI offers tags up to 32767. */
 enum {
     PGS_TAG_REPORT = 0,
+    PGS_TAG_NEVER = 15,       /* probed to turn the progress engine; never sent */
     PGS_TAG_GROUP_FIRST = 16, /* up to PGS_TAG_TEAM_FIRST: for MPI_Comm_create_group */
     PGS_TAG_TEAM_FIRST = 16384,
     PGS_TAG_END = 32768
 };
 
 struct pgs_job {
+    bool started;
     int rank, size;
     int thread_level;
     MPI_Comm comm;   /* the hidden copy of WORLD; it returns errors */
@@ -23,10 +25,17 @@ struct pgs_job {
 
 extern struct pgs_job pgs_job;
 
+/* Collective, straight after MPI_Init: names a rank that does not answer because it has not loaded
+ * pgshim. It sends messages on WORLD, so the program must not have used that yet. */
+void pgs_job_roll_call(void);
+
 /* Collective over WORLD, once MPI runs. Reads the settings, makes them equal on all ranks and
  * fills pgs_job. A bad setting on any rank fails on all. */
 bool pgs_job_start(struct pgs_error *error);
 void pgs_job_stop(void);
+
+/* Collective over WORLD: whether all ranks succeeded. If not, all get the first failure's error. */
+bool pgs_job_all_succeeded(bool succeeded, struct pgs_error *error);
 
 /* Prints the message and ends the whole job. */
 PGS_COLD PGS_PRINTF(1, 2) _Noreturn void pgs_job_abort(const char *format, ...);

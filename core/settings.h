@@ -14,6 +14,11 @@ enum pgs_isa {
     PGS_ISA_AVX512
 };
 
+enum pgs_on_timeout {
+    PGS_ON_TIMEOUT_ABORT,
+    PGS_ON_TIMEOUT_WARN
+};
+
 enum pgs_switch {
     PGS_SWITCH_AUTO,
     PGS_SWITCH_OFF,

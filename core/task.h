@@ -20,9 +20,9 @@ struct pgs_task;
 struct pgs_algorithm {
     const char *name;
     enum pgs_path path;
-    bool takes_movers; /* otherwise its buffers must be host memory */
+    bool takes_movers; /* unless it reduces; otherwise its buffers must be host memory */
 
-    /* Whether it can run the operation. Pure, and reads only what is equal on all ranks. */
+    /* Whether it can run the operation. Pure; reads only coll, reduction, bytes and the facts. */
     bool (*can_run)(const struct pgs_op *op, const struct pgs_facts *facts);
     /* Sets up task->state and takes the first step. */
     enum pgs_step (*start)(struct pgs_task *task);

@@ -3,6 +3,7 @@
 #define PGS_CORE_TEAM_H
 
 #include "core/host.h"
+#include "core/memory.h"
 
 /* What all members know and agree on. */
 struct pgs_facts {
@@ -17,6 +18,8 @@ struct pgs_member {
     int world_rank;
     int node; /* from 0, in the order of each node's first member */
     int tag;  /* send to this member on the hidden communicator with this tag */
+    bool crowded;
+    struct pgs_memory_key memory; /* of the segment that this member made for its node, if any */
 };
 
 enum pgs_team_state {
@@ -47,6 +50,9 @@ void pgs_team_init(struct pgs_team *team, MPI_Comm comm, int rank, int size);
 /* Collective: fills `members` and `facts`. Returns NULL, or on all members the reason why the team
  * must use the host. */
 const char *pgs_team_meet(struct pgs_team *team);
+
+/* Collective: sends each member's own entry of `members` to all again. */
+void pgs_team_share(struct pgs_team *team);
 
 /* Collective: whether `yes` holds on every member. */
 bool pgs_team_all_agree(const struct pgs_team *team, bool yes);

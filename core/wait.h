@@ -13,7 +13,7 @@
 /* Zero it at the start of a wait, and again whenever the awaited thing advances. */
 struct pgs_waiter {
     unsigned polls;
-    int64_t began, busy_at, checked_at; /* by pgs_now() */
+    int64_t began, busy_at, checked_at, rested_at; /* by pgs_now() */
 };
 
 /* Lets a moment pass: spins at first, then steps pending work, turns the host's progress engine,
@@ -28,6 +28,17 @@ double pgs_waited(const struct pgs_waiter *waiter);
  * CPUs are short and this thread does nothing but ask, a miss gives up the core. */
 void pgs_poll_missed(void);
 void pgs_poll_hit(void);
+
+/* For the hook in the host's loop: like pgs_wait, but it calls neither the host nor pending work.
+ */
+bool pgs_rest(struct pgs_waiter *waiter, bool may_sleep);
+
+/* Tells that the host has just done something on this thread, which puts sleep off. */
+void pgs_host_was_busy(void);
+
+/* Tells that peers may now reach this rank's memory through the host, at any time and with no sign
+ * to pgshim, so that a long sleep would stall them. */
+void pgs_wait_serve_windows(void);
 
 /* Turns the host's progress engine once. */
 void pgs_host_progress(void);

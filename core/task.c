@@ -1,0 +1,41 @@
+#include "core/task.h"
+
+#include "core/wait.h"
+
+bool pgs_task_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
+{
+    return !task->algorithm->inspect || task->algorithm->inspect(task, missing);
+}
+
+/* `noted` is how much of this wait the report has already been told of. */
+PGS_COLD static bool may_keep_waiting(struct pgs_task *task, double waited, double timeout,
+                                      double *noted)
+{
+    struct pgs_rank_list missing = {0};
+    if (!pgs_task_inspect(task, &missing))
+        return false;
+    if (pgs_reporting && task->team->members && missing.count > 0) {
+        int blamed = (int)pgs_min((size_t)missing.count, PGS_COUNT_OF(missing.first));
+        for (int i = 0; i < blamed; i++)
+            pgs_report_late(task->team->members[missing.first[i]].world_rank,
+                            (int64_t)((waited - *noted) * 1e9 / blamed));
+    }
+    *noted = waited;
+    return timeout <= 0 || waited < timeout ||
+           pgs_fail(&task->error, PGS_ERR_TIMEOUT, "timed out after %g s waiting for %s", timeout,
+                    pgs_rank_list_text(&missing));
+}
+
+bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, double timeout)
+{
+    if (task->error.code == PGS_ERR_TIMEOUT)
+        task->error.code = PGS_OK;
+    while (!pgs_step_is_final(step)) {
+        struct pgs_waiter waiter = {0};
+        double noted = 0;
+        while ((step = task->algorithm->step(task)) == PGS_STEP_IDLE)
+            if (pgs_wait(&waiter) && !may_keep_waiting(task, pgs_waited(&waiter), timeout, &noted))
+                return false;
+    }
+    return step == PGS_STEP_DONE;
+}

@@ -1,0 +1,175 @@
+#include "core/wait.h"
+
+#include <errno.h>
+#include <sched.h>
+
+#include "core/hook.h"
+#include "core/job.h"
+
+#define MICROSECOND ((int64_t)1000)
+#define MILLISECOND (1000 * MICROSECOND)
+
+#define LONGEST_NAP MILLISECOND
+#define CHECK_PERIOD MILLISECOND
+
+/* A turn of the host's loop that takes this long has moved data. */
+#define BUSY_TURN (20 * MICROSECOND)
+
+/* How a wait escalates with the time since anything last happened. */
+struct manner {
+    unsigned spins; /* polls before anything else is done */
+    int64_t yield_after, sleep_after;
+    int nap_share; /* a nap is this fraction of that time, which bounds the delay that it adds */
+};
+
+/* With a CPU to itself a rank still yields in the end: another job may want the core. */
+static const struct manner roomy = {256, 100 * MICROSECOND, 50 * MILLISECOND, 128};
+static const struct manner crowded = {0, 0, 2 * MILLISECOND, 8};
+
+static bool (*_Atomic steppers[4])(void);
+static atomic_bool serving_windows;
+
+static PGS_THREAD_LOCAL struct {
+    bool host_was_busy;
+    bool stepping;
+    unsigned misses, slow_gaps;
+    int64_t first_miss, last_miss;
+} thread;
+
+static void nap(int64_t nanoseconds)
+{
+    int saved = errno; /* a signal may cut it short, which is no concern of the program's */
+    nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
+    errno = saved;
+}
+
+static void pause_cpu(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+void pgs_host_was_busy(void)
+{
+    thread.host_was_busy = true;
+}
+
+void pgs_wait_serve_windows(void)
+{
+    serving_windows = true;
+}
+
+void pgs_wait_add_stepper(bool (*step)(void))
+{
+    for (size_t i = 0; i < PGS_COUNT_OF(steppers); i++) {
+        bool (*present)(void) = NULL;
+        if (atomic_compare_exchange_strong(&steppers[i], &present, step) || present == step)
+            return;
+    }
+    pgs_job_abort("internal error: too many kinds of background work");
+}
+
+static bool step_pending_work(void)
+{
+    if (!steppers[0] || thread.stepping)
+        return false;
+    bool moved = false;
+    thread.stepping = true;
+    for (size_t i = 0; i < PGS_COUNT_OF(steppers) && steppers[i]; i++)
+        moved |= steppers[i]();
+    thread.stepping = false;
+    return moved;
+}
+
+void pgs_host_progress(void)
+{
+    int found = 0;
+    if (pgs_job.started)
+        (void)PGS_POLITELY(
+            PMPI(Iprobe)(MPI_ANY_SOURCE, PGS_TAG_NEVER, pgs_job.comm, &found, MPI_STATUS_IGNORE));
+}
+
+bool pgs_rest(struct pgs_waiter *waiter, bool may_sleep)
+{
+    const struct manner *manner = pgs_job.crowded ? &crowded : &roomy;
+    int64_t now = pgs_now();
+    if (!waiter->began)
+        waiter->began = waiter->busy_at = waiter->checked_at = waiter->rested_at = now;
+    if (thread.host_was_busy || now - waiter->rested_at > BUSY_TURN)
+        waiter->busy_at = now;
+    thread.host_was_busy = false;
+
+    int64_t idle = now - waiter->busy_at;
+    if (idle >= manner->yield_after) {
+        if (!may_sleep || idle < manner->sleep_after || (serving_windows && !pgs_job.crowded))
+            sched_yield();
+        else if (serving_windows)
+            nap(1); /* as short as the kernel's timers allow */
+        else
+            nap((int64_t)pgs_min((size_t)(idle / manner->nap_share), LONGEST_NAP));
+        now = pgs_now();
+    }
+    waiter->rested_at = now;
+
+    if (now - waiter->checked_at < CHECK_PERIOD)
+        return false;
+    waiter->checked_at = now;
+    return true;
+}
+
+bool pgs_wait(struct pgs_waiter *waiter)
+{
+    if (!pgs_job.crowded && waiter->polls < roomy.spins) {
+        waiter->polls++;
+        pause_cpu();
+        return false;
+    }
+    if (step_pending_work())
+        pgs_host_was_busy();
+    pgs_host_progress();
+    return pgs_rest(waiter, true);
+}
+
+double pgs_waited(const struct pgs_waiter *waiter)
+{
+    return waiter->began ? (double)(pgs_now() - waiter->began) * 1e-9 : 0;
+}
+
+/* A program may do real work between its polls, and a yield or a nap for each would slow that work
+ * many times over. So a miss yields only if it follows the last one closely, and naps, for part of
+ * the time, only after a long run of misses with no room for work between them. */
+#define WAITING_GAP (5 * MICROSECOND)
+#define IDLE_GAP MICROSECOND
+#define IDLE_RUN (20 * MILLISECOND)
+#define MISSES_PER_NAP 32
+
+void pgs_poll_missed(void)
+{
+    if (step_pending_work() || !pgs_job.crowded)
+        return;
+    int64_t now = pgs_now();
+    int64_t gap = now - thread.last_miss;
+    /* One slow gap is an interrupt or a cold cache; mostly slow gaps are work. */
+    thread.slow_gaps += gap > IDLE_GAP;
+    bool may_nap = ++thread.misses % MISSES_PER_NAP == 0;
+    if (!thread.last_miss || thread.slow_gaps > MISSES_PER_NAP / 2 || thread.host_was_busy)
+        thread.first_miss = now;
+    if (may_nap)
+        thread.slow_gaps = 0;
+    thread.host_was_busy = false;
+
+    if (may_nap && now - thread.first_miss > IDLE_RUN)
+        nap(serving_windows ? 1 : LONGEST_NAP / 2);
+    else if (may_nap || gap < WAITING_GAP)
+        sched_yield();
+    thread.last_miss = pgs_now();
+}
+
+void pgs_poll_hit(void)
+{
+    thread.last_miss = 0;
+    thread.misses = thread.slow_gaps = 0;
+}

@@ -34,6 +34,9 @@ struct pgs_rule {
 void pgs_select_configure(const struct pgs_rule *rules, size_t count,
                           const struct pgs_algorithm *forced, bool reproducible);
 
+/* Whether the host would give another answer than the one that pgshim promises. */
+bool pgs_must_not_use_host(const struct pgs_op *op);
+
 /* Never NULL. Reads only the members of `op` that are equal on all ranks. */
 const struct pgs_algorithm *pgs_select(const struct pgs_op *op, const struct pgs_facts *facts);
 

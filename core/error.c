@@ -40,6 +40,14 @@ void pgs_rank_list_add(struct pgs_rank_list *list, int rank)
     list->count++;
 }
 
+void pgs_rank_list_merge(struct pgs_rank_list *list, const struct pgs_rank_list *more)
+{
+    int kept = (int)pgs_min((size_t)more->count, PGS_COUNT_OF(more->first));
+    for (int i = 0; i < kept; i++)
+        pgs_rank_list_add(list, more->first[i]);
+    list->count += more->count - kept;
+}
+
 const char *pgs_rank_list_text(struct pgs_rank_list *list)
 {
     if (list->count == 0)

@@ -40,6 +40,7 @@ struct pgs_rank_list {
 };
 
 void pgs_rank_list_add(struct pgs_rank_list *list, int rank);
+void pgs_rank_list_merge(struct pgs_rank_list *list, const struct pgs_rank_list *more);
 
 /* "rank 2", "ranks 2, 5", "ranks 2, 5, ... and 40 more", or "other ranks" when empty. */
 const char *pgs_rank_list_text(struct pgs_rank_list *list);

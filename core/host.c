@@ -183,6 +183,17 @@ void *pgs_host_bind(void *_Atomic *cache, const char *name, void *(*find)(const 
     return symbol;
 }
 
+int pgs_copy_no_attribute(MPI_Comm comm, int keyval, void *extra, void *in, void *out, int *copied)
+{
+    (void)comm;
+    (void)keyval;
+    (void)extra;
+    (void)in;
+    (void)out;
+    *copied = 0;
+    return MPI_SUCCESS;
+}
+
 bool pgs_host_ok(int code, const char *what, struct pgs_error *error)
 {
     if (code == MPI_SUCCESS)

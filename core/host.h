@@ -61,6 +61,9 @@ PGS_COLD void *pgs_host_bind(void *_Atomic *cache, const char *name, void *(*fin
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)PGS_HOST_ADDRESS(#global, pgs_host_symbol))
 #endif
 
+/* MPI_COMM_NULL_COPY_FN, which on some hosts is a function that would have to be linked. */
+int pgs_copy_no_attribute(MPI_Comm comm, int keyval, void *extra, void *in, void *out, int *copied);
+
 /* True for MPI_SUCCESS; otherwise records PGS_ERR_HOST with `what` and the host's own text. */
 bool pgs_host_ok(int code, const char *what, struct pgs_error *error);
 

@@ -1,21 +1,23 @@
 /* The names and sizes that go with a descriptor. */
 #include "core/op.h"
 
-static const char *const coll_names[PGS_COLLS] = {
-    [PGS_BARRIER] = "barrier",
-    [PGS_BCAST] = "bcast",
-    [PGS_REDUCE] = "reduce",
-    [PGS_ALLREDUCE] = "allreduce",
-    [PGS_GATHER] = "gather",
-    [PGS_SCATTER] = "scatter",
-    [PGS_ALLGATHER] = "allgather",
-    [PGS_ALLTOALL] = "alltoall",
-    [PGS_REDUCE_SCATTER_BLOCK] = "reduce_scatter_block",
-    [PGS_REDUCE_SCATTER] = "reduce_scatter",
-    [PGS_GATHERV] = "gatherv",
-    [PGS_SCATTERV] = "scatterv",
-    [PGS_ALLGATHERV] = "allgatherv",
-    [PGS_ALLTOALLV] = "alltoallv",
+static const struct {
+    const char *name, *title;
+} colls[PGS_COLLS] = {
+    [PGS_BARRIER] = {"barrier", "Barrier"},
+    [PGS_BCAST] = {"bcast", "Bcast"},
+    [PGS_REDUCE] = {"reduce", "Reduce"},
+    [PGS_ALLREDUCE] = {"allreduce", "Allreduce"},
+    [PGS_GATHER] = {"gather", "Gather"},
+    [PGS_SCATTER] = {"scatter", "Scatter"},
+    [PGS_ALLGATHER] = {"allgather", "Allgather"},
+    [PGS_ALLTOALL] = {"alltoall", "Alltoall"},
+    [PGS_REDUCE_SCATTER_BLOCK] = {"reduce_scatter_block", "Reduce_scatter_block"},
+    [PGS_REDUCE_SCATTER] = {"reduce_scatter", "Reduce_scatter"},
+    [PGS_GATHERV] = {"gatherv", "Gatherv"},
+    [PGS_SCATTERV] = {"scatterv", "Scatterv"},
+    [PGS_ALLGATHERV] = {"allgatherv", "Allgatherv"},
+    [PGS_ALLTOALLV] = {"alltoallv", "Alltoallv"},
 };
 
 static const struct {
@@ -59,7 +61,12 @@ static const char *const operator_names[PGS_OPERATORS] = {
 
 const char *pgs_coll_name(enum pgs_coll coll)
 {
-    return coll_names[coll];
+    return colls[coll].name;
+}
+
+const char *pgs_coll_title(enum pgs_coll coll)
+{
+    return colls[coll].title;
 }
 
 size_t pgs_elem_size(enum pgs_elem elem)

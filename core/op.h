@@ -45,8 +45,9 @@ struct pgs_op {
  * and in the other collectives both have one base. The buffers of a reduction have no layout.
  * A buffer with no blocks has no other valid member. */
 
-/* "allreduce", "gatherv", ... */
+/* "allreduce", and "Allreduce" as MPI spells it. */
 const char *pgs_coll_name(enum pgs_coll coll);
+const char *pgs_coll_title(enum pgs_coll coll);
 
 #define PGS_COLL_BIT(coll) (1u << (coll))
 

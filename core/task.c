@@ -2,6 +2,15 @@
 
 #include "core/wait.h"
 
+size_t pgs_fitting_bytes(struct pgs_task *task, int sender, size_t sent, size_t room)
+{
+    if (sent > room && task->error.code == PGS_OK)
+        pgs_fail(&task->error, PGS_ERR_TRUNCATED,
+                 "rank %d sent %zu bytes, but rank %d has room for only %zu", sender, sent,
+                 task->team->rank, room);
+    return pgs_min(sent, room);
+}
+
 bool pgs_task_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
 {
     return !task->algorithm->inspect || task->algorithm->inspect(task, missing);

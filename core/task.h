@@ -38,7 +38,8 @@ struct pgs_algorithm {
 
 #define PGS_TASK_STATE 192
 
-/* The tasks of one team run one after another, and a started task does not move in memory. */
+/* The tasks of one team run one after another, and a started task does not move in memory. A step
+ * may hand the task to another algorithm, so always call through `algorithm`. */
 struct pgs_task {
     const struct pgs_op *op;
     struct pgs_team *team;
@@ -74,6 +75,10 @@ static inline bool pgs_step_is_final(enum pgs_step step)
 {
     return step == PGS_STEP_DONE || step == PGS_STEP_FAILED;
 }
+
+/* How much of a block from team rank `sender` to keep. If not all, the task goes on but will fail.
+ * A block that is shorter than its room is no error, because the hosts accept it too. */
+size_t pgs_fitting_bytes(struct pgs_task *task, int sender, size_t sent, size_t room);
 
 /* Steps a task until it ends, given what `start` returned. After `timeout` seconds (0: never) it
  * fails with PGS_ERR_TIMEOUT and a text that names the missing ranks; the task is then unfinished,

@@ -10,10 +10,31 @@ void pgs_router_set_up(struct pgs_team *team);
 /* Local: frees all that the team holds, in any state. */
 void pgs_router_tear_down(struct pgs_team *team);
 
+/* A team's last choice for each collective, since programs repeat their calls. */
+struct pgs_choices {
+    struct pgs_choice {
+        size_t bytes;
+        struct pgs_reduction reduction;
+        const struct pgs_algorithm *algorithm;
+    } last[PGS_COLLS];
+};
+
+void pgs_route_afresh(struct pgs_task *task, struct pgs_team *team, const struct pgs_op *op,
+                      const struct pgs_algorithm *host);
+
 /* Prepares `task` to run `op`; the caller then calls task->algorithm->start. `host` is the door's
  * way to let the host run a descriptor. A cold team may be set up first, so it needs a blocking
  * call. Looks at no buffer: see pgs_gpu_wrap. */
-void pgs_route(struct pgs_task *task, struct pgs_team *team, const struct pgs_op *op,
-               const struct pgs_algorithm *host);
+PGS_INLINE void pgs_route(struct pgs_task *task, struct pgs_team *team, const struct pgs_op *op,
+                          const struct pgs_algorithm *host)
+{
+    const struct pgs_choice *last = team->choices ? &team->choices->last[op->coll] : NULL;
+    if (PGS_LIKELY(last && last->algorithm && last->bytes == op->bytes &&
+                   last->reduction.elem == op->reduction.elem &&
+                   last->reduction.op == op->reduction.op))
+        pgs_task_init(task, team, op, last->algorithm);
+    else
+        pgs_route_afresh(task, team, op, host);
+}
 
 #endif

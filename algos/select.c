@@ -1,0 +1,138 @@
+#include "algos/select.h"
+
+#include <limits.h>
+#include <strings.h>
+
+#include "algos/shm/shm.h"
+
+static bool runs_anything(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    (void)op;
+    (void)facts;
+    return true;
+}
+
+const struct pgs_algorithm pgs_algorithm_host = {
+    .name = "host", .path = PGS_PATH_HOST, .can_run = runs_anything};
+
+const struct pgs_algorithm *const pgs_algorithms[] = {
+    &pgs_shm_alone,       &pgs_shm_eager,      &pgs_shm_tree,  &pgs_shm_relay,
+    &pgs_shm_stream,      &pgs_shm_fold,       &pgs_shm_split, &pgs_shm_direct,
+    &pgs_shm_single_copy, &pgs_algorithm_host, NULL,
+};
+
+#define ON(coll) PGS_COLL_BIT(PGS_##coll)
+#define ALL (PGS_COLL_BIT(PGS_COLLS) - 1)
+#define ROOTED (ON(BCAST) | ON(REDUCE) | ON(GATHER) | ON(SCATTER))
+#define SUMS (ON(REDUCE) | ON(ALLREDUCE))
+#define MANY INT_MAX
+#define HUGE SIZE_MAX
+#define KIB PGS_KIB
+#define ANY PGS_WHEN_ANY
+#define YES PGS_WHEN_YES
+#define NO PGS_WHEN_NO
+
+/* clang-format off */
+static const struct pgs_rule built_in_rules[] = {
+    /* collectives             ranks      bytes               nodes crowded */
+    {ALL,                      1, 1,      0, HUGE,            NO,  ANY, &pgs_shm_alone},
+
+    /* With many ranks, all reading from all is quadratic. But a level of a tree costs ranks that
+     * share CPUs a context switch. */
+    {ON(BARRIER) | SUMS,       17, MANY,  0, 256,             NO,  NO,  &pgs_shm_tree},
+    {ON(BCAST),                17, MANY,  KIB, HUGE,          NO,  NO,  &pgs_shm_relay},
+
+    /* Large enough to pay for a vote on the buffers. */
+    {ALL,                      2, MANY,   256 * KIB, HUGE,    NO,  ANY, &pgs_shm_single_copy},
+    {ALL,                      2, MANY,   128 * KIB, HUGE,    NO,  ANY, &pgs_shm_direct},
+
+    /* Sharing the arithmetic costs a second hop. */
+    {ON(ALLREDUCE),            17, MANY,  0, HUGE,            NO,  NO,  &pgs_shm_split},
+    {ON(ALLREDUCE),            3, MANY,   4 * KIB, HUGE,      NO,  ANY, &pgs_shm_split},
+    {ON(REDUCE),               3, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_split},
+
+    /* With a root, a pipeline lets the readers start early; without, all ranks are busy anyway. */
+    {ROOTED,                   2, MANY,   0, 4 * KIB,         NO,  ANY, &pgs_shm_eager},
+    {ALL & ~ROOTED,            2, MANY,   0, 32 * KIB,        NO,  ANY, &pgs_shm_eager},
+    {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_stream},
+    {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_fold},
+};
+/* clang-format on */
+
+static struct {
+    const struct pgs_rule *rules;
+    size_t count;
+    const struct pgs_algorithm *forced;
+    bool reproducible;
+} site;
+
+const struct pgs_algorithm *pgs_algorithm_named(const char *name)
+{
+    for (const struct pgs_algorithm *const *algorithm = pgs_algorithms; *algorithm; algorithm++)
+        if (strcasecmp((*algorithm)->name, name) == 0)
+            return *algorithm;
+    return NULL;
+}
+
+void pgs_select_configure(const struct pgs_rule *rules, size_t count,
+                          const struct pgs_algorithm *forced, bool reproducible)
+{
+    site.rules = rules;
+    site.count = count;
+    site.forced = forced;
+    site.reproducible = reproducible;
+}
+
+static bool holds(enum pgs_when when, bool fact)
+{
+    return when == PGS_WHEN_ANY || (when == PGS_WHEN_YES) == fact;
+}
+
+static bool covers(const struct pgs_rule *rule, const struct pgs_op *op,
+                   const struct pgs_facts *facts)
+{
+    return (rule->colls & PGS_COLL_BIT(op->coll)) && facts->size >= rule->min_ranks &&
+           facts->size <= rule->max_ranks && op->bytes >= rule->min_bytes &&
+           op->bytes <= rule->max_bytes && holds(rule->multi_node, facts->nodes > 1) &&
+           holds(rule->crowded, facts->crowded);
+}
+
+static bool suits(const struct pgs_algorithm *algorithm, const struct pgs_op *op,
+                  const struct pgs_facts *facts, bool host_allowed)
+{
+    return (host_allowed || algorithm != &pgs_algorithm_host) && algorithm->can_run(op, facts);
+}
+
+static const struct pgs_algorithm *choose(const struct pgs_op *op, const struct pgs_facts *facts,
+                                          bool host_allowed)
+{
+    if (site.forced && suits(site.forced, op, facts, host_allowed))
+        return site.forced;
+    for (size_t i = 0; i < site.count + PGS_COUNT_OF(built_in_rules); i++) {
+        const struct pgs_rule *rule =
+            i < site.count ? &site.rules[i] : &built_in_rules[i - site.count];
+        if (covers(rule, op, facts) && suits(rule->algorithm, op, facts, host_allowed))
+            return rule->algorithm;
+    }
+    return &pgs_algorithm_host;
+}
+
+bool pgs_must_not_use_host(const struct pgs_op *op)
+{
+    if (!pgs_coll_reduces(op->coll))
+        return false;
+    /* MPICH 4.0 and Open MPI 4.1 compare some unsigned types as signed. */
+    bool is_unsigned = op->reduction.elem >= PGS_U8 && op->reduction.elem <= PGS_U64;
+    bool compares = op->reduction.op == PGS_MIN || op->reduction.op == PGS_MAX;
+    return site.reproducible || (is_unsigned && compares);
+}
+
+const struct pgs_algorithm *pgs_select(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    return choose(op, facts, !pgs_must_not_use_host(op));
+}
+
+const struct pgs_algorithm *pgs_select_shm(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    return choose(op, facts, false);
+}

@@ -1,0 +1,128 @@
+/* Finds out why a call on the board does not end, and says so. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "algos/shm/board.h"
+
+#define LIVENESS_PERIOD ((int64_t)500 * 1000 * 1000)
+
+/* As in "reduce of 8 bytes (float32, sum) with root 2". */
+static void describe_call(const struct pgs_shm *shm, uint64_t signature, uint64_t bytes, char *text,
+                          size_t capacity)
+{
+    enum pgs_coll coll = (uint8_t)signature;
+    int root = (int32_t)(signature >> 32);
+    char size[40] = "";
+    char reduction[48] = "";
+    char rooted[32] = "";
+    if (coll != PGS_BARRIER && (bytes > 0 || !pgs_coll_is_ragged(coll)))
+        snprintf(size, sizeof size, " of %llu bytes", (unsigned long long)bytes);
+    if (pgs_coll_reduces(coll))
+        snprintf(reduction, sizeof reduction, " (%s, %s)", pgs_elem_name((uint8_t)(signature >> 8)),
+                 pgs_operator_name((uint8_t)(signature >> 16)));
+    if (root != PGS_NO_ROOT)
+        snprintf(rooted, sizeof rooted, " with root %d", shm->peers[root].team_rank);
+    snprintf(text, capacity, "%s%s%s%s", pgs_coll_title(coll), size, reduction, rooted);
+}
+
+void pgs_board_mismatch(struct pgs_task *task, int peer)
+{
+    const struct pgs_shm *shm = task->team->shm;
+    const struct pgs_cell *cell = pgs_board_cell(shm, peer);
+    char mine[160];
+    char theirs[160];
+    describe_call(shm, shm->signature, shm->bytes, mine, sizeof mine);
+    describe_call(shm, cell->signature, cell->bytes, theirs, sizeof theirs);
+    pgs_fail(&task->error, PGS_ERR_MISMATCH,
+             "rank %d called %s, but rank %d called %s; all ranks must make the same call",
+             task->team->rank, mine, shm->peers[peer].team_rank, theirs);
+}
+
+void pgs_board_spoiled(struct pgs_task *task, int peer)
+{
+    if (task->error.code == PGS_OK)
+        pgs_fail(&task->error, PGS_ERR_PEER, "rank %d could not read its own buffer",
+                 task->team->shm->peers[peer].team_rank);
+}
+
+static bool has_died(int pid)
+{
+    if (kill(pid, 0) != 0)
+        return errno == ESRCH;
+
+    /* Until its parent reaps it, a dead process still takes signals. */
+    char line[512] = "";
+    snprintf(line, sizeof line, "/proc/%d/stat", pid);
+    FILE *file = fopen(line, "re");
+    if (!file)
+        return false;
+    const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+    fclose(file);
+    return name_end && strncmp(name_end, ") Z", 3) == 0;
+}
+
+/* NULL while the peer may yet finish the call. */
+static const char *why_gone(const struct pgs_shm *shm, int peer, bool check_pid)
+{
+    const struct pgs_region *region = &shm->regions[peer];
+    const char *why = NULL;
+    if (region->presence == PGS_LEFT)
+        why = "has freed the communicator or finalized without making this call";
+    else if (region->presence == PGS_GAVE_UP)
+        why = "has given up a call on this communicator";
+    else if (check_pid && has_died(region->pid))
+        why = "has died";
+    /* Read last: a peer that finished the call and only then went away is no loss. */
+    return pgs_reaches(region->progress, pgs_progress(shm->call + 1, 0)) ? NULL : why;
+}
+
+bool pgs_board_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
+{
+    struct pgs_shm *shm = task->team->shm;
+    int64_t now = pgs_now();
+    bool check_pids = shm->same_pids && now - shm->checked_at > LIVENESS_PERIOD;
+    if (check_pids)
+        shm->checked_at = now;
+
+    struct pgs_rank_list absent = {0};
+    struct pgs_rank_list unfinished = {0};
+    for (int peer = 0; peer < shm->size; peer++) {
+        const struct pgs_cell *cell = pgs_board_cell(shm, peer);
+        int team_rank = shm->peers[peer].team_rank;
+        if (peer == shm->rank)
+            continue;
+        bool arrived = pgs_cell_is_open(shm, cell);
+        if (arrived && shm->opened && !pgs_cell_matches(shm, cell)) {
+            pgs_board_mismatch(task, peer);
+            pgs_board_end(task);
+            return false;
+        }
+        const char *why = why_gone(shm, peer, check_pids);
+        if (why) {
+            pgs_board_abandon(task);
+            return pgs_fail(&task->error, PGS_ERR_PEER, "rank %d %s", team_rank, why);
+        }
+        /* A peer that waits for a slot has not opened its cell either, but is not to blame if some
+         * other has not even finished the last call. */
+        uint64_t progress = shm->regions[peer].progress;
+        if (!arrived && (shm->opened || !pgs_reaches(progress, pgs_progress(shm->call, 0))))
+            pgs_rank_list_add(&absent, team_rank);
+        else if (!pgs_reaches(progress, pgs_progress(shm->call + 1, 0)))
+            pgs_rank_list_add(&unfinished, team_rank);
+    }
+    pgs_rank_list_merge(missing, absent.count > 0 ? &absent : &unfinished);
+    return true;
+}
+
+bool pgs_board_abandon(struct pgs_task *task)
+{
+    task->team->shm->mine->presence = PGS_GAVE_UP;
+    return true;
+}
+
+bool pgs_shm_claim_voice(struct pgs_shm *shm)
+{
+    uint64_t mark = pgs_progress(shm->call, 1);
+    return !shm->regions || atomic_exchange(&shm->regions[0].voice, mark) != mark;
+}

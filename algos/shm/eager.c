@@ -1,0 +1,93 @@
+/* eager: each sender posts all its data at once, and each receiver reads it from every sender.
+ *
+ * For blocks of equal size whose total fits one slot. Up to 32 bytes travel in the cell itself, so
+ * that a call is one cache miss for each sender.
+ *
+ * Cost on n ranks: one hop; a receiver reads up to n - 1 blocks, with the misses overlapping. */
+#include "algos/kernels/kernels.h"
+#include "algos/shm/board.h"
+
+struct PGS_MAY_ALIAS eager {
+    int sources_read;
+};
+
+static size_t posted_bytes(const struct pgs_op *op, int size)
+{
+    return pgs_coll_deals(op->coll) ? op->bytes * (size_t)size : op->bytes;
+}
+
+static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    return pgs_is_one_node(facts) && !pgs_coll_is_ragged(op->coll) && op->bytes <= PGS_SLOT_BYTES &&
+           posted_bytes(op, facts->size) <= PGS_SLOT_BYTES;
+}
+
+PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, bool in_cell)
+{
+    if (!pgs_board_cell_is_free(shm))
+        return false;
+    if (pgs_board_sends(shm, op)) {
+        char *to = in_cell ? (char *)pgs_board_cell(shm, shm->rank)->data : pgs_board_claim(shm, 0);
+        if (!to)
+            return false;
+        if (op->send.blocks == 1)
+            pgs_block_read(&op->send, 0, 0, to, op->bytes);
+        else
+            for (int peer = 0; peer < shm->size; peer++)
+                if (peer != shm->rank)
+                    pgs_block_read(&op->send, peer, 0, to + (size_t)peer * op->bytes, op->bytes);
+    }
+    pgs_board_open(shm, 0, 1);
+    return true;
+}
+
+static enum pgs_step step(struct pgs_task *task)
+{
+    struct eager *state = PGS_STATE(task, struct eager);
+    struct pgs_shm *shm = task->team->shm;
+    const struct pgs_op *op = task->op;
+    const struct pgs_sources sources = pgs_board_sources(shm, op);
+    const bool reduces = pgs_coll_reduces(op->coll);
+    const bool in_cell = posted_bytes(op, shm->size) <= PGS_CELL_BYTES;
+    const size_t my_offset = pgs_coll_deals(op->coll) ? (size_t)shm->rank * op->bytes : 0;
+
+    if (!shm->opened) {
+        if (!post(shm, op, in_cell))
+            return PGS_STEP_IDLE;
+        for (int i = 1; i < sources.count; i++)
+            __builtin_prefetch(pgs_board_cell(shm, pgs_board_source(shm, sources, i)));
+        if (!reduces && pgs_keeps_own_block(op))
+            pgs_block_copy(&op->recv, pgs_block_of(&op->recv, shm->rank), &op->send,
+                           pgs_block_of(&op->send, shm->rank), 0, op->bytes);
+        if (sources.count == 0)
+            pgs_board_glance(task);
+    }
+
+    for (; state->sources_read < sources.count; state->sources_read++) {
+        int peer = pgs_board_source(shm, sources, state->sources_read);
+        const struct pgs_cell *cell = pgs_board_await(task, peer, 1);
+        if (!cell)
+            return pgs_board_stalled(task);
+        const char *from = in_cell ? (const char *)cell->data : pgs_board_slot(shm, peer, 0);
+        if (reduces)
+            shm->inputs[peer] = from + my_offset;
+        else if (op->recv.blocks > 0)
+            pgs_block_write(&op->recv, pgs_block_of(&op->recv, peer), 0, from + my_offset,
+                            op->bytes);
+    }
+
+    if (reduces && sources.count > 0 && op->bytes > 0) {
+        shm->inputs[shm->rank] = op->send.base + my_offset;
+        pgs_kernel_for(op->reduction)(op->recv.base, shm->inputs, shm->size, op->bytes);
+    }
+    return pgs_board_end(task);
+}
+
+static enum pgs_step start(struct pgs_task *task)
+{
+    PGS_STATE(task, struct eager)->sources_read = 0;
+    pgs_board_begin(task->team->shm, task->op);
+    return step(task);
+}
+
+const struct pgs_algorithm pgs_shm_eager = PGS_BOARD_ALGORITHM("eager", can_run, start, step);

@@ -1,0 +1,200 @@
+/* Sets up a team's shared memory: the first rank of each node makes one segment, and each rank
+ * reserves its own region, which so lands on its own NUMA node. */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "algos/shm/board.h"
+#include "core/settings.h"
+
+#define TREE_RADIX 8
+
+/* Just short of the wrap-around, so that every run of some length goes through it. */
+#define FIRST_CALL (UINT32_MAX - 100)
+
+static atomic_size_t bytes_shared;
+
+static size_t segment_bytes(const struct pgs_shm *shm)
+{
+    return (size_t)shm->size * sizeof(struct pgs_region);
+}
+
+static void release(struct pgs_shm *shm)
+{
+    if (!shm)
+        return;
+    free(shm->peers);
+    free((void *)shm->inputs);
+    free(shm->branches);
+    free(shm->rank_at);
+    free(shm);
+}
+
+static struct pgs_shm *allocate(const struct pgs_team *team)
+{
+    int node = team->members[team->rank].node;
+    size_t size = 1;
+    for (int rank = 0; rank < team->facts.size; rank++)
+        size += rank != team->rank && team->members[rank].node == node;
+
+    struct pgs_shm *shm = calloc(1, sizeof *shm);
+    if (!shm)
+        return NULL;
+    shm->peers = calloc(size, sizeof *shm->peers);
+    shm->inputs = calloc(size, sizeof *shm->inputs);
+    shm->branches = calloc(size, sizeof *shm->branches);
+    shm->rank_at = calloc(size, sizeof *shm->rank_at);
+    if (!shm->peers || !shm->inputs || !shm->branches || !shm->rank_at) {
+        release(shm);
+        return NULL;
+    }
+    for (int rank = 0; rank < team->facts.size; rank++) {
+        if (rank == team->rank)
+            shm->rank = shm->size;
+        if (team->members[rank].node == node)
+            shm->peers[shm->size++].team_rank = rank;
+    }
+    shm->facts = (struct pgs_facts){.size = shm->size,
+                                    .nodes = 1,
+                                    .most_per_node = shm->size,
+                                    .fewest_per_node = shm->size,
+                                    .crowded = team->facts.crowded};
+    return shm;
+}
+
+/* The slots in flight, the source and the destination should all stay in the L2 cache. Ranks that
+ * share CPUs fill whole slots instead, because each round may cost them a context switch. */
+static size_t preferred_chunk(const struct pgs_shm *shm)
+{
+    size_t chunk = pgs_settings.chunk;
+    if (!chunk)
+        chunk = shm->facts.crowded ? PGS_SLOT_BYTES : pgs_topology_caches().l2 / (2 * PGS_SLOTS);
+    return pgs_min(pgs_round_up(chunk, PGS_CACHE_LINE), PGS_SLOT_BYTES);
+}
+
+static void introduce_myself(struct pgs_shm *shm)
+{
+    struct pgs_region *mine = shm->mine;
+    struct stat pid_namespace = {0};
+    stat("/proc/self/ns/pid", &pid_namespace);
+    mine->pid = getpid();
+    mine->pid_namespace = pid_namespace.st_ino;
+    mine->chunk = preferred_chunk(shm);
+    mine->place = pgs_place_here();
+
+    shm->call = FIRST_CALL - 1;
+    shm->horizon = pgs_progress(FIRST_CALL, 0);
+    mine->progress = shm->horizon;
+    for (int i = 0; i < PGS_CELLS; i++)
+        mine->cells[i].call = shm->call;
+    for (int i = 0; i < PGS_SLOTS; i++)
+        shm->last_use[i] = shm->horizon;
+    for (int rank = 0; rank < shm->size; rank++)
+        shm->peers[rank].progress = shm->horizon;
+}
+
+static bool attach(struct pgs_shm *shm, const struct pgs_memory_key *key)
+{
+    const size_t region = sizeof(struct pgs_region);
+    int fd = pgs_memory_open(key);
+    if (fd < 0)
+        return false;
+    if (pgs_memory_reserve(fd, (size_t)shm->rank * region, region))
+        shm->regions = pgs_memory_map(fd, segment_bytes(shm));
+    close(fd);
+    if (!shm->regions)
+        return false;
+    /* A forked child has no use for it, and would keep it alive. */
+    madvise(shm->regions, segment_bytes(shm), MADV_DONTFORK);
+    shm->mine = &shm->regions[shm->rank];
+    introduce_myself(shm);
+    return true;
+}
+
+/* Once all have introduced themselves. */
+static void meet_peers(struct pgs_shm *shm)
+{
+    struct pgs_place places[PGS_SHM_MAX_RANKS];
+    shm->chunk = PGS_SLOT_BYTES;
+    shm->same_pids = true;
+    for (int rank = 0; rank < shm->size; rank++) {
+        const struct pgs_region *region = &shm->regions[rank];
+        places[rank] = region->place;
+        shm->chunk = pgs_min(shm->chunk, region->chunk);
+        shm->same_pids &= region->pid_namespace == shm->mine->pid_namespace;
+    }
+    shm->single_copy = pgs_settings.single_copy && shm->same_pids;
+    pgs_shape_build(places, shm->size, TREE_RADIX, shm->branches, shm->rank_at);
+}
+
+static bool take_allowance(void)
+{
+    const size_t region = sizeof(struct pgs_region);
+    if (atomic_fetch_add(&bytes_shared, region) + region <= pgs_settings.shm_limit)
+        return true;
+    bytes_shared -= region;
+    return false;
+}
+
+static const char *share_segment(struct pgs_team *team, struct pgs_shm *shm)
+{
+    struct pgs_memory_key *my_key = &team->members[team->rank].memory;
+    bool shares = shm && shm->size > 1;
+    bool made = shares && shm->rank == 0 && pgs_memory_create(my_key, segment_bytes(shm));
+    pgs_team_share(team);
+    bool ready = shares ? attach(shm, &team->members[shm->peers[0].team_rank].memory) : shm != NULL;
+    ready = pgs_team_all_agree(team, ready);
+    if (made)
+        close(my_key->fd);
+    if (ready && shares)
+        meet_peers(shm);
+    return ready ? NULL : "no shared memory";
+}
+
+const char *pgs_shm_create(struct pgs_team *team)
+{
+    if (team->facts.most_per_node > PGS_SHM_MAX_RANKS)
+        return "too many ranks on a node";
+    struct pgs_shm *shm = allocate(team);
+    bool shares = shm && shm->size > 1;
+    bool allowed = shares && take_allowance();
+    const char *reason = "over PGSHIM_SHM_LIMIT";
+    if (pgs_team_all_agree(team, allowed || !shares))
+        reason = share_segment(team, shm);
+    if (allowed && !shm->regions)
+        bytes_shared -= sizeof(struct pgs_region);
+    team->shm = shm;
+    if (reason)
+        pgs_shm_destroy(team);
+    return reason;
+}
+
+void pgs_shm_destroy(struct pgs_team *team)
+{
+    struct pgs_shm *shm = team->shm;
+    if (shm && shm->regions) {
+        if (shm->mine->presence == PGS_PRESENT)
+            shm->mine->presence = PGS_LEFT;
+        munmap(shm->regions, segment_bytes(shm));
+        bytes_shared -= sizeof(struct pgs_region);
+    }
+    release(shm);
+    team->shm = NULL;
+}
+
+const struct pgs_facts *pgs_shm_facts(const struct pgs_shm *shm)
+{
+    return &shm->facts;
+}
+
+int pgs_shm_rank(const struct pgs_shm *shm)
+{
+    return shm->rank;
+}
+
+void *pgs_shm_segment(const struct pgs_shm *shm, size_t *bytes)
+{
+    *bytes = shm->regions ? segment_bytes(shm) : 0;
+    return shm->regions;
+}

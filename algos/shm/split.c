@@ -1,0 +1,128 @@
+/* split: a reduce or allreduce in which each rank reduces 1 / n of the vector for all.
+ *
+ * The vector is cut into segments, and each segment into a share for each rank. A rank's round k
+ * holds its input to the others' shares of segment k and, where its own share would be, its result
+ * for segment k - 1. So one flag a round drives a reduce_scatter and an allgather at once.
+ *
+ * Cost on n ranks with m bytes: each rank reads about 2 m from its peers and reduces m, however
+ * large n is, in m / (n piece) + 1 rounds. */
+#include "algos/kernels/kernels.h"
+#include "algos/shm/board.h"
+
+struct PGS_MAY_ALIAS split {
+    size_t piece; /* the room for a share in a slot */
+    uint32_t segments;
+    uint32_t round;
+    char *slot; /* of this round, once the input is in it */
+    int sources_ready;
+};
+
+struct share {
+    size_t offset, bytes;
+};
+
+static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    return pgs_is_one_node(facts) && (op->coll == PGS_REDUCE || op->coll == PGS_ALLREDUCE);
+}
+
+static struct share share_of(const struct split *state, const struct pgs_task *task,
+                             uint32_t segment, int rank)
+{
+    size_t size = (size_t)task->team->shm->size;
+    size_t bytes = pgs_part_in_round(task->op->bytes, state->piece * size, segment);
+    size_t each = bytes == state->piece * size
+                      ? state->piece
+                      : pgs_round_up(pgs_div_up(bytes, size), PGS_CACHE_LINE);
+    return (struct share){state->piece * size * segment + each * (size_t)rank,
+                          pgs_part_in_round(bytes, each, (uint32_t)rank)};
+}
+
+static bool fill_input(struct split *state, struct pgs_task *task)
+{
+    struct pgs_shm *shm = task->team->shm;
+    if (!shm->opened && !pgs_board_cell_is_free(shm))
+        return false;
+    state->slot = pgs_board_claim(shm, state->round);
+    for (int peer = 0; state->slot && peer < shm->size; peer++) {
+        struct share share = share_of(state, task, state->round, peer);
+        if (peer != shm->rank)
+            pgs_block_read(&task->op->send, 0, share.offset,
+                           state->slot + state->piece * (size_t)peer, share.bytes);
+    }
+    return state->slot != NULL;
+}
+
+/* From the peers' last round. */
+static void reduce_my_share(const struct split *state, struct pgs_task *task)
+{
+    struct pgs_shm *shm = task->team->shm;
+    const struct pgs_op *op = task->op;
+    const size_t place = state->piece * (size_t)shm->rank;
+    struct share share = share_of(state, task, state->round - 1, shm->rank);
+    if (share.bytes == 0)
+        return;
+    for (int peer = 0; peer < shm->size; peer++)
+        shm->inputs[peer] = pgs_board_slot(shm, peer, state->round - 1) + place;
+    shm->inputs[shm->rank] = op->send.base + share.offset;
+    char *result = op->root == shm->rank ? op->recv.base + share.offset : state->slot + place;
+    pgs_kernel_for(op->reduction)(result, shm->inputs, shm->size, share.bytes);
+    if (op->coll == PGS_ALLREDUCE)
+        memcpy(op->recv.base + share.offset, result, share.bytes);
+}
+
+static void collect_results(const struct split *state, struct pgs_task *task)
+{
+    struct pgs_shm *shm = task->team->shm;
+    const struct pgs_sources sources = pgs_board_sources(shm, task->op);
+    for (int i = 0; i < sources.count; i++) {
+        int peer = pgs_board_source(shm, sources, i);
+        struct share share = share_of(state, task, state->round - 2, peer);
+        pgs_block_write(&task->op->recv, 0, share.offset,
+                        pgs_board_slot(shm, peer, state->round - 1) + state->piece * (size_t)peer,
+                        share.bytes);
+    }
+}
+
+static enum pgs_step step(struct pgs_task *task)
+{
+    struct split *state = PGS_STATE(task, struct split);
+    struct pgs_shm *shm = task->team->shm;
+    const bool posts = state->round <= state->segments;
+    if (!posts && task->op->recv.blocks == 0)
+        return pgs_board_end(task);
+    if (posts && !state->slot && !fill_input(state, task))
+        return PGS_STEP_IDLE;
+    if (state->round == 0) {
+        pgs_board_open(shm, 0, 1);
+    } else {
+        for (; state->sources_ready < shm->size; state->sources_ready++)
+            if (!pgs_board_await(task, state->sources_ready, state->round))
+                return pgs_board_stalled(task);
+        if (posts) {
+            reduce_my_share(state, task);
+            pgs_board_post(shm, state->round + 1);
+        }
+        if (state->round >= 2)
+            collect_results(state, task);
+        if (!posts)
+            return pgs_board_end(task);
+        pgs_board_consumed(shm, state->round);
+    }
+    state->round++;
+    state->slot = NULL;
+    state->sources_ready = 0;
+    return PGS_STEP_MOVED;
+}
+
+static enum pgs_step start(struct pgs_task *task)
+{
+    struct pgs_shm *shm = task->team->shm;
+    size_t piece = pgs_board_piece(shm, task->op, shm->size);
+    *PGS_STATE(task, struct split) = (struct split){
+        .piece = piece, .segments = pgs_rounds_for(task->op->bytes, piece * (size_t)shm->size)};
+    pgs_board_begin(shm, task->op);
+    return step(task);
+}
+
+const struct pgs_algorithm pgs_shm_split = PGS_BOARD_ALGORITHM("split", can_run, start, step);

@@ -1,0 +1,104 @@
+#include "shim/router.h"
+
+#include <stdlib.h>
+
+#include "algos/nodes/nodes.h"
+#include "algos/shm/shm.h"
+#include "core/settings.h"
+#include "gpu/gpu.h"
+
+/* Setting a team up costs about as much as a few hundred small calls or a few megabytes. A call
+ * counts towards the warm-up once, and once more for each so many bytes. */
+#define BYTES_PER_COLD_CALL (32 * PGS_KIB)
+
+/* Set-up, when the team spans nodes. Until then such a team uses the host. */
+static const char *join_nodes(struct pgs_team *team)
+{
+    (void)team;
+    return "several nodes";
+}
+
+static const char *build(struct pgs_team *team)
+{
+    if (pgs_settings.disable)
+        return "PGSHIM_DISABLE";
+    const char *reason = pgs_team_meet(team);
+    if (!reason)
+        reason = pgs_shm_create(team);
+    if (!reason && team->facts.nodes > 1)
+        reason = join_nodes(team);
+    return reason;
+}
+
+void pgs_router_set_up(struct pgs_team *team)
+{
+    if (team->state != PGS_TEAM_COLD)
+        return;
+    team->host_reason = build(team);
+    team->state = team->host_reason ? PGS_TEAM_HOST_ONLY : PGS_TEAM_READY;
+    if (team->host_reason)
+        pgs_shm_destroy(team);
+}
+
+void pgs_router_tear_down(struct pgs_team *team)
+{
+    pgs_gpu_team_destroy(team);
+    pgs_shm_destroy(team);
+    pgs_team_leave(team);
+    free(team->choices);
+    team->choices = NULL;
+}
+
+/* MPICH 4.0 crashes in a large in-place reduce to any root but 0, can abort in a ragged in-place
+ * reduce_scatter, and ignores the displacement in an allgatherv on one rank. Whether a call is in
+ * place is the root's secret, so all calls of these shapes count. */
+static bool host_may_break(const struct pgs_team *team, const struct pgs_op *op)
+{
+    if (pgs_host.family != PGS_HOST_MPICH || pgs_host.major > 4)
+        return false;
+    if (op->coll == PGS_ALLGATHERV)
+        return team->facts.size == 1;
+    if (op->coll == PGS_REDUCE)
+        return op->root != 0 && op->bytes > 2 * PGS_KIB;
+    return op->coll == PGS_REDUCE_SCATTER && op->bytes * (size_t)team->facts.size > 64 * PGS_KIB;
+}
+
+static bool has_warmed_up(struct pgs_team *team, const struct pgs_op *op)
+{
+    if (team->comm == MPI_COMM_WORLD || team->cold_calls >= pgs_settings.warmup ||
+        pgs_must_not_use_host(op) || host_may_break(team, op))
+        return true;
+    team->cold_calls += 1 + op->bytes / BYTES_PER_COLD_CALL;
+    return false;
+}
+
+static const struct pgs_algorithm *choose(struct pgs_team *team, const struct pgs_op *op)
+{
+    const struct pgs_algorithm *algorithm = pgs_select(op, &team->facts);
+    if (algorithm == &pgs_algorithm_host && team->facts.nodes == 1 && host_may_break(team, op))
+        return pgs_select_shm(op, &team->facts);
+
+    if (!team->choices)
+        team->choices = calloc(1, sizeof *team->choices);
+    if (team->choices && algorithm != &pgs_algorithm_host)
+        team->choices->last[op->coll] = (struct pgs_choice){op->bytes, op->reduction, algorithm};
+    return algorithm;
+}
+
+void pgs_route_afresh(struct pgs_task *task, struct pgs_team *team, const struct pgs_op *op,
+                      const struct pgs_algorithm *host)
+{
+    if (team->state == PGS_TEAM_COLD && has_warmed_up(team, op))
+        pgs_router_set_up(team);
+    const struct pgs_algorithm *algorithm =
+        team->state == PGS_TEAM_READY ? choose(team, op) : &pgs_algorithm_host;
+    if (algorithm != &pgs_algorithm_host) {
+        pgs_task_init(task, team, op, algorithm);
+        return;
+    }
+    pgs_task_init(task, team, op, host);
+    if (team->state == PGS_TEAM_READY)
+        task->detail = "selection rules";
+    else
+        task->detail = team->state == PGS_TEAM_COLD ? "new communicator" : team->host_reason;
+}

@@ -1,0 +1,87 @@
+#include "shim/runtime.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "algos/kernels/kernels.h"
+#include "algos/select.h"
+#include "algos/shm/heap.h"
+#include "core/job.h"
+#include "core/topology.h"
+#include "gpu/gpu.h"
+
+bool pgs_running;
+
+static void (*stoppers[8])(void);
+static size_t stopper_count;
+
+void pgs_runtime_at_stop(void (*stop)(void))
+{
+    if (stopper_count == PGS_COUNT_OF(stoppers))
+        pgs_job_abort("internal error: too many functions to call at the end");
+    stoppers[stopper_count++] = stop;
+}
+
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, newest first, so the program's own
+ * clean-up there still finds the engine running. */
+static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
+{
+    (void)comm;
+    (void)value;
+    (void)extra;
+    while (stopper_count > 0)
+        stoppers[--stopper_count]();
+    pgs_running = false;
+    pgs_report_finish();
+    pgs_gpu_stop();
+    pgs_heap_unmap_peers();
+    pgs_topology_release();
+    pgs_job_stop();
+    return PMPI(Comm_free_keyval)(&keyval);
+}
+
+static bool find_forced_algorithm(const struct pgs_algorithm **forced, struct pgs_error *error)
+{
+    const char *name = pgs_settings.algorithm;
+    *forced = pgs_algorithm_named(name);
+    if (*forced || name[0] == '\0')
+        return true;
+    char names[PGS_ERROR_TEXT] = "";
+    for (const struct pgs_algorithm *const *algorithm = pgs_algorithms; *algorithm; algorithm++) {
+        size_t length = strlen(names);
+        snprintf(names + length, sizeof names - length, "%s%s", length > 0 ? ", " : "",
+                 (*algorithm)->name);
+    }
+    return pgs_fail(error, PGS_ERR_INVALID, "PGSHIM_ALGORITHM=%.60s is not valid; use one of %s",
+                    name, names);
+}
+
+static bool configure_selection(struct pgs_error *error)
+{
+    const struct pgs_algorithm *forced = NULL;
+    if (!find_forced_algorithm(&forced, error))
+        return false;
+    pgs_select_configure(NULL, 0, forced, pgs_settings.reproducible);
+    return true;
+}
+
+bool pgs_runtime_start(struct pgs_error *error)
+{
+    if (pgs_running)
+        return true;
+    if (!pgs_job_start(error))
+        return false;
+    if (!configure_selection(error)) {
+        pgs_job_stop();
+        return false;
+    }
+    pgs_kernels_select(pgs_settings.isa);
+    pgs_report_start();
+    pgs_gpu_start();
+
+    int keyval = MPI_KEYVAL_INVALID;
+    PMPI(Comm_create_keyval)(pgs_copy_no_attribute, stop, &keyval, NULL);
+    PMPI(Comm_set_attr)(MPI_COMM_SELF, keyval, NULL);
+    pgs_running = true;
+    return true;
+}

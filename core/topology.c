@@ -11,17 +11,22 @@ static bool tried;
 static const char *const unwanted_components[] = {"gl",   "opencl",    "cuda", "nvml",
                                                   "rsmi", "levelzero", "pci"};
 
-static void trim(hwloc_topology_t topology)
+void pgs_topology_keep_quiet(hwloc_topology_t topology)
 {
     /* Naming a component that is not installed fails, which does no harm. */
     for (size_t i = 0; i < PGS_COUNT_OF(unwanted_components); i++)
         hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
                                       unwanted_components[i]);
-    hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
 
     /* The x86 component binds the calling thread to each CPU in turn; Linux tells all we need. */
     hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+}
+
+static void trim(hwloc_topology_t topology)
+{
+    pgs_topology_keep_quiet(topology);
+    hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
+    hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
 
     /* With every CPU present, ranks in different cgroups number the domains alike. */
     unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;

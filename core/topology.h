@@ -11,6 +11,9 @@
 hwloc_topology_t pgs_topology(void);
 void pgs_topology_release(void);
 
+/* Before a load: keeps hwloc from opening displays and drivers, and from moving the thread. */
+void pgs_topology_keep_quiet(hwloc_topology_t topology);
+
 /* Bytes of each cache near this process, with usual values where hwloc has none. */
 struct pgs_caches {
     size_t l1, l2, last;

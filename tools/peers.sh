@@ -60,3 +60,10 @@ peer_cc() {
     *) "$MPICC" "$@" -Wl,-rpath,"$libraries" ;;
     esac
 }
+
+# One CPU of each of two cores that this process may use, as a list for taskset.
+two_cores() {
+    command -v hwloc-calc >/dev/null || need_debian hwloc-nox
+    hwloc-calc --restrict "$(hwloc-bind --get)" --physical-output --intersect pu \
+        core:0.pu:0 core:1.pu:0 | grep , || die "this needs two cores"
+}

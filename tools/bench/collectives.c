@@ -71,16 +71,21 @@ struct runner {
     unsigned char filling;
 };
 
-static bool sends(const struct bench_call *call)
+int bench_send_blocks(const struct bench_call *call)
 {
-    return !shapes[call->coll].root_sends || call->root == bench_ranks.rank;
+    const struct shape *shape = &shapes[call->coll];
+    if (call->coll == BENCH_BARRIER || (shape->root_sends && call->root != bench_ranks.rank))
+        return 0;
+    return shape->deals ? bench_ranks.size : 1;
 }
 
-static bool receives(const struct bench_call *call)
+int bench_recv_blocks(const struct bench_call *call)
 {
-    if (call->root == bench_ranks.rank)
-        return call->coll != BENCH_BCAST;
-    return !shapes[call->coll].root_receives;
+    const struct shape *shape = &shapes[call->coll];
+    bool is_root = call->root == bench_ranks.rank;
+    if (call->coll == BENCH_BARRIER || (is_root ? call->coll == BENCH_BCAST : shape->root_receives))
+        return 0;
+    return shape->collects ? bench_ranks.size : 1;
 }
 
 /* Moves the root on and rewrites the input, which would otherwise sit in the peers' caches. */
@@ -90,7 +95,7 @@ static void prepare(void *context)
     if (++runner->call.root == bench_ranks.size)
         runner->call.root = 0;
     /* Bytes from 0x3c to 0x3f make floats between 0.01 and 1. */
-    if (runner->send_bytes && sends(&runner->call))
+    if (bench_send_blocks(&runner->call))
         memset(runner->call.send, 0x3c + runner->filling++ % 4, runner->send_bytes);
 }
 
@@ -139,10 +144,8 @@ static void check(struct runner *runner)
         call->send[i] = input(bench_ranks.rank, i);
     memset(call->recv, 0xff, runner->recv_bytes);
     run_prepared(runner, 1);
-    if (!receives(call))
-        return;
     const float *got = call->recv;
-    for (int block = 0; block < (shapes[call->coll].collects ? bench_ranks.size : 1); block++)
+    for (int block = 0; block < bench_recv_blocks(call); block++)
         for (size_t i = 0; i < (size_t)call->count; i++, got++)
             if (*got != expected(call, block, i))
                 bench_fail("wrong result from %s: %s of %d floats gave rank %d %g at %td, not %g",
@@ -180,21 +183,24 @@ static void time_cell(struct grid *grid, enum bench_coll coll, size_t bytes)
 
     struct runner runners[BENCH_MAX_CONTENDERS];
     struct bench_trial trials[BENCH_MAX_CONTENDERS];
+    int count = 0;
     for (int i = 0; i < grid->count; i++) {
         /* Where they can, contenders share buffers, and so the luck of their physical pages. */
+        const struct bench_contender *contender = &grid->contenders[i];
         int set = grid->options->mpi_memory ? i : 0;
         struct bench_call call = {coll, reserve(&grid->send[set], send_bytes),
                                   reserve(&grid->recv[set], recv_bytes),
                                   .count = (int)(bytes / sizeof(float))};
-        runners[i] = (struct runner){&grid->contenders[i], call, send_bytes, recv_bytes, 0};
-        trials[i] = (struct bench_trial){grid->contenders[i].name, &runners[i], run_loop, NULL};
-        if (send_bytes > LOOP_LIMIT) {
-            trials[i].repeat = run_prepared;
-            trials[i].prepare = prepare;
-        }
+        if (contender->can_run && !contender->can_run(&call, contender->context))
+            continue;
+        bool loop = send_bytes <= LOOP_LIMIT;
+        runners[count] = (struct runner){contender, call, send_bytes, recv_bytes, 0};
+        trials[count] = (struct bench_trial){contender->name, &runners[count],
+                                             loop ? run_loop : run_prepared, loop ? NULL : prepare};
+        count++;
     }
-    bench_alternate(grid->options, trials, grid->count, shape->name, bytes, grid->results);
-    for (int i = 0; i < grid->count; i++)
+    bench_alternate(grid->options, trials, count, shape->name, bytes, grid->results);
+    for (int i = 0; i < count; i++)
         check(&runners[i]);
 }
 

@@ -28,6 +28,10 @@ struct bench_call {
     int root;
 };
 
+/* How many blocks of each buffer this rank uses. */
+int bench_send_blocks(const struct bench_call *call);
+int bench_recv_blocks(const struct bench_call *call);
+
 struct bench_contender {
     const char *name;
     void (*run)(const struct bench_call *call, const void *context);
@@ -35,6 +39,8 @@ struct bench_contender {
     /* For --memory=mpi. */
     void *(*allocate)(size_t bytes);
     void (*release)(void *memory);
+    /* Optional. Must answer alike on all ranks. */
+    bool (*can_run)(const struct bench_call *call, const void *context);
 };
 
 /* Collective: times options->collectives at options->sizes, and ends the job on a wrong result. */

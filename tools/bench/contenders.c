@@ -53,8 +53,8 @@
         MPI##Free_mem(memory);                                                                   \
     }                                                                                            \
                                                                                                  \
-    const struct bench_contender bench_##name = {#name, run_##name, NULL, allocate_##name,       \
-                                                 release_##name};
+    const struct bench_contender bench_##name = {#name, run_##name, .allocate = allocate_##name, \
+                                                 .release = release_##name};
 
 CONTENDER(pgshim, MPI_)
 CONTENDER(host, PMPI_)

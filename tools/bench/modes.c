@@ -7,6 +7,7 @@ const struct bench_mode *const bench_modes[] = {
     &bench_overheads_mode,
     &bench_limits_mode,
 #ifndef BENCH_PLAIN
+    &bench_tune_mode,
 #endif
     NULL,
 };

@@ -9,6 +9,7 @@ struct bench_mode {
     const char *name; /* the flag, without its dashes */
     const char *help;
     const char *sizes; /* the default of --sizes, or NULL */
+    bool takes_file;
     enum bench_figure figure;
     /* Collective, while MPI runs. Rank 0's results are printed. */
     void (*run)(const struct bench_options *options, struct bench_results *results);
@@ -20,6 +21,6 @@ struct bench_mode {
 extern const struct bench_mode *const bench_modes[];
 
 extern const struct bench_mode bench_grid_mode, bench_sweep_mode, bench_overheads_mode,
-    bench_limits_mode;
+    bench_limits_mode, bench_tune_mode;
 
 #endif

@@ -30,22 +30,25 @@ static const struct flag {
     {'T', "title", "TEXT", "heading of the table and the chart"},
     {'S', "save", "FILE", "also append every sample to FILE"},
     {'l', "load", "FILE", "measure nothing and show saved samples; needs no mpiexec"},
-    {'o', "output", "FILE", "where --tune writes (default: pgshim.tuning)"},
     {'q', "quiet", NULL, "show no progress"},
     {'h', "help", NULL, "show this text"},
     {'V', "version", NULL, "show the version"},
 };
+
+static void print_flag(const char *name, const char *value, const char *help)
+{
+    printf("  --%s %-*s %s\n", name, 17 - (int)strlen(name), value ? value : "", help);
+}
 
 static void print_help(void)
 {
     puts("Usage: mpiexec -n 2 -bind-to core pgshim-bench [MODE] [OPTION]...\n"
          "Times pgshim against the host MPI.\n\nModes:");
     for (const struct bench_mode *const *mode = bench_modes; *mode; mode++)
-        printf("  --%-18s %s\n", (*mode)->name, (*mode)->help);
+        print_flag((*mode)->name, (*mode)->takes_file ? "[FILE]" : NULL, (*mode)->help);
     puts("\nOptions:");
     for (const struct flag *flag = flags; flag < flags + PGS_COUNT_OF(flags); flag++)
-        printf("  --%s %-*s %s\n", flag->name, 17 - (int)strlen(flag->name),
-               flag->value ? flag->value : "", flag->help);
+        print_flag(flag->name, flag->value, flag->help);
 }
 
 static void add_collective(struct bench_options *options, const char *word)
@@ -142,9 +145,6 @@ static void apply(struct bench_options *options, int key, const char *value)
     case 'l':
         options->load = value;
         break;
-    case 'o':
-        options->output = value;
-        break;
     case 'j':
         options->json = true;
         break;
@@ -173,7 +173,7 @@ struct bench_options bench_options_parse(int argc, char **argv)
     for (int i = 0; i < MOST_MODES && bench_modes[i]; i++)
         *next++ = (struct option){bench_modes[i]->name, no_argument, NULL, FIRST_MODE + i};
 
-    struct bench_options options = {.rounds = 9, .seconds = 0.004, .output = "pgshim.tuning"};
+    struct bench_options options = {.rounds = 9, .seconds = 0.004};
     for (int key; (key = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         if (key == ':')
             bench_fail("%s needs a value; see --help", argv[optind - 1]);
@@ -181,6 +181,8 @@ struct bench_options bench_options_parse(int argc, char **argv)
             bench_fail("cannot make sense of %s; see --help", argv[optind - 1]);
         apply(&options, key, optarg);
     }
+    if (optind < argc && options.mode && options.mode->takes_file)
+        options.file = argv[optind++];
     if (optind < argc)
         bench_fail("unexpected argument '%s'; see --help", argv[optind]);
 

@@ -15,7 +15,8 @@ struct bench_options {
     double seconds; /* of one sample */
     bool mpi_memory, json, quiet;
     const char *alone; /* time only the MPI_* names, and give them this name */
-    const char *title, *svg, *save, *load, *output;
+    const char *title, *svg, *save, *load;
+    const char *file; /* the argument of a mode that takes one, or NULL */
 };
 
 /* Ends the process after --help, --version or a mistake. */

@@ -6,7 +6,7 @@
 
 #include "core/base.h"
 
-#define BENCH_MAX_CONTENDERS 16
+#define BENCH_MAX_CONTENDERS 32
 #define BENCH_TEXT 48
 
 struct bench_samples {

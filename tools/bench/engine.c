@@ -1,0 +1,89 @@
+#include "tools/bench/engine.h"
+
+#include "algos/select.h"
+#include "shim/router.h"
+#include "shim/runtime.h"
+#include "tools/bench/contenders.h"
+#include "tools/bench/ranks.h"
+
+#define SAME(coll) ((int)BENCH_##coll == (int)PGS_##coll)
+_Static_assert(SAME(BARRIER) && SAME(BCAST) && SAME(REDUCE) && SAME(ALLREDUCE) && SAME(GATHER) &&
+                   SAME(SCATTER) && SAME(ALLGATHER) && SAME(ALLTOALL) && SAME(REDUCE_SCATTER_BLOCK),
+               "the benchmark numbers its collectives as the engine does");
+
+static struct pgs_team world;
+
+const struct pgs_facts *bench_engine_start(void)
+{
+    struct pgs_error error;
+    if (!pgs_host_load(&error) || !pgs_runtime_start(&error))
+        bench_fail("%s", error.text);
+    pgs_select_configure(NULL, 0, NULL, false);
+    pgs_team_init(&world, MPI_COMM_WORLD, bench_ranks.rank, bench_ranks.size);
+    pgs_router_set_up(&world);
+    if (world.state != PGS_TEAM_READY)
+        bench_fail("pgshim leaves all calls of this job to the host (%s)", world.host_reason);
+    return &world.facts;
+}
+
+void bench_engine_stop(void)
+{
+    pgs_router_tear_down(&world);
+}
+
+static struct pgs_buffer buffer_of(float *floats, int count, int blocks)
+{
+    return (struct pgs_buffer){.base = (char *)floats,
+                               .blocks = blocks,
+                               .count = (size_t)count,
+                               .type = {sizeof(float), sizeof(float), NULL}};
+}
+
+static struct pgs_op describe(const struct bench_call *call)
+{
+    enum pgs_coll coll = (enum pgs_coll)call->coll;
+    bool rooted = pgs_coll_fans_in(coll) || pgs_coll_fans_out(coll);
+    struct pgs_op op = {.coll = coll,
+                        .root = rooted ? call->root : PGS_NO_ROOT,
+                        .bytes = call->count * sizeof(float)};
+    if (pgs_coll_reduces(coll))
+        op.reduction = (struct pgs_reduction){PGS_F32, PGS_SUM};
+    op.send = buffer_of(call->send, call->count, bench_send_blocks(call));
+    op.recv = buffer_of(call->recv, call->count, bench_recv_blocks(call));
+    return op;
+}
+
+const struct pgs_algorithm *bench_engine_default(enum bench_coll coll, size_t bytes)
+{
+    struct pgs_op op = describe(&(struct bench_call){coll, .count = (int)(bytes / sizeof(float))});
+    return pgs_select(&op, &world.facts);
+}
+
+static bool can_run(const struct bench_call *call, const void *context)
+{
+    const struct pgs_algorithm *algorithm = context;
+    struct pgs_op op = describe(call);
+    return !algorithm || algorithm->can_run(&op, &world.facts);
+}
+
+static void run(const struct bench_call *call, const void *context)
+{
+    struct pgs_op op = describe(call);
+    struct pgs_task task;
+    if (context)
+        pgs_task_init(&task, &world, &op, context);
+    else
+        pgs_route(&task, &world, &op, &pgs_algorithm_host);
+    if (task.algorithm == &pgs_algorithm_host)
+        bench_host.run(call, NULL);
+    else if (!pgs_task_finish(&task, task.algorithm->start(&task), 0))
+        bench_fail("%s", task.error.text);
+}
+
+struct bench_contender bench_engine_contender(const struct pgs_algorithm *algorithm)
+{
+    return (struct bench_contender){.name = algorithm ? algorithm->name : "built-in",
+                                    .run = run,
+                                    .context = algorithm,
+                                    .can_run = can_run};
+}

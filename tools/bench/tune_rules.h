@@ -1,0 +1,16 @@
+/* Turns the times of all algorithms into selection rules. */
+#ifndef BENCH_TUNE_RULES_H
+#define BENCH_TUNE_RULES_H
+
+#include "algos/tuning.h"
+#include "tools/bench/collectives.h"
+
+typedef const struct pgs_algorithm *bench_chooser(enum bench_coll coll, size_t bytes);
+
+/* The first contender of `results` is the built-in choice, which `built_in` names, and the others
+ * are algorithms. For the collectives in `results`, replaces the rules that `tuning` has for
+ * exactly these `facts`. Returns how many it added. */
+size_t bench_tune_rules(struct pgs_tuning *tuning, const struct bench_results *results,
+                        const struct pgs_facts *facts, bench_chooser *built_in);
+
+#endif

@@ -16,6 +16,7 @@ bool pgs_fail(struct pgs_error *error, enum pgs_code code, const char *format, .
     memcpy(error->text, text, sizeof text);
     error->code = code;
     error->host_code = 0;
+    error->raised = false;
     return false;
 }
 

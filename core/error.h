@@ -22,6 +22,7 @@ enum pgs_code {
 struct pgs_error {
     enum pgs_code code; /* the other members are set only when this is not PGS_OK */
     int host_code;
+    bool raised; /* the host has already called the error handler */
     char text[PGS_ERROR_TEXT];
 };
 

@@ -125,10 +125,13 @@ void pgs_team_leave(struct pgs_team *team)
     team->members = NULL;
 }
 
-const char *pgs_team_name(const struct pgs_team *team, char name[MPI_MAX_OBJECT_NAME])
+const char *pgs_comm_name(MPI_Comm comm, char name[MPI_MAX_OBJECT_NAME])
 {
     int length = 0;
-    if (PMPI(Comm_get_name)(team->comm, name, &length) != MPI_SUCCESS || length == 0)
-        snprintf(name, MPI_MAX_OBJECT_NAME, "an unnamed communicator of %d", team->facts.size);
+    int size = 0;
+    name[0] = '\0';
+    if (PMPI(Comm_get_name)(comm, name, &length) == MPI_SUCCESS && length == 0 &&
+        PMPI(Comm_size)(comm, &size) == MPI_SUCCESS)
+        snprintf(name, MPI_MAX_OBJECT_NAME, "an unnamed communicator of %d", size);
     return name;
 }

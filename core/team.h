@@ -35,6 +35,7 @@ struct pgs_team {
     enum pgs_team_state state;
     const char *host_reason;
     size_t cold_calls;
+    unsigned calls;
     struct pgs_member *members; /* may be NULL unless READY */
 
     /* Owned by the layers above. */
@@ -62,6 +63,6 @@ void pgs_team_leave(struct pgs_team *team);
 
 /* The communicator's name for messages, as in `MPI_COMM_WORLD` or `an unnamed communicator of 4`.
  */
-const char *pgs_team_name(const struct pgs_team *team, char name[MPI_MAX_OBJECT_NAME]);
+const char *pgs_comm_name(MPI_Comm comm, char name[MPI_MAX_OBJECT_NAME]);
 
 #endif

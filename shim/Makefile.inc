@@ -1,1 +1,6 @@
 libpgshim_la_SOURCES += shim/router.c shim/router.h shim/runtime.c shim/runtime.h shim/ucx.c
+libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/mpi/call.h \
+	shim/mpi/calls.def shim/mpi/collective.c shim/mpi/collective.h shim/mpi/comms.c \
+	shim/mpi/comms.h shim/mpi/describe.c shim/mpi/describe.h shim/mpi/entries.c shim/mpi/init.c \
+	shim/mpi/init.h shim/mpi/params.h shim/mpi/pass.c shim/mpi/predefined.c shim/mpi/predefined.h \
+	shim/mpi/raise.c shim/mpi/routed.c shim/mpi/watch.c shim/mpi/watch.h

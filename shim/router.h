@@ -19,6 +19,18 @@ struct pgs_choices {
     } last[PGS_COLLS];
 };
 
+/* The two halves of pgs_route. The first works only for a call like the last, on pgshim's paths. */
+PGS_INLINE bool pgs_route_as_before(struct pgs_task *task, struct pgs_team *team,
+                                    const struct pgs_op *op)
+{
+    const struct pgs_choice *last = team->choices ? &team->choices->last[op->coll] : NULL;
+    if (!last || !last->algorithm || last->bytes != op->bytes ||
+        last->reduction.elem != op->reduction.elem || last->reduction.op != op->reduction.op)
+        return false;
+    pgs_task_init(task, team, op, last->algorithm);
+    return true;
+}
+
 void pgs_route_afresh(struct pgs_task *task, struct pgs_team *team, const struct pgs_op *op,
                       const struct pgs_algorithm *host);
 
@@ -28,12 +40,7 @@ void pgs_route_afresh(struct pgs_task *task, struct pgs_team *team, const struct
 PGS_INLINE void pgs_route(struct pgs_task *task, struct pgs_team *team, const struct pgs_op *op,
                           const struct pgs_algorithm *host)
 {
-    const struct pgs_choice *last = team->choices ? &team->choices->last[op->coll] : NULL;
-    if (PGS_LIKELY(last && last->algorithm && last->bytes == op->bytes &&
-                   last->reduction.elem == op->reduction.elem &&
-                   last->reduction.op == op->reduction.op))
-        pgs_task_init(task, team, op, last->algorithm);
-    else
+    if (PGS_UNLIKELY(!pgs_route_as_before(task, team, op)))
         pgs_route_afresh(task, team, op, host);
 }
 

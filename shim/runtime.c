@@ -9,6 +9,7 @@
 #include "core/job.h"
 #include "core/topology.h"
 #include "gpu/gpu.h"
+#include "shim/mpi/init.h"
 
 bool pgs_running;
 
@@ -83,5 +84,6 @@ bool pgs_runtime_start(struct pgs_error *error)
     PMPI(Comm_create_keyval)(pgs_copy_no_attribute, stop, &keyval, NULL);
     PMPI(Comm_set_attr)(MPI_COMM_SELF, keyval, NULL);
     pgs_running = true;
+    pgs_mpi_door_open();
     return true;
 }

@@ -7,6 +7,10 @@
 extern const struct pgs_algorithm pgs_shm_alone, pgs_shm_eager, pgs_shm_tree, pgs_shm_relay,
     pgs_shm_stream, pgs_shm_fold, pgs_shm_split, pgs_shm_direct, pgs_shm_single_copy;
 
+/* Takes the place of any of them for a call whose send and receive blocks differ in size. It fails,
+ * and so do the peers, which would otherwise wait for this rank. */
+extern const struct pgs_algorithm pgs_shm_refusal;
+
 /* Collective, after pgs_team_meet: makes team->shm. Returns NULL, or on all members the reason why
  * there is none. */
 const char *pgs_shm_create(struct pgs_team *team);

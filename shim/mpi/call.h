@@ -1,0 +1,146 @@
+/* One interposed MPI call, with its arguments under the names that calls.def gives them. */
+#ifndef PGS_SHIM_MPI_CALL_H
+#define PGS_SHIM_MPI_CALL_H
+
+#include "core/op.h"
+#include "gpu/gpu.h"
+#include "shim/mpi/params.h"
+
+enum pgs_mpi_family {
+    PGS_MPI_COLLECTIVE,
+    PGS_MPI_ICOLLECTIVE,
+    PGS_MPI_COLLECTIVE_INIT,
+    PGS_MPI_SEND,
+    PGS_MPI_ISEND,
+    PGS_MPI_SEND_INIT,
+    PGS_MPI_RECV,
+    PGS_MPI_IRECV,
+    PGS_MPI_RECV_INIT,
+    PGS_MPI_MRECV,
+    PGS_MPI_IMRECV,
+    PGS_MPI_SENDRECV,
+    PGS_MPI_ISENDRECV,
+    PGS_MPI_PROBE,
+    PGS_MPI_IPROBE,
+    PGS_MPI_WAIT,
+    PGS_MPI_TEST,
+    PGS_MPI_GET_STATUS,
+    PGS_MPI_REQUEST_FREE,
+    PGS_MPI_CANCEL,
+    PGS_MPI_START,
+    PGS_MPI_RMA,
+    PGS_MPI_WIN_TEST,
+    PGS_MPI_WINDOW,
+    PGS_MPI_FILE_IO
+};
+
+/* Tells the calls of a family apart. It continues enum pgs_coll, whose values are shapes too. */
+enum pgs_mpi_shape {
+    PGS_SCAN = PGS_COLLS,
+    PGS_EXSCAN,
+    PGS_ALLTOALLW,
+    PGS_NEIGHBOR_ALLGATHER,
+    PGS_NEIGHBOR_ALLGATHERV,
+    PGS_NEIGHBOR_ALLTOALL,
+    PGS_NEIGHBOR_ALLTOALLV,
+    PGS_NEIGHBOR_ALLTOALLW,
+    PGS_NONE,
+    PGS_REPLACE, /* the receive buffer is sent first */
+    PGS_ONE,     /* `request`; the next three have `incount` and `requests` */
+    PGS_ALL,
+    PGS_ANY,
+    PGS_SOME
+};
+
+struct pgs_mpi_call;
+
+/* What all calls through one entry point share. */
+struct pgs_mpi_entry {
+    const char *name; /* without the _c of a large-count form */
+    enum pgs_mpi_family family;
+    int shape;
+    bool large; /* the arrays of counts and displacements hold 64-bit numbers */
+    /* Calls the next MPI_* in line with the arguments that `call` holds now. */
+    int (*forward)(const struct pgs_mpi_call *call);
+};
+
+/* Members that the call has no parameter for are zero. */
+struct pgs_mpi_call {
+    const struct pgs_mpi_entry *entry;
+    const void *sendbuf, *comparebuf;
+    void *recvbuf, *baseptr;
+    int64_t count, sendcount, recvcount, target_count;
+    const void *sendcounts, *recvcounts, *sdispls, *rdispls;
+    const MPI_Aint *soffsets, *roffsets;
+    const MPI_Datatype *sendtypes, *recvtypes;
+    MPI_Aint size, disp_unit, target_disp;
+    MPI_Offset offset;
+    MPI_Request *request, *requests;
+    MPI_Status *status, *statuses;
+    MPI_Message *message;
+    MPI_Win *newwin;
+    int *flag, *which, *outcount, *indices;
+    MPI_File file;
+    MPI_Datatype datatype, sendtype, recvtype, target_type;
+    MPI_Op op;
+    MPI_Comm comm;
+    MPI_Info info;
+    MPI_Win win;
+    MPI_Request handle;
+    int root, dest, source, sendtag, recvtag, incount;
+};
+
+static inline int pgs_mpi_forward(const struct pgs_mpi_call *call)
+{
+    return call->entry->forward(call);
+}
+
+/* Whether CPUs are short, or a report or a timeout is asked for. */
+extern bool pgs_mpi_attentive;
+
+/* Otherwise a call that pgshim does not run itself jumps straight to the host. */
+PGS_INLINE bool pgs_mpi_needs_care(void)
+{
+    return PGS_UNLIKELY(pgs_mpi_attentive) || pgs_gpu_possible();
+}
+
+/* Lets the host run a call: politely, watched, counted, and staged if it holds device memory.
+ * `reason` is for the report; NULL gives the usual one of the call's family. */
+int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason);
+
+/* The reason for a call that only this rank gives to the host, to be refused. */
+extern const char pgs_mpi_invalid_arguments[];
+
+/* The same without the counting. *staged tells whether device data went through host memory. */
+int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged);
+
+/* Forwards a call whose buffers, or whose requests' buffers, may be device memory. */
+static inline int pgs_mpi_staged(struct pgs_mpi_call *call, bool *staged)
+{
+    *staged = false;
+    return pgs_mpi_forward(call);
+}
+
+/* Says what went wrong, and gives it to the communicator's error handler as an MPI error with the
+ * same text. Returns the code for the call to return. */
+PGS_COLD int pgs_mpi_raise(const char *call, MPI_Comm comm, const struct pgs_error *error);
+
+/* An error code of that class whose text is `text`, until the next call for the class. */
+PGS_COLD int pgs_mpi_error_code(int error_class, const char *text);
+
+/* Stamps out what an entry point needs: its struct pgs_mpi_entry, called entry_Symbol, and
+ * PGS_THIS_CALL(), the struct pgs_mpi_call inside the function. */
+#define PGS_ARGUMENT(width, name) (PGS_TYPE_##name(width)) call->name
+#define PGS_MEMBER(width, name) .name = name
+#define PGS_ENTRY(Symbol, Name, width, family, shape, ...)                           \
+    static int forward_##Symbol(const struct pgs_mpi_call *call)                     \
+    {                                                                                \
+        return NEXT(Symbol)(PGS_EACH(PGS_ARGUMENT, width, __VA_ARGS__));             \
+    }                                                                                \
+    static const struct pgs_mpi_entry entry_##Symbol = {                             \
+        "MPI_" #Name, PGS_MPI_##family, PGS_##shape, sizeof(PGS_COUNT_##width) == 8, \
+        forward_##Symbol};
+#define PGS_THIS_CALL(Symbol, ...) \
+    (&(struct pgs_mpi_call){.entry = &entry_##Symbol, PGS_EACH(PGS_MEMBER, INT, __VA_ARGS__)})
+
+#endif

@@ -1,0 +1,42 @@
+/* The C entry points of the calls that the host always runs. */
+#include "shim/mpi/call.h"
+#include "shim/mpi/watch.h"
+
+/* The careful half is a function of its own, so that the other needs no stack frame. */
+#define PASSED(Symbol, Name, width, family, shape, ...)                                \
+    PGS_ENTRY(Symbol, Name, width, family, shape, __VA_ARGS__)                         \
+    __attribute__((noinline)) static int pass_##Symbol(PGS_PARAMS(width, __VA_ARGS__)) \
+    {                                                                                  \
+        return pgs_mpi_pass(PGS_THIS_CALL(Symbol, __VA_ARGS__), NULL);                 \
+    }                                                                                  \
+    PGS_EXPORT int MPI_##Symbol(PGS_PARAMS(width, __VA_ARGS__))                        \
+    {                                                                                  \
+        if (PGS_MPI_##family == PGS_MPI_WINDOW)                                        \
+            pgs_wait_serve_windows();                                                  \
+        return (pgs_mpi_needs_care() ? pass_##Symbol : NEXT(Symbol))(__VA_ARGS__);     \
+    }
+
+#define PGS_CALL(Name, name, ...) PASSED(Name, Name, INT, __VA_ARGS__)
+#if MPI_VERSION >= 4
+#define PGS_CALL_C(Name, name, ...) \
+    PASSED(Name, Name, INT, __VA_ARGS__) PASSED(Name##_c, Name, LARGE, __VA_ARGS__)
+#else
+#define PGS_CALL_C PGS_CALL
+#endif
+
+#define BLOCKING(Name, created, ...)                                          \
+    PGS_EXPORT int MPI_##Name(PGS_PARAMS(INT, __VA_ARGS__))                   \
+    {                                                                         \
+        if (!pgs_mpi_attentive)                                               \
+            return NEXT(Name)(__VA_ARGS__);                                   \
+        struct pgs_mpi_watch watch;                                           \
+        pgs_mpi_blocking_begin(&watch, "MPI_" #Name);                         \
+        int code = NEXT(Name)(__VA_ARGS__);                                   \
+        pgs_mpi_blocking_end(&watch, code == MPI_SUCCESS ? (created) : NULL); \
+        return code;                                                          \
+    }
+
+#define PGS_BLOCKING(Name, name, ...) BLOCKING(Name, NULL, __VA_ARGS__)
+#define PGS_CREATING(Name, name, ...) BLOCKING(Name, newcomm, __VA_ARGS__)
+
+#include "shim/mpi/calls.def"

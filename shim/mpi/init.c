@@ -1,0 +1,84 @@
+/* The entry points that start and end things: MPI itself, and communicators. */
+#include "shim/mpi/init.h"
+
+#include <stdlib.h>
+
+#include "core/hook.h"
+#include "core/job.h"
+#include "core/settings.h"
+#include "shim/mpi/call.h"
+#include "shim/mpi/comms.h"
+#include "shim/runtime.h"
+
+static void close_door(void)
+{
+    pgs_mpi_attentive = false;
+    pgs_mpi_comms_stop();
+}
+
+void pgs_mpi_door_open(void)
+{
+    pgs_predefined_learn();
+    pgs_mpi_comms_start();
+    pgs_runtime_at_stop(close_door);
+    if (pgs_settings.disable)
+        pgs_settings.timeout = 0;
+    pgs_mpi_attentive = pgs_job.crowded || pgs_reporting || pgs_settings.timeout > 0;
+    pgs_mpi_comm_created(MPI_COMM_WORLD);
+}
+
+void pgs_mpi_initialized(void)
+{
+    struct pgs_error error;
+    if (pgs_running) /* a Fortran binding may call the C one */
+        return;
+    pgs_job_roll_call();
+    if (pgs_runtime_start(&error))
+        return;
+    /* All ranks have the same error, so they can leave in good order. */
+    if (pgs_job.rank == 0)
+        pgs_say("%s", error.text);
+    NEXT(Finalize)();
+    exit(EXIT_FAILURE);
+}
+
+PGS_EXPORT int MPI_Init(int *argc, char ***argv)
+{
+    int code = NEXT(Init)(argc, argv);
+    if (code == MPI_SUCCESS)
+        pgs_mpi_initialized();
+    return code;
+}
+
+PGS_EXPORT int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    int code = NEXT(Init_thread)(argc, argv, required, provided);
+    if (code == MPI_SUCCESS)
+        pgs_mpi_initialized();
+    return code;
+}
+
+PGS_EXPORT int MPI_Finalize(void)
+{
+    return pgs_mpi_attentive ? PGS_POLITELY(NEXT(Finalize)()) : NEXT(Finalize)();
+}
+
+static int end_communicator(int (*end)(MPI_Comm *), MPI_Comm *comm)
+{
+    if (!comm)
+        return end(comm);
+    MPI_Comm outer = pgs_mpi_comm_free_begin(*comm);
+    int code = pgs_mpi_attentive ? PGS_POLITELY(end(comm)) : end(comm);
+    pgs_mpi_comm_free_end(outer);
+    return code;
+}
+
+PGS_EXPORT int MPI_Comm_free(MPI_Comm *comm)
+{
+    return end_communicator(NEXT(Comm_free), comm);
+}
+
+PGS_EXPORT int MPI_Comm_disconnect(MPI_Comm *comm)
+{
+    return end_communicator(NEXT(Comm_disconnect), comm);
+}

@@ -1,0 +1,97 @@
+/* Passing a call on to the host. */
+#include "core/settings.h"
+#include "shim/mpi/collective.h"
+#include "shim/mpi/predefined.h"
+#include "shim/mpi/watch.h"
+#include "shim/runtime.h"
+
+bool pgs_mpi_attentive;
+
+const char pgs_mpi_invalid_arguments[] = "invalid arguments";
+
+/* The calls that a program repeats until they find something. */
+static bool is_poll(enum pgs_mpi_family family)
+{
+    return family == PGS_MPI_TEST || family == PGS_MPI_IPROBE || family == PGS_MPI_GET_STATUS ||
+           family == PGS_MPI_WIN_TEST;
+}
+
+static int forward(struct pgs_mpi_call *call, bool *staged)
+{
+    return pgs_gpu_possible() && !pgs_settings.disable ? pgs_mpi_staged(call, staged)
+                                                       : pgs_mpi_forward(call);
+}
+
+int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
+{
+    const enum pgs_mpi_family family = call->entry->family;
+    if (!pgs_mpi_attentive)
+        return forward(call, staged);
+
+    struct pgs_mpi_watch watch;
+    pgs_mpi_watch_begin(&watch, call);
+    int code = forward(call, staged);
+    pgs_mpi_watch_end(&watch, code);
+
+    if (is_poll(family) && code == MPI_SUCCESS &&
+        (call->flag ? !*call->flag : *call->outcount == 0))
+        pgs_poll_missed();
+    else if (!is_poll(family) || family == PGS_MPI_IPROBE)
+        pgs_poll_hit(); /* not for a test: loops often test finished requests again and again */
+    return code;
+}
+
+static const char *usual_reason(enum pgs_mpi_family family)
+{
+    if (family == PGS_MPI_COLLECTIVE)
+        return "no algorithm for this collective";
+    if (family == PGS_MPI_ICOLLECTIVE || family == PGS_MPI_COLLECTIVE_INIT)
+        return "nonblocking";
+    return family < PGS_MPI_WAIT ? "point-to-point" : "always the host's";
+}
+
+static size_t bytes_of(int64_t count, MPI_Datatype datatype)
+{
+    MPI_Count size = pgs_predefined((uintptr_t)datatype)->size;
+    if (count > 0 && size == 0 && pgs_datatype_is_usable(datatype))
+        PMPI(Type_size_x)(datatype, &size);
+    return count > 0 && size > 0 ? (size_t)count * (size_t)size : 0;
+}
+
+/* Of one block. Only the arguments that matter on this rank may be looked at. */
+static size_t bytes_to_report(const struct pgs_mpi_call *call)
+{
+    int shape = call->entry->shape;
+    if (call->count > 0)
+        return bytes_of(call->count, call->datatype);
+    if (!call->sendbuf || call->sendbuf == MPI_IN_PLACE || shape == PGS_SCATTER ||
+        shape == PGS_SCATTERV)
+        return call->recvbuf == MPI_IN_PLACE ? 0 : bytes_of(call->recvcount, call->recvtype);
+    return bytes_of(call->sendcount, call->sendtype);
+}
+
+int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
+{
+    struct pgs_event event = {.call = call->entry->name, .path = PGS_PATH_HOST};
+    if (!pgs_running)
+        return pgs_mpi_forward(call);
+    if (pgs_reporting)
+        event.began = pgs_now();
+
+    int code = MPI_SUCCESS;
+    if (pgs_settings.timeout > 0 && call->entry->family == PGS_MPI_COLLECTIVE &&
+        reason != pgs_mpi_invalid_arguments)
+        code = pgs_mpi_muster(call);
+    if (code == MPI_SUCCESS)
+        code = pgs_mpi_run_on_host(call, &event.staged);
+
+    if (pgs_reporting) {
+        event.detail = pgs_settings.disable ? "PGSHIM_DISABLE"
+                       : reason             ? reason
+                                            : usual_reason(call->entry->family);
+        event.bytes = code == MPI_SUCCESS ? bytes_to_report(call) : 0;
+        event.comm = code == MPI_SUCCESS && call->comm ? call->comm : MPI_COMM_NULL;
+        pgs_report_event(&event);
+    }
+    return code;
+}

@@ -1,0 +1,242 @@
+#include "shim/mpi/watch.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "algos/shm/shm.h"
+#include "core/job.h"
+#include "core/settings.h"
+#include "shim/mpi/comms.h"
+
+#define NOTE_BITS 12
+#define LISTED_REQUESTS 4
+
+/* What a request is for, kept only under a timeout. A later request may take its place. */
+struct note {
+    MPI_Request request;
+    const char *name; /* of the call that made it */
+    bool sends, receives;
+    int dest, sendtag, source, recvtag;
+};
+
+static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct note notes[1 << NOTE_BITS];
+
+static struct note note_of_call(const struct pgs_mpi_call *call)
+{
+    enum pgs_mpi_family family = call->entry->family;
+    bool both = family == PGS_MPI_SENDRECV || family == PGS_MPI_ISENDRECV;
+    return (struct note){
+        .name = call->entry->name,
+        .sends = both || (family >= PGS_MPI_SEND && family <= PGS_MPI_SEND_INIT),
+        .receives = both || family == PGS_MPI_PROBE ||
+                    (family >= PGS_MPI_RECV && family <= PGS_MPI_RECV_INIT),
+        .dest = call->dest,
+        .sendtag = call->sendtag,
+        .source = call->source,
+        .recvtag = call->recvtag,
+    };
+}
+
+static void note_request(const struct pgs_mpi_call *call)
+{
+    struct note note = note_of_call(call);
+    note.request = *call->request;
+    pthread_mutex_lock(&notes_lock);
+    notes[pgs_handle_hash((uintptr_t)note.request, NOTE_BITS)] = note;
+    pthread_mutex_unlock(&notes_lock);
+}
+
+/* Without a name if nothing is known. */
+static struct note note_of_request(MPI_Request request)
+{
+    pthread_mutex_lock(&notes_lock);
+    struct note note = notes[pgs_handle_hash((uintptr_t)request, NOTE_BITS)];
+    pthread_mutex_unlock(&notes_lock);
+    return note.request == request ? note : (struct note){0};
+}
+
+static const MPI_Request *requests_of(const struct pgs_mpi_call *call, int *count)
+{
+    const MPI_Request *requests = call->entry->shape == PGS_ONE ? call->request : call->requests;
+    *count = !requests ? 0 : call->entry->shape == PGS_ONE ? 1 : call->incount;
+    return requests;
+}
+
+static void print_peers(FILE *text, struct note note)
+{
+    if (note.sends)
+        fprintf(text, " to rank %d with tag %d", note.dest, note.sendtag);
+    if (!note.receives)
+        return;
+    fputs(note.sends ? " and from " : " from ", text);
+    if (note.source == MPI_ANY_SOURCE)
+        fputs("any rank", text);
+    else
+        fprintf(text, "rank %d", note.source);
+    if (note.recvtag == MPI_ANY_TAG)
+        fputs(" with any tag", text);
+    else
+        fprintf(text, " with tag %d", note.recvtag);
+}
+
+static void print_awaited(FILE *text, const struct pgs_mpi_watch *watch)
+{
+    const struct pgs_mpi_call *call = watch->call;
+    struct note own = call ? note_of_call(call) : (struct note){0};
+    int count = 0;
+    int listed = 0;
+    const MPI_Request *requests =
+        call && call->entry->family == PGS_MPI_WAIT ? requests_of(call, &count) : NULL;
+    for (int i = watch->first_pending; i < count && listed < LISTED_REQUESTS; i++) {
+        struct note note = note_of_request(requests[i]);
+        if (!note.name)
+            continue;
+        fprintf(text, "%s%s", listed++ > 0 ? " or " : "", note.name);
+        print_peers(text, note);
+        if (call->entry->shape == PGS_ALL)
+            break;
+    }
+    if (listed == 0) {
+        fputs(own.sends || own.receives ? "a message" : "other ranks", text);
+        print_peers(text, own);
+    }
+}
+
+/* Calls no MPI unless it ends the job from outside the host. */
+static void give_verdict(const char *name, const char *comm_name, const char *what)
+{
+    char recent[1024] = "";
+    if (pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT)
+        pgs_job_abort("%s%s%s %s; world rank %d ends the job, as PGSHIM_TIMEOUT asks", name,
+                      comm_name[0] ? " on " : "", comm_name, what, pgs_job.rank);
+    pgs_report_recent(recent, sizeof recent);
+    pgs_say("%s%s%s %s; world rank %d waits on, and its last calls were: %s", name,
+            comm_name[0] ? " on " : "", comm_name, what, pgs_job.rank, recent[0] ? recent : "none");
+}
+
+static void check_deadline(struct pgs_blocked *blocked)
+{
+    struct pgs_mpi_watch *watch = (struct pgs_mpi_watch *)blocked;
+    if (watch->warned || (double)(pgs_now() - watch->began) * 1e-9 < pgs_settings.timeout)
+        return;
+    watch->warned = true;
+    char what[512] = "timed out";
+    FILE *text = fmemopen(what, sizeof what - 1, "w");
+    if (text) {
+        fprintf(text, "timed out after %g s waiting for ", pgs_settings.timeout);
+        print_awaited(text, watch);
+        fclose(text);
+    }
+    give_verdict(watch->name, watch->comm_name, what);
+}
+
+void pgs_mpi_task_timed_out(const struct pgs_task *task, const char *name)
+{
+    /* All who wait time out together. One ends the job; the others speak only if that fails. */
+    if (pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT && task->team->shm &&
+        !pgs_shm_claim_voice(task->team->shm))
+        sleep(10);
+    char comm_name[MPI_MAX_OBJECT_NAME];
+    give_verdict(name, pgs_comm_name(task->team->comm, comm_name), task->error.text);
+}
+
+/* Whether a wait would return at once. It leaves the requests as they are. */
+static bool requests_are_ready(struct pgs_mpi_watch *watch)
+{
+    int count = 0;
+    const MPI_Request *requests = requests_of(watch->call, &count);
+    bool needs_all = watch->call->entry->shape == PGS_ALL || watch->call->entry->shape == PGS_ONE;
+    bool any_pending = false;
+    for (int i = watch->first_pending; i < count; i++) {
+        int done = 1;
+        if (requests[i] == MPI_REQUEST_NULL)
+            continue;
+        if (PMPI(Request_get_status)(requests[i], &done, MPI_STATUS_IGNORE) != MPI_SUCCESS ||
+            (done && !needs_all))
+            return true;
+        if (!done && needs_all) {
+            watch->first_pending = i;
+            return false;
+        }
+        any_pending |= !done;
+    }
+    return !any_pending;
+}
+
+static bool is_ready(struct pgs_mpi_watch *watch)
+{
+    const struct pgs_mpi_call *call = watch->call;
+    if (call->entry->family == PGS_MPI_WAIT)
+        return requests_are_ready(watch);
+    int found = 0;
+    return PMPI(Iprobe)(call->source, call->recvtag, call->comm, &found, MPI_STATUS_IGNORE) !=
+               MPI_SUCCESS ||
+           found;
+}
+
+/* Without a hook, only what can be polled can be waited for politely. And only polling tells which
+ * of the requests of a Waitall is stuck. */
+static bool should_poll(const struct pgs_mpi_call *call)
+{
+    enum pgs_mpi_family family = call->entry->family;
+    bool timed = pgs_settings.timeout > 0;
+    if (pgs_hook_kind())
+        return timed && family == PGS_MPI_WAIT && call->entry->shape == PGS_ALL;
+    return (timed || pgs_job.crowded) &&
+           (family == PGS_MPI_WAIT || family == PGS_MPI_RECV || family == PGS_MPI_PROBE);
+}
+
+static void begin(struct pgs_mpi_watch *watch, const char *name, const struct pgs_mpi_call *call)
+{
+    bool timed = pgs_settings.timeout > 0;
+    watch->blocked = (struct pgs_blocked){.watch = timed ? check_deadline : NULL};
+    watch->name = name;
+    watch->call = call;
+    watch->began = timed || pgs_reporting ? pgs_now() : 0;
+    watch->first_pending = 0;
+    watch->warned = false;
+    watch->comm_name[0] = '\0';
+    if (timed && call && call->comm && call->comm != MPI_COMM_NULL)
+        pgs_comm_name(call->comm, watch->comm_name);
+}
+
+void pgs_mpi_watch_begin(struct pgs_mpi_watch *watch, const struct pgs_mpi_call *call)
+{
+    begin(watch, call->entry->name, call);
+    if (should_poll(call))
+        for (struct pgs_waiter waiter = {0}; !is_ready(watch);)
+            if (pgs_wait(&waiter) && pgs_settings.timeout > 0)
+                check_deadline(&watch->blocked);
+    pgs_blocked_enter(&watch->blocked);
+}
+
+void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code)
+{
+    pgs_blocked_leave(&watch->blocked);
+    const struct pgs_mpi_call *call = watch->call;
+    bool made_request = call->request && call->entry->shape != PGS_ONE;
+    if (pgs_settings.timeout > 0 && code == MPI_SUCCESS && made_request)
+        note_request(call);
+}
+
+void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name)
+{
+    begin(watch, name, NULL);
+    pgs_blocked_enter(&watch->blocked);
+}
+
+void pgs_mpi_blocking_end(struct pgs_mpi_watch *watch, const MPI_Comm *created)
+{
+    pgs_blocked_leave(&watch->blocked);
+    if (created)
+        pgs_mpi_comm_created(*created);
+    if (pgs_reporting)
+        pgs_report_event(&(struct pgs_event){.call = watch->name,
+                                             .path = PGS_PATH_HOST,
+                                             .detail = pgs_settings.disable ? "PGSHIM_DISABLE"
+                                                                            : "always the host's",
+                                             .began = watch->began,
+                                             .comm = MPI_COMM_NULL});
+}

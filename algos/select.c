@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <strings.h>
 
+#include "algos/nodes/nodes.h"
 #include "algos/shm/shm.h"
 
 static bool runs_anything(const struct pgs_op *op, const struct pgs_facts *facts)
@@ -16,15 +17,34 @@ const struct pgs_algorithm pgs_algorithm_host = {
     .name = "host", .path = PGS_PATH_HOST, .can_run = runs_anything};
 
 const struct pgs_algorithm *const pgs_algorithms[] = {
-    &pgs_shm_alone,       &pgs_shm_eager,      &pgs_shm_tree,  &pgs_shm_relay,
-    &pgs_shm_stream,      &pgs_shm_fold,       &pgs_shm_split, &pgs_shm_direct,
-    &pgs_shm_single_copy, &pgs_algorithm_host, NULL,
+    &pgs_shm_alone,
+    &pgs_shm_eager,
+    &pgs_shm_tree,
+    &pgs_shm_relay,
+    &pgs_shm_stream,
+    &pgs_shm_fold,
+    &pgs_shm_split,
+    &pgs_shm_direct,
+    &pgs_shm_single_copy,
+    &pgs_nodes_barrier,
+    &pgs_nodes_bcast,
+    &pgs_nodes_leaders,
+    &pgs_nodes_lanes,
+    &pgs_nodes_reduce_scatter,
+    &pgs_nodes_gather,
+    &pgs_nodes_scatter,
+    &pgs_nodes_allgather,
+    &pgs_nodes_alltoall,
+    &pgs_nodes_alltoallv,
+    &pgs_algorithm_host,
+    NULL,
 };
 
 #define ON(coll) PGS_COLL_BIT(PGS_##coll)
 #define ALL (PGS_COLL_BIT(PGS_COLLS) - 1)
 #define ROOTED (ON(BCAST) | ON(REDUCE) | ON(GATHER) | ON(SCATTER))
 #define SUMS (ON(REDUCE) | ON(ALLREDUCE))
+#define DEALT_SUMS (ON(REDUCE_SCATTER_BLOCK) | ON(REDUCE_SCATTER))
 #define MANY INT_MAX
 #define HUGE SIZE_MAX
 #define KIB PGS_KIB
@@ -56,6 +76,18 @@ static const struct pgs_rule built_in_rules[] = {
     {ALL & ~ROOTED,            2, MANY,   0, 32 * KIB,        NO,  ANY, &pgs_shm_eager},
     {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_stream},
     {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_fold},
+
+    /* Across nodes. Merging blocks saves messages but adds copies, so large ones go to the host. */
+    {ON(BARRIER),              2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_barrier},
+    {ON(BCAST),                2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_bcast},
+    {SUMS,                     2, MANY,   64 * KIB, HUGE,     YES, ANY, &pgs_nodes_lanes},
+    {DEALT_SUMS,               2, MANY,   4 * KIB, HUGE,      YES, ANY, &pgs_nodes_reduce_scatter},
+    {SUMS | DEALT_SUMS,        2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_leaders},
+    {ON(GATHER),               2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_gather},
+    {ON(SCATTER),              2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_scatter},
+    {ON(ALLGATHER),            2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_allgather},
+    {ON(ALLTOALL),             2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_alltoall},
+    {ON(ALLTOALLV),            2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_alltoallv},
 };
 /* clang-format on */
 

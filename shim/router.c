@@ -11,13 +11,6 @@
  * counts towards the warm-up once, and once more for each so many bytes. */
 #define BYTES_PER_COLD_CALL (32 * PGS_KIB)
 
-/* Set-up, when the team spans nodes. Until then such a team uses the host. */
-static const char *join_nodes(struct pgs_team *team)
-{
-    (void)team;
-    return "several nodes";
-}
-
 static const char *build(struct pgs_team *team)
 {
     if (pgs_settings.disable)
@@ -25,8 +18,8 @@ static const char *build(struct pgs_team *team)
     const char *reason = pgs_team_meet(team);
     if (!reason)
         reason = pgs_shm_create(team);
-    if (!reason && team->facts.nodes > 1)
-        reason = join_nodes(team);
+    if (!reason && team->facts.nodes > 1 && !pgs_team_all_agree(team, pgs_nodes_create(team)))
+        reason = "no memory";
     return reason;
 }
 
@@ -36,13 +29,16 @@ void pgs_router_set_up(struct pgs_team *team)
         return;
     team->host_reason = build(team);
     team->state = team->host_reason ? PGS_TEAM_HOST_ONLY : PGS_TEAM_READY;
-    if (team->host_reason)
+    if (team->host_reason) {
+        pgs_nodes_destroy(team);
         pgs_shm_destroy(team);
+    }
 }
 
 void pgs_router_tear_down(struct pgs_team *team)
 {
     pgs_gpu_team_destroy(team);
+    pgs_nodes_destroy(team);
     pgs_shm_destroy(team);
     pgs_team_leave(team);
     free(team->choices);

@@ -12,4 +12,13 @@
 bool pgs_nodes_create(struct pgs_team *team);
 void pgs_nodes_destroy(struct pgs_team *team);
 
+/* The state of the team's current multi-node task. */
+struct pgs_plan *pgs_nodes_plan(const struct pgs_team *team);
+
+/* The algorithms, each in the file of its name. In their costs, N nodes hold P ranks, n of them on
+ * each, and a block has b bytes. */
+extern const struct pgs_algorithm pgs_nodes_barrier, pgs_nodes_bcast, pgs_nodes_leaders,
+    pgs_nodes_lanes, pgs_nodes_reduce_scatter, pgs_nodes_gather, pgs_nodes_scatter,
+    pgs_nodes_allgather, pgs_nodes_alltoall, pgs_nodes_alltoallv;
+
 #endif

@@ -145,9 +145,15 @@ bool pgs_board_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
     return true;
 }
 
+void pgs_shm_give_up(struct pgs_shm *shm)
+{
+    if (shm->regions)
+        shm->mine->presence = PGS_GAVE_UP;
+}
+
 bool pgs_board_abandon(struct pgs_task *task)
 {
-    task->team->shm->mine->presence = PGS_GAVE_UP;
+    pgs_shm_give_up(task->team->shm);
     return true;
 }
 

@@ -25,6 +25,9 @@ int pgs_shm_rank(const struct pgs_shm *shm);
 /* All the memory that a mover copies to and from; NULL for a rank that is alone on its node. */
 void *pgs_shm_segment(const struct pgs_shm *shm, size_t *bytes);
 
+/* Tells the node's other ranks that this one will join no more calls. */
+void pgs_shm_give_up(struct pgs_shm *shm);
+
 /* True for the first of the node's ranks to ask about the present call, so that one speaks for all.
  */
 bool pgs_shm_claim_voice(struct pgs_shm *shm);

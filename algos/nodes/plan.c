@@ -1,0 +1,170 @@
+/* Steps a schedule, and makes the moves that wait. */
+#include "algos/nodes/plan.h"
+
+#include "algos/nodes/nodes.h"
+#include "algos/shm/shm.h"
+
+void pgs_plan_fail(struct pgs_plan *plan)
+{
+    plan->lent |= !pgs_post_drop(&plan->post);
+    plan->state = PGS_PLAN_BROKEN;
+    pgs_shm_give_up(plan->task->team->shm);
+}
+
+void pgs_plan_send(struct pgs_plan *plan, int peer, const void *data, size_t bytes)
+{
+    if (pgs_plan_turn(plan) && !pgs_post_send(&plan->post, peer, data, bytes, &plan->task->error))
+        pgs_plan_fail(plan);
+}
+
+void pgs_plan_receive(struct pgs_plan *plan, int peer, void *data, size_t bytes)
+{
+    if (pgs_plan_turn(plan) &&
+        !pgs_post_receive(&plan->post, peer, data, bytes, &plan->task->error))
+        pgs_plan_fail(plan);
+}
+
+/* Takes note of a step of whatever the plan waits for. */
+static enum pgs_step settle(struct pgs_plan *plan, enum pgs_step step)
+{
+    if (step == PGS_STEP_DONE)
+        plan->state = PGS_PLAN_FREE;
+    if (step == PGS_STEP_FAILED) {
+        if (plan->state == PGS_PLAN_IN_NODE)
+            plan->task->error = plan->inner.error;
+        pgs_plan_fail(plan);
+    }
+    return step;
+}
+
+void pgs_plan_wait(struct pgs_plan *plan)
+{
+    if (!pgs_plan_turn(plan))
+        return;
+    plan->state = PGS_PLAN_IN_FLIGHT;
+    settle(plan, pgs_post_test(&plan->post, &plan->task->error));
+}
+
+/* Fills in the blocks of each buffer by the table in core/op.h. */
+static void count_blocks(struct pgs_op *op, const struct pgs_map *map)
+{
+    bool is_root = op->root == map->seat;
+    bool collects = !pgs_coll_reduces(op->coll) && !pgs_coll_fans_out(op->coll);
+    op->send.blocks = pgs_coll_deals(op->coll) ? map->seats : 1;
+    op->recv.blocks = collects ? map->seats : 1;
+    if (pgs_coll_fans_out(op->coll) && !is_root)
+        op->send.blocks = 0;
+    if (is_root ? op->coll == PGS_BCAST : pgs_coll_fans_in(op->coll))
+        op->recv.blocks = 0;
+}
+
+static size_t agreed_bytes(const struct pgs_op *op)
+{
+    if (!pgs_coll_is_ragged(op->coll))
+        return op->send.count * op->send.type.size;
+    if (op->coll != PGS_REDUCE_SCATTER && op->coll != PGS_ALLGATHERV)
+        return 0;
+    const struct pgs_buffer *ragged = op->coll == PGS_REDUCE_SCATTER ? &op->send : &op->recv;
+    size_t largest = 0;
+    for (int block = 0; block < ragged->blocks; block++)
+        largest = pgs_max(largest, pgs_block_bytes(ragged, block));
+    return largest;
+}
+
+void pgs_plan_inside(struct pgs_plan *plan, const struct pgs_op *op)
+{
+    if (!pgs_plan_turn(plan))
+        return;
+    struct pgs_team *team = plan->task->team;
+    struct pgs_op *inner = &plan->inner_op;
+    *inner = *op;
+    count_blocks(inner, &plan->map);
+    inner->bytes = agreed_bytes(inner);
+    pgs_task_init(&plan->inner, team, inner, pgs_select_shm(inner, pgs_shm_facts(team->shm)));
+    plan->state = PGS_PLAN_IN_NODE;
+    settle(plan, plan->inner.algorithm->start(&plan->inner));
+}
+
+/* Makes the moves of the current round, up to the next that has to wait. */
+static enum pgs_step play(struct pgs_plan *plan)
+{
+    plan->reached = 0;
+    size_t next = plan->schedule(plan, plan->at);
+    pgs_plan_wait(plan);
+    if (plan->state != PGS_PLAN_FREE)
+        return plan->state == PGS_PLAN_BROKEN ? PGS_STEP_FAILED : PGS_STEP_MOVED;
+    plan->at = next;
+    plan->made = 0;
+    return next == PGS_PLAN_END ? PGS_STEP_DONE : PGS_STEP_MOVED;
+}
+
+/* Without displacements, finding a block takes time linear in the team's size. */
+static void add_displacements(struct pgs_buffer *buffer, int64_t *displs)
+{
+    if (buffer->blocks == 0 || !buffer->counts.values || buffer->displs.values)
+        return;
+    int64_t next = 0;
+    for (int block = 0; block < buffer->blocks; block++) {
+        displs[block] = next;
+        next += pgs_ints_at(buffer->counts, block);
+    }
+    buffer->displs = (struct pgs_ints){displs, true};
+}
+
+enum pgs_step pgs_plan_start(struct pgs_task *task, pgs_schedule *schedule)
+{
+    struct pgs_plan *plan = pgs_nodes_plan(task->team);
+    const struct pgs_op *op = task->op;
+    if (plan->state == PGS_PLAN_BROKEN) {
+        pgs_fail(&task->error, PGS_ERR_PEER,
+                 "an earlier collective of these ranks failed or was given up, and left them out "
+                 "of step; make a new communicator or group");
+        return PGS_STEP_FAILED;
+    }
+    if (op->bytes == 0 && op->coll != PGS_BARRIER && op->coll != PGS_ALLTOALLV)
+        return PGS_STEP_DONE;
+
+    if (pgs_coll_is_ragged(op->coll)) {
+        plan->ragged_op = *op;
+        add_displacements(&plan->ragged_op.send, plan->displs[0]);
+        add_displacements(&plan->ragged_op.recv, plan->displs[1]);
+        op = &plan->ragged_op;
+    }
+    plan->op = op;
+    plan->task = task;
+    plan->schedule = schedule;
+    plan->at = 0;
+    return play(plan);
+}
+
+enum pgs_step pgs_plan_step(struct pgs_task *task)
+{
+    struct pgs_plan *plan = pgs_nodes_plan(task->team);
+    enum pgs_step step = PGS_STEP_DONE;
+    if (plan->state == PGS_PLAN_IN_NODE)
+        step = settle(plan, plan->inner.algorithm->step(&plan->inner));
+    else if (plan->state == PGS_PLAN_IN_FLIGHT)
+        step = settle(plan, pgs_post_test(&plan->post, &task->error));
+    else if (plan->state == PGS_PLAN_BROKEN)
+        step = PGS_STEP_FAILED;
+    return step == PGS_STEP_DONE ? play(plan) : step;
+}
+
+bool pgs_plan_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
+{
+    struct pgs_plan *plan = pgs_nodes_plan(task->team);
+    if (plan->state == PGS_PLAN_IN_FLIGHT)
+        pgs_post_list_missing(&plan->post, missing);
+    else if (plan->state == PGS_PLAN_IN_NODE && !pgs_task_inspect(&plan->inner, missing))
+        settle(plan, PGS_STEP_FAILED);
+    return plan->state != PGS_PLAN_BROKEN;
+}
+
+bool pgs_plan_abandon(struct pgs_task *task)
+{
+    struct pgs_plan *plan = pgs_nodes_plan(task->team);
+    if (plan->state == PGS_PLAN_IN_NODE && plan->inner.algorithm->abandon)
+        plan->lent |= !plan->inner.algorithm->abandon(&plan->inner);
+    pgs_plan_fail(plan);
+    return !plan->lent;
+}

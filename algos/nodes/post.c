@@ -1,0 +1,127 @@
+/* Posts, tests and withdraws the host's nonblocking messages. */
+#include "algos/nodes/post.h"
+
+#include <stdlib.h>
+
+#include "core/job.h"
+
+/* Keeps the letter whose request the host has just been asked to fill. */
+static bool keep(struct pgs_post *post, int code, int peer, size_t bytes, bool incoming,
+                 struct pgs_error *error)
+{
+    if (code != MPI_SUCCESS)
+        return pgs_host_ok(code, "posting a message between nodes", error);
+    struct pgs_letter *letter = &post->letters[post->count++];
+    letter->peer = peer;
+    letter->bytes = (int)bytes;
+    letter->incoming = incoming;
+    return true;
+}
+
+bool pgs_post_send(struct pgs_post *post, int peer, const void *data, size_t bytes,
+                   struct pgs_error *error)
+{
+    const struct pgs_member *to = &post->team->members[peer];
+    int code = PMPI(Isend)(data, (int)bytes, MPI_BYTE, to->world_rank, to->tag, pgs_job.comm,
+                           &post->letters[post->count].request);
+    return keep(post, code, peer, bytes, false, error);
+}
+
+/* MPICH hands the error of a plain receive, such as a truncation, to WORLD's handler, which is the
+ * program's and fatal by default. A persistent request remembers its own communicator. */
+bool pgs_post_receive(struct pgs_post *post, int peer, void *data, size_t bytes,
+                      struct pgs_error *error)
+{
+    const struct pgs_member *members = post->team->members;
+    MPI_Request *request = &post->letters[post->count].request;
+    bool persistent = pgs_host.family != PGS_HOST_OPEN_MPI;
+    int code = (persistent ? PMPI(Recv_init)
+                           : PMPI(Irecv))(data, (int)bytes, MPI_BYTE, members[peer].world_rank,
+                                          members[post->team->rank].tag, pgs_job.comm, request);
+    if (persistent && code == MPI_SUCCESS)
+        code = PMPI(Start)(request);
+    return keep(post, code, peer, bytes, true, error);
+}
+
+static void forget(struct pgs_letter *letter)
+{
+    if (letter->request != MPI_REQUEST_NULL)
+        PMPI(Request_free)(&letter->request);
+}
+
+static bool ended_well(const struct pgs_letter *letter, int code, const MPI_Status *status,
+                       struct pgs_error *error)
+{
+    int bytes = letter->bytes;
+    int class = MPI_SUCCESS;
+    if (code != MPI_SUCCESS)
+        PMPI(Error_class)(code, &class);
+    else if (letter->incoming)
+        PMPI(Get_count)(status, MPI_BYTE, &bytes);
+
+    if (class == MPI_ERR_TRUNCATE || bytes != letter->bytes)
+        return pgs_fail(error, bytes < letter->bytes ? PGS_ERR_MISMATCH : PGS_ERR_TRUNCATED,
+                        "rank %d, on another node, sent %s than the %d bytes that this rank "
+                        "expected; check that all ranks make the same call with the same size",
+                        letter->peer, bytes < letter->bytes ? "less" : "more", letter->bytes);
+    return code == MPI_SUCCESS || pgs_host_ok(code, "a message between nodes", error);
+}
+
+/* Testing one request moves all of them, so a poll costs the same however many there are. */
+enum pgs_step pgs_post_test(struct pgs_post *post, struct pgs_error *error)
+{
+    enum pgs_step step = PGS_STEP_IDLE;
+    while (post->finished < post->count) {
+        struct pgs_letter *letter = &post->letters[post->finished];
+        MPI_Status status;
+        int ended = 0;
+        int code = PMPI(Test)(&letter->request, &ended, &status);
+        if (code == MPI_SUCCESS && !ended)
+            return step;
+        post->finished++;
+        forget(letter);
+        if (!ended_well(letter, code, &status, error))
+            return PGS_STEP_FAILED;
+        step = PGS_STEP_MOVED;
+    }
+    post->finished = post->count = 0;
+    return PGS_STEP_DONE;
+}
+
+static int by_peer(const void *left, const void *right)
+{
+    return ((const struct pgs_letter *)left)->peer - ((const struct pgs_letter *)right)->peer;
+}
+
+void pgs_post_list_missing(struct pgs_post *post, struct pgs_rank_list *missing)
+{
+    /* The letters are posted, so their order here no longer matters. */
+    qsort(&post->letters[post->finished], (size_t)(post->count - post->finished),
+          sizeof(struct pgs_letter), by_peer);
+    int last = -1;
+    for (int i = post->finished; i < post->count; i++) {
+        const struct pgs_letter *letter = &post->letters[i];
+        int ended = 0;
+        PMPI(Request_get_status)(letter->request, &ended, MPI_STATUS_IGNORE);
+        if (ended || letter->peer == last)
+            continue;
+        pgs_rank_list_add(missing, letter->peer);
+        last = letter->peer;
+    }
+}
+
+bool pgs_post_drop(struct pgs_post *post)
+{
+    bool all_ended = true;
+    for (int i = post->finished; i < post->count; i++) {
+        struct pgs_letter *letter = &post->letters[i];
+        int ended = 0;
+        if (letter->incoming)
+            PMPI(Cancel)(&letter->request);
+        all_ended &=
+            PMPI(Test)(&letter->request, &ended, MPI_STATUS_IGNORE) != MPI_SUCCESS || ended;
+        forget(letter);
+    }
+    post->finished = post->count = 0;
+    return all_ended;
+}

@@ -16,20 +16,27 @@ bool pgs_task_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
     return !task->algorithm->inspect || task->algorithm->inspect(task, missing);
 }
 
-/* `noted` is how much of this wait the report has already been told of. */
+bool pgs_task_review(struct pgs_task *task, double waited, double *noted,
+                     struct pgs_rank_list *missing)
+{
+    if (!pgs_task_inspect(task, missing))
+        return false;
+    if (pgs_reporting && task->team->members && missing->count > 0) {
+        int blamed = (int)pgs_min((size_t)missing->count, PGS_COUNT_OF(missing->first));
+        for (int i = 0; i < blamed; i++)
+            pgs_report_late(task->team->members[missing->first[i]].world_rank,
+                            (int64_t)((waited - *noted) * 1e9 / blamed));
+    }
+    *noted = waited;
+    return true;
+}
+
 PGS_COLD static bool may_keep_waiting(struct pgs_task *task, double waited, double timeout,
                                       double *noted)
 {
     struct pgs_rank_list missing = {0};
-    if (!pgs_task_inspect(task, &missing))
+    if (!pgs_task_review(task, waited, noted, &missing))
         return false;
-    if (pgs_reporting && task->team->members && missing.count > 0) {
-        int blamed = (int)pgs_min((size_t)missing.count, PGS_COUNT_OF(missing.first));
-        for (int i = 0; i < blamed; i++)
-            pgs_report_late(task->team->members[missing.first[i]].world_rank,
-                            (int64_t)((waited - *noted) * 1e9 / blamed));
-    }
-    *noted = waited;
     return timeout <= 0 || waited < timeout ||
            pgs_fail(&task->error, PGS_ERR_TIMEOUT, "timed out after %g s waiting for %s", timeout,
                     pgs_rank_list_text(&missing));

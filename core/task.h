@@ -88,4 +88,9 @@ bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, double timeout);
 /* Calls the algorithm's `inspect`, if any. Whoever steps a task by hand calls this now and then. */
 bool pgs_task_inspect(struct pgs_task *task, struct pgs_rank_list *missing);
 
+/* The same for a caller that has been blocked for `waited` seconds, which the report charges to the
+ * missing ranks. `noted`, zero at first, keeps how much of the wait has been charged. */
+bool pgs_task_review(struct pgs_task *task, double waited, double *noted,
+                     struct pgs_rank_list *missing);
+
 #endif

@@ -10,7 +10,7 @@ abiexec_PROGRAMS += pgshim-bench
 pgshim_bench_SOURCES = $(BENCH_PLAIN_FILES) tools/bench/engine.c tools/bench/engine.h \
 	tools/bench/tune.c tools/bench/tune_rules.c tools/bench/tune_rules.h
 # pgshim comes before the MPI, so that MPI_* leads to it and PMPI_* to the host.
-pgshim_bench_LDADD = libpgshim.la shim/router.lo shim/runtime.lo libengine.la $(MPI_LIBS) -lm
+pgshim_bench_LDADD = libpgshim.la shim/router.lo libengine.la $(MPI_LIBS) -lm
 dist_man_MANS += tools/bench/pgshim-bench.1
 
 EXTRA_DIST += tools/bench/compare tools/packages.sh tools/peers.sh

@@ -1,8 +1,10 @@
 #include "tools/bench/engine.h"
 
+#include "algos/kernels/kernels.h"
 #include "algos/select.h"
+#include "core/job.h"
+#include "core/settings.h"
 #include "shim/router.h"
-#include "shim/runtime.h"
 #include "tools/bench/contenders.h"
 #include "tools/bench/ranks.h"
 
@@ -16,9 +18,9 @@ static struct pgs_team world;
 const struct pgs_facts *bench_engine_start(void)
 {
     struct pgs_error error;
-    if (!pgs_host_load(&error) || !pgs_runtime_start(&error))
+    if (!pgs_host_load(&error) || !pgs_job_start(&error))
         bench_fail("%s", error.text);
-    pgs_select_configure(NULL, 0, NULL, false);
+    pgs_kernels_select(pgs_settings.isa);
     pgs_team_init(&world, MPI_COMM_WORLD, bench_ranks.rank, bench_ranks.size);
     pgs_router_set_up(&world);
     if (world.state != PGS_TEAM_READY)
@@ -29,6 +31,7 @@ const struct pgs_facts *bench_engine_start(void)
 void bench_engine_stop(void)
 {
     pgs_router_tear_down(&world);
+    pgs_job_stop();
 }
 
 static struct pgs_buffer buffer_of(float *floats, int count, int blocks)

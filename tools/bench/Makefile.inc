@@ -5,6 +5,7 @@ BENCH_PLAIN_FILES = tools/bench/chart.c tools/bench/collectives.c tools/bench/co
 	tools/bench/options.h tools/bench/overheads.c tools/bench/print.c tools/bench/print.h \
 	tools/bench/ranks.c tools/bench/ranks.h tools/bench/results.c tools/bench/results.h \
 	tools/bench/timing.c tools/bench/timing.h
+BENCH_PLAIN_FILES += tools/bench/alltoallv.c
 
 abiexec_PROGRAMS += pgshim-bench
 pgshim_bench_SOURCES = $(BENCH_PLAIN_FILES) tools/bench/engine.c tools/bench/engine.h \

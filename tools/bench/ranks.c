@@ -85,11 +85,21 @@ static void wait_for(struct seat *seat)
     }
 }
 
+/* Simulated nodes and containers may share CPUs unseen, so this never spins. */
+static void max_across_nodes(double values[2])
+{
+    MPI_Request request;
+    PMPI_Iallreduce(MPI_IN_PLACE, values, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, &request);
+    int done = 0;
+    while (PMPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
+        sched_yield();
+}
+
 /* Replaces each of two values with the largest that any rank has. */
 static void max_of_two(double values[2])
 {
     if (!seats) {
-        PMPI_Allreduce(MPI_IN_PLACE, values, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+        max_across_nodes(values);
         return;
     }
     struct seat *mine = &seats[bench_ranks.rank];

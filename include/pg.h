@@ -109,7 +109,8 @@ const char *pg_last_error(void);
 uint64_t pg_report_count(const char *call, const char *path, const char *detail);
 
 /* Memory, aligned to 64 bytes, that the node's other ranks can map, so that collectives need not
- * copy it. When shared memory runs out it is ordinary memory. It outlives pg_finalize. */
+ * copy it. When shared memory runs out it is ordinary memory. It outlives pg_finalize, and
+ * before pg_init it is ordinary memory too. */
 pg_status pg_alloc(size_t bytes, void **memory);
 void pg_free(void *memory);
 
@@ -147,7 +148,7 @@ pg_status pg_group_split(pg_group *parent, int color, int key, const pg_group_op
  * After PG_OK no buffer is borrowed any more, and work handles stay valid until they are freed.
  * After PG_ERR_TIMEOUT the group still exists. */
 pg_status pg_group_destroy(pg_group *group);
-/* Local: fails the group, and ends all of its pending work that can be taken back. */
+/* Fails the group and ends its pending work, without waiting for the other members. */
 pg_status pg_group_abort(pg_group *group);
 /* PG_OK, or PG_ERR_GROUP_FAILED with the first failure in pg_last_error(). */
 pg_status pg_group_status(const pg_group *group);
@@ -172,9 +173,13 @@ void *pg_group_stream(const pg_group *group);
  * is done. Arrays of counts and offsets have one entry for each rank and are copied; NULL offsets
  * put the blocks one after another. What only the root uses may be NULL elsewhere.
  *
- * in == out means in place, as in MPI: a gather's input and a scatter's output are then this rank's
- * block of the one buffer, and a reduce_scatter's output is its start. Passing the address of this
- * rank's block of the other buffer, as in NCCL, works too. Any other overlap is an error. */
+ * in == out means in place, as in MPI: an allgather's input, and at the root a gather's input and a
+ * scatter's output, are then this rank's block of the one buffer, and a reduce_scatter's output is
+ * its start. Passing the address of this rank's block of the other buffer, as in NCCL, works too.
+ * Any other overlap is an error.
+ *
+ * A collective that fails or times out fails its group. The host may not be able to take it back,
+ * so its buffers, like those of the group's other work, stay borrowed until pg_group_destroy. */
 
 pg_status pg_barrier(pg_group *group, pg_work **work);
 /* On PG_ERR_TIMEOUT the text names the ranks that did not arrive, and `missing` (room for pg_size

@@ -1,0 +1,147 @@
+/* What a program may ask of a group, and set on it, without the other members. */
+#include "shim/pg/group.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "shim/pg/roll.h"
+#include "shim/pg/work.h"
+
+pg_group *_Atomic pgs_world;
+
+pg_status pgs_check_running(const char *call)
+{
+    struct pgs_caller caller = {call, NULL};
+    if (!atomic_load(&pgs_world))
+        return PGS_PG_FAIL(PG_ERR_STATE, caller,
+                           "called before pg_init, or after pg_finalize or MPI_Finalize");
+    return PG_OK;
+}
+
+pg_status pgs_check_group(struct pgs_caller caller)
+{
+    PGS_PG_TRY(pgs_check_running(caller.call));
+    return caller.group ? PG_OK : PGS_PG_INVALID(caller, "the group is NULL");
+}
+
+pg_status pgs_group_refuse(struct pgs_caller caller)
+{
+    PGS_PG_TRY(pgs_check_group(caller));
+    if (pgs_group_condition(caller.group) & PGS_GROUP_FAILED)
+        return PGS_PG_FAIL(PG_ERR_GROUP_FAILED, caller, "the group has failed (%s)",
+                           caller.group->failure);
+    return PGS_PG_FAIL(PG_ERR_STATE, caller, "the group is being destroyed");
+}
+
+void pgs_group_fail(pg_group *group, uint64_t collective, const char *reason)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!(pgs_group_condition(group) & PGS_GROUP_FAILED)) {
+        snprintf(group->failure, sizeof group->failure, "%s", reason);
+        group->given_up = collective;
+        atomic_fetch_or(&group->condition, PGS_GROUP_FAILED);
+        pgs_roll_tell_failure(group);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void pgs_group_release(pg_group *group)
+{
+    if (atomic_fetch_sub(&group->references, 1) == 1) {
+        free(group->world_ranks);
+        free(group);
+    }
+}
+
+static bool exists(const char *call, const pg_group *group)
+{
+    return pgs_check_group((struct pgs_caller){call, group}) == PG_OK;
+}
+
+pg_group *pg_world(void)
+{
+    return pgs_check_running(__func__) == PG_OK ? atomic_load(&pgs_world) : NULL;
+}
+
+int pg_rank(const pg_group *group)
+{
+    return exists(__func__, group) ? group->team.rank : PG_NO_RANK;
+}
+
+int pg_size(const pg_group *group)
+{
+    return exists(__func__, group) ? group->team.facts.size : 0;
+}
+
+int pg_rank_to_world(const pg_group *group, int rank)
+{
+    struct pgs_caller caller = {__func__, group};
+    if (!exists(__func__, group) || pgs_check_rank(caller, "rank", rank) != PG_OK)
+        return PG_NO_RANK;
+    return group->world_ranks[rank];
+}
+
+int pg_rank_from_world(const pg_group *group, int world_rank)
+{
+    if (!exists(__func__, group))
+        return PG_NO_RANK;
+    for (int rank = 0; rank < group->team.facts.size; rank++)
+        if (group->world_ranks[rank] == world_rank)
+            return rank;
+    pgs_pg_explain((struct pgs_caller){__func__, group}, "world rank %d is not a member",
+                   world_rank);
+    return PG_NO_RANK;
+}
+
+const char *pg_group_name(const pg_group *group)
+{
+    return exists(__func__, group) ? group->name : NULL;
+}
+
+bool pg_group_has_progress_thread(const pg_group *group)
+{
+    return exists(__func__, group) && group->threaded;
+}
+
+pg_status pg_group_set_timeout(pg_group *group, double seconds)
+{
+    struct pgs_caller caller = {__func__, group};
+    PGS_PG_TRY(pgs_check_group(caller));
+    if (!(seconds > 0))
+        return PGS_PG_INVALID(caller, "the timeout is %g; pass seconds above 0, or PG_FOREVER",
+                              seconds);
+    atomic_store(&group->timeout, seconds);
+    return PG_OK;
+}
+
+double pg_group_timeout(const pg_group *group)
+{
+    return exists(__func__, group) ? pgs_group_timeout(group) : 0;
+}
+
+pg_status pg_group_set_stream(pg_group *group, void *stream)
+{
+    PGS_PG_TRY(pgs_check_group((struct pgs_caller){__func__, group}));
+    atomic_store_explicit(&group->stream, stream, memory_order_release);
+    return PG_OK;
+}
+
+void *pg_group_stream(const pg_group *group)
+{
+    return exists(__func__, group) ? atomic_load(&group->stream) : NULL;
+}
+
+pg_status pg_group_status(const pg_group *group)
+{
+    return pgs_check_usable((struct pgs_caller){__func__, group});
+}
+
+pg_status pg_group_abort(pg_group *group)
+{
+    PGS_PG_TRY(pgs_check_group((struct pgs_caller){__func__, group}));
+    pgs_group_fail(group, pgs_group_unfinished(group), "pg_group_abort was called");
+    pgs_work_advance_all();
+    return PG_OK;
+}

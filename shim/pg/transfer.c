@@ -1,0 +1,298 @@
+#include "shim/pg/transfer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shim/pg/span.h"
+
+/* Sends that could not be taken back keep their copy; see give_up_send. */
+struct leftover {
+    void *copy;
+    struct leftover *next;
+};
+static struct leftover *_Atomic leftovers;
+
+static struct pgs_op as_op(const struct pgs_transfer *self)
+{
+    struct pgs_buffer buffer = {
+        .base = self->message.buffer, .blocks = 1, .count = self->work.bytes, .type = {1, 1, NULL}};
+    return self->message.receive ? (struct pgs_op){.recv = buffer}
+                                 : (struct pgs_op){.send = buffer};
+}
+
+static void *host_buffer(const struct pgs_transfer *self)
+{
+    if (!self->work.staging.stage)
+        return self->copy ? self->copy : self->message.buffer;
+    const struct pgs_op *staged = pgs_stage_op(self->work.staging.stage);
+    return self->message.receive ? staged->recv.base : staged->send.base;
+}
+
+/* MPICH 4.0 reports an error of MPI_Test, such as a truncation, to the request's communicator only
+ * if the request remembers one, and otherwise to WORLD's handler, which belongs to the program and
+ * is fatal by default. A persistent request always remembers.
+ *
+ * On a communicator of one rank, though, it cannot cancel a persistent request. There a plain one
+ * remembers as long as it has to wait; so only a receive whose message has come is persistent, and
+ * a lock keeps other threads from sending between the probe and the post. */
+static pthread_mutex_t alone_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool host_forgets_communicator(void)
+{
+    return pgs_host.family != PGS_HOST_OPEN_MPI;
+}
+
+static int post_receive(struct pgs_transfer *self, const struct pgs_span *span)
+{
+    const struct pgs_team *team = &self->work.group->team;
+    int source = self->message.peer == PG_ANY_SOURCE ? MPI_ANY_SOURCE : self->message.peer;
+    int tag = self->message.tag == PG_ANY_TAG ? MPI_ANY_TAG : self->message.tag;
+    int persistent = host_forgets_communicator();
+    if (persistent && team->facts.size == 1)
+        PMPI(Iprobe)(source, tag, team->comm, &persistent, MPI_STATUS_IGNORE);
+    self->persistent = persistent;
+    if (!persistent)
+        return PMPI(Irecv)(host_buffer(self), span->count, span->type, source, tag, team->comm,
+                           &self->request);
+    int code = PMPI(Recv_init)(host_buffer(self), span->count, span->type, source, tag, team->comm,
+                               &self->request);
+    return code == MPI_SUCCESS ? PMPI(Start)(&self->request) : code;
+}
+
+static int post(struct pgs_transfer *self)
+{
+    const struct pgs_team *team = &self->work.group->team;
+    struct pgs_span span;
+    int code = pgs_span_make(&span, 0, self->work.bytes);
+    if (code == MPI_SUCCESS) {
+        if (team->facts.size == 1)
+            pthread_mutex_lock(&alone_lock);
+        code = self->message.receive
+                   ? post_receive(self, &span)
+                   : PMPI(Isend)(host_buffer(self), span.count, span.type, self->message.peer,
+                                 self->message.tag, team->comm, &self->request);
+        if (team->facts.size == 1)
+            pthread_mutex_unlock(&alone_lock);
+    }
+    pgs_span_free(span.type);
+    return code;
+}
+
+static void cancel(pg_work *work)
+{
+    struct pgs_transfer *self = (struct pgs_transfer *)work;
+    if (self->phase != PGS_TRANSFER_POSTED || self->cancelling)
+        return;
+    self->cancelling = true;
+    PMPI(Cancel)(&self->request);
+}
+
+static enum pgs_step fail_in_host(struct pgs_transfer *self, int code, const MPI_Status *status)
+{
+    pg_work *work = &self->work;
+    struct pgs_error error;
+    pgs_host_ok(code, self->message.receive ? "the host's receive" : "the host's send", &error);
+    if (!status || pgs_pg_status_of(&error) != PG_ERR_TRUNCATED)
+        return pgs_work_pass_on(work, &error);
+    work->envelope.source = status->MPI_SOURCE;
+    work->envelope.tag = status->MPI_TAG;
+    return pgs_work_fail(work, PG_ERR_TRUNCATED,
+                         "the message from rank %d with tag %d is longer than the buffer's %zu "
+                         "elements (%s)",
+                         status->MPI_SOURCE, status->MPI_TAG, self->message.count, error.text);
+}
+
+static enum pgs_step end_cancelled(pg_work *work)
+{
+    if (pgs_group_condition(work->group) & PGS_GROUP_FAILED)
+        return pgs_work_fail_with_group(work);
+    return pgs_work_fail(work, PG_ERR_CANCELLED, "%s",
+                         work->cancel ? "cancelled" : "cancelled, as the group was destroyed");
+}
+
+static enum pgs_step read_envelope(struct pgs_transfer *self, const MPI_Status *status)
+{
+    int cancelled = 0;
+    if (self->cancelling)
+        PMPI(Test_cancelled)(status, &cancelled);
+    if (cancelled)
+        return end_cancelled(&self->work);
+    MPI_Count bytes = 0;
+    PMPI(Get_elements_x)(status, MPI_BYTE, &bytes);
+    size_t element = self->message.element;
+    self->received = (size_t)bytes;
+    self->work.envelope = (pg_envelope){status->MPI_SOURCE, status->MPI_TAG,
+                                        .count = (size_t)bytes >> __builtin_ctzl(element)};
+    if ((size_t)bytes & (element - 1))
+        return pgs_work_fail(&self->work, PG_ERR_MISMATCH,
+                             "rank %d sent %lld bytes with tag %d, which is no whole number of "
+                             "elements of %zu bytes",
+                             status->MPI_SOURCE, (long long)bytes, status->MPI_TAG, element);
+    return PGS_STEP_DONE;
+}
+
+/* The host cannot take a send back; it may go on reading the buffer. */
+static enum pgs_step give_up_send(struct pgs_transfer *self, unsigned condition)
+{
+    pg_work *work = &self->work;
+    PMPI(Request_free)(&self->request);
+    if (!self->copy && !work->staging.stage)
+        atomic_fetch_or(&work->group->condition, PGS_GROUP_LENT);
+    pgs_staging_end(&work->staging, false);
+    struct leftover *leftover = self->copy ? malloc(sizeof *leftover) : NULL;
+    if (leftover) {
+        leftover->copy = self->copy;
+        leftover->next = atomic_exchange(&leftovers, leftover);
+    }
+    self->copy = NULL;
+    if (condition & PGS_GROUP_FAILED)
+        return pgs_work_fail_with_group(work);
+    return pgs_work_fail(work, PG_ERR_PEER, "rank %d destroyed the group without receiving tag %d",
+                         self->message.peer, self->message.tag);
+}
+
+static enum pgs_step test(struct pgs_transfer *self, unsigned condition)
+{
+    int done = 0;
+    MPI_Status status;
+    status.MPI_SOURCE = self->message.peer;
+    status.MPI_TAG = self->message.tag;
+    int code = PMPI(Test)(&self->request, &done, &status);
+    if (code == MPI_SUCCESS && !done) {
+        if (self->message.receive && (condition || self->work.cancel))
+            cancel(&self->work);
+        else if (!self->message.receive && condition & (PGS_GROUP_FAILED | PGS_GROUP_DESERTED))
+            return give_up_send(self, condition);
+        return PGS_STEP_IDLE;
+    }
+    if (self->persistent)
+        PMPI(Request_free)(&self->request);
+    if (code != MPI_SUCCESS)
+        return fail_in_host(self, code, &status);
+    return self->message.receive ? read_envelope(self, &status) : PGS_STEP_DONE;
+}
+
+static enum pgs_step start(struct pgs_transfer *self, unsigned condition)
+{
+    pg_work *work = &self->work;
+    if (condition & PGS_GROUP_FAILED || (self->message.receive && (condition || work->cancel)))
+        return end_cancelled(work);
+    if (work->staging.active) {
+        struct pgs_op op = as_op(self);
+        struct pgs_error error;
+        enum pgs_step step = pgs_staging_prepare(&work->staging, &op, &error);
+        if (step != PGS_STEP_DONE)
+            return step == PGS_STEP_FAILED ? pgs_work_pass_on(work, &error) : step;
+    }
+    int code = post(self);
+    if (code != MPI_SUCCESS)
+        return fail_in_host(self, code, NULL);
+    self->phase = PGS_TRANSFER_POSTED;
+    work->holds_queue = false;
+    return test(self, condition);
+}
+
+static enum pgs_step advance(struct pgs_transfer *self)
+{
+    pg_work *work = &self->work;
+    unsigned condition = pgs_group_condition(work->group);
+    enum pgs_step step = PGS_STEP_DONE;
+    if (self->phase == PGS_TRANSFER_PREPARING)
+        step = start(self, condition);
+    else if (self->phase == PGS_TRANSFER_POSTED)
+        step = test(self, condition);
+    if (step != PGS_STEP_DONE || !work->staging.stage || !self->message.receive)
+        return step;
+
+    struct pgs_error error;
+    self->phase = PGS_TRANSFER_DELIVERING;
+    step = pgs_staging_deliver(&work->staging, self->received, &error);
+    return step == PGS_STEP_FAILED ? pgs_work_pass_on(work, &error) : step;
+}
+
+static enum pgs_step step_transfer(pg_work *work)
+{
+    struct pgs_transfer *self = (struct pgs_transfer *)work;
+    enum pgs_step step = advance(self);
+    if (!pgs_step_is_final(step))
+        return step;
+    if (pgs_reporting && step == PGS_STEP_DONE)
+        pgs_report_event(
+            &(struct pgs_event){.call = work->call,
+                                .path = PGS_PATH_HOST,
+                                .detail = "point-to-point",
+                                .staged = work->staging.stage,
+                                .bytes = self->message.receive ? self->received : work->bytes,
+                                .began = work->began,
+                                .comm = work->group->team.comm});
+    if (work->staging.active)
+        pgs_staging_end(&work->staging, true);
+    if (self->copy)
+        free(self->copy);
+    return step;
+}
+
+static void describe_wait(pg_work *work, bool claimed, char *text, size_t capacity)
+{
+    const struct pgs_transfer *self = (const struct pgs_transfer *)work;
+    char peer[32] = "any rank";
+    char tag[32] = "any tag";
+    if (self->message.peer != PG_ANY_SOURCE)
+        snprintf(peer, sizeof peer, "rank %d", self->message.peer);
+    if (self->message.tag != PG_ANY_TAG)
+        snprintf(tag, sizeof tag, "tag %d", self->message.tag);
+    if (claimed && self->phase != PGS_TRANSFER_POSTED && work->staging.active)
+        snprintf(text, capacity, "the device");
+    else
+        snprintf(text, capacity, "%s to %s %s", peer, self->message.receive ? "send" : "receive",
+                 tag);
+}
+
+static const struct pgs_work_kind sending = {PGS_QUEUE_SENDS, step_transfer, describe_wait, NULL};
+static const struct pgs_work_kind receiving = {PGS_QUEUE_RECEIVES, step_transfer, describe_wait,
+                                               cancel};
+
+pg_status pgs_transfer_init(struct pgs_transfer *self, const char *call, pg_group *group,
+                            const struct pgs_message *message)
+{
+    pgs_work_init(&self->work, message->receive ? &receiving : &sending, call, group,
+                  message->count * message->element);
+    self->message = *message;
+    self->phase = PGS_TRANSFER_PREPARING;
+    self->persistent = self->cancelling = false;
+    self->copy = NULL;
+    if (!pgs_gpu_possible())
+        return PG_OK;
+
+    /* Without a thread nothing would post the message later, so the device is waited for now. */
+    struct pgs_staging *staging = &self->work.staging;
+    struct pgs_op op = as_op(self);
+    struct pgs_error error;
+    if (pgs_staging_begin(staging, group, &op, true, &error) &&
+        (group->threaded || pgs_staging_prepare_now(staging, &op, &error)))
+        return PG_OK;
+    pgs_staging_end(staging, true);
+    return pgs_pg_pass_on((struct pgs_caller){call, group}, &error);
+}
+
+pg_status pgs_transfer_copy_input(struct pgs_transfer *self)
+{
+    pg_work *work = &self->work;
+    struct pgs_caller caller = {work->call, work->group};
+    struct pgs_op op = as_op(self);
+    struct pgs_error error;
+    if (work->staging.active && !pgs_staging_prepare_now(&work->staging, &op, &error)) {
+        pgs_staging_end(&work->staging, true);
+        return pgs_pg_pass_on(caller, &error);
+    }
+    if (work->staging.stage || work->bytes == 0)
+        return PG_OK;
+    self->copy = malloc(work->bytes);
+    if (!self->copy) {
+        pgs_staging_end(&work->staging, true);
+        return PGS_PG_NO_MEMORY(caller);
+    }
+    memcpy(self->copy, self->message.buffer, work->bytes);
+    return PG_OK;
+}

@@ -10,6 +10,9 @@ BENCH_PLAIN_FILES += tools/bench/alltoallv.c
 abiexec_PROGRAMS += pgshim-bench
 pgshim_bench_SOURCES = $(BENCH_PLAIN_FILES) tools/bench/engine.c tools/bench/engine.h \
 	tools/bench/tune.c tools/bench/tune_rules.c tools/bench/tune_rules.h
+# The engine of --tune needs its own way into the host's loop; the flags keep the objects apart.
+pgshim_bench_SOURCES += shim/ucx.c
+pgshim_bench_CFLAGS = $(AM_CFLAGS)
 # pgshim comes before the MPI, so that MPI_* leads to it and PMPI_* to the host.
 pgshim_bench_LDADD = libpgshim.la shim/router.lo libengine.la $(MPI_LIBS) -lm
 dist_man_MANS += tools/bench/pgshim-bench.1

@@ -2,6 +2,7 @@
 
 #include "algos/kernels/kernels.h"
 #include "algos/select.h"
+#include "core/hook.h"
 #include "core/job.h"
 #include "core/settings.h"
 #include "shim/router.h"
@@ -69,6 +70,15 @@ static bool can_run(const struct bench_call *call, const void *context)
     return !algorithm || algorithm->can_run(&op, &world.facts);
 }
 
+/* As the doors run it, or ranks that share CPUs would find every algorithm faster than the host. */
+static void run_host(const struct bench_call *call)
+{
+    struct pgs_blocked blocked = {0};
+    pgs_blocked_enter(&blocked);
+    bench_host.run(call, NULL);
+    pgs_blocked_leave(&blocked);
+}
+
 static void run(const struct bench_call *call, const void *context)
 {
     struct pgs_op op = describe(call);
@@ -78,7 +88,7 @@ static void run(const struct bench_call *call, const void *context)
     else
         pgs_route(&task, &world, &op, &pgs_algorithm_host);
     if (task.algorithm == &pgs_algorithm_host)
-        bench_host.run(call, NULL);
+        run_host(call);
     else if (!pgs_task_finish(&task, task.algorithm->start(&task), 0))
         bench_fail("%s", task.error.text);
 }

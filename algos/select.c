@@ -42,12 +42,12 @@ const struct pgs_algorithm *const pgs_algorithms[] = {
 
 #define ON(coll) PGS_COLL_BIT(PGS_##coll)
 #define ALL (PGS_COLL_BIT(PGS_COLLS) - 1)
-#define ROOTED (ON(BCAST) | ON(REDUCE) | ON(GATHER) | ON(SCATTER))
 #define SUMS (ON(REDUCE) | ON(ALLREDUCE))
 #define DEALT_SUMS (ON(REDUCE_SCATTER_BLOCK) | ON(REDUCE_SCATTER))
 #define MANY INT_MAX
 #define HUGE SIZE_MAX
 #define KIB PGS_KIB
+#define MIB PGS_MIB
 #define ANY PGS_WHEN_ANY
 #define YES PGS_WHEN_YES
 #define NO PGS_WHEN_NO
@@ -59,11 +59,14 @@ static const struct pgs_rule built_in_rules[] = {
 
     /* With many ranks, all reading from all is quadratic. But a level of a tree costs ranks that
      * share CPUs a context switch. */
-    {ON(BARRIER) | SUMS,       17, MANY,  0, 256,             NO,  NO,  &pgs_shm_tree},
+    {ON(BARRIER) | ON(ALLREDUCE), 17, MANY,  0, 256,             NO,  NO,  &pgs_shm_tree},
     {ON(BCAST),                17, MANY,  KIB, HUGE,          NO,  NO,  &pgs_shm_relay},
 
-    /* Large enough to pay for a vote on the buffers. */
-    {ALL,                      2, MANY,   256 * KIB, HUGE,    NO,  ANY, &pgs_shm_single_copy},
+    /* Large enough to pay for a vote on the buffers. The kernel copies half as fast as a rank, so
+     * it wins only where a pipeline would leave ranks idle, or would have short pieces. */
+    {ON(GATHER) | ON(SCATTER), 2, MANY,   128 * KIB, HUGE,    NO,  ANY, &pgs_shm_single_copy},
+    {ON(BCAST),                2, MANY,   256 * KIB, 2 * MIB, NO,  NO,  &pgs_shm_single_copy},
+    {ON(ALLTOALL),             4, MANY,   128 * KIB, HUGE,    NO,  ANY, &pgs_shm_single_copy},
     {ALL,                      2, MANY,   128 * KIB, HUGE,    NO,  ANY, &pgs_shm_direct},
 
     /* Sharing the arithmetic costs a second hop. */
@@ -71,9 +74,10 @@ static const struct pgs_rule built_in_rules[] = {
     {ON(ALLREDUCE),            3, MANY,   4 * KIB, HUGE,      NO,  ANY, &pgs_shm_split},
     {ON(REDUCE),               3, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_split},
 
-    /* With a root, a pipeline lets the readers start early; without, all ranks are busy anyway. */
-    {ROOTED,                   2, MANY,   0, 4 * KIB,         NO,  ANY, &pgs_shm_eager},
-    {ALL & ~ROOTED,            2, MANY,   0, 32 * KIB,        NO,  ANY, &pgs_shm_eager},
+    /* Whatever fits a slot goes at once, unless a pipeline would let the readers start early. */
+    {ON(BCAST) | ON(SCATTER),  2, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_stream},
+    {ON(REDUCE),               2, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_fold},
+    {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_eager},
     {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_stream},
     {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_fold},
 

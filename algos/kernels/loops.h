@@ -4,6 +4,7 @@
 #define PGS_ALGOS_KERNELS_LOOPS_H
 
 #include "algos/kernels/formats.h"
+#include "core/copy.h"
 
 struct recipe {
     struct format format;
@@ -23,16 +24,40 @@ PGS_INLINE vec reduce_one(struct recipe recipe, const char *const *in, int input
     return recipe.finish(value, inputs);
 }
 
-/* Stores every vector that starts in [at, end). */
+PGS_INLINE void reduce_pair(struct recipe recipe, char *out, const char *left, const char *right,
+                            size_t at)
+{
+    struct format format = recipe.format;
+    vec value =
+        recipe.combine(format.load(left + at, format.step), format.load(right + at, format.step));
+    format.store(out + at, recipe.finish(value, 2), format.step);
+}
+
+#define STREAMED_BYTES (8 * PGS_KIB)
+#define AHEAD 384
+
+/* Stores every vector that starts in [at, end). Long arrays go as two streams with their lines
+ * requested ahead, for the reason that core/copy.c gives. */
 PGS_INLINE void reduce_two(struct recipe recipe, char *out, const char *left, const char *right,
                            size_t at, size_t end)
 {
-    struct format format = recipe.format;
-    for (; at < end; at += format.step) {
-        vec value = recipe.combine(format.load(left + at, format.step),
-                                   format.load(right + at, format.step));
-        format.store(out + at, recipe.finish(value, 2), format.step);
+    size_t step = recipe.format.step;
+    if (PGS_VECTOR > 16 && end > at + STREAMED_BYTES) {
+        size_t half = (end - at) / (2 * step) * step;
+        for (size_t stop = at + half; at < stop; at += step) {
+#pragma GCC unroll 2
+            for (size_t stream = 0; stream < 2; stream++) {
+                size_t here = at + stream * half;
+                pgs_prefetch_for_write(out + here + AHEAD);
+                __builtin_prefetch(left + here + AHEAD);
+                __builtin_prefetch(right + here + AHEAD);
+                reduce_pair(recipe, out, left, right, here);
+            }
+        }
+        at += half;
     }
+    for (; at < end; at += step)
+        reduce_pair(recipe, out, left, right, at);
 }
 
 /* The same for more inputs. Four accumulators hide the operator's latency. */

@@ -170,6 +170,15 @@ static inline char *pgs_board_claim(struct pgs_shm *shm, uint32_t round)
     return slot;
 }
 
+/* The lines of a slot were last in its readers' caches. Taking them back now, for a next call like
+ * this one, overlaps with this call's wait. */
+static inline void pgs_board_warm(const struct pgs_shm *shm, size_t bytes)
+{
+    const char *slot = shm->mine->slots[shm->next_slot];
+    for (size_t at = 0; at < bytes; at += PGS_CACHE_LINE)
+        pgs_prefetch_for_write(slot + at);
+}
+
 static inline void pgs_board_open(struct pgs_shm *shm, size_t length, uint32_t posted)
 {
     struct pgs_cell *cell = pgs_board_cell(shm, shm->rank);
@@ -281,7 +290,7 @@ static inline size_t pgs_board_piece(const struct pgs_shm *shm, const struct pgs
 {
     size_t piece = shm->chunk;
     if (op->bytes > 0 && op->root != PGS_NO_ROOT && !shm->facts.crowded)
-        piece = pgs_min(piece, pgs_max(op->bytes / 4, 4 * PGS_KIB));
+        piece = pgs_min(piece, pgs_max(op->bytes / 8, 8 * PGS_KIB));
     if (sharing > 1)
         piece =
             pgs_min(piece, (PGS_SLOT_BYTES - PGS_CACHE_LINE) / (size_t)sharing - sizeof(size_t));

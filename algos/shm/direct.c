@@ -67,7 +67,7 @@ static struct offer *offer_of(const struct pgs_shm *shm, int rank)
 /* Peers read `send`. They write `recv` only where there is a root or a result to hand out. */
 static bool peers_write(const struct pgs_op *op)
 {
-    return op->coll == PGS_BCAST || op->coll == PGS_ALLREDUCE || pgs_coll_fans_in(op->coll);
+    return op->root != PGS_NO_ROOT || op->coll == PGS_ALLREDUCE;
 }
 
 static enum access access_to(struct pgs_shm *shm, const struct pgs_op *op,
@@ -89,7 +89,7 @@ static enum access access_to(struct pgs_shm *shm, const struct pgs_op *op,
 static enum access make_offer(struct pgs_shm *shm, const struct pgs_op *op)
 {
     struct offer *offer = offer_of(shm, shm->rank);
-    offer->send = op->send.blocks > 0 && op->coll != PGS_GATHER ? op->send.base : NULL;
+    offer->send = op->send.blocks > 0 ? op->send.base : NULL;
     offer->recv = op->recv.blocks > 0 && peers_write(op) ? op->recv.base : NULL;
     /* In place, these would overwrite blocks that peers have yet to read. */
     if (op->in_place && (op->coll == PGS_ALLTOALL || op->coll == PGS_REDUCE_SCATTER_BLOCK))
@@ -119,41 +119,56 @@ static enum access reach(struct pgs_shm *shm, enum access access)
     return access;
 }
 
-static void copy_across(struct direct *state, const struct pgs_shm *shm, int peer, char *here,
-                        char *there, size_t bytes, bool outwards)
+/* Copies a part of the block that goes from one rank to another; this rank is either or both. */
+static void copy_part(struct direct *state, const struct pgs_shm *shm, const struct pgs_op *op,
+                      int sender, int receiver, size_t offset, size_t bytes)
 {
-    if (state->access == MAPPED || peer == shm->rank) {
-        pgs_copy(outwards ? there : here, outwards ? here : there, bytes);
-    } else if (state->access == KERNEL && bytes > 0) {
-        struct iovec local = {here, bytes};
-        struct iovec remote = {there, bytes};
-        int pid = shm->regions[peer].pid;
-        ssize_t copied = outwards ? process_vm_writev(pid, &local, 1, &remote, 1, 0)
-                                  : process_vm_readv(pid, &local, 1, &remote, 1, 0);
+    bool collects = !pgs_coll_fans_out(op->coll);
+    char *from = sender == shm->rank ? op->send.base : shm->peers[sender].send;
+    char *to = receiver == shm->rank ? op->recv.base : shm->peers[receiver].recv;
+    struct iovec in = {
+        from + (pgs_coll_deals(op->coll) ? op->bytes * (size_t)receiver : 0) + offset, bytes};
+    struct iovec out = {to + (collects ? op->bytes * (size_t)sender : 0) + offset, bytes};
+    if (state->access == MAPPED || sender == receiver) {
+        pgs_copy(out.iov_base, in.iov_base, bytes);
+    } else if (state->access == KERNEL) {
+        ssize_t copied = sender == shm->rank
+                             ? process_vm_writev(shm->regions[receiver].pid, &in, 1, &out, 1, 0)
+                             : process_vm_readv(shm->regions[sender].pid, &out, 1, &in, 1, 0);
         if (copied != (ssize_t)bytes)
             state->access = NONE;
     }
 }
 
-/* The bytes [offset, offset + bytes) of each block that this rank moves. */
+/* The start of each block that the root copies itself, so that all ranks finish together. In a
+ * gather or scatter it also has its own block, but a peer's copy through the kernel is half as
+ * fast. */
+static size_t roots_share(const struct direct *state, const struct pgs_shm *shm,
+                          const struct pgs_op *op)
+{
+    size_t share = op->bytes / (size_t)shm->size;
+    if (op->coll != PGS_BCAST)
+        share = state->access == KERNEL ? share / 2 : 0;
+    return share / 4096 * 4096;
+}
+
+/* This rank's copies within [offset, end) of the blocks. */
 static void move(struct direct *state, const struct pgs_shm *shm, const struct pgs_op *op,
-                 size_t offset, size_t bytes)
+                 size_t offset, size_t end)
 {
     const int me = shm->rank;
-    const size_t mine = op->bytes * (size_t)me + offset;
-    for (int i = 1; i <= shm->size; i++) {
-        int rank = pgs_board_source(shm, (struct pgs_sources){me, shm->size}, i);
-        const struct pgs_peer *peer = &shm->peers[rank];
-        if (rank == me && !pgs_keeps_own_block(op))
-            continue;
-        if (op->coll == PGS_BCAST && me == op->root)
-            copy_across(state, shm, rank, op->send.base + offset, peer->recv + offset, bytes, true);
-        else if (op->coll == PGS_GATHER && rank == op->root)
-            copy_across(state, shm, rank, op->send.base + offset, peer->recv + mine, bytes, true);
-        else if (op->root == PGS_NO_ROOT || rank == op->root)
-            copy_across(state, shm, rank,
-                        pgs_block_start(&op->recv, pgs_block_of(&op->recv, rank)) + offset,
-                        peer->send + (pgs_coll_deals(op->coll) ? mine : offset), bytes, false);
+    if (pgs_keeps_own_block(op))
+        copy_part(state, shm, op, me, me, offset, end - offset);
+    if (op->root == me)
+        end = pgs_min(end, roots_share(state, shm, op));
+    else if (op->root != PGS_NO_ROOT)
+        offset = pgs_max(offset, roots_share(state, shm, op));
+
+    bool sends = op->root != PGS_NO_ROOT && pgs_coll_fans_out(op->coll) == (op->root == me);
+    for (int i = 1; i < shm->size && offset < end; i++) {
+        int peer = (me + i) % shm->size;
+        if (op->root == PGS_NO_ROOT || op->root == me || op->root == peer)
+            copy_part(state, shm, op, sends ? me : peer, sends ? peer : me, offset, end - offset);
     }
 }
 
@@ -168,7 +183,7 @@ static void fold(struct pgs_shm *shm, const struct pgs_op *op, size_t offset, si
         pgs_kernel_for(op->reduction)(results + offset, shm->inputs, shm->size, part);
         for (int rank = 0; op->coll == PGS_ALLREDUCE && rank < shm->size; rank++)
             if (rank != shm->rank)
-                memcpy(shm->peers[rank].recv + offset, results + offset, part);
+                pgs_copy(shm->peers[rank].recv + offset, results + offset, part);
     }
 }
 
@@ -181,10 +196,6 @@ static bool work(struct direct *state, struct pgs_shm *shm, const struct pgs_op 
     if (op->coll == PGS_REDUCE || op->coll == PGS_ALLREDUCE) {
         first = pgs_min(share * (size_t)shm->rank, end);
         end = pgs_min(first + share, end);
-    } else if (op->coll == PGS_BCAST && op->root == shm->rank) {
-        end = pgs_min(share, end);
-    } else if (op->coll == PGS_BCAST) {
-        first = pgs_min(share, end);
     }
 
     size_t offset = first + state->done;
@@ -192,7 +203,7 @@ static bool work(struct direct *state, struct pgs_shm *shm, const struct pgs_op 
     if (bytes > 0 && pgs_coll_reduces(op->coll))
         fold(shm, op, offset, bytes);
     else if (bytes > 0)
-        move(state, shm, op, offset, bytes);
+        move(state, shm, op, offset, offset + bytes);
     state->done += bytes;
     return offset + bytes == end;
 }

@@ -7,13 +7,22 @@
 #include "algos/kernels/kernels.h"
 #include "algos/shm/board.h"
 
+/* Warming more than this takes longer than the wait that hides it. */
+#define WARMED_BYTES (4 * PGS_KIB)
+
 struct PGS_MAY_ALIAS eager {
     int sources_read;
 };
 
 static size_t posted_bytes(const struct pgs_op *op, int size)
 {
-    return pgs_coll_deals(op->coll) ? op->bytes * (size_t)size : op->bytes;
+    return pgs_coll_deals(op->coll) ? op->bytes * (size_t)(size - 1) : op->bytes;
+}
+
+/* A sender leaves its own block out. */
+static size_t offset_for(const struct pgs_op *op, int sender, int receiver)
+{
+    return pgs_coll_deals(op->coll) ? op->bytes * (size_t)(receiver - (receiver > sender)) : 0;
 }
 
 static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
@@ -35,9 +44,12 @@ PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, bool in_cell)
         else
             for (int peer = 0; peer < shm->size; peer++)
                 if (peer != shm->rank)
-                    pgs_block_read(&op->send, peer, 0, to + (size_t)peer * op->bytes, op->bytes);
+                    pgs_block_read(&op->send, peer, 0, to + offset_for(op, shm->rank, peer),
+                                   op->bytes);
     }
     pgs_board_open(shm, 0, 1);
+    if (!in_cell && posted_bytes(op, shm->size) <= WARMED_BYTES)
+        pgs_board_warm(shm, posted_bytes(op, shm->size));
     return true;
 }
 
@@ -49,7 +61,6 @@ static enum pgs_step step(struct pgs_task *task)
     const struct pgs_sources sources = pgs_board_sources(shm, op);
     const bool reduces = pgs_coll_reduces(op->coll);
     const bool in_cell = posted_bytes(op, shm->size) <= PGS_CELL_BYTES;
-    const size_t my_offset = pgs_coll_deals(op->coll) ? (size_t)shm->rank * op->bytes : 0;
 
     if (!shm->opened) {
         if (!post(shm, op, in_cell))
@@ -69,15 +80,15 @@ static enum pgs_step step(struct pgs_task *task)
         if (!cell)
             return pgs_board_stalled(task);
         const char *from = in_cell ? (const char *)cell->data : pgs_board_slot(shm, peer, 0);
+        from += offset_for(op, peer, shm->rank);
         if (reduces)
-            shm->inputs[peer] = from + my_offset;
+            shm->inputs[peer] = from;
         else if (op->recv.blocks > 0)
-            pgs_block_write(&op->recv, pgs_block_of(&op->recv, peer), 0, from + my_offset,
-                            op->bytes);
+            pgs_block_write(&op->recv, pgs_block_of(&op->recv, peer), 0, from, op->bytes);
     }
 
     if (reduces && sources.count > 0 && op->bytes > 0) {
-        shm->inputs[shm->rank] = op->send.base + my_offset;
+        shm->inputs[shm->rank] = pgs_block_start(&op->send, pgs_block_of(&op->send, shm->rank));
         pgs_kernel_for(op->reduction)(op->recv.base, shm->inputs, shm->size, op->bytes);
     }
     return pgs_board_end(task);

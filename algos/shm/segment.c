@@ -63,13 +63,13 @@ static struct pgs_shm *allocate(const struct pgs_team *team)
     return shm;
 }
 
-/* The slots in flight, the source and the destination should all stay in the L2 cache. Ranks that
- * share CPUs fill whole slots instead, because each round may cost them a context switch. */
+/* Longer rounds copy faster, as long as the ring of slots fits the L2 cache. Ranks that share CPUs
+ * always fill whole slots, because each round may cost them a context switch. */
 static size_t preferred_chunk(const struct pgs_shm *shm)
 {
     size_t chunk = pgs_settings.chunk;
     if (!chunk)
-        chunk = shm->facts.crowded ? PGS_SLOT_BYTES : pgs_topology_caches().l2 / (2 * PGS_SLOTS);
+        chunk = shm->facts.crowded ? PGS_SLOT_BYTES : pgs_topology_caches().l2 / PGS_SLOTS;
     return pgs_min(pgs_round_up(chunk, PGS_CACHE_LINE), PGS_SLOT_BYTES);
 }
 

@@ -68,7 +68,7 @@ static void reduce_my_share(const struct split *state, struct pgs_task *task)
     char *result = op->root == shm->rank ? op->recv.base + share.offset : state->slot + place;
     pgs_kernel_for(op->reduction)(result, shm->inputs, shm->size, share.bytes);
     if (op->coll == PGS_ALLREDUCE)
-        memcpy(op->recv.base + share.offset, result, share.bytes);
+        pgs_copy(op->recv.base + share.offset, result, share.bytes);
 }
 
 static void collect_results(const struct split *state, struct pgs_task *task)

@@ -1,6 +1,8 @@
 #include "algos/select.h"
 
 #include <limits.h>
+#include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 #include "algos/nodes/nodes.h"
@@ -108,6 +110,28 @@ const struct pgs_algorithm *pgs_algorithm_named(const char *name)
         if (strcasecmp((*algorithm)->name, name) == 0)
             return *algorithm;
     return NULL;
+}
+
+bool pgs_forced_algorithm(const char *name, const struct pgs_algorithm **forced,
+                          struct pgs_error *error)
+{
+    *forced = pgs_algorithm_named(name);
+    if (*forced || name[0] == '\0')
+        return true;
+    char names[PGS_ERROR_TEXT] = "";
+    for (const struct pgs_algorithm *const *algorithm = pgs_algorithms; *algorithm; algorithm++) {
+        size_t length = strlen(names);
+        snprintf(names + length, sizeof names - length, "%s%s", length > 0 ? ", " : "",
+                 (*algorithm)->name);
+    }
+    return pgs_fail(error, PGS_ERR_INVALID, "PGSHIM_ALGORITHM=%.60s is not valid; use one of %s",
+                    name, names);
+}
+
+const struct pgs_rule *pgs_select_built_in(size_t *count)
+{
+    *count = PGS_COUNT_OF(built_in_rules);
+    return built_in_rules;
 }
 
 void pgs_select_configure(const struct pgs_rule *rules, size_t count,

@@ -10,6 +10,10 @@ extern const struct pgs_algorithm *const pgs_algorithms[];
 /* Ignores letter case; NULL if there is none. */
 const struct pgs_algorithm *pgs_algorithm_named(const char *name);
 
+/* The same for the value of PGSHIM_ALGORITHM: an empty one gives NULL, and an unknown one fails. */
+bool pgs_forced_algorithm(const char *name, const struct pgs_algorithm **forced,
+                          struct pgs_error *error);
+
 /* Stands for the host in a rule, under the name "host". It has no steps. */
 extern const struct pgs_algorithm pgs_algorithm_host;
 
@@ -27,6 +31,8 @@ struct pgs_rule {
     enum pgs_when multi_node, crowded;
     const struct pgs_algorithm *algorithm;
 };
+
+const struct pgs_rule *pgs_select_built_in(size_t *count);
 
 /* Puts a site's rules, which the caller keeps alive, before the built-in ones, and before both an
  * algorithm (or NULL) to use wherever it can run. When `reproducible`, no rule sends a reduction

@@ -121,8 +121,7 @@ static bool parse_crowded(const char *text, struct pgs_rule *rule)
 
 static bool parse_algorithm(const char *text, struct pgs_rule *rule)
 {
-    rule->algorithm = pgs_is_word(text, pgs_algorithm_host.name) ? &pgs_algorithm_host
-                                                                 : pgs_algorithm_named(text);
+    rule->algorithm = pgs_algorithm_named(text);
     return rule->algorithm != NULL;
 }
 
@@ -135,7 +134,7 @@ static const struct {
     {"bytes", parse_bytes, "a size, or a rising range such as 0-64KiB or 1MiB-"},
     {"multi-node", parse_multi_node, "yes, no or any"},
     {"crowded", parse_crowded, "yes, no or any"},
-    {"algorithm", parse_algorithm, "host, or a name that pgshim-info --algorithms prints"},
+    {"algorithm", parse_algorithm, "a name that pgshim-info --algorithms prints"},
 };
 
 /* `seen` has a bit for each key that the line has used. */

@@ -4,3 +4,4 @@ libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/
 	shim/mpi/comms.h shim/mpi/describe.c shim/mpi/describe.h shim/mpi/entries.c shim/mpi/init.c \
 	shim/mpi/init.h shim/mpi/params.h shim/mpi/pass.c shim/mpi/predefined.c shim/mpi/predefined.h \
 	shim/mpi/raise.c shim/mpi/routed.c shim/mpi/watch.c shim/mpi/watch.h
+libpgshim_la_SOURCES += shim/site_rules.c shim/site_rules.h

@@ -1,8 +1,5 @@
 #include "shim/runtime.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "algos/kernels/kernels.h"
 #include "algos/select.h"
 #include "algos/shm/heap.h"
@@ -10,6 +7,7 @@
 #include "core/topology.h"
 #include "gpu/gpu.h"
 #include "shim/mpi/init.h"
+#include "shim/site_rules.h"
 
 bool pgs_running;
 
@@ -41,28 +39,15 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
     return PMPI(Comm_free_keyval)(&keyval);
 }
 
-static bool find_forced_algorithm(const struct pgs_algorithm **forced, struct pgs_error *error)
-{
-    const char *name = pgs_settings.algorithm;
-    *forced = pgs_algorithm_named(name);
-    if (*forced || name[0] == '\0')
-        return true;
-    char names[PGS_ERROR_TEXT] = "";
-    for (const struct pgs_algorithm *const *algorithm = pgs_algorithms; *algorithm; algorithm++) {
-        size_t length = strlen(names);
-        snprintf(names + length, sizeof names - length, "%s%s", length > 0 ? ", " : "",
-                 (*algorithm)->name);
-    }
-    return pgs_fail(error, PGS_ERR_INVALID, "PGSHIM_ALGORITHM=%.60s is not valid; use one of %s",
-                    name, names);
-}
-
 static bool configure_selection(struct pgs_error *error)
 {
     const struct pgs_algorithm *forced = NULL;
-    if (!find_forced_algorithm(&forced, error))
+    const struct pgs_rule *rules = NULL;
+    size_t count = 0;
+    if (!pgs_forced_algorithm(pgs_settings.algorithm, &forced, error) ||
+        !pgs_site_rules_load(&rules, &count, error))
         return false;
-    pgs_select_configure(NULL, 0, forced, pgs_settings.reproducible);
+    pgs_select_configure(rules, count, forced, pgs_settings.reproducible);
     return true;
 }
 

@@ -3,6 +3,11 @@ pgshim_run_SOURCES = tools/run.c tools/program_abi.c tools/program_abi.h
 pgshim_run_LDADD = core/error.lo
 dist_man_MANS += tools/pgshim-run.1
 
+abiexec_PROGRAMS += pgshim-info
+pgshim_info_SOURCES = tools/info.c
+pgshim_info_LDADD = libengine.la
+dist_man_MANS += tools/pgshim-info.1
+
 noinst_PROGRAMS += tools/settings-man
 tools_settings_man_SOURCES = tools/settings_man.c
 tools_settings_man_LDADD = libengine.la

@@ -42,20 +42,36 @@ static int match_library(struct dl_phdr_info *library, size_t size, void *contex
     return 1;
 }
 
-void *pgs_loaded_symbol(const char *library_prefix, const char *name)
+static bool is_among(void *symbol, void *const *symbols, size_t count)
 {
+    while (count > 0 && symbols[count - 1] != symbol)
+        count--;
+    return count > 0;
+}
+
+size_t pgs_loaded_symbols(const char *library_prefix, const char *name, void **symbols, size_t most)
+{
+    size_t count = 0;
     /* dlopen may not be called while the loader's list is being walked, hence one walk each. */
-    for (int skip = 0;; skip++) {
+    for (int skip = 0; count < most; skip++) {
         struct search search = {.prefix = library_prefix, .skip = skip};
         if (!dl_iterate_phdr(match_library, &search))
-            return NULL;
-        void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
+            break;
+        void *library = dlopen(*search.path ? search.path : NULL, RTLD_LAZY | RTLD_NOLOAD);
         void *symbol = library ? dlsym(library, name) : NULL;
-        if (symbol)
-            return symbol; /* the library stays open, so the symbol stays valid */
-        if (library)
+        if (symbol && !is_among(symbol, symbols, count))
+            symbols[count++] = symbol; /* the library stays open, so the symbol stays valid */
+        else if (library)
             dlclose(library);
     }
+    return count;
+}
+
+void *pgs_loaded_symbol(const char *library_prefix, const char *name)
+{
+    void *symbol = NULL;
+    pgs_loaded_symbols(library_prefix, name, &symbol, 1);
+    return symbol;
 }
 
 static void *open_host(struct pgs_error *error)

@@ -39,6 +39,10 @@ void *pgs_host_next_symbol(const char *name);
 /* A symbol of any loaded library whose file name starts so, even one opened with RTLD_LOCAL. */
 void *pgs_loaded_symbol(const char *library_prefix, const char *name);
 
+/* The same for up to `most` different definitions; returns how many there are. */
+size_t pgs_loaded_symbols(const char *library_prefix, const char *name, void **symbols,
+                          size_t most);
+
 /* Fills *cache through `find`; ends the process with a message if the symbol is missing. */
 PGS_COLD void *pgs_host_bind(void *_Atomic *cache, const char *name, void *(*find)(const char *));
 

@@ -13,6 +13,7 @@ pgs_saved_CPPFLAGS=$CPPFLAGS pgs_saved_LIBS=$LIBS
 CPPFLAGS="$MPI_CFLAGS $CPPFLAGS" LIBS="$MPI_LIBS $LIBS"
 _PGS_MPI_ABI
 _PGS_MPI_LIBRARY
+_PGS_MPI_FORTRAN_ENTRIES
 CPPFLAGS=$pgs_saved_CPPFLAGS LIBS=$pgs_saved_LIBS
 
 _PGS_MPI_BESIDE([MPIEXEC], [mpiexec mpirun])
@@ -86,6 +87,16 @@ for pgs_name in $2; do
     pgs_command=`echo "$MPICC" | sed -n "s%mpi[[a-z]]*\(_abi\)\{0,1\}\([[^/ ]]*\)\( .*\)\{0,1\}\$%$pgs_name\2%p"`
     AS_IF([test -z "$$1" && command -v "$pgs_command" >/dev/null 2>&1], [$1=$pgs_command])
 done
+])
+
+# pgshim's Fortran entry points hand arrays of INTEGER to C as they are.
+AC_DEFUN([_PGS_MPI_FORTRAN_ENTRIES], [
+pgs_fortran_entries=no
+AS_IF([test "$PGS_ABI" != abi],
+      [AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#include <mpi.h>
+           _Static_assert(sizeof(MPI_Fint) == sizeof(int), "");]])], [pgs_fortran_entries=yes],
+           [AC_MSG_WARN([this MPI's Fortran INTEGER is not a C int: do not preload pgshim into Fortran programs])])])
+AM_CONDITIONAL([FORTRAN_ENTRIES], [test "$pgs_fortran_entries" = yes])
 ])
 
 AC_DEFUN([_PGS_MPI_FORTRAN], [

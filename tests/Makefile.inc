@@ -3,7 +3,7 @@ TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = \
 	export TEST_SRCDIR='$(abs_srcdir)' TEST_BUILDDIR='$(abs_builddir)' \
-	TEST_MPICC='$(MPICC)' TEST_MPIEXEC='$(MPIEXEC)';
+	TEST_MPICC='$(MPICC)' TEST_MPIFC='$(MPIFC)' TEST_MPIEXEC='$(MPIEXEC)';
 
 # The LDADD of a Check suite that runs alone, and of one that runs under mpiexec.
 UNIT_TEST_LIBS = tests/support/libsuite.la $(CHECK_LIBS)
@@ -12,6 +12,7 @@ MPI_TEST_LIBS = tests/support/libmpisuite.la $(UNIT_TEST_LIBS) $(MPI_LIBS)
 if HAVE_CHECK
 include tests/support/Makefile.inc
 include tests/bench/Makefile.inc
+include tests/hosts/Makefile.inc
 include tests/kernels/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/nodes/Makefile.inc
@@ -20,3 +21,5 @@ check-local:
 	@echo 'The tests need Check 0.13 or later (Debian: check); install it and configure again.' >&2
 	@exit 1
 endif
+
+.PHONY: check-fuzz check-hosts

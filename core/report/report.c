@@ -12,7 +12,6 @@
 #include "core/settings.h"
 
 #define RECENT 6
-#define ON_TIMEOUT_WARN 1
 
 _Static_assert(MPI_MAX_OBJECT_NAME <= PGS_ROW_TEXT, "a row holds any communicator's name");
 
@@ -82,7 +81,7 @@ static void close_output(struct output *output)
 
 void pgs_report_start(void)
 {
-    bool wants_recent = pgs_settings.timeout > 0 && pgs_settings.on_timeout == ON_TIMEOUT_WARN;
+    bool wants_recent = pgs_settings.timeout > 0 && pgs_settings.on_timeout == PGS_ON_TIMEOUT_WARN;
     open_output(&json, "PGSHIM_REPORT_JSON", pgs_settings.report_json);
     open_output(&trace, "PGSHIM_TRACE", pgs_settings.trace);
     if (*pgs_settings.trace)

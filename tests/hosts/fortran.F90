@@ -1,0 +1,274 @@
+! One program for all three bindings: compile it with -DMPIF_H, -DUSE_MPI or -DUSE_F08.
+! It checks its own answers; fortran.sh checks in the report that pgshim saw the calls.
+#ifdef USE_F08
+#define HANDLE(kind) type(kind)
+#define STATUS(name) type(MPI_Status) :: name
+#define STATUSES(name, n) type(MPI_Status) :: name(n)
+#define TAG_OF(status) status%MPI_TAG
+#define TAG_AT(statuses, i) statuses(i)%MPI_TAG
+#define IERROR
+#else
+#define HANDLE(kind) integer
+#define STATUS(name) integer :: name(MPI_STATUS_SIZE)
+#define STATUSES(name, n) integer :: name(MPI_STATUS_SIZE, n)
+#define TAG_OF(status) status(MPI_TAG)
+#define TAG_AT(statuses, i) statuses(MPI_TAG, i)
+#define IERROR , ierror
+#endif
+
+program bindings
+    use, intrinsic :: iso_c_binding
+#if defined USE_F08
+    use mpi_f08
+#elif defined USE_MPI
+    use mpi
+#endif
+    implicit none
+#ifdef MPIF_H
+    include 'mpif.h'
+#endif
+    integer :: ierror, provided, rank, ranks, left, right
+
+    call MPI_Init_thread(MPI_THREAD_FUNNELED, provided, ierror)
+    call expect(ierror == MPI_SUCCESS .and. provided >= MPI_THREAD_FUNNELED, 'init')
+    call MPI_Comm_rank(MPI_COMM_WORLD, rank IERROR)
+    call MPI_Comm_size(MPI_COMM_WORLD, ranks IERROR)
+    left = modulo(rank - 1, ranks)
+    right = modulo(rank + 1, ranks)
+
+    call collectives()
+    call sentinels()
+    call statuses_and_indices()
+    call many_requests()
+    call probes()
+    call persistent_requests()
+    call communicators()
+    call windows()
+    call errors()
+#ifdef DEVICE
+    call device_buffers()
+#endif
+    call MPI_Finalize(ierror)
+    if (rank == 0) print '(a)', 'all answers are right'
+
+contains
+
+    subroutine expect(holds, what)
+        logical, intent(in) :: holds
+        character(*), intent(in) :: what
+        if (holds) return
+        print '(2a)', 'wrong: ', what
+        call MPI_Abort(MPI_COMM_WORLD, 1 IERROR)
+    end subroutine
+
+    subroutine collectives()
+        integer :: i, one, each(ranks), got(ranks), ones(ranks), backwards(ranks)
+        double precision :: total
+        each = [(10 * rank + i, i = 0, ranks - 1)]
+        ones = 1
+        backwards = [(ranks - i, i = 1, ranks)]
+
+        call MPI_Barrier(MPI_COMM_WORLD IERROR)
+        one = rank
+        call MPI_Bcast(one, 1, MPI_INTEGER, 1, MPI_COMM_WORLD IERROR)
+        call expect(one == 1, 'bcast')
+        call MPI_Allreduce(0.5d0, total, 1, MPI_DOUBLE_PRECISION, MPI_SUM, MPI_COMM_WORLD IERROR)
+        call expect(nint(2 * total) == ranks, 'allreduce')
+        call MPI_Reduce(rank, one, 1, MPI_INTEGER, MPI_MAX, 0, MPI_COMM_WORLD IERROR)
+        call expect(rank /= 0 .or. one == ranks - 1, 'reduce')
+        call MPI_Alltoall(each, 1, MPI_INTEGER, got, 1, MPI_INTEGER, MPI_COMM_WORLD IERROR)
+        call expect(all(got == [(10 * i + rank, i = 0, ranks - 1)]), 'alltoall')
+        call MPI_Allgatherv(rank, 1, MPI_INTEGER, got, ones, backwards, MPI_INTEGER, &
+                            MPI_COMM_WORLD IERROR)
+        call expect(all(got == backwards), 'allgatherv')
+        call MPI_Reduce_scatter(each, one, ones, MPI_INTEGER, MPI_MIN, MPI_COMM_WORLD IERROR)
+        call expect(one == rank, 'reduce_scatter')
+    end subroutine
+
+    subroutine sentinels()
+        integer :: i, got(ranks), ones(ranks), offsets(ranks)
+        integer, volatile :: far
+        integer(MPI_ADDRESS_KIND) :: address(1)
+        HANDLE(MPI_Datatype) :: absolute, types(ranks)
+        HANDLE(MPI_Request) :: request
+
+        got = rank
+        call MPI_Allreduce(MPI_IN_PLACE, got, ranks, MPI_INTEGER, MPI_MAX, MPI_COMM_WORLD IERROR)
+        call expect(all(got == ranks - 1), 'allreduce in place')
+
+        got = rank
+        ones = 1
+        offsets = [(4 * i, i = 0, ranks - 1)]
+        types = MPI_INTEGER
+        call MPI_Alltoallw(MPI_IN_PLACE, ones, offsets, types, got, ones, offsets, types, &
+                           MPI_COMM_WORLD IERROR)
+        call expect(all(got == offsets / 4), 'alltoallw in place')
+        do i = 1, 3
+            got = -1
+            call MPI_Ialltoallw(offsets, ones, offsets, types, got, ones, offsets, types, &
+                                MPI_COMM_WORLD, request IERROR)
+            call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
+            call expect(all(got == 4 * rank), 'ialltoallw')
+        end do
+
+        far = rank + 5
+        call MPI_Get_address(far, address(1) IERROR)
+        call MPI_Type_create_hindexed(1, [1], address, MPI_INTEGER, absolute IERROR)
+        call MPI_Type_commit(absolute IERROR)
+        call MPI_Bcast(MPI_BOTTOM, 1, absolute, 0, MPI_COMM_WORLD IERROR)
+        call expect(far == 5, 'bcast from MPI_BOTTOM')
+        call MPI_Type_free(absolute IERROR)
+        call expect(absolute == MPI_DATATYPE_NULL, 'type_free')
+    end subroutine
+
+    ! Receives into the last of three requests, and sends what the right neighbour waits for.
+    subroutine post(requests, got, tag)
+        HANDLE(MPI_Request), intent(out) :: requests(3)
+        integer, asynchronous :: got
+        integer, intent(in) :: tag
+        requests = MPI_REQUEST_NULL
+        call MPI_Irecv(got, 1, MPI_INTEGER, left, tag, MPI_COMM_WORLD, requests(3) IERROR)
+        call MPI_Send(rank, 1, MPI_INTEGER, right, tag, MPI_COMM_WORLD IERROR)
+    end subroutine
+
+    subroutine statuses_and_indices()
+        integer, asynchronous :: got
+        integer :: which, count, indices(3)
+        logical :: done
+        HANDLE(MPI_Request) :: requests(3)
+        STATUS(status)
+        STATUSES(statuses, 3)
+
+        call post(requests, got, 1)
+        call MPI_Waitany(3, requests, which, status IERROR)
+        call MPI_Get_count(status, MPI_INTEGER, count IERROR)
+        call expect(which == 3 .and. TAG_OF(status) == 1 .and. count == 1, 'waitany')
+        call expect(got == left .and. requests(3) == MPI_REQUEST_NULL, 'the request after waitany')
+#ifdef USE_F08
+        ! MPICH 4.0's other bindings, which pgshim does not replace, add 1 to MPI_UNDEFINED.
+        call MPI_Waitany(3, requests, which, MPI_STATUS_IGNORE IERROR)
+        call expect(which == MPI_UNDEFINED, 'waitany for nothing')
+#endif
+
+        call post(requests, got, 2)
+        call MPI_Waitsome(3, requests, count, indices, statuses IERROR)
+        call expect(count == 1 .and. indices(1) == 3 .and. TAG_AT(statuses, 1) == 2, 'waitsome')
+        call MPI_Testsome(3, requests, count, indices, MPI_STATUSES_IGNORE IERROR)
+        call expect(count == MPI_UNDEFINED, 'testsome for nothing')
+
+        call post(requests, got, 3)
+        done = .false.
+        do while (.not. done)
+            call MPI_Testany(3, requests, which, done, status IERROR)
+        end do
+        call expect(which == 3 .and. TAG_OF(status) == 3, 'testany')
+
+        call post(requests, got, 4)
+        done = .false.
+        do while (.not. done)
+            call MPI_Testall(3, requests, done, statuses IERROR)
+        end do
+        call expect(TAG_AT(statuses, 3) == 4, 'testall')
+
+        call MPI_Irecv(got, 1, MPI_INTEGER, left, 99, MPI_COMM_WORLD, requests(1) IERROR)
+        call MPI_Test(requests(1), done, status IERROR)
+        call expect(.not. done, 'test')
+        call MPI_Cancel(requests(1) IERROR)
+        call MPI_Wait(requests(1), status IERROR)
+        call MPI_Test_cancelled(status, done IERROR)
+        call expect(done, 'cancel')
+    end subroutine
+
+    subroutine many_requests()
+        integer, parameter :: n = 300
+        integer, asynchronous :: sent(n), got(n)
+        integer :: i
+        HANDLE(MPI_Request) :: requests(2 * n)
+        STATUSES(statuses, 2 * n)
+        sent = [(i, i = 1, n)]
+        do i = 1, n
+            call MPI_Irecv(got(i), 1, MPI_INTEGER, left, i, MPI_COMM_WORLD, requests(i) IERROR)
+            call MPI_Isend(sent(i), 1, MPI_INTEGER, right, i, MPI_COMM_WORLD, requests(n + i) IERROR)
+        end do
+        call MPI_Waitall(2 * n, requests, statuses IERROR)
+        call expect(all(got == sent) .and. TAG_AT(statuses, n) == n, 'waitall')
+        call expect(requests(2 * n) == MPI_REQUEST_NULL, 'the requests after waitall')
+        ! Mistaken for an array, this would be overrun.
+        call MPI_Waitall(2 * n, requests, MPI_STATUSES_IGNORE IERROR)
+        call expect(TAG_AT(MPI_STATUSES_IGNORE, 1) /= MPI_ANY_TAG, 'MPI_STATUSES_IGNORE')
+    end subroutine
+
+    subroutine probes()
+        integer :: got
+        HANDLE(MPI_Request) :: request
+        HANDLE(MPI_Message) :: message
+        STATUS(status)
+        call MPI_Isend(rank, 1, MPI_INTEGER, right, 8, MPI_COMM_WORLD, request IERROR)
+        call MPI_Probe(left, MPI_ANY_TAG, MPI_COMM_WORLD, status IERROR)
+        call expect(TAG_OF(status) == 8, 'probe')
+        call MPI_Mprobe(left, 8, MPI_COMM_WORLD, message, MPI_STATUS_IGNORE IERROR)
+        call MPI_Mrecv(got, 1, MPI_INTEGER, message, status IERROR)
+        call expect(got == left .and. message == MPI_MESSAGE_NULL, 'mrecv')
+        call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
+    end subroutine
+
+    subroutine persistent_requests()
+        integer, asynchronous :: sent, got
+        HANDLE(MPI_Request) :: requests(2)
+        call MPI_Recv_init(got, 1, MPI_INTEGER, left, 9, MPI_COMM_WORLD, requests(1) IERROR)
+        call MPI_Send_init(sent, 1, MPI_INTEGER, right, 9, MPI_COMM_WORLD, requests(2) IERROR)
+        do provided = 1, 2
+            sent = provided * rank
+            call MPI_Startall(2, requests IERROR)
+            call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE IERROR)
+            call expect(got == provided * left, 'a persistent request')
+        end do
+        call MPI_Request_free(requests(1) IERROR)
+        call MPI_Request_free(requests(2) IERROR)
+        call expect(requests(1) == MPI_REQUEST_NULL, 'request_free')
+    end subroutine
+
+    subroutine communicators()
+        integer :: mine, below, above
+        HANDLE(MPI_Comm) :: reversed, ring, none
+        call MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, reversed IERROR)
+        call MPI_Allreduce(1, mine, 1, MPI_INTEGER, MPI_SUM, reversed IERROR)
+        call expect(mine == ranks, 'allreduce after a split')
+        call MPI_Comm_split(MPI_COMM_WORLD, MPI_UNDEFINED, 0, none IERROR)
+        call expect(none == MPI_COMM_NULL, 'a split into nothing')
+        call MPI_Cart_create(reversed, 1, [ranks], [.true.], .false., ring IERROR)
+        call MPI_Cart_shift(ring, 0, 1, below, above IERROR)
+        call expect(below == ranks - 1 - right .and. above == ranks - 1 - left, 'cart_create')
+        call MPI_Comm_free(ring IERROR)
+        call MPI_Comm_free(reversed IERROR)
+        call expect(reversed == MPI_COMM_NULL, 'comm_free')
+    end subroutine
+
+    subroutine windows()
+        ! MPICH 4.0.2 misplaces windows whose size is not a multiple of 16.
+        integer(MPI_ADDRESS_KIND), parameter :: bytes = 64, start = 0
+        integer, pointer, volatile :: exposed
+        type(c_ptr) :: memory
+        HANDLE(MPI_Win) :: window
+        call MPI_Win_allocate(bytes, 4, MPI_INFO_NULL, MPI_COMM_WORLD, memory, window IERROR)
+        call c_f_pointer(memory, exposed)
+        call MPI_Win_fence(0, window IERROR)
+        call MPI_Put(rank, 1, MPI_INTEGER, right, start, 1, MPI_INTEGER, window IERROR)
+        call MPI_Win_fence(0, window IERROR)
+        call expect(exposed == left, 'put')
+        call MPI_Win_free(window IERROR)
+        call expect(window == MPI_WIN_NULL, 'win_free')
+    end subroutine
+
+    subroutine errors()
+        integer :: value, code, class
+        HANDLE(MPI_Comm) :: comm
+        call MPI_Comm_dup(MPI_COMM_WORLD, comm IERROR)
+        call MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN IERROR)
+        call MPI_Bcast(value, 1, MPI_INTEGER, ranks, comm, code)
+        call MPI_Error_class(code, class IERROR)
+        call expect(class == MPI_ERR_ROOT, 'the error of a bad root')
+        call MPI_Comm_free(comm IERROR)
+    end subroutine
+
+end program

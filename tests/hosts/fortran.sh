@@ -1,0 +1,50 @@
+#!/bin/bash
+# Fortran's three bindings give the right answers, and their calls reach pgshim.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+[ -n "${TEST_MPIFC:-}" ] || skip "configure found no Fortran compiler for this MPI (Debian: gfortran)"
+cd "$scratch" || fail "no scratch directory"
+
+# compile BINDING ARGUMENT...: mpif.h declares nothing, so calls differ in their buffers' types.
+compile() {
+    local compiler
+    read -ra compiler <<<"$TEST_MPIFC"
+    succeeds "${compiler[@]}" -w -fallow-argument-mismatch "-D$1" \
+        "$TEST_SRCDIR/tests/hosts/fortran.F90" "${@:2}"
+}
+
+check_report() {
+    local call
+    output_has 'all answers are right'
+    for call in Barrier Bcast Reduce Allreduce Alltoall Allgatherv Reduce_scatter; do
+        output_has "^pgshim: MPI_$call +shm "
+    done
+    for call in Alltoallw Ialltoallw Irecv Wait{,all,any,some} Test{,all,any,some} Cancel Probe \
+        Mprobe Startall Request_free Win_allocate Put; do
+        output_has "^pgshim: MPI_$call +host "
+    done
+}
+
+for binding in ${TEST_BINDINGS:-MPIF_H USE_MPI USE_F08}; do
+    compile "$binding" -o program
+    run_suite 3 ./program
+    check_report
+done
+
+# Without a report, and with CPUs to spare, the entry points take their short way.
+succeeds run_preloaded 2 PGSHIM_POLITE=off ./program
+output_has 'all answers are right'
+
+# Loaded privately, as a Python extension is, the code has its own MPI_IN_PLACE.
+compile "$binding" -shared -fPIC -o extension.so
+cat >loader.c <<'END'
+#include <dlfcn.h>
+int main(int argc, char **argv)
+{
+    int (*run)(int, char **) = dlsym(dlopen("./extension.so", RTLD_NOW | RTLD_LOCAL), "main");
+    return run(argc, argv);
+}
+END
+cc loader.c -o loader -ldl
+run_suite 2 ./loader
+check_report

@@ -19,33 +19,24 @@ const struct pgs_algorithm pgs_algorithm_host = {
     .name = "host", .path = PGS_PATH_HOST, .can_run = runs_anything};
 
 const struct pgs_algorithm *const pgs_algorithms[] = {
-    &pgs_shm_alone,
-    &pgs_shm_eager,
-    &pgs_shm_tree,
-    &pgs_shm_relay,
-    &pgs_shm_stream,
-    &pgs_shm_fold,
-    &pgs_shm_split,
-    &pgs_shm_direct,
-    &pgs_shm_single_copy,
-    &pgs_nodes_barrier,
-    &pgs_nodes_bcast,
-    &pgs_nodes_leaders,
-    &pgs_nodes_lanes,
-    &pgs_nodes_reduce_scatter,
-    &pgs_nodes_gather,
-    &pgs_nodes_scatter,
-    &pgs_nodes_allgather,
-    &pgs_nodes_alltoall,
-    &pgs_nodes_alltoallv,
-    &pgs_algorithm_host,
-    NULL,
+    &pgs_shm_alone,       &pgs_shm_eager,
+    &pgs_shm_tree,        &pgs_shm_relay,
+    &pgs_shm_stream,      &pgs_shm_fold,
+    &pgs_shm_split,       &pgs_shm_direct,
+    &pgs_shm_single_copy, &pgs_nodes_barrier,
+    &pgs_nodes_bcast,     &pgs_nodes_leaders,
+    &pgs_nodes_lanes,     &pgs_nodes_reduce_scatter,
+    &pgs_nodes_gather,    &pgs_nodes_scatter,
+    &pgs_nodes_allgather, &pgs_nodes_allgather_lanes,
+    &pgs_nodes_alltoall,  &pgs_nodes_alltoallv,
+    &pgs_algorithm_host,  NULL,
 };
 
 #define ON(coll) PGS_COLL_BIT(PGS_##coll)
 #define ALL (PGS_COLL_BIT(PGS_COLLS) - 1)
 #define SUMS (ON(REDUCE) | ON(ALLREDUCE))
 #define DEALT_SUMS (ON(REDUCE_SCATTER_BLOCK) | ON(REDUCE_SCATTER))
+#define ALLGATHERS (ON(ALLGATHER) | ON(ALLGATHERV))
 #define MANY INT_MAX
 #define HUGE SIZE_MAX
 #define KIB PGS_KIB
@@ -91,8 +82,9 @@ static const struct pgs_rule built_in_rules[] = {
     {SUMS | DEALT_SUMS,        2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_leaders},
     {ON(GATHER),               2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_gather},
     {ON(SCATTER),              2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_scatter},
+    {ALLGATHERS,               2, MANY,   16 * KIB, HUGE,     YES, ANY, &pgs_nodes_allgather_lanes},
     {ON(ALLGATHER),            2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_allgather},
-    {ON(ALLTOALL),             2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_alltoall},
+    {ON(ALLTOALL),             2, MANY,   0, KIB,             YES, ANY, &pgs_nodes_alltoall},
     {ON(ALLTOALLV),            2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_alltoallv},
 };
 /* clang-format on */

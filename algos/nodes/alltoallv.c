@@ -78,9 +78,7 @@ static struct pgs_buffer near_blocks(struct pgs_plan *plan, struct pgs_buffer bu
             shares.counts[seat] = bytes > 0 ? (int64_t)pgs_div_up(bytes, buffer.type.size) : 0;
             shares.displs[seat] = pgs_ints_at(buffer.displs, rank);
         }
-    buffer.counts = (struct pgs_ints){shares.counts, true};
-    buffer.displs = (struct pgs_ints){shares.displs, true};
-    return buffer;
+    return pgs_buffer_shared(buffer, shares);
 }
 
 static void exchange_near(struct pgs_plan *plan)
@@ -134,12 +132,8 @@ static bool next_meeting(const struct pgs_plan *plan, struct batch *batch)
 static void post_batch(struct pgs_plan *plan, struct batch batch)
 {
     while (next_meeting(plan, &batch)) {
-        if (batch.out.bytes > 0) {
-            pgs_window_load(plan, batch.out);
-            pgs_plan_send(plan, batch.peer, batch.out.data, batch.out.bytes);
-        }
-        if (batch.in.bytes > 0)
-            pgs_plan_receive(plan, batch.peer, batch.in.data, batch.in.bytes);
+        pgs_window_send(plan, batch.peer, batch.out);
+        pgs_window_receive(plan, batch.peer, batch.in);
     }
 }
 
@@ -171,8 +165,7 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
         exchange_near(plan);
     pgs_plan_wait(plan);
     while (next_meeting(plan, &batch))
-        if (batch.in.bytes > 0)
-            pgs_window_store(plan, batch.in);
+        pgs_window_store(plan, batch.in);
     return pgs_next_round(1 + piece * size + (size_t)batch.meeting,
                           1 + pgs_div_up(longest_left(plan), plan->area) * size);
 }

@@ -19,6 +19,6 @@ struct pgs_plan *pgs_nodes_plan(const struct pgs_team *team);
  * each, and a block has b bytes. */
 extern const struct pgs_algorithm pgs_nodes_barrier, pgs_nodes_bcast, pgs_nodes_leaders,
     pgs_nodes_lanes, pgs_nodes_reduce_scatter, pgs_nodes_gather, pgs_nodes_scatter,
-    pgs_nodes_allgather, pgs_nodes_alltoall, pgs_nodes_alltoallv;
+    pgs_nodes_allgather, pgs_nodes_allgather_lanes, pgs_nodes_alltoall, pgs_nodes_alltoallv;
 
 #endif

@@ -37,14 +37,28 @@ static inline struct pgs_window pgs_window_at(const struct pgs_buffer *buffer, i
 /* Moves that bring a stand-in up to date with its block, and the block with its stand-in. */
 static inline void pgs_window_load(struct pgs_plan *plan, struct pgs_window window)
 {
-    if (window.buffer && pgs_plan_turn(plan))
+    if (window.buffer && window.bytes > 0 && pgs_plan_turn(plan))
         pgs_block_read(window.buffer, window.block, window.offset, window.data, window.bytes);
 }
 
 static inline void pgs_window_store(struct pgs_plan *plan, struct pgs_window window)
 {
-    if (window.buffer && pgs_plan_turn(plan))
+    if (window.buffer && window.bytes > 0 && pgs_plan_turn(plan))
         pgs_block_write(window.buffer, window.block, window.offset, window.data, window.bytes);
+}
+
+/* Moves that start a message with a window's data, unless it is empty. */
+static inline void pgs_window_send(struct pgs_plan *plan, int peer, struct pgs_window window)
+{
+    pgs_window_load(plan, window);
+    if (window.bytes > 0)
+        pgs_plan_send(plan, peer, window.data, window.bytes);
+}
+
+static inline void pgs_window_receive(struct pgs_plan *plan, int peer, struct pgs_window window)
+{
+    if (window.bytes > 0)
+        pgs_plan_receive(plan, peer, window.data, window.bytes);
 }
 
 /* Buffers for pgs_plan_inside: blocks of `count` units each, or of each seat's share of units. */
@@ -54,13 +68,18 @@ static inline struct pgs_buffer pgs_even_blocks(const void *base, size_t count, 
         .base = (char *)base, .count = count, .type = {.size = unit, .extent = (ptrdiff_t)unit}};
 }
 
-static inline struct pgs_buffer pgs_shared_blocks(const void *base, struct pgs_shares shares,
-                                                  size_t unit)
+static inline struct pgs_buffer pgs_buffer_shared(struct pgs_buffer buffer,
+                                                  struct pgs_shares shares)
 {
-    struct pgs_buffer buffer = pgs_even_blocks(base, 0, unit);
     buffer.counts = (struct pgs_ints){shares.counts, true};
     buffer.displs = (struct pgs_ints){shares.displs, true};
     return buffer;
+}
+
+static inline struct pgs_buffer pgs_shared_blocks(const void *base, struct pgs_shares shares,
+                                                  size_t unit)
+{
+    return pgs_buffer_shared(pgs_even_blocks(base, 0, unit), shares);
 }
 
 /* Sets a seat's share to follow that of the seat before it. */

@@ -6,7 +6,7 @@
 #include "tests/mpi/memory.h"
 #include "tests/mpi/types.h"
 
-#define MOST_RANKS 32
+#define MOST_RANKS 64
 
 /* Datatypes that hold the same units in different places. */
 enum shape {

@@ -23,3 +23,4 @@ check-local:
 endif
 
 .PHONY: check-fuzz check-hosts
+include tests/python/Makefile.inc

@@ -1,0 +1,28 @@
+#include "python/native/native.h"
+
+static struct PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "pgshim._native",
+    .m_size = -1, /* MPI is one per process, and so is this module */
+    .m_methods = library_functions,
+};
+
+/* The module owns the type. */
+static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)
+{
+    PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
+    bool added = type && PyModule_AddType(module, type) == 0;
+    Py_XDECREF((PyObject *)type);
+    return added ? type : NULL;
+}
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+    PyObject *module = PyModule_Create(&definition);
+    if (!module)
+        return NULL;
+    work_type = add_type(module, &work_spec);
+    if (!work_type || !add_type(module, &group_spec) || !add_type(module, &memory_spec))
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,94 @@
+"""From PyTorch's ranks and store to a pgshim group, whoever launched the processes."""
+
+import os
+import socket
+import urllib.parse
+import zlib
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from typing import Any
+
+import torch.distributed as dist
+
+from pgshim import _launch, _native, _pmi
+from pgshim._errors import Error
+from pgshim._group import ProcessGroup
+
+Meeting = tuple[dist.Store, int, int]  # with this process's rank and the world's size
+
+_HOST_NAME_BYTES = 256
+
+
+def rendezvous(
+    from_variables: Callable[..., Iterator[Meeting]], url: str, **options: Any
+) -> Iterator[Meeting]:
+    """env://, where MPI supplies whatever the variables and the arguments leave open."""
+    query = dict(urllib.parse.parse_qsl(urllib.parse.urlparse(url).query))
+    rank = query.get("rank", os.environ.get("RANK"))
+    size = query.get("world_size", os.environ.get("WORLD_SIZE"))
+    complete = rank and size and os.environ.get("MASTER_ADDR") and os.environ.get("MASTER_PORT")
+    if complete or not _launch.has_launcher():
+        return from_variables(url, **options)
+
+    world = ProcessGroup()
+    if size and int(size) != world.size:
+        raise Error(f"the world size is given as {size}, but MPI has {world.size} ranks")
+    store = _open_store(world, options.get("timeout", dist.default_pg_timeout))
+    return iter([(store, int(rank) if rank else world.rank, world.size)])
+
+
+def _open_store(world: ProcessGroup, timeout: timedelta) -> dist.Store:
+    """Rank 0 serves it on a free port, and on loopback alone if the job has one host."""
+    own_name = socket.gethostname().encode().ljust(_HOST_NAME_BYTES)
+    names = bytearray(_HOST_NAME_BYTES * world.size)
+    world.allgather(own_name, names)
+    one_host = names == own_name * world.size
+    host = "127.0.0.1" if one_host else names[:_HOST_NAME_BYTES].decode().strip()
+
+    descriptor, port = None, bytearray(2)
+    if world.rank == 0:
+        listener = socket.create_server((host if one_host else "", 0), backlog=socket.SOMAXCONN)
+        port[:] = listener.getsockname()[1].to_bytes(2)
+        descriptor = listener.detach()
+    world.broadcast(port)
+    return dist.TCPStore(
+        host,
+        int.from_bytes(port),
+        is_master=world.rank == 0,
+        timeout=timeout,
+        master_listen_fd=descriptor,
+    )
+
+
+def join(options: Any) -> ProcessGroup:
+    """Make the group that PyTorch's _DistributedBackendOptions describe. Only members call."""
+    rank, size = options.group_rank, options.group_size
+    store = _fresh_part(options)
+    if not _native.is_initialized():
+        if dist.is_initialized() and size != dist.get_world_size():
+            raise Error("the first pgshim group starts MPI, so it must hold every rank")
+        if _native.mpi_has_started() or _launch.has_launcher():
+            _launch.start()
+        else:
+            _launch.start_over(store, rank, size)
+
+    world = ProcessGroup()
+    members = [int(peer) for peer in _pmi.exchange(store, "mpi", rank, size, str(world.rank))]
+    if len(set(members)) != size or max(members) >= world.size:
+        raise Error(
+            f"the group's {size} processes are not ranks of one MPI job (this one has "
+            f"{world.size}), and MPI starts once per process. Use mpiexec, or else call "
+            "init_process_group before importing mpi4py.MPI or making a pgshim.ProcessGroup"
+        )
+    timeout = options.timeout.total_seconds() or None
+    group = world.new_group(members, timeout=timeout, name=f"torch {options.group_id}")
+    assert group is not None
+    return group
+
+
+def _fresh_part(options: Any) -> dist.Store:
+    """Group names repeat after destroy_process_group or a restart, but the store may live on."""
+    members = repr((options.group_size, options.global_ranks_in_group)).encode()
+    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+    store = dist.PrefixStore(f"pgshim/{attempt}/{zlib.crc32(members)}", options.store)
+    return dist.PrefixStore(str(store.add(f"visits/{options.group_rank}", 1)), store)

@@ -1,0 +1,175 @@
+"""The Work that the backend returns."""
+
+import contextlib
+import functools
+import threading
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch.futures import Future
+
+from pgshim import _errors, _native, _watcher
+from pgshim._group import ProcessGroup, finish_receive
+from pgshim._torch.staging import Staging
+from pgshim._waiting import wait_all
+
+NO_TIMEOUT = timedelta(0)
+_INLINE_SECONDS = 0.0005
+
+_copy_lock = threading.Lock()  # the watcher and the program may both find a work done
+
+
+class Work(dist.Work):
+    """Operations of the library, and the copies that complete their results.
+
+    A CUDA `device` makes wait() order the current stream instead of blocking. `timeout` replaces
+    the group's.
+    """
+
+    def __init__(
+        self,
+        group: ProcessGroup,
+        parts: Sequence[_native.Work],
+        results: list[Tensor],
+        staging: Staging,
+        device: torch.device | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        super().__init__()
+        self._parts = parts
+        self._results = results
+        self._staging = staging
+        self._group = group
+        self._device = device
+        self._timeout = timeout
+        self._future: Future[list[Tensor]] | None = None
+
+    @staticmethod
+    def of_all(group: ProcessGroup, works: Sequence["Work"]) -> "Work":
+        staging = Staging()
+        staging.copies = [copy for work in works for copy in work._staging.copies]
+        return Work(
+            group,
+            [part for work in works for part in work._parts],
+            [result for work in works for result in work._results],
+            staging,
+            works[0]._device if works else None,
+        )
+
+    def wait(self, timeout: timedelta | None = NO_TIMEOUT) -> bool:
+        """With a timeout, this blocks even for CUDA tensors, and may be repeated if it expires."""
+        if timeout is not None and timeout > NO_TIMEOUT:
+            wait_all(self._parts, timeout.total_seconds())
+        elif self._device:
+            for part in self._parts:
+                part.wait_stream(torch.cuda.current_stream(self._device).cuda_stream)
+        else:
+            self._wait_or_give_up(self._timeout)
+        self._copy_back()
+        return True
+
+    def _wait_or_give_up(self, seconds: float | None) -> None:
+        try:
+            for part in self._parts:
+                part.wait(seconds)
+        except _errors.TimeoutError:
+            self._group.abort()
+            raise
+
+    def _copy_back(self) -> None:
+        if not self._staging.copies:
+            return
+        with _copy_lock:
+            if self._device:  # the copies run on another stream than the one they were made for
+                for _, stand_in in self._staging.copies:
+                    stand_in.record_stream(torch.cuda.current_stream(self._device))
+            self._staging.copy_back()
+
+    def is_completed(self) -> bool:
+        if not all(part.is_completed() for part in self._parts):
+            return False
+        if self.is_success():
+            self._copy_back()
+        return True
+
+    def exception(self) -> Exception | None:
+        return next(filter(None, (part.exception() for part in self._parts)), None)
+
+    def is_success(self) -> bool:
+        return self.exception() is None
+
+    def result(self) -> list[Tensor]:
+        self.wait()
+        return self._results
+
+    def synchronize(self) -> None:
+        if self._device:
+            self.wait()
+
+    block_current_stream = synchronize
+
+    def get_future(self) -> Future[list[Tensor]]:
+        if self._future is None:
+            self._future = self._make_future()
+        return self._future
+
+    def _make_future(self) -> Future[Any]:
+        signal: Future[None] = Future(devices=[self._device] if self._device else None)
+        # Only an exception raised in a callback fails a future in a way that C++ callers see.
+        future = signal.then(lambda _: self._outcome())
+        if self._ends_soon():
+            signal.set_result(None)
+        elif self._group.has_progress_thread and not _watcher.is_current_thread():
+            self._signal_later(signal, time.monotonic() + (self._timeout or self._group.timeout))
+        else:
+            self._block(signal)
+        return future
+
+    def _ends_soon(self) -> bool:
+        """Most operations on one node take less time than two hand-overs between threads."""
+        deadline = time.monotonic() + (0 if self._device else _INLINE_SECONDS)
+        while not self.is_completed():
+            if time.monotonic() >= deadline:
+                return False
+        return True
+
+    def _signal_later(self, signal: Future[None], deadline: float) -> None:
+        pending = next((part for part in self._parts if not part.is_completed()), None)
+        if pending is None or time.monotonic() >= deadline:
+            signal.set_result(None)
+        else:
+            again = functools.partial(self._signal_later, signal, deadline)
+            _watcher.call_after(pending, deadline, again)
+
+    def _block(self, signal: Future[None]) -> None:
+        """No other thread would complete the future."""
+        with contextlib.suppress(_errors.Error):  # _outcome raises it again
+            wait_all(self._parts, self._timeout)
+        signal.set_result(None)
+
+    def _outcome(self) -> list[Tensor]:
+        if not self.is_completed():
+            self._group.abort()
+            raise _errors.TimeoutError("the operation timed out, so its group is aborted")
+        if error := self.exception():
+            raise error
+        return self._results
+
+
+class Receive(Work):
+    def _wait_or_give_up(self, seconds: float | None) -> None:
+        finish_receive(self._parts[0])
+
+    def _source_rank(self) -> int:
+        # dist.recv asks right after wait(), which for a CUDA tensor does not block.
+        self._wait_or_give_up(None)
+        source = self._parts[0].source_rank
+        assert source is not None
+        return source
+
+    source_rank = _source_rank

@@ -1,0 +1,65 @@
+"""A test that takes a job as a parameter runs on every rank of it, and gets a rank.Rank there."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import pgshim
+from jobs import Job
+
+STAND_INS = Path(os.environ.get("TEST_BUILDDIR", "build"), "tests/gpu/standin/.libs")
+ON_STAND_INS = {"LD_LIBRARY_PATH": f"{STAND_INS}:{os.environ.get('LD_LIBRARY_PATH', '/lib')}"}
+
+# For each path, the ranks and the variables of a job whose collectives take it.
+PATHS = {
+    "shm": (3, {}),
+    "host": (2, {"PGSHIM_PROGRESS_THREAD": "off"}),
+    "multi-node": (4, {"MPIR_CVAR_NUM_CLIQUES": "2"}),
+    "staged": (2, ON_STAND_INS),
+    "nccl": (2, ON_STAND_INS | {"PGSHIM_NCCL": "on"}),
+}
+
+
+@pytest.fixture(scope="session")
+def job_on():
+    jobs = {}
+
+    def job_on(path):
+        if path == "multi-node" and not pgshim.host_version().startswith("MPICH"):
+            pytest.skip("only MPICH can split one machine into nodes")
+        if path in ("staged", "nccl") and not (STAND_INS / "libcuda.so.1").exists():
+            pytest.skip("the stand-ins need the CUDA and NCCL headers")
+        if path not in jobs:
+            jobs[path] = Job(Path(tempfile.mkdtemp(dir=scratch)), path, *PATHS[path])
+        return jobs[path]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        yield job_on
+        for job in jobs.values():
+            job.stop()
+
+
+@pytest.fixture
+def job(request, job_on):
+    """On the shm path, unless the test is marked with `paths`."""
+    return job_on(getattr(request, "param", "shm"))
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "paths(*names): run on a job for each path, or for all")
+
+
+def pytest_generate_tests(metafunc):
+    if marker := metafunc.definition.get_closest_marker("paths"):
+        metafunc.parametrize("job", marker.args or PATHS, indirect=True)
+
+
+def pytest_pyfunc_call(pyfuncitem):
+    if "job" not in pyfuncitem.funcargs:
+        return None
+    arguments = dict(pyfuncitem.callspec.params) if hasattr(pyfuncitem, "callspec") else {}
+    arguments.pop("job", None)
+    pyfuncitem.funcargs["job"].call(pyfuncitem.obj, arguments)
+    return True

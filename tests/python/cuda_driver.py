@@ -1,0 +1,60 @@
+"""Device memory through the CUDA driver, be it the stand-in or a real one."""
+
+import ctypes
+from ctypes import byref, c_size_t, c_void_p
+
+import numpy as np
+
+STREAM_NON_BLOCKING = 1
+
+
+class Gpu:
+    def __init__(self, index):
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        device, context = ctypes.c_int(), c_void_p()
+        self.call("cuInit", 0)
+        self.call("cuDeviceGet", byref(device), index)
+        self.call("cuDevicePrimaryCtxRetain", byref(context), device)
+        self.call("cuCtxSetCurrent", context)
+
+    def call(self, name, *arguments):
+        code = getattr(self.driver, name)(*arguments)
+        assert code == 0, f"{name} gave CUDA error {code}"
+
+    def new_stream(self):
+        stream = c_void_p()
+        self.call("cuStreamCreate", byref(stream), STREAM_NON_BLOCKING)
+        return stream.value
+
+    def upload(self, values):
+        array = DeviceArray(self, values.shape, values.dtype)
+        self.call("cuMemcpyHtoD_v2", array.address, values.ctypes, c_size_t(values.nbytes))
+        self.call("cuCtxSynchronize")
+        return array
+
+
+class DeviceArray:
+    def __init__(self, gpu, shape, dtype):
+        self.gpu, self.shape, self.dtype = gpu, shape, dtype
+        self.nbytes = int(np.prod(shape)) * dtype.itemsize
+        self.address = c_void_p()
+        gpu.call("cuMemAlloc_v2", byref(self.address), c_size_t(max(self.nbytes, 1)))
+        self.__cuda_array_interface__ = {
+            "version": 3,
+            "shape": shape,
+            "typestr": dtype.str,
+            "data": (self.address.value, False),
+        }
+
+    def __del__(self):
+        self.gpu.driver.cuMemFree_v2(self.address)
+
+    def copy_from(self, other, stream):
+        """Only queues the copy."""
+        size = c_size_t(self.nbytes)
+        self.gpu.call("cuMemcpyDtoDAsync_v2", self.address, other.address, size, c_void_p(stream))
+
+    def download(self):
+        values = np.empty(self.shape, self.dtype)
+        self.gpu.call("cuMemcpyDtoH_v2", values.ctypes, self.address, c_size_t(self.nbytes))
+        return values

@@ -1,0 +1,132 @@
+"""Ways to start and to end. Each test here needs processes of its own."""
+
+import re
+import sys
+import textwrap
+
+import pytest
+
+import pgshim
+from jobs import HERE, mpiexec, run
+from pgshim import _pmi
+
+needs_pmi = pytest.mark.skipif(
+    pgshim.host_version().startswith("Open MPI"), reason="this MPI starts under mpiexec only"
+)
+
+
+def python(code):
+    return "-c", textwrap.dedent(code)
+
+
+def test_example_under_mpiexec():
+    output = run(mpiexec(2, HERE.parent.parent / "examples/ddp.py"))
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", output)]
+    assert losses[-1] < losses[0] / 10 and "pgshim:" not in output
+
+
+def test_recreated_under_mpiexec():
+    assert run(mpiexec(2, HERE / "spawned.py")).count("finished") == 2
+
+
+@needs_pmi
+def test_recreated_under_torchrun():
+    """The agent's store would listen on every interface, so the test lends it one on loopback."""
+    launcher = python("""
+        import socket, sys
+        from torch.distributed import TCPStore, run
+        listener = socket.create_server(("127.0.0.1", 0))
+        port = listener.getsockname()[1]
+        store = TCPStore(
+            "127.0.0.1", port, is_master=True, multi_tenant=True, master_listen_fd=listener.detach()
+        )
+        run.main(["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}",
+                  sys.argv[1]])
+    """)
+    output = run([sys.executable, *launcher, HERE / "spawned.py"], PGSHIM_REPORT="1")
+    assert output.count("finished") == 2
+    assert re.search(r"pg_allgather\b.*\bshm\b", output)
+
+
+@needs_pmi
+def test_recreated_under_spawn(tmp_path):
+    assert "finished" in run([sys.executable, HERE / "spawned.py", "spawn", tmp_path])
+
+
+def test_import_after_torch_and_alone():
+    code = python("""
+        import torch, torch.distributed as dist, pgshim
+        dist.init_process_group("pgshim", store=dist.HashStore(), rank=0, world_size=1)
+        dist.all_reduce(value := torch.ones(1))
+        print("sum", value.item())
+    """)
+    assert "sum 1.0" in run([sys.executable, *code])
+
+
+def test_import_starts_and_loads_nothing():
+    code = python("""
+        import sys, pgshim
+        print(pgshim.is_initialized(), {"torch", "numpy", "mpi4py"} & set(sys.modules))
+    """)
+    assert run([sys.executable, *code]) == "False set()\n"
+
+
+def test_host_without_pmi_says_to_use_mpiexec(monkeypatch):
+    monkeypatch.setattr(pgshim._native, "host_version", lambda: "Open MPI 4.1.4")
+    with pytest.raises(pgshim.Error, match="Open MPI 4.1.4 cannot start .* `mpiexec -n 2"):
+        pgshim._launch.start_over(None, 0, 2)
+
+
+def test_no_job_of_one_under_torchrun():
+    code = python("import pgshim; pgshim.ProcessGroup()")
+    assert "init_process_group" in run([sys.executable, *code], fails=True, TORCHELASTIC_RUN_ID="1")
+
+
+@pytest.mark.parametrize(
+    "hosts, mapping",
+    [("aa", "(0,1,2)"), ("aabbc", "(0,2,2),(2,1,1)"), ("abab", "(0,2,1),(0,2,1)")],
+)
+def test_process_mapping(hosts, mapping):
+    assert _pmi.process_mapping(list(hosts)) == f"(vector,{mapping})"
+
+
+@pytest.mark.parametrize("failure", ["sys.exit(3)", "1 / 0"])
+def test_failed_rank_ends_the_job(failure):
+    code = python(f"""
+        import sys, pgshim
+        world = pgshim.ProcessGroup()
+        if world.rank == 0:
+            {failure}
+        world.recv(bytearray(1), 0)
+        print("received")
+    """)
+    assert "received" not in run(mpiexec(2, *code), fails=True)
+
+
+def test_exit_with_pending_work_and_a_waiting_thread():
+    code = python("""
+        import threading, pgshim
+        world = pgshim.ProcessGroup()
+        world.irecv(bytearray(1)).add_done_callback(print)
+        threading.Thread(target=world.recv, args=[bytearray(1)], daemon=True).start()
+        values = bytearray(1 << 22)
+        world.allreduce(values, async_op=True)
+    """)
+    assert run(mpiexec(2, *code)) == ""
+
+
+@pytest.mark.parametrize("ending", ["pass", "MPI.Finalize()", "pgshim.finalize()"])
+@pytest.mark.parametrize("level", ["multiple", "funneled"])
+def test_mpi4py_imported_first(level, ending):
+    code = python(f"""
+        import array, mpi4py
+        mpi4py.rc.thread_level = "{level}"
+        from mpi4py import MPI
+        import pgshim
+        group = pgshim.ProcessGroup().new_group([0, 1])
+        group.allreduce(values := array.array("i", [1]))
+        assert values[0] == MPI.COMM_WORLD.allreduce(1) == 2
+        {ending}
+        assert ("destroyed" in repr(group)) == {ending != "pass"}
+    """)
+    assert run(mpiexec(2, *code)) == ""

@@ -1,0 +1,376 @@
+"""The torch.distributed backend. Gloo, in a second group of the same job, is the reference."""
+
+import copy
+import functools
+import os
+import signal
+import threading
+import warnings
+from datetime import timedelta
+
+import pytest
+import torch
+import torch.distributed as dist
+from torch import nn
+from torch.testing import assert_close
+
+import pgshim
+
+Op = dist.ReduceOp
+ON_CPU = pytest.mark.paths("shm", "host")
+same = functools.partial(assert_close, rtol=0, atol=0)
+
+
+@functools.cache
+def gloo():
+    """Also makes the default group, which is pgshim's."""
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore", FutureWarning)
+    dist.init_process_group("pgshim", timeout=timedelta(seconds=100))
+    return dist.new_group(backend="gloo")
+
+
+def world():
+    gloo()
+    return dist.group.WORLD
+
+
+class Trial:
+    """Makes the tensors for one run of an operation."""
+
+    def __init__(self, job, group, dtype=torch.float32, strided=False, async_op=False):
+        self.rank, self.size, self.dtype, self.strided = job.rank, job.size, dtype, strided
+        self.ranks = range(job.size)
+        self.how = {"group": group, "async_op": async_op}
+        self.random = torch.Generator().manual_seed(job.rank)
+
+    def new(self, rows=2):
+        values = torch.randint(5, (rows, 3), generator=self.random).to(self.dtype)
+        if not self.strided:
+            return values
+        return torch.empty((3, 2 * rows), dtype=self.dtype).T[::2].copy_(values)
+
+    def each(self):
+        return [self.new() for _ in self.ranks]
+
+
+# Each starts an operation, and returns its work and the tensors that it writes.
+def all_reduce(t):
+    return dist.all_reduce(x := t.new(), **t.how), x
+
+
+def all_reduce_coalesced(t):
+    return dist.all_reduce_coalesced(xs := [t.new(1), t.new(4)], **t.how), xs
+
+
+def reduce(t):
+    return dist.reduce(x := t.new(), 1, **t.how), x if t.rank == 1 else None
+
+
+def broadcast(t):
+    return dist.broadcast(x := t.new(), 1, **t.how), x
+
+
+def all_gather(t):
+    return dist.all_gather(xs := t.each(), t.new(), **t.how), xs
+
+
+def all_gather_into_tensor(t):
+    return dist.all_gather_into_tensor(x := t.new(2 * t.size), t.new(), **t.how), x
+
+
+def all_gather_coalesced(t):
+    xs = [[t.new(1), t.new(3)] for _ in t.ranks]
+    return dist.all_gather_coalesced(xs, [t.new(1), t.new(3)], **t.how), xs
+
+
+def gather(t):
+    xs = t.each() if t.rank == 1 else None
+    return dist.gather(t.new(), xs, 1, **t.how), xs
+
+
+def scatter(t):
+    return dist.scatter(x := t.new(), t.each() if t.rank == 1 else None, 1, **t.how), x
+
+
+def reduce_scatter(t):
+    return dist.reduce_scatter(x := t.new(), t.each(), **t.how), x
+
+
+def reduce_scatter_tensor(t):
+    return dist.reduce_scatter_tensor(x := t.new(), t.new(2 * t.size), **t.how), x
+
+
+def all_to_all_single(t):
+    return dist.all_to_all_single(x := t.new(2 * t.size), t.new(2 * t.size), **t.how), x
+
+
+def all_to_all_single_uneven(t):
+    sent = [(t.rank + 2 * peer) % 3 for peer in t.ranks]
+    received = [(peer + 2 * t.rank) % 3 for peer in t.ranks]
+    x = t.new(sum(received))
+    return dist.all_to_all_single(x, t.new(sum(sent)), received, sent, **t.how), x
+
+
+def coalesced(operation, output_rows, input_rows, t):
+    pairs = [(t.new(n * output_rows), t.new(n * input_rows)) for n in (1, 2)]
+    with dist._coalescing_manager(t.how["group"], async_ops=t.how["async_op"]) as batch:
+        for pair in pairs:
+            operation(*pair, group=t.how["group"])
+    return batch, [output for output, _ in pairs]
+
+
+def all_gather_into_tensor_coalesced(t):
+    return coalesced(dist.all_gather_into_tensor, t.size, 1, t)
+
+
+def reduce_scatter_tensor_coalesced(t):
+    return coalesced(dist.reduce_scatter_tensor, 1, t.size, t)
+
+
+OPERATIONS = [
+    all_reduce, all_reduce_coalesced, reduce, broadcast, all_gather, all_gather_into_tensor,
+    all_gather_coalesced, gather, scatter, reduce_scatter, reduce_scatter_tensor,
+    all_to_all_single, all_to_all_single_uneven, all_gather_into_tensor_coalesced,
+    reduce_scatter_tensor_coalesced,
+]  # fmt: skip
+
+
+def outcome(operation, trial):
+    work, result = operation(trial)
+    if work is not None:
+        work.wait()
+    return result
+
+
+@ON_CPU
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_same_as_gloo(job, operation):
+    for dtype in torch.float32, torch.float16, torch.bfloat16, torch.int64, torch.uint8:
+        expected = outcome(operation, Trial(job, gloo(), dtype))
+        for strided, async_op in (False, False), (False, True), (True, False), (True, True):
+            with job.on_path():
+                same(outcome(operation, Trial(job, world(), dtype, strided, async_op)), expected)
+
+
+@ON_CPU
+@pytest.mark.parametrize("op", ["SUM", "PRODUCT", "MIN", "MAX", "BAND", "BOR", "BXOR"])
+def test_ops_same_as_gloo(job, op):
+    for dtype in torch.int32, torch.bool:
+        ours, theirs = Trial(job, None, dtype).new(9), Trial(job, None, dtype).new(9)
+        dist.all_reduce(theirs, getattr(Op, op), gloo())
+        dist.all_reduce(ours, getattr(Op, op))
+        same(ours, theirs)
+
+
+@ON_CPU
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
+def test_average_and_premultiplied_sum(job, dtype):
+    for op, expected in (
+        (Op.AVG, job.size - 1),
+        (dist._make_nccl_premul_sum(0.5), sum(range(job.size))),
+    ):
+        whole, part = (
+            torch.full((job.size,), 2 * job.rank, dtype=dtype),
+            torch.empty(1, dtype=dtype),
+        )
+        dist.reduce_scatter_tensor(part, whole, op, world())
+        dist.all_reduce(whole, op)
+        assert whole.tolist() == [expected] * job.size and part.item() == expected
+
+
+@ON_CPU
+def test_lists_of_unequal_tensors(job):
+    ranks = range(job.size)
+    gathered = [torch.empty(rank) for rank in ranks]
+    dist.all_gather(gathered, torch.full((job.rank,), 1.0 * job.rank), world())
+    same(gathered, [torch.full((rank,), 1.0 * rank) for rank in ranks])
+
+    own = torch.empty(job.rank)
+    dist.reduce_scatter(own, gathered)
+    same(own, gathered[job.rank] * job.size)
+
+    received = [torch.empty(job.rank) for _ in ranks]
+    dist.all_to_all(received, [tensor + 10 * job.rank for tensor in gathered])
+    same(received, [gathered[job.rank] + 10 * rank for rank in ranks])
+
+
+def test_unusual_tensors(job):
+    number = torch.tensor([1 + 2j])
+    conjugate = (number.clone() if job.rank == 0 else torch.zeros_like(number)).conj()
+    world().broadcast(conjugate if job.rank else number, 0).wait()
+    assert (conjugate if job.rank else number).item() == 1 + 2j
+
+    eighths = torch.full((4,), job.rank + 1.0).to(torch.float8_e4m3fn)
+    dist.broadcast(eighths, 1)
+    same(eighths.float(), torch.full((4,), 2.0))
+
+    leaf = torch.ones(3, 2).T.requires_grad_()
+    with torch.inference_mode():
+        frozen = torch.ones(3, 2).T
+    shared = pgshim.empty((2, 3), torch.float32).fill_(1)
+    for tensor in leaf, frozen, shared:
+        dist.all_reduce(tensor, async_op=True).get_future().wait()
+        assert (tensor == job.size).all()
+
+
+def test_sparse_same_as_gloo(job):
+    dense = torch.zeros(6, 2)
+    dense[: 2 * job.rank] = job.rank
+    ours, theirs = dense.to_sparse(1), dense.to_sparse(1)
+    dist.all_reduce(theirs, group=gloo())
+    dist.all_reduce(ours)
+    same(ours.to_dense(), theirs.to_dense())
+
+
+def test_objects(job):
+    gathered = [None] * job.size
+    dist.all_gather_object(gathered, {"rank": "x" * job.rank}, world())
+    assert gathered == [{"rank": "x" * rank} for rank in range(job.size)]
+
+
+def test_bad_arguments(job):
+    world()
+    with pytest.raises(ValueError, match="output has 2 elements"):
+        dist.all_gather_into_tensor(torch.ones(2), torch.ones(2))
+    with pytest.raises(ValueError, match="tensor_list has 1 tensors"):
+        dist.all_gather([torch.ones(2)], torch.ones(2))
+    with pytest.raises(ValueError, match="input has 4 rows"):
+        dist.all_to_all_single(torch.ones(3), torch.ones(4), [1, 1, 1], [1, 1, 1])
+
+
+@ON_CPU
+def test_point_to_point(job):
+    left, right = (job.rank - 1) % job.size, (job.rank + 1) % job.size
+    inbox, outbox = torch.zeros(2, 1 << 17).T, torch.full((1 << 17, 2), 1.0 + job.rank)
+    batch = [dist.P2POp(dist.isend, outbox, right, world()), dist.P2POp(dist.irecv, inbox, left)]
+    for work in dist.batch_isend_irecv(batch):
+        work.wait()
+    assert (inbox == 1 + left).all()
+
+    work = dist.irecv(inbox.zero_(), tag=3)
+    assert not work.is_completed()
+    dist.barrier()
+    dist.send(outbox, right, tag=3)
+    while not work.is_completed():
+        pass
+    assert (inbox == 1 + left).all() and work.source_rank() == left and work.is_success()
+
+
+def test_subgroup_reports_global_ranks(job):
+    world()
+    group, value = dist.new_group([1, 2]), torch.tensor([job.rank])
+    if job.rank > 0:
+        dist.all_reduce(value, group=group)
+        assert value.item() == 3 and dist.get_backend(group) == group.name() == "pgshim"
+    if job.rank == 1:
+        assert dist.recv(value, group=group) == 2
+    elif job.rank == 2:
+        dist.send(value, 1, group)
+    dist.destroy_process_group(group)
+
+
+def test_future_completes_while_the_program_does_other_things(job):
+    value, group = torch.ones(2, 2).T, world()
+    if job.rank == 0:
+        future = dist.all_reduce(value, async_op=True).get_future().then(lambda f: f.value()[0] + 1)
+        assert not future.done()
+        dist.barrier(gloo())
+        assert (future.wait() == job.size + 1).all()
+    else:
+        dist.barrier(gloo())
+        dist.all_reduce(value, group=group)
+
+
+@pytest.mark.parametrize("how", ["blocking", "wait", "future", "recv"])
+def test_group_timeout(job, how):
+    world()
+    group, value = dist.new_group(), torch.ones(1)
+    group.set_timeout(timedelta(seconds=0.1))
+    if job.rank == 0:
+        with pytest.raises(RuntimeError, match="still waiting|timed out"):
+            if how == "recv":
+                dist.recv(value, 1, group)
+            elif work := dist.all_reduce(value, group=group, async_op=how != "blocking"):
+                (work.get_future() if how == "future" else work).wait()
+    dist.barrier()
+    dist.destroy_process_group(group)
+
+
+def test_wait_with_a_timeout_may_be_repeated(job):
+    value, group = torch.ones(1), world()
+    if job.rank == 0:
+        work = dist.all_reduce(value, group=group, async_op=True)
+        with pytest.raises(pgshim.TimeoutError):
+            work.wait(timedelta(milliseconds=20))
+        dist.barrier(gloo())
+        assert work.wait() and work.result()[0].item() == job.size
+    else:
+        dist.barrier(gloo())
+        dist.all_reduce(value)
+
+
+def test_ctrl_c(job):
+    group = world()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+        dist.recv(torch.ones(1), group=group)
+    dist.barrier()
+
+
+def test_functional_collectives_and_dtensor(job):
+    from torch.distributed import _functional_collectives as functional
+    from torch.distributed.tensor import DeviceMesh, Shard, distribute_tensor
+
+    def results(group):
+        x = Trial(job, group).new(job.size)
+        mesh = DeviceMesh.from_group(group, "cpu")
+        sharded = distribute_tensor(x, mesh, [Shard(1)])
+        return [
+            functional.all_reduce(x, "sum", group) + 0,
+            functional.all_gather_tensor(x, 0, group) + 0,
+            functional.reduce_scatter_tensor(x, "max", 0, group) + 0,
+            functional.all_to_all_single(x, None, None, group) + 0,
+            functional.broadcast(x, 1, group) + 0,
+            (sharded @ sharded.T).full_tensor(),
+            sharded.redistribute(placements=[Shard(0)]).to_local() + 0,
+        ]
+
+    with job.on_path():
+        same(results(world()), results(gloo()))
+
+
+def ddp(model, group):
+    return nn.parallel.DistributedDataParallel(model, process_group=group, bucket_cap_mb=0.001)
+
+
+def fsdp2(model, group):
+    from torch.distributed.fsdp import fully_shard
+    from torch.distributed.tensor import DeviceMesh
+
+    mesh = DeviceMesh.from_group(group, "cpu")
+    for module in model[0], model:
+        fully_shard(module, mesh=mesh)
+    return model
+
+
+@pytest.mark.parametrize("wrap", [ddp, fsdp2])
+def test_training_reaches_the_same_weights_as_gloo(job, wrap):
+    torch.manual_seed(0)
+    start = nn.Sequential(nn.Linear(7, 32), nn.Tanh(), nn.Linear(32, 5)).double()
+
+    def train(group):
+        model = wrap(copy.deepcopy(start), group)
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        torch.manual_seed(job.rank)
+        for _ in range(5):
+            optimizer.zero_grad()
+            model(torch.randn(4, 7).double()).square().mean().backward()
+            optimizer.step()
+        return [p.full_tensor() if wrap is fsdp2 else p for p in model.parameters()]
+
+    with job.on_path():
+        weights = train(world())
+    assert_close(weights, train(gloo()), rtol=1e-12, atol=1e-14)
+    assert not torch.allclose(weights[0], start[0].weight)

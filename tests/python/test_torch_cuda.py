@@ -1,0 +1,69 @@
+"""The backend's handling of CUDA tensors, on the stand-ins.
+
+PyTorch cannot allocate on a stand-in. So a CPU tensor is laid over device memory and says that it
+is a CUDA tensor, and torch.cuda.current_stream is made to return a stream of the stand-in's.
+"""
+
+import contextlib
+import ctypes
+import types
+from unittest import mock
+
+import numpy as np
+import pytest
+import torch
+import torch.distributed as dist
+from numpy.testing import assert_array_equal
+
+from test_torch import world
+
+COUNT = 1 << 18
+
+
+class DeviceTensor(torch.Tensor):
+    is_cpu, is_cuda = False, True
+
+
+def as_tensor(array):
+    memory = (ctypes.c_char * array.nbytes).from_address(array.address.value)
+    return torch.frombuffer(memory, dtype=torch.float32).as_subclass(DeviceTensor)
+
+
+def send_to_the_next(output, source):
+    rank, size = dist.get_rank(), dist.get_world_size()
+    for work in dist.irecv(output, (rank - 1) % size), dist.isend(source, (rank + 1) % size):
+        work.wait()
+
+
+# On two ranks whose inputs hold 1 and 2: the call, blocks in and out, and each rank's result.
+OPERATIONS = {
+    "all_reduce": (lambda _, source: dist.all_reduce(source), 1, 0, [[3], [3]]),
+    "reduce": (lambda _, source: dist.reduce(source, 1), 1, 0, [[1], [3]]),
+    "broadcast": (lambda _, source: dist.broadcast(source, 1), 1, 0, [[2], [2]]),
+    "all_gather": (dist.all_gather_into_tensor, 1, 2, [[1, 2], [1, 2]]),
+    "reduce_scatter": (dist.reduce_scatter_tensor, 2, 1, [[3], [3]]),
+    "all_to_all": (dist.all_to_all_single, 2, 2, [[1, 2], [1, 2]]),
+    "send": (send_to_the_next, 1, 1, [[2], [1]]),
+}
+
+
+@pytest.mark.paths("staged", "nccl")
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_ordered_on_the_current_stream(job, name):
+    world()
+    call, blocks_in, blocks_out, expected = OPERATIONS[name]
+    stream = job.gpu.new_stream()
+    values = job.put(np.full(blocks_in * COUNT, job.rank + 1, "f"))
+    source = job.put(np.zeros(blocks_in * COUNT, "f"))
+    output = job.put(np.zeros(blocks_out * COUNT, "f")) if blocks_out else source
+    result = job.put(np.zeros(output.shape, "f"))
+
+    current = types.SimpleNamespace(cuda_stream=stream)
+    path = contextlib.nullcontext() if name == "send" else job.on_path()  # messages never use NCCL
+    with path, mock.patch("torch.cuda.current_stream", return_value=current):
+        source.copy_from(values, stream)
+        call(as_tensor(output), as_tensor(source))
+        result.copy_from(output, stream)
+        job.gpu.call("cuStreamSynchronize", ctypes.c_void_p(stream))
+        job.group.barrier()
+    assert_array_equal(result.download(), np.repeat(expected[job.rank], COUNT))

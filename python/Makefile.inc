@@ -13,7 +13,7 @@ python_modules = python/pgshim/__init__.py python/pgshim/_errors.py python/pgshi
 	python/pgshim/_torch/backend.py python/pgshim/_torch/options.py python/pgshim/_torch/sparse.py \
 	python/pgshim/_torch/staging.py python/pgshim/_torch/startup.py python/pgshim/_torch/work.py
 
-EXTRA_DIST += pyproject.toml setup.py MANIFEST.in python/benchmark.py examples/ddp.py \
+EXTRA_DIST += pyproject.toml setup.py MANIFEST.in python/benchmarks/allreduce.py examples/ddp.py \
 	$(python_native) $(python_headers) \
 	$(python_modules)
 

@@ -1,6 +1,6 @@
 """Times pgshim beside Gloo or mpi4py, alternating them in one run.
 
-mpiexec -n 2 -bind-to core python python/benchmark.py gloo|mpi4py
+mpiexec -n 2 -bind-to core python python/benchmarks/allreduce.py gloo|mpi4py
 """
 
 import argparse

@@ -12,6 +12,7 @@
 #include "shim/router.h"
 
 #define ASKING_SECONDS 0.02
+#define HOPEFUL_POLLS 64
 #define INSPECT_EVERY_NS 2000000
 #define IDLE_STEPS_PER_CLOCK 16
 
@@ -45,8 +46,6 @@ static bool abandon(pg_group *group, struct pgs_task *task)
     bool let_go = task->algorithm->abandon && task->algorithm->abandon(task);
     if (!let_go)
         atomic_fetch_or(&group->condition, PGS_GROUP_LENT);
-    if (task->path != PGS_PATH_SHM)
-        atomic_fetch_or(&group->condition, PGS_GROUP_KEEP_COMM);
     return let_go;
 }
 
@@ -117,8 +116,8 @@ static PGS_COLD pg_status review(struct pgs_caller caller, pg_group *group, stru
 }
 
 /* pgs_task_finish, but with an eye on the group. */
-static pg_status finish(struct pgs_caller caller, pg_group *group, struct pgs_task *task,
-                        enum pgs_step step)
+PGS_INLINE pg_status finish(struct pgs_caller caller, pg_group *group, struct pgs_task *task,
+                            enum pgs_step step)
 {
     while (!pgs_step_is_final(step)) {
         struct pgs_waiter waiter = {0};
@@ -139,7 +138,8 @@ static pg_status finish(struct pgs_caller caller, pg_group *group, struct pgs_ta
 }
 
 /* Waits for the group's pending collectives and for its stream. */
-static pg_status await_turn(struct pgs_caller caller, pg_group *group, const struct pgs_op *op)
+static __attribute__((noinline)) pg_status await_turn(struct pgs_caller caller, pg_group *group,
+                                                      const struct pgs_op *op)
 {
     pg_status status = PG_OK;
     struct pgs_waiter waiter = {0};
@@ -229,7 +229,12 @@ static enum pgs_step start(struct collective *self)
         task->staged = self->work.staging.stage;
         self->work.holds_queue = false;
     }
-    return task->algorithm->start(task);
+    enum pgs_step step = task->algorithm->start(task);
+    /* Ranks in step finish a small call in less time than it takes to list it as pending. */
+    if (task->path == PGS_PATH_SHM && !group->team.facts.crowded)
+        for (int polls = 0; step == PGS_STEP_IDLE && polls < HOPEFUL_POLLS; polls++)
+            step = task->algorithm->step(task);
+    return step;
 }
 
 static bool is_time_to_inspect(struct collective *self)

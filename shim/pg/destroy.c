@@ -3,8 +3,9 @@
 #include <pthread.h>
 
 #include "core/wait.h"
+#include "shim/pg/retired.h"
 #include "shim/pg/roll.h"
-#include "shim/pg/work.h"
+#include "shim/pg/transfer.h"
 #include "shim/router.h"
 
 /* How long to wait before asking the others, between questions, and for the messages that were
@@ -94,10 +95,10 @@ static pg_status settle(struct pgs_caller caller, pg_group *group, double second
 static void dismantle(pg_group *group)
 {
     MPI_Comm comm = group->team.comm;
+    pgs_transfers_forget(group);
     pgs_roll_leave(group);
     pgs_router_tear_down(&group->team);
-    if (!(pgs_group_condition(group) & PGS_GROUP_KEEP_COMM))
-        PMPI(Comm_free)(&comm);
+    pgs_retire(comm, group->id);
     pgs_group_release(group);
 }
 

@@ -15,11 +15,10 @@ enum pgs_queue {
 
 /* Bits of a group's condition; none is ever cleared. Pending work reacts at its next step. */
 enum {
-    PGS_GROUP_FAILED = 1,    /* see `failure`, which the release of this bit publishes */
-    PGS_GROUP_CLOSING = 2,   /* being destroyed: receives are cancelled */
-    PGS_GROUP_DESERTED = 4,  /* no member will receive any more: sends are given up */
-    PGS_GROUP_LENT = 8,      /* work was given up, but the host or a peer may touch its buffers */
-    PGS_GROUP_KEEP_COMM = 16 /* a collective of the host is left unfinished on the communicator */
+    PGS_GROUP_FAILED = 1,   /* see `failure`, which the release of this bit publishes */
+    PGS_GROUP_CLOSING = 2,  /* being destroyed: receives are cancelled */
+    PGS_GROUP_DESERTED = 4, /* no member will receive any more: sends are given up */
+    PGS_GROUP_LENT = 8      /* work was given up, but the host or a peer may touch its buffers */
 };
 
 #define PGS_GROUP_NAME 64
@@ -42,6 +41,7 @@ struct pg_group {
 
     atomic_int references; /* the program's, and one for each handle of work that had to wait */
     uint64_t id;           /* equal on all members, and unique in the job */
+    _Atomic MPI_Request spent_request; /* or 0; see transfer.c */
     int *world_ranks;
     struct pgs_roll *roll;
     pg_group *next;

@@ -7,6 +7,7 @@
 #include "core/wait.h"
 #include "shim/pg/host_ops.h"
 #include "shim/pg/point_to_point.h"
+#include "shim/pg/retired.h"
 #include "shim/pg/roll.h"
 #include "shim/pg/thread.h"
 #include "shim/pg/work.h"
@@ -63,6 +64,7 @@ static void detach(void)
 {
     close_door();
     pgs_roll_stop();
+    pgs_retired_free_all();
     pgs_host_ops_free();
 }
 

@@ -54,9 +54,10 @@ static struct pgs_roll *rolls;
 static struct outgoing *outbox;
 
 /* The last words of the groups destroyed most recently, for members that ask afterwards. */
-static struct {
+static struct departure {
     uint64_t group;
     struct standing standing;
+    bool failed_anywhere;
 } departed[256];
 static size_t departures;
 
@@ -73,12 +74,12 @@ static struct standing own_standing(const struct pgs_roll *roll)
     };
 }
 
-static struct standing last_standing(uint64_t group)
+static struct departure *find_departure(uint64_t group)
 {
     for (size_t i = 0; i < PGS_COUNT_OF(departed); i++)
         if (departed[i].group == group)
-            return departed[i].standing;
-    return (struct standing){.collectives = UINT64_MAX, .closed = true};
+            return &departed[i];
+    return NULL;
 }
 
 /* Synchronous, so that an empty outbox proves that every note was taken. */
@@ -116,8 +117,13 @@ static void take(const struct note *note, int world_rank)
         if (note->purpose == ANSWER)
             roll->members[note->from].asked = false;
     }
+    struct departure *gone = roll ? NULL : find_departure(note->group);
+    if (gone && note->standing.given_up)
+        gone->failed_anywhere = true;
     if (note->purpose == QUESTION) {
-        struct standing standing = roll ? own_standing(roll) : last_standing(note->group);
+        struct standing standing = {.collectives = UINT64_MAX, .closed = true}; /* long gone */
+        if (roll || gone)
+            standing = roll ? own_standing(roll) : gone->standing;
         post((struct note){note->group, ANSWER, note->to, note->from, 0, standing}, world_rank);
     }
 }
@@ -229,9 +235,9 @@ void pgs_roll_leave(pg_group *group)
     while (*link != roll)
         link = &(*link)->next;
     *link = roll->next;
-    size_t slot = departures++ % PGS_COUNT_OF(departed);
-    departed[slot].group = group->id;
-    departed[slot].standing = own_standing(roll);
+    struct standing standing = own_standing(roll);
+    departed[departures++ % PGS_COUNT_OF(departed)] =
+        (struct departure){group->id, standing, standing.given_up || group->doomed != UINT64_MAX};
     group->roll = NULL;
     pthread_mutex_unlock(&lock);
     free(roll);
@@ -313,6 +319,16 @@ void pgs_roll_list_failed(pg_group *group, uint64_t collective, struct pgs_rank_
             pgs_rank_list_add(failed, rank);
     }
     pthread_mutex_unlock(&lock);
+}
+
+bool pgs_roll_failed_anywhere(uint64_t group)
+{
+    pthread_mutex_lock(&lock);
+    serve();
+    const struct departure *gone = find_departure(group);
+    bool failed = gone && gone->failed_anywhere;
+    pthread_mutex_unlock(&lock);
+    return failed;
 }
 
 pg_status pgs_roll_arrive(struct pgs_caller caller, pg_group *group)

@@ -34,6 +34,9 @@ uint64_t pgs_roll_ask_closed(pg_group *group, struct pgs_rank_list *open);
 void pgs_roll_tell_failure(pg_group *group);
 void pgs_roll_list_failed(pg_group *group, uint64_t collective, struct pgs_rank_list *failed);
 
+/* Whether a group that has lately left the roll is known to have failed on some member. */
+bool pgs_roll_failed_anywhere(uint64_t group);
+
 /* For a monitored barrier: tells all members that this one has arrived; whether another one has;
  * whether all have taken this one's note. */
 pg_status pgs_roll_arrive(struct pgs_caller caller, pg_group *group);

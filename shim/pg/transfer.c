@@ -43,6 +43,21 @@ static bool host_forgets_communicator(void)
     return pgs_host.family != PGS_HOST_OPEN_MPI;
 }
 
+/* Freeing a persistent request takes a quarter as long as a small message, so it is put off until
+ * the group's next receive has been posted and there is nothing to do but wait. */
+static void exchange_spent_request(pg_group *group, MPI_Request request)
+{
+    MPI_Request spent = atomic_exchange(&group->spent_request, request);
+    if (spent)
+        PMPI(Request_free)(&spent);
+}
+
+void pgs_transfers_forget(pg_group *group)
+{
+    if (atomic_load_explicit(&group->spent_request, memory_order_relaxed))
+        exchange_spent_request(group, 0);
+}
+
 static int post_receive(struct pgs_transfer *self, const struct pgs_span *span)
 {
     const struct pgs_team *team = &self->work.group->team;
@@ -57,7 +72,10 @@ static int post_receive(struct pgs_transfer *self, const struct pgs_span *span)
                            &self->request);
     int code = PMPI(Recv_init)(host_buffer(self), span->count, span->type, source, tag, team->comm,
                                &self->request);
-    return code == MPI_SUCCESS ? PMPI(Start)(&self->request) : code;
+    if (code == MPI_SUCCESS)
+        code = PMPI(Start)(&self->request);
+    pgs_transfers_forget(self->work.group);
+    return code;
 }
 
 static int post(struct pgs_transfer *self)
@@ -118,8 +136,11 @@ static enum pgs_step read_envelope(struct pgs_transfer *self, const MPI_Status *
         PMPI(Test_cancelled)(status, &cancelled);
     if (cancelled)
         return end_cancelled(&self->work);
-    MPI_Count bytes = 0;
-    PMPI(Get_elements_x)(status, MPI_BYTE, &bytes);
+    int few_bytes = MPI_UNDEFINED;
+    PMPI(Get_count)(status, MPI_BYTE, &few_bytes); /* much the cheaper of the two */
+    MPI_Count bytes = few_bytes;
+    if (few_bytes == MPI_UNDEFINED)
+        PMPI(Get_elements_x)(status, MPI_BYTE, &bytes);
     size_t element = self->message.element;
     self->received = (size_t)bytes;
     self->work.envelope = (pg_envelope){status->MPI_SOURCE, status->MPI_TAG,
@@ -167,7 +188,7 @@ static enum pgs_step test(struct pgs_transfer *self, unsigned condition)
         return PGS_STEP_IDLE;
     }
     if (self->persistent)
-        PMPI(Request_free)(&self->request);
+        exchange_spent_request(self->work.group, self->request);
     if (code != MPI_SUCCESS)
         return fail_in_host(self, code, &status);
     return self->message.receive ? read_envelope(self, &status) : PGS_STEP_DONE;

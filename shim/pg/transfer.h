@@ -37,4 +37,7 @@ pg_status pgs_transfer_init(struct pgs_transfer *transfer, const char *call, pg_
 /* Makes a send, before its first step, independent of the program's buffer. Fails likewise. */
 pg_status pgs_transfer_copy_input(struct pgs_transfer *transfer);
 
+/* Frees what the group's finished transfers have left with the host. */
+void pgs_transfers_forget(pg_group *group);
+
 #endif

@@ -8,6 +8,7 @@ const struct bench_mode *const bench_modes[] = {
     &bench_overheads_mode,
     &bench_limits_mode,
 #ifndef BENCH_PLAIN
+    &bench_native_mode,
     &bench_tune_mode,
 #endif
     NULL,

@@ -23,5 +23,6 @@ extern const struct bench_mode *const bench_modes[];
 extern const struct bench_mode bench_grid_mode, bench_sweep_mode, bench_overheads_mode,
     bench_limits_mode, bench_tune_mode;
 extern const struct bench_mode bench_alltoallv_mode;
+extern const struct bench_mode bench_native_mode;
 
 #endif

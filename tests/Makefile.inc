@@ -16,6 +16,7 @@ include tests/hosts/Makefile.inc
 include tests/kernels/Makefile.inc
 include tests/mpi/Makefile.inc
 include tests/nodes/Makefile.inc
+include tests/pg/Makefile.inc
 else
 check-local:
 	@echo 'The tests need Check 0.13 or later (Debian: check); install it and configure again.' >&2

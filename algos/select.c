@@ -74,15 +74,17 @@ static const struct pgs_rule built_in_rules[] = {
     {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_stream},
     {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_fold},
 
-    /* Across nodes. Merging blocks saves messages but adds copies, so large ones go to the host. */
+    /* Across nodes. One leader for each sends the fewest messages, and a lane for each rank shares
+     * the work. Merging an alltoall's blocks adds copies, so large ones go to the host. */
     {ON(BARRIER),              2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_barrier},
     {ON(BCAST),                2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_bcast},
-    {SUMS,                     2, MANY,   64 * KIB, HUGE,     YES, ANY, &pgs_nodes_lanes},
-    {DEALT_SUMS,               2, MANY,   4 * KIB, HUGE,      YES, ANY, &pgs_nodes_reduce_scatter},
+    {SUMS,                     2, MANY,   32 * KIB, HUGE,     YES, ANY, &pgs_nodes_lanes},
+    {DEALT_SUMS,               2, MANY,   256, HUGE,          YES, ANY, &pgs_nodes_reduce_scatter},
+    {DEALT_SUMS,               256, MANY, 32, HUGE,           YES, ANY, &pgs_nodes_reduce_scatter},
     {SUMS | DEALT_SUMS,        2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_leaders},
     {ON(GATHER),               2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_gather},
     {ON(SCATTER),              2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_scatter},
-    {ALLGATHERS,               2, MANY,   16 * KIB, HUGE,     YES, ANY, &pgs_nodes_allgather_lanes},
+    {ALLGATHERS,               2, MANY,   8 * KIB, HUGE,      YES, ANY, &pgs_nodes_allgather_lanes},
     {ON(ALLGATHER),            2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_allgather},
     {ON(ALLTOALL),             2, MANY,   0, KIB,             YES, ANY, &pgs_nodes_alltoall},
     {ON(ALLTOALLV),            2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_alltoallv},
@@ -155,12 +157,22 @@ static bool suits(const struct pgs_algorithm *algorithm, const struct pgs_op *op
     return (host_allowed || algorithm != &pgs_algorithm_host) && algorithm->can_run(op, facts);
 }
 
+/* With one rank on each node there is no memory to share, and nothing to merge. These three stay
+ * with pgshim all the same, because MPICH 4.0 gets some of their calls wrong. */
+static bool has_nothing_to_gain(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    const unsigned kept = ON(REDUCE) | ON(REDUCE_SCATTER) | ON(ALLGATHERV);
+    return facts->nodes > 1 && facts->nodes == facts->size && !(kept & PGS_COLL_BIT(op->coll));
+}
+
 static const struct pgs_algorithm *choose(const struct pgs_op *op, const struct pgs_facts *facts,
                                           bool host_allowed)
 {
     if (site.forced && suits(site.forced, op, facts, host_allowed))
         return site.forced;
     for (size_t i = 0; i < site.count + PGS_COUNT_OF(built_in_rules); i++) {
+        if (i == site.count && host_allowed && has_nothing_to_gain(op, facts))
+            break;
         const struct pgs_rule *rule =
             i < site.count ? &site.rules[i] : &built_in_rules[i - site.count];
         if (covers(rule, op, facts) && suits(rule->algorithm, op, facts, host_allowed))

@@ -31,6 +31,17 @@ for binding in ${TEST_BINDINGS:-MPIF_H USE_MPI USE_F08}; do
     check_report
 done
 
+# Each interposed call that the host has a function of mpi_f08 for needs one of pgshim's too. (Those
+# that take a buffer have other names on MPICH, and call C.)
+exported() {
+    nm -D --defined-only "$@" | awk '{ print tolower($3) }' | sort -u
+}
+mapfile -t libraries < <(ldd program | awk '/libmpi/ { print $3 }')
+exported "$TEST_LIBRARY" >ours
+sed 's/$/_f08_/' ours | sort | comm -12 - <(exported "${libraries[@]}") >needed
+[[ $binding != USE_F08 || -s needed ]] || fail "found none of the host's functions"
+[ -z "$(comm -23 needed ours)" ] || fail "pgshim lacks $(comm -23 needed ours)"
+
 # Without a report, and with CPUs to spare, the entry points take their short way.
 succeeds run_preloaded 2 PGSHIM_POLITE=off ./program
 output_has 'all answers are right'

@@ -1,0 +1,33 @@
+#!/bin/bash
+# side_by_side.sh DIRECTORY: its builds mpich4, ompi4 and abi were installed, in that order, into its
+# `prefix`. One pgshim-run serves a program for each, and a wrong build says what is wrong.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+builds=$1
+prefix=$builds/prefix
+
+declare -A abi_of=([mpich4]=mpich [ompi4]=openmpi [abi]=abi)
+declare -A title_of=([mpich4]="MPICH's ABI" [ompi4]="Open MPI's ABI" [abi]='the MPI standard ABI')
+
+for host in "${!abi_of[@]}"; do
+    succeeds make -C "$builds/$host" tests/hosts/report_app
+    app=$builds/$host/tests/hosts/report_app
+    TEST_MPIEXEC=$(sed -n 's/^MPIEXEC = //p' "$builds/$host/Makefile")
+    succeeds run_plain 2 PGSHIM_REPORT=1 "$prefix/bin/pgshim-run" "$app" 10
+    output_has '^pgshim: MPI_Allreduce +shm +20 '
+    succeeds "$prefix/bin/pgshim-info.${abi_of[$host]}"
+    output_has "built for +${abi_of[$host]},"
+
+    for other in "${!abi_of[@]}"; do
+        [ "$other" != "$host" ] || continue
+        fails run_plain 1 "$prefix/bin/pgshim-run" --abi "${abi_of[$other]}" "$app" 1
+        output_has "built for ${title_of[$other]}, but the program uses .* has ${title_of[$host]}"
+    done
+done
+
+[ "$prefix/lib/libpgshim.so" -ef "$prefix/lib/pgshim/mpich/libpgshim.so" ] ||
+    fail "a later build took over libpgshim.so"
+for host in "${!abi_of[@]}"; do
+    succeeds make -C "$builds/$host" uninstall
+done
+[ -z "$(find "$prefix" -not -type d)" ] || fail "left behind: $(find "$prefix" -not -type d)"

@@ -75,7 +75,7 @@ static bool join_mpich(void)
     return false;
 #else
     int (*start)(int (*)(void *), void *, int) = pgs_host_symbol("PMPIX_Async_start");
-    const int default_stream = 0; /* MPIX_STREAM_NULL */
+    const int default_stream = 0x3c000000; /* MPIX_STREAM_NULL */
     if (start && !polled)
         polled = start(poll_from_mpich, NULL, default_stream) == MPI_SUCCESS;
     return polled;

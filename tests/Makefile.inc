@@ -25,3 +25,4 @@ endif
 
 .PHONY: check-fuzz check-hosts
 include tests/python/Makefile.inc
+include tests/conformance/Makefile.inc

@@ -1,5 +1,6 @@
 check_LTLIBRARIES += tests/bench/libwrong.la
 tests_bench_libwrong_la_SOURCES = tests/bench/wrong.c
+tests_bench_libwrong_la_LIBADD = $(MPI_LIBS)
 tests_bench_libwrong_la_LDFLAGS = -rpath /nowhere -avoid-version
 
 check_PROGRAMS += tests/bench/rules

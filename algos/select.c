@@ -58,7 +58,8 @@ static const struct pgs_rule built_in_rules[] = {
     /* Large enough to pay for a vote on the buffers. The kernel copies half as fast as a rank, so
      * it wins only where a pipeline would leave ranks idle, or would have short pieces. */
     {ON(GATHER) | ON(SCATTER), 2, MANY,   128 * KIB, HUGE,    NO,  ANY, &pgs_shm_single_copy},
-    {ON(BCAST),                2, MANY,   256 * KIB, 2 * MIB, NO,  NO,  &pgs_shm_single_copy},
+    {ON(BCAST),                2, MANY,   128 * KIB, 2 * MIB, NO,  NO,  &pgs_shm_single_copy},
+    {ON(ALLTOALL),             2, MANY,   256 * KIB, 2 * MIB, NO,  ANY, &pgs_shm_single_copy},
     {ON(ALLTOALL),             4, MANY,   128 * KIB, HUGE,    NO,  ANY, &pgs_shm_single_copy},
     {ALL,                      2, MANY,   128 * KIB, HUGE,    NO,  ANY, &pgs_shm_direct},
 

@@ -34,6 +34,8 @@ static PGS_THREAD_LOCAL struct {
     bool stepping;
     unsigned misses, slow_gaps;
     int64_t first_miss, last_miss;
+    int distrust; /* of yields */
+    int64_t napping_until;
 } thread;
 
 static void nap(int64_t nanoseconds)
@@ -41,6 +43,32 @@ static void nap(int64_t nanoseconds)
     int saved = errno; /* a signal may cut it short, which is no concern of the program's */
     nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
     errno = saved;
+}
+
+/* A yield is the cheapest way to let a peer run, but it hands a whole time slice to anything that
+ * computes on this CPU, where a sleeper would get the CPU back on waking. So a thread whose waits
+ * keep starting with slow yields takes short naps instead for a while. */
+#define SLOW_YIELD (500 * MICROSECOND)
+#define SLOW_YIELD_WEIGHT 3 /* a quick one counts -1 */
+#define DISTRUST_LIMIT 9
+#define NAPPING_SPELL (50 * MILLISECOND)
+
+/* Returns the time afterwards. */
+static int64_t give_way(int64_t now, bool first_of_wait, bool may_sleep)
+{
+    if (may_sleep && now < thread.napping_until) {
+        nap(1); /* as short as the kernel's timers allow */
+        return pgs_now();
+    }
+    sched_yield();
+    int64_t after = pgs_now();
+    if (first_of_wait && after - now < SLOW_YIELD) {
+        thread.distrust -= thread.distrust > 0;
+    } else if (first_of_wait && (thread.distrust += SLOW_YIELD_WEIGHT) >= DISTRUST_LIMIT) {
+        thread.distrust = DISTRUST_LIMIT;
+        thread.napping_until = after + NAPPING_SPELL;
+    }
+    return after;
 }
 
 static void pause_cpu(void)
@@ -103,14 +131,13 @@ bool pgs_rest(struct pgs_waiter *waiter, bool may_sleep)
     thread.host_was_busy = false;
 
     int64_t idle = now - waiter->busy_at;
-    if (idle >= manner->yield_after) {
-        if (!may_sleep || idle < manner->sleep_after || (serving_windows && !pgs_job.crowded))
-            sched_yield();
-        else if (serving_windows)
-            nap(1); /* as short as the kernel's timers allow */
-        else
-            nap((int64_t)pgs_min((size_t)(idle / manner->nap_share), LONGEST_NAP));
+    if (may_sleep && idle >= manner->sleep_after && !(serving_windows && !pgs_job.crowded)) {
+        nap(serving_windows ? 1
+                            : (int64_t)pgs_min((size_t)(idle / manner->nap_share), LONGEST_NAP));
         now = pgs_now();
+    } else if (idle >= manner->yield_after) {
+        now = give_way(now, !waiter->gave_way, may_sleep);
+        waiter->gave_way = true;
     }
     waiter->rested_at = now;
 
@@ -164,7 +191,7 @@ void pgs_poll_missed(void)
     if (may_nap && now - thread.first_miss > IDLE_RUN)
         nap(serving_windows ? 1 : LONGEST_NAP / 2);
     else if (may_nap || gap < WAITING_GAP)
-        sched_yield();
+        give_way(now, true, true);
     thread.last_miss = pgs_now();
 }
 

@@ -13,6 +13,7 @@
 /* Zero it at the start of a wait, and again whenever the awaited thing advances. */
 struct pgs_waiter {
     unsigned polls;
+    bool gave_way;
     int64_t began, busy_at, checked_at, rested_at; /* by pgs_now() */
 };
 

@@ -7,12 +7,26 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+# Autoconf clears core dumps away after each test, and would complain of the directory core/.
+rm() {
+    for pgs_name; do
+        shift
+        test "$pgs_name" = core && test -d core || set -- "$@" "$pgs_name"
+    done
+    command rm "$@"
+}
+
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
+
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#ifndef __linux__
+#error
+#endif]], [[_Static_assert(sizeof(void *) == 8, "");]])], [],
+                  [AC_MSG_ERROR([pgshim needs 64-bit Linux and a C11 compiler])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNING_CFLAGS="-Wall -Wextra"

@@ -108,6 +108,10 @@ static bool attach(struct pgs_shm *shm, const struct pgs_memory_key *key)
     /* A forked child has no use for it, and would keep it alive. */
     madvise(shm->regions, segment_bytes(shm), MADV_DONTFORK);
     shm->mine = &shm->regions[shm->rank];
+#ifdef MADV_POPULATE_WRITE
+    /* Far cheaper than a fault for each page, and peers then map many pages with one. */
+    madvise(shm->mine, region, MADV_POPULATE_WRITE);
+#endif
     introduce_myself(shm);
     return true;
 }

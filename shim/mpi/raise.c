@@ -1,6 +1,7 @@
 /* Turns pgshim's errors into MPI's. */
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "core/team.h"
 #include "shim/mpi/call.h"
@@ -23,6 +24,15 @@ static int class_of(const struct pgs_error *error)
     }
 }
 
+/* MPICH takes a code added to a predefined class for one of its own, and prints that one's text. */
+static bool has_text(int code, const char *text)
+{
+    char found[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    PMPI(Error_string)(code, found, &length);
+    return strncmp(found, text, sizeof found / 2) == 0;
+}
+
 int pgs_mpi_error_code(int error_class, const char *text)
 {
     /* A host has room for only so many codes, so each class has one, whose text is replaced. */
@@ -35,7 +45,7 @@ int pgs_mpi_error_code(int error_class, const char *text)
     pthread_mutex_lock(&lock);
     int *code = &codes[error_class];
     bool made = (*code || PMPI(Add_error_code)(error_class, code) == MPI_SUCCESS) &&
-                PMPI(Add_error_string)(*code, fitted) == MPI_SUCCESS;
+                PMPI(Add_error_string)(*code, fitted) == MPI_SUCCESS && has_text(*code, fitted);
     pthread_mutex_unlock(&lock);
     return made ? *code : error_class;
 }

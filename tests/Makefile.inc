@@ -9,12 +9,18 @@ AM_TESTS_ENVIRONMENT = \
 UNIT_TEST_LIBS = tests/support/libsuite.la $(CHECK_LIBS)
 MPI_TEST_LIBS = tests/support/libmpisuite.la $(UNIT_TEST_LIBS) $(MPI_LIBS)
 
+# The LDFLAGS of a library that a test preloads; without -rpath libtool would make an archive.
+PRELOAD_TEST_LDFLAGS = -module -avoid-version -rpath /nowhere
+
 if HAVE_CHECK
 include tests/support/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/hosts/Makefile.inc
 include tests/kernels/Makefile.inc
+include tests/layout/Makefile.inc
 include tests/mpi/Makefile.inc
+include tests/faults/Makefile.inc
+include tests/model/Makefile.inc
 include tests/nodes/Makefile.inc
 include tests/pg/Makefile.inc
 else

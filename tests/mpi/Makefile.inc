@@ -7,3 +7,20 @@ CALL_TEST_LIBS = tests/mpi/libcalls.la tests/support/libreference.la libengine.l
 
 check_PROGRAMS += tests/mpi/collectives
 tests_mpi_collectives_LDADD = $(CALL_TEST_LIBS)
+
+check_PROGRAMS += tests/mpi/differential tests/mpi/door tests/mpi/invalid
+tests_mpi_differential_LDADD = $(CALL_TEST_LIBS)
+tests_mpi_door_SOURCES = tests/mpi/communicators.c tests/mpi/door.c tests/mpi/door.h \
+	tests/mpi/host.c tests/mpi/large.c tests/mpi/polite.c tests/mpi/reported.c
+tests_mpi_door_LDADD = $(CALL_TEST_LIBS)
+tests_mpi_invalid_LDADD = $(CALL_TEST_LIBS)
+
+check_LTLIBRARIES += tests/mpi/libprofiler.la
+tests_mpi_libprofiler_la_SOURCES = tests/mpi/profiler.c
+tests_mpi_libprofiler_la_LDFLAGS = $(PRELOAD_TEST_LDFLAGS)
+
+DOOR_TESTS = tests/mpi/algorithms.sh tests/mpi/collectives.sh tests/mpi/differential.sh \
+	tests/mpi/door.sh tests/mpi/guest.sh tests/mpi/invalid.sh tests/mpi/large.sh \
+	tests/mpi/polite.sh
+TESTS += $(DOOR_TESTS)
+EXTRA_DIST += $(DOOR_TESTS)

@@ -168,11 +168,12 @@ int call_try(const struct call *call)
     PMPI_Comm_size(call->comm, &run.size);
     ck_assert_int_le(run.size, MOST_RANKS);
     prepare(&run);
-    test_context("%s of %d %s (op %s, root %d%s) as rank %d of %d, from %s %s to %s %s, seed %llu",
-                 call_name(call), call->units, call->unit.name, pgs_operator_name(call->op),
-                 call->root, call->in_place ? ", in place" : "", run.rank, run.size,
-                 shape_name(run.send.shape), run.send.memory->name, shape_name(run.recv.shape),
-                 run.recv.memory->name, (unsigned long long)call->seed);
+    test_context(
+        "%s of %d %s (op %s, root %d%s%s) as rank %d of %d, from %s %s to %s %s, seed %llu",
+        call_name(call), call->units, call->unit.name, pgs_operator_name(call->op), call->root,
+        call->in_place ? ", in place" : "", call->large ? ", _c" : "", run.rank, run.size,
+        shape_name(run.send.shape), run.send.memory->name, shape_name(run.recv.shape),
+        run.recv.memory->name, (unsigned long long)call->seed);
 
     int code;
     if (call->path || call->detail)

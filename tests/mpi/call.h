@@ -34,7 +34,7 @@ int call_try(const struct call *call);
 /* Only the call, with buffers that are ready. */
 int call_invoke(const struct call *call, const struct side *send, const struct side *recv);
 
-/* "MPI_Allreduce", "MPI_Gatherv_c", ... */
+/* As the report has it: "MPI_Allreduce", for the `_c` form too. */
 const char *call_name(const struct call *call);
 
 /* $TEST_PATH, by default "shm"; for the ragged forms $TEST_RAGGED_PATH if set. "any" gives NULL. */

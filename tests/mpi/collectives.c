@@ -2,11 +2,16 @@
  *
  *   TEST_PATH, TEST_RAGGED_PATH   the path that each call must take; see call.h
  *   TEST_MOST_BYTES               leaves out larger blocks; for runs with tiny chunks
+ *   PGSHIM_ALGORITHM              leaves out the collectives that it does not run
  */
+#include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "tests/mpi/call.h"
+
+static unsigned chosen; /* PGS_COLL_BIT of each collective under test */
 
 static bool has_root(enum pgs_coll coll)
 {
@@ -106,9 +111,10 @@ START_TEST(every_type_and_op)
     static const enum pgs_coll colls[] = {PGS_ALLREDUCE, PGS_REDUCE, PGS_REDUCE_SCATTER_BLOCK};
     struct unit unit = unit_at(_i);
     for (enum pgs_operator op = 0; op < PGS_OPERATORS; op++) {
-        if (!(unit.ops & 1U << op))
+        enum pgs_coll coll = colls[(_i + op) % 3];
+        if (!(unit.ops & 1U << op) || !(chosen & PGS_COLL_BIT(coll)))
             continue;
-        struct call call = call_of(colls[(_i + op) % 3], MPI_COMM_WORLD, op % 2 ? 3 : 301);
+        struct call call = call_of(coll, MPI_COMM_WORLD, op % 2 ? 3 : 301);
         call.unit = unit;
         call.op = op;
         call.root = op % test_size;
@@ -154,17 +160,52 @@ START_TEST(ranks_in_another_order)
 }
 END_TEST
 
+/* Tries a small call, and one whose buffers the peers can map. */
+static bool algorithm_suits(const char *algorithm, enum pgs_coll coll)
+{
+    uint64_t before = test_count(NULL, NULL, algorithm);
+    struct call call = call_of(coll, MPI_COMM_WORLD, 2);
+    call_check(&call);
+    call.units = 5000;
+    call.send_memory = call.recv_memory = &mpi_memory;
+    call_check(&call);
+    return test_count(NULL, NULL, algorithm) > before;
+}
+
+static void choose_collectives(void)
+{
+    const char *algorithm = getenv("PGSHIM_ALGORITHM");
+    for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
+        if (!algorithm || algorithm_suits(algorithm, coll))
+            chosen |= PGS_COLL_BIT(coll);
+    if (algorithm && test_rank == 0)
+        printf("%s runs %d collectives\n", algorithm, __builtin_popcount(chosen));
+}
+
+/* `_i` is the collective. */
+static void add_for_each(Suite *suite, const char *name, const TTest *test)
+{
+    TCase *added = test_case(suite, name);
+    for (int coll = 0; coll < PGS_COLLS; coll++)
+        if (chosen & PGS_COLL_BIT(coll))
+            tcase_add_loop_test(added, test, coll, coll + 1);
+}
+
 static Suite *make_suite(void)
 {
+    /* Most of the time would go into faulting in fresh pages. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    choose_collectives();
+
     Suite *suite = suite_create("collectives");
-    tcase_add_loop_test(test_case(suite, "sizes"), any_size, PGS_BCAST, PGS_COLLS);
-    tcase_add_loop_test(test_case(suite, "bytes"), odd_numbers_of_bytes, PGS_BCAST, PGS_COLLS);
-    tcase_add_loop_test(test_case(suite, "roots"), any_root, PGS_BCAST, PGS_COLLS);
-    tcase_add_loop_test(test_case(suite, "datatypes"), datatypes_that_differ_between_ranks,
-                        PGS_BCAST, PGS_COLLS);
-    tcase_add_loop_test(test_case(suite, "memory"), memory_from_mpi, PGS_BCAST, PGS_COLLS);
+    add_for_each(suite, "sizes", any_size);
+    add_for_each(suite, "bytes", odd_numbers_of_bytes);
+    add_for_each(suite, "roots", any_root);
+    add_for_each(suite, "datatypes", datatypes_that_differ_between_ranks);
+    add_for_each(suite, "memory", memory_from_mpi);
+    add_for_each(suite, "late", one_rank_is_late);
     tcase_add_loop_test(test_case(suite, "ops"), every_type_and_op, 0, UNIT_COUNT);
-    tcase_add_loop_test(test_case(suite, "late"), one_rank_is_late, PGS_BARRIER, PGS_COLLS);
     tcase_add_test(test_case(suite, "barrier"), no_rank_leaves_a_barrier_early);
     tcase_add_test(test_case(suite, "order"), ranks_in_another_order);
     return suite;

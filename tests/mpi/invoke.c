@@ -3,16 +3,8 @@
 
 #if MPI_VERSION >= 4
 #define FORM(name, plain, wide) (call->large ? MPI_##name##_c wide : MPI_##name plain)
-#define NAMES(name)                     \
-    {                                   \
-        "MPI_" #name, "MPI_" #name "_c" \
-    }
 #else
 #define FORM(name, plain, wide) MPI_##name plain
-#define NAMES(name)                \
-    {                              \
-        "MPI_" #name, "MPI_" #name \
-    }
 #endif
 #define EITHER(name, ...) FORM(name, (__VA_ARGS__), (__VA_ARGS__))
 
@@ -24,23 +16,23 @@
 
 const char *call_name(const struct call *call)
 {
-    static const char *const names[PGS_COLLS][2] = {
-        [PGS_BARRIER] = {"MPI_Barrier", "MPI_Barrier"},
-        [PGS_BCAST] = NAMES(Bcast),
-        [PGS_REDUCE] = NAMES(Reduce),
-        [PGS_ALLREDUCE] = NAMES(Allreduce),
-        [PGS_GATHER] = NAMES(Gather),
-        [PGS_SCATTER] = NAMES(Scatter),
-        [PGS_ALLGATHER] = NAMES(Allgather),
-        [PGS_ALLTOALL] = NAMES(Alltoall),
-        [PGS_REDUCE_SCATTER_BLOCK] = NAMES(Reduce_scatter_block),
-        [PGS_REDUCE_SCATTER] = NAMES(Reduce_scatter),
-        [PGS_GATHERV] = NAMES(Gatherv),
-        [PGS_SCATTERV] = NAMES(Scatterv),
-        [PGS_ALLGATHERV] = NAMES(Allgatherv),
-        [PGS_ALLTOALLV] = NAMES(Alltoallv),
+    static const char *const names[PGS_COLLS] = {
+        [PGS_BARRIER] = "MPI_Barrier",
+        [PGS_BCAST] = "MPI_Bcast",
+        [PGS_REDUCE] = "MPI_Reduce",
+        [PGS_ALLREDUCE] = "MPI_Allreduce",
+        [PGS_GATHER] = "MPI_Gather",
+        [PGS_SCATTER] = "MPI_Scatter",
+        [PGS_ALLGATHER] = "MPI_Allgather",
+        [PGS_ALLTOALL] = "MPI_Alltoall",
+        [PGS_REDUCE_SCATTER_BLOCK] = "MPI_Reduce_scatter_block",
+        [PGS_REDUCE_SCATTER] = "MPI_Reduce_scatter",
+        [PGS_GATHERV] = "MPI_Gatherv",
+        [PGS_SCATTERV] = "MPI_Scatterv",
+        [PGS_ALLGATHERV] = "MPI_Allgatherv",
+        [PGS_ALLTOALLV] = "MPI_Alltoallv",
     };
-    return names[call->coll][call->large];
+    return names[call->coll];
 }
 
 static int invoke_reduction(const struct call *call, const void *in, void *out,

@@ -76,9 +76,17 @@ struct unit unit_of(MPI_Datatype handle)
 MPI_Op op_handle(enum pgs_operator op)
 {
     const MPI_Op handles[PGS_OPERATORS] = {
-        [PGS_SUM] = MPI_SUM,   [PGS_PROD] = MPI_PROD, [PGS_MIN] = MPI_MIN,   [PGS_MAX] = MPI_MAX,
-        [PGS_BAND] = MPI_BAND, [PGS_BOR] = MPI_BOR,   [PGS_BXOR] = MPI_BXOR, [PGS_LAND] = MPI_LAND,
-        [PGS_LOR] = MPI_LOR,   [PGS_LXOR] = MPI_LXOR,
+        [PGS_SUM] = MPI_SUM,
+        [PGS_PROD] = MPI_PROD,
+        [PGS_MIN] = MPI_MIN,
+        [PGS_MAX] = MPI_MAX,
+        [PGS_BAND] = MPI_BAND,
+        [PGS_BOR] = MPI_BOR,
+        [PGS_BXOR] = MPI_BXOR,
+        [PGS_LAND] = MPI_LAND,
+        [PGS_LOR] = MPI_LOR,
+        [PGS_LXOR] = MPI_LXOR,
+        [PGS_OPERATOR_NONE] = MPI_OP_NULL,
     };
     return handles[op];
 }

@@ -43,3 +43,11 @@ uint64_t test_count(const char *call, const char *path, const char *detail)
     ck_assert_msg(count, "pgshim is neither preloaded nor linked");
     return count(call, path, detail);
 }
+
+void test_assert_path(const char *file, int line, const char *call, const char *path,
+                      const char *detail, uint64_t before)
+{
+    if ((path || detail) && test_count(call, path, detail) == before)
+        test_fail(file, line, "no %s took the expected path (%s, %s)", call ? call : "call",
+                  path ? path : "any", detail ? detail : "any");
+}

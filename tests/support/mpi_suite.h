@@ -17,19 +17,15 @@ void test_mpi_join(void);
  * anything and `detail` is an algorithm or a reason for the host. Needs PGSHIM_REPORT=1. */
 uint64_t test_count(const char *call, const char *path, const char *detail);
 
-/* Runs the statement, which must make at least one such call. */
-#define ASSERT_PATH(call, path, detail, statement)                                      \
-    do {                                                                                \
-        uint64_t before_ = test_count(call, path, detail);                              \
-        statement;                                                                      \
-        ck_assert_msg(test_count(call, path, detail) > before_,                         \
-                      "no %s took the expected path (%s, %s)", call, test_or_any(path), \
-                      test_or_any(detail));                                             \
+/* Runs the statement, which must make at least one such call; without a path or a detail, any. */
+#define ASSERT_PATH(call, path, detail, statement)                         \
+    do {                                                                   \
+        uint64_t before_ = test_count(call, path, detail);                 \
+        statement;                                                         \
+        test_assert_path(__FILE__, __LINE__, call, path, detail, before_); \
     } while (0)
 
-static inline const char *test_or_any(const char *name)
-{
-    return name ? name : "any";
-}
+void test_assert_path(const char *file, int line, const char *call, const char *path,
+                      const char *detail, uint64_t before);
 
 #endif

@@ -1,0 +1,131 @@
+/* A program that gets stuck in the way that its first argument names. The ranks in the other
+ * arguments are late by TEST_DELAY seconds, or by a minute. */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/support/mpi_suite.h"
+
+static MPI_Comm solver;
+static bool is_late;
+static double value = 1, values[16];
+
+static void dawdle(void)
+{
+    const char *delay = getenv("TEST_DELAY");
+    if (is_late)
+        usleep((useconds_t)(1e6 * (delay ? strtod(delay, NULL) : 60)));
+}
+
+static void allreduce(void)
+{
+    dawdle();
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, solver);
+    ck_assert(value == test_size);
+}
+
+/* An op for which the host does the work. */
+static void maxloc(void)
+{
+    dawdle();
+    MPI_Allreduce(MPI_IN_PLACE, values, 1, MPI_DOUBLE_INT, MPI_MAXLOC, solver);
+}
+
+static void recv(void)
+{
+    dawdle();
+    if (is_late)
+        MPI_Send(&value, 1, MPI_DOUBLE, 0, 42, solver);
+    else
+        MPI_Recv(&value, 1, MPI_DOUBLE, 1, 42, solver, MPI_STATUS_IGNORE);
+}
+
+static void wait_one(void)
+{
+    MPI_Request request;
+    dawdle();
+    MPI_Irecv(&value, 1, MPI_DOUBLE, 1, 42, solver, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* Only the second message is missing. */
+static void wait_all(void)
+{
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    if (is_late)
+        MPI_Send(&value, 1, MPI_DOUBLE, 0, 41, solver);
+    dawdle();
+    for (int i = 0; i < 2; i++)
+        MPI_Irecv(&values[i], 1, MPI_DOUBLE, 1, 41 + i, solver, &requests[i]);
+    MPI_Waitall(2, requests, statuses);
+}
+
+static void other_collective(void)
+{
+    if (is_late)
+        MPI_Allgather(&value, 1, MPI_DOUBLE, values, 1, MPI_DOUBLE, solver);
+    else
+        MPI_Allreduce(&value, values, 1, MPI_DOUBLE, MPI_SUM, solver);
+}
+
+static void other_size(void)
+{
+    MPI_Bcast(values, is_late ? 2 : 16, MPI_DOUBLE, 0, solver);
+}
+
+static void other_root(void)
+{
+    MPI_Reduce(&value, values, 1, MPI_DOUBLE, MPI_SUM, is_late, solver);
+}
+
+static void other_op(void)
+{
+    MPI_Allreduce(&value, values, 1, MPI_DOUBLE, is_late ? MPI_MAX : MPI_SUM, solver);
+}
+
+static void skipped_call(void)
+{
+    if (!is_late)
+        MPI_Barrier(solver);
+}
+
+static void death(void)
+{
+    if (is_late)
+        (void)raise(SIGKILL);
+    MPI_Barrier(solver);
+}
+
+#define WAY(function)       \
+    {                       \
+#function, function \
+    }
+static const struct {
+    const char *name;
+    void (*run)(void);
+} ways[] = {WAY(allreduce), WAY(maxloc),           WAY(recv),       WAY(wait_one),
+            WAY(wait_all),  WAY(other_collective), WAY(other_size), WAY(other_root),
+            WAY(other_op),  WAY(skipped_call),     WAY(death)};
+
+int main(int argc, char **argv)
+{
+    size_t way = 0;
+    while (argc > 1 && way < PGS_COUNT_OF(ways) && strcmp(argv[1], ways[way].name) != 0)
+        way++;
+    ck_assert_msg(argc > 1 && way < PGS_COUNT_OF(ways), "usage: stuck WAY [LATE_RANK...]");
+
+    MPI_Init(&argc, &argv);
+    test_mpi_join();
+    for (int i = 2; i < argc; i++)
+        is_late |= strtol(argv[i], NULL, 10) == test_rank;
+    MPI_Comm_dup(MPI_COMM_WORLD, &solver);
+    MPI_Comm_set_name(solver, "solver");
+    if (!getenv("TEST_FIRST_CALL"))
+        MPI_Bcast(values, 1, MPI_DOUBLE, 0, solver);
+    ways[way].run();
+    MPI_Comm_free(&solver);
+    MPI_Finalize();
+    return 0;
+}

@@ -74,10 +74,12 @@ static struct vectors make_vectors(size_t bytes)
 
 static void check_and_clear(const struct vectors *v)
 {
-    for (size_t i = 0; i < v->count; v->out[i++] = 0)
+    for (size_t i = 0; i < v->count; i++) {
         if (v->out[i] != (float)bench_ranks.size)
             bench_fail("wrong result: %d ranks that each add 1 got %g", bench_ranks.size,
                        v->out[i]);
+        v->out[i] = 0;
+    }
 }
 
 static void free_vectors(const struct vectors *v)

@@ -18,7 +18,7 @@ static void empty(struct pgs_plan *plan, const struct pgs_merge *merge, int rank
 static size_t schedule(struct pgs_plan *plan, size_t at)
 {
     size_t piece = pgs_piece(plan->op->bytes, at, plan->area / pgs_merge_slots(&plan->map));
-    pgs_merge_exchange(plan, &(struct pgs_merge){piece, at, fill, empty});
+    pgs_merge_exchange(plan, &(struct pgs_merge){piece, at, fill, empty, NULL});
     return pgs_next_round(at + piece, plan->op->bytes);
 }
 

@@ -10,7 +10,7 @@
 #include "algos/nodes/merge.h"
 #include "algos/nodes/nodes.h"
 
-/* Slots travel whole however little they hold, so together they stay within a budget. */
+/* Inside a node slots travel whole however little they hold, so together they have a budget. */
 #define SLOTS_BUDGET (64 * PGS_KIB)
 #define LONGEST_MERGED PGS_KIB
 #define HEADER sizeof(int64_t)
@@ -36,6 +36,13 @@ static void empty(struct pgs_plan *plan, const struct pgs_merge *merge, int rank
     if (bytes > 0 && HEADER + bytes <= merge->slot &&
         bytes <= pgs_block_bytes(&plan->op->recv, rank))
         pgs_block_write(&plan->op->recv, rank, 0, slot + HEADER, bytes);
+}
+
+static size_t used(const struct pgs_merge *merge, const char *slot)
+{
+    uint64_t bytes;
+    memcpy(&bytes, slot, HEADER);
+    return HEADER + (bytes <= merge->slot - HEADER ? bytes : 0);
 }
 
 static void check_room(struct pgs_plan *plan)
@@ -150,8 +157,8 @@ static size_t longest_left(const struct pgs_plan *plan)
 static size_t schedule(struct pgs_plan *plan, size_t at)
 {
     if (at == 0) {
-        pgs_merge_exchange(plan,
-                           &(struct pgs_merge){HEADER + longest_merged(plan), 0, fill, empty});
+        pgs_merge_exchange(
+            plan, &(struct pgs_merge){HEADER + longest_merged(plan), 0, fill, empty, used});
         if (pgs_plan_turn(plan))
             check_room(plan);
         return 1;

@@ -66,35 +66,66 @@ static void transpose(char *to, const char *from, size_t rows, size_t columns, s
             memcpy(to, from + (row * pitch + column) * slot, slot);
 }
 
+/* Closes the gaps between `count` slots. Returns the bytes that are left. */
+static size_t squeeze(const struct pgs_merge *merge, char *slots, size_t count)
+{
+    char *end = slots;
+    for (const char *slot = slots; count-- > 0; slot += merge->slot) {
+        size_t bytes = merge->used(merge, slot);
+        memmove(end, slot, bytes);
+        end += bytes;
+    }
+    return (size_t)(end - slots);
+}
+
+/* Copies `count` slots of a message to their full distance. Returns where the next one starts. */
+static const char *spread(const struct pgs_merge *merge, char *to, const char *from, size_t count)
+{
+    if (!merge->used) {
+        memcpy(to, from, count * merge->slot);
+        return from + count * merge->slot;
+    }
+    for (; count-- > 0; to += merge->slot) {
+        size_t bytes = merge->used(merge, from);
+        memcpy(to, from, bytes);
+        from += bytes;
+    }
+    return from;
+}
+
 /* Swaps a message with each node that this rank carries. One that it sends holds, for each receiver
  * in turn, the slots of all senders. */
-static void carry(struct pgs_plan *plan, size_t slot)
+static void carry(struct pgs_plan *plan, const struct pgs_merge *merge)
 {
     const struct pgs_map *map = &plan->map;
     size_t offset = 0;
     for (int distance = map->seat + 1; distance < map->nodes; distance += map->seats) {
         int node = pgs_map_after(map, map->node, distance);
         int peer = carrier_on(map, node, map->node);
-        size_t bytes = (size_t)pgs_map_seats(map, node) * (size_t)map->seats * slot;
-        pgs_plan_receive(plan, peer, plan->scratch[1] + offset, bytes);
+        size_t slots = (size_t)pgs_map_seats(map, node) * (size_t)map->seats;
+        size_t bytes = slots * merge->slot;
+        (merge->used ? pgs_plan_receive_up_to : pgs_plan_receive)(plan, peer,
+                                                                  plan->scratch[1] + offset, bytes);
+        if (merge->used && pgs_plan_turn(plan))
+            bytes = squeeze(merge, plan->scratch[0] + offset, slots);
         pgs_plan_send(plan, peer, plan->scratch[0] + offset, bytes);
-        offset += bytes;
+        offset += slots * merge->slot;
     }
     pgs_plan_wait(plan);
 }
 
 /* Brings together each receiver's slots from all the messages that came. */
-static void sort_by_receiver(const struct pgs_plan *plan, size_t slot)
+static void sort_by_receiver(const struct pgs_plan *plan, const struct pgs_merge *merge)
 {
     const struct pgs_map *map = &plan->map;
-    size_t pitch = load_of(map, map->seat) * slot;
-    const char *from = plan->scratch[1];
-    char *to = plan->scratch[0];
+    size_t pitch = load_of(map, map->seat) * merge->slot;
+    size_t column = 0;
     for (int distance = map->seat + 1; distance < map->nodes; distance += map->seats) {
-        size_t bytes = (size_t)pgs_map_seats(map, pgs_map_after(map, map->node, distance)) * slot;
-        for (int seat = 0; seat < map->seats; seat++, from += bytes)
-            memcpy(to + (size_t)seat * pitch, from, bytes);
-        to += bytes;
+        size_t senders = (size_t)pgs_map_seats(map, pgs_map_after(map, map->node, distance));
+        const char *from = plan->scratch[1] + column * (size_t)map->seats;
+        for (int seat = 0; seat < map->seats; seat++)
+            from = spread(merge, plan->scratch[0] + (size_t)seat * pitch + column, from, senders);
+        column += senders * merge->slot;
     }
 }
 
@@ -131,9 +162,9 @@ void pgs_merge_exchange(struct pgs_plan *plan, const struct pgs_merge *merge)
     trip(plan, merge->slot, plan->shares[0], plan->shares[1]);
     if (pgs_plan_turn(plan))
         split_rows(plan, merge);
-    carry(plan, merge->slot);
+    carry(plan, merge);
     if (pgs_plan_turn(plan)) {
-        sort_by_receiver(plan, merge->slot);
+        sort_by_receiver(plan, merge);
         share_out(plan, 0);
     }
     trip(plan, merge->slot, plan->shares[1], plan->shares[0]);

@@ -6,11 +6,14 @@
 
 struct pgs_merge {
     size_t slot; /* bytes */
-    size_t at;   /* for the two functions */
+    size_t at;   /* for the functions */
     /* Fills the slot for `rank`. All slots are filled before the first is emptied. */
     void (*fill)(struct pgs_plan *plan, const struct pgs_merge *merge, int rank, char *slot);
     /* Empties the slot from `rank`. */
     void (*empty)(struct pgs_plan *plan, const struct pgs_merge *merge, int rank, const char *slot);
+    /* Optional. How much of a slot is filled, judged by its start. Only that crosses the network.
+     */
+    size_t (*used)(const struct pgs_merge *merge, const char *slot);
 };
 
 /* The most slots that any member holds in one scratch area; at least the team's size. */

@@ -17,11 +17,21 @@ void pgs_plan_send(struct pgs_plan *plan, int peer, const void *data, size_t byt
         pgs_plan_fail(plan);
 }
 
-void pgs_plan_receive(struct pgs_plan *plan, int peer, void *data, size_t bytes)
+static void receive(struct pgs_plan *plan, int peer, void *data, size_t least, size_t most)
 {
     if (pgs_plan_turn(plan) &&
-        !pgs_post_receive(&plan->post, peer, data, bytes, &plan->task->error))
+        !pgs_post_receive(&plan->post, peer, data, least, most, &plan->task->error))
         pgs_plan_fail(plan);
+}
+
+void pgs_plan_receive(struct pgs_plan *plan, int peer, void *data, size_t bytes)
+{
+    receive(plan, peer, data, bytes, bytes);
+}
+
+void pgs_plan_receive_up_to(struct pgs_plan *plan, int peer, void *data, size_t bytes)
+{
+    receive(plan, peer, data, 0, bytes);
 }
 
 /* Takes note of a step of whatever the plan waits for. */

@@ -81,6 +81,7 @@ static inline bool pgs_plan_turn(struct pgs_plan *plan)
 /* Start a message of at most `area` bytes. Between two waits there may be two for each member. */
 void pgs_plan_send(struct pgs_plan *plan, int peer, const void *data, size_t bytes);
 void pgs_plan_receive(struct pgs_plan *plan, int peer, void *data, size_t bytes);
+void pgs_plan_receive_up_to(struct pgs_plan *plan, int peer, void *data, size_t bytes);
 
 /* Waits for all messages started so far. */
 void pgs_plan_wait(struct pgs_plan *plan);

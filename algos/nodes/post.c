@@ -5,16 +5,19 @@
 
 #include "core/job.h"
 
-/* Keeps the letter whose request the host has just been asked to fill. */
-static bool keep(struct pgs_post *post, int code, int peer, size_t bytes, bool incoming,
-                 struct pgs_error *error)
+static MPI_Request *draft(struct pgs_post *post, int peer, size_t least, size_t most, bool incoming)
+{
+    struct pgs_letter *letter = &post->letters[post->count];
+    *letter = (struct pgs_letter){MPI_REQUEST_NULL, peer, (int)least, (int)most, incoming};
+    return &letter->request;
+}
+
+/* Keeps the drafted letter if the host took it. */
+static bool keep(struct pgs_post *post, int code, struct pgs_error *error)
 {
     if (code != MPI_SUCCESS)
         return pgs_host_ok(code, "posting a message between nodes", error);
-    struct pgs_letter *letter = &post->letters[post->count++];
-    letter->peer = peer;
-    letter->bytes = (int)bytes;
-    letter->incoming = incoming;
+    post->count++;
     return true;
 }
 
@@ -23,24 +26,24 @@ bool pgs_post_send(struct pgs_post *post, int peer, const void *data, size_t byt
 {
     const struct pgs_member *to = &post->team->members[peer];
     int code = PMPI(Isend)(data, (int)bytes, MPI_BYTE, to->world_rank, to->tag, pgs_job.comm,
-                           &post->letters[post->count].request);
-    return keep(post, code, peer, bytes, false, error);
+                           draft(post, peer, bytes, bytes, false));
+    return keep(post, code, error);
 }
 
 /* MPICH hands the error of a plain receive, such as a truncation, to WORLD's handler, which is the
  * program's and fatal by default. A persistent request remembers its own communicator. */
-bool pgs_post_receive(struct pgs_post *post, int peer, void *data, size_t bytes,
+bool pgs_post_receive(struct pgs_post *post, int peer, void *data, size_t least, size_t most,
                       struct pgs_error *error)
 {
     const struct pgs_member *members = post->team->members;
-    MPI_Request *request = &post->letters[post->count].request;
+    MPI_Request *request = draft(post, peer, least, most, true);
     bool persistent = pgs_host.family != PGS_HOST_OPEN_MPI;
     int code = (persistent ? PMPI(Recv_init)
-                           : PMPI(Irecv))(data, (int)bytes, MPI_BYTE, members[peer].world_rank,
+                           : PMPI(Irecv))(data, (int)most, MPI_BYTE, members[peer].world_rank,
                                           members[post->team->rank].tag, pgs_job.comm, request);
     if (persistent && code == MPI_SUCCESS)
         code = PMPI(Start)(request);
-    return keep(post, code, peer, bytes, true, error);
+    return keep(post, code, error);
 }
 
 static void forget(struct pgs_letter *letter)
@@ -52,18 +55,18 @@ static void forget(struct pgs_letter *letter)
 static bool ended_well(const struct pgs_letter *letter, int code, const MPI_Status *status,
                        struct pgs_error *error)
 {
-    int bytes = letter->bytes;
+    int bytes = letter->most;
     int class = MPI_SUCCESS;
     if (code != MPI_SUCCESS)
         PMPI(Error_class)(code, &class);
     else if (letter->incoming)
         PMPI(Get_count)(status, MPI_BYTE, &bytes);
 
-    if (class == MPI_ERR_TRUNCATE || bytes != letter->bytes)
-        return pgs_fail(error, bytes < letter->bytes ? PGS_ERR_MISMATCH : PGS_ERR_TRUNCATED,
+    if (class == MPI_ERR_TRUNCATE || bytes < letter->least)
+        return pgs_fail(error, bytes < letter->least ? PGS_ERR_MISMATCH : PGS_ERR_TRUNCATED,
                         "rank %d, on another node, sent %s than the %d bytes that this rank "
                         "expected; check that all ranks make the same call with the same size",
-                        letter->peer, bytes < letter->bytes ? "less" : "more", letter->bytes);
+                        letter->peer, bytes < letter->least ? "less" : "more", letter->most);
     return code == MPI_SUCCESS || pgs_host_ok(code, "a message between nodes", error);
 }
 

@@ -10,7 +10,7 @@
 struct pgs_letter {
     MPI_Request request;
     int peer;
-    int bytes;
+    int least, most; /* bytes */
     bool incoming;
 };
 
@@ -22,10 +22,10 @@ struct pgs_post {
 
 bool pgs_post_send(struct pgs_post *post, int peer, const void *data, size_t bytes,
                    struct pgs_error *error);
-bool pgs_post_receive(struct pgs_post *post, int peer, void *data, size_t bytes,
+bool pgs_post_receive(struct pgs_post *post, int peer, void *data, size_t least, size_t most,
                       struct pgs_error *error);
 
-/* DONE once nothing is under way. A message of another size than expected fails. */
+/* DONE once nothing is under way. A message that is too short or too long fails. */
 enum pgs_step pgs_post_test(struct pgs_post *post, struct pgs_error *error);
 
 /* Adds the peers of the messages that have not ended. */

@@ -5,3 +5,7 @@ libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/
 	shim/mpi/init.h shim/mpi/params.h shim/mpi/pass.c shim/mpi/predefined.c shim/mpi/predefined.h \
 	shim/mpi/raise.c shim/mpi/routed.c shim/mpi/watch.c shim/mpi/watch.h
 libpgshim_la_SOURCES += shim/site_rules.c shim/site_rules.h
+if HAVE_CUDA
+libpgshim_la_SOURCES += shim/mpi/staged.c shim/mpi/staged.h shim/mpi/staged_plan.c \
+	shim/mpi/staged_query.c shim/mpi/staged_refuse.c shim/mpi/staged_requests.c
+endif

@@ -76,6 +76,7 @@ struct pgs_mpi_call {
     MPI_Aint size, disp_unit, target_disp;
     MPI_Offset offset;
     MPI_Request *request, *requests;
+    const MPI_Request *handles;
     MPI_Status *status, *statuses;
     MPI_Message *message;
     MPI_Win *newwin;
@@ -115,11 +116,15 @@ extern const char pgs_mpi_invalid_arguments[];
 int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged);
 
 /* Forwards a call whose buffers, or whose requests' buffers, may be device memory. */
+#ifdef PGS_HAVE_CUDA
+int pgs_mpi_staged(struct pgs_mpi_call *call, bool *staged);
+#else
 static inline int pgs_mpi_staged(struct pgs_mpi_call *call, bool *staged)
 {
     *staged = false;
     return pgs_mpi_forward(call);
 }
+#endif
 
 /* Says what went wrong, and gives it to the communicator's error handler as an MPI error with the
  * same text. Returns the code for the call to return. */

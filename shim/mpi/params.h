@@ -67,6 +67,7 @@
 #define PGS_TYPE_file(width) MPI_File
 #define PGS_TYPE_newfile(width) MPI_File *
 #define PGS_TYPE_handle(width) MPI_Request
+#define PGS_TYPE_handles(width) const MPI_Request *
 #define PGS_TYPE_request(width) MPI_Request *
 #define PGS_TYPE_requests(width) MPI_Request *
 #define PGS_TYPE_status(width) MPI_Status *

@@ -73,8 +73,8 @@ static size_t bytes_to_report(const struct pgs_mpi_call *call)
 int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
 {
     struct pgs_event event = {.call = call->entry->name, .path = PGS_PATH_HOST};
-    if (!pgs_running)
-        return pgs_mpi_forward(call);
+    if (!pgs_running) /* a program that uses only Sessions still has its buffers staged */
+        return forward(call, &event.staged);
     if (pgs_reporting)
         event.began = pgs_now();
 

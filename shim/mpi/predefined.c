@@ -66,7 +66,8 @@ bool pgs_datatype_is_usable(MPI_Datatype datatype)
 {
     /* A send to no one makes the host check the type, and return its verdict quietly. */
     return datatype != MPI_DATATYPE_NULL &&
-           PMPI(Send)(&datatype, 1, datatype, MPI_PROC_NULL, 0, pgs_job.comm) == MPI_SUCCESS;
+           (!pgs_job.started ||
+            PMPI(Send)(&datatype, 1, datatype, MPI_PROC_NULL, 0, pgs_job.comm) == MPI_SUCCESS);
 }
 
 void pgs_predefined_learn(void)

@@ -53,6 +53,7 @@
 
 #define PGS_FORTRAN_request(width, name) pgs_fortran_requests(&call, name, 1)
 #define PGS_FORTRAN_requests(width, name) pgs_fortran_requests(&call, name, PGS_FORTRAN_INCOUNT)
+#define PGS_FORTRAN_handles PGS_FORTRAN_requests
 #define PGS_FORTRAN_status(width, name) pgs_fortran_statuses(&call, name, 1)
 #define PGS_FORTRAN_statuses(width, name) pgs_fortran_statuses(&call, name, PGS_FORTRAN_INCOUNT)
 #define PGS_FORTRAN_which(width, name) pgs_fortran_indices(&call, name, 1)

@@ -1,0 +1,59 @@
+/* The start and the end of the GPU layer, and of its state in a team. */
+#include "gpu/gpu.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/hook.h"
+#include "core/job.h"
+#include "core/settings.h"
+#include "gpu/context.h"
+#include "gpu/exchange.h"
+#include "gpu/stage.h"
+#include "gpu/stream.h"
+#include "gpu/team.h"
+
+bool pgs_gpu_in_job;
+
+/* The device files of Linux's driver and of WSL's. */
+static bool has_driver(void)
+{
+    return pgs_gpu_possible() || access("/dev/nvidiactl", F_OK) == 0 ||
+           access("/dev/dxg", F_OK) == 0;
+}
+
+void pgs_gpu_start(void)
+{
+    if (pgs_settings.disable)
+        return;
+    int found = has_driver() || pgs_settings.nccl == PGS_SWITCH_ON;
+    int code =
+        PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, &found, 1, MPI_INT, MPI_MAX, pgs_job.comm));
+    pgs_gpu_in_job = code == MPI_SUCCESS && found;
+}
+
+void pgs_gpu_stop(void)
+{
+    pgs_gpu_in_job = false;
+    pgs_stages_release();
+    pgs_gates_release();
+    pgs_pool_release();
+    pgs_contexts_release();
+    pgs_links_release();
+}
+
+void pgs_gpu_team_destroy(struct pgs_team *team)
+{
+    struct pgs_gpu_team *gpu = team->gpu;
+    if (!gpu)
+        return;
+    pgs_clique_leave(&gpu->clique);
+    pgs_pin_release(&gpu->segment);
+    pgs_pool_unreserve(gpu->segment_share);
+    pgs_exchange_destroy(team);
+    if (!gpu->vote.open) { /* or the host may still write its tally */
+        free(gpu->identities);
+        free(gpu);
+    }
+    team->gpu = NULL;
+}

@@ -1,0 +1,153 @@
+/* The pool is one mapping, pinned on first use and kept until MPI ends: pinning is slow, and
+ * unpinning may wait for the whole device, with a running NCCL kernel on it. */
+#include "gpu/pool.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/settings.h"
+#include "gpu/context.h"
+
+/* Pageable leases from this size on are mapped, so that a sparse one costs only what it touches. */
+#define MAPPED_FROM PGS_MIB
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct pgs_pin arena;
+static size_t reserved;
+
+/* The ring of leases in the arena, through an empty one at its start. */
+static struct pgs_lease origin = {.before = &origin, .after = &origin};
+
+bool pgs_pin_hold(struct pgs_pin *pin, struct pgs_context *context)
+{
+    if (pin->owner && !pin->owner->replaced)
+        return pin->held;
+    pin->owner = context;
+    pin->held = false;
+    if (!pgs_context_enter(context, NULL))
+        return false;
+    pin->held = PGS_CUDA(NULL, cuMemHostRegister, pin->start, pin->bytes,
+                         CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+    pgs_context_leave(NULL);
+    return pin->held;
+}
+
+void pgs_pin_release(struct pgs_pin *pin)
+{
+    if (pin->held && pgs_context_is_alive(pin->owner) && pgs_context_enter(pin->owner, NULL)) {
+        pgs_driver.cuMemHostUnregister(pin->start);
+        pgs_context_leave(NULL);
+    }
+    *pin = (struct pgs_pin){0};
+}
+
+size_t pgs_pool_capacity(void)
+{
+    size_t page = (size_t)getpagesize();
+    return pgs_settings.pinned_limit / 4 * 3 / page * page;
+}
+
+bool pgs_pool_reserve(size_t bytes)
+{
+    pthread_mutex_lock(&lock);
+    bool fits = bytes <= pgs_settings.pinned_limit / 4 - reserved;
+    if (fits)
+        reserved += bytes;
+    pthread_mutex_unlock(&lock);
+    return fits;
+}
+
+void pgs_pool_unreserve(size_t bytes)
+{
+    pthread_mutex_lock(&lock);
+    reserved -= bytes;
+    pthread_mutex_unlock(&lock);
+}
+
+static char *map(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static bool open_arena(struct pgs_context *context)
+{
+    if (!arena.start) {
+        arena.bytes = pgs_pool_capacity();
+        arena.start = origin.start = map(arena.bytes);
+        if (!arena.start)
+            return false;
+        /* After a fork, copy-on-write must not move the pages from under the device. */
+        madvise(arena.start, arena.bytes, MADV_DONTFORK);
+    }
+    pgs_pin_hold(&arena, context);
+    return true;
+}
+
+static size_t room_after(const struct pgs_lease *lease)
+{
+    char *end = lease->after == &origin ? origin.start + arena.bytes : lease->after->start;
+    return (size_t)(end - (lease->start + lease->bytes));
+}
+
+/* From the last lease backwards, since a burst of requests mostly finds room at once there. */
+static void take_from_arena(struct pgs_lease *lease)
+{
+    struct pgs_lease *before = origin.before;
+    for (; room_after(before) < lease->bytes; before = before->before)
+        if (before == &origin)
+            return;
+    lease->start = before->start + before->bytes;
+    lease->pooled = true;
+    lease->before = before;
+    lease->after = before->after;
+    before->after = lease->after->before = lease;
+}
+
+bool pgs_lease_take(struct pgs_lease *lease, size_t bytes, struct pgs_context *context,
+                    struct pgs_error *error)
+{
+    *lease = (struct pgs_lease){.bytes = pgs_round_up(pgs_max(bytes, 1), PGS_LEASE_ALIGNMENT)};
+    if (context && lease->bytes <= pgs_pool_capacity()) {
+        pthread_mutex_lock(&lock);
+        if (open_arena(context))
+            take_from_arena(lease);
+        pthread_mutex_unlock(&lock);
+    }
+    if (!lease->pooled)
+        lease->start = lease->bytes >= MAPPED_FROM
+                           ? map(lease->bytes)
+                           : aligned_alloc(PGS_LEASE_ALIGNMENT, lease->bytes);
+    return lease->start ||
+           pgs_fail(error, PGS_ERR_NO_MEMORY,
+                    "no host memory to stage a device buffer that spans %zu bytes", bytes);
+}
+
+void pgs_lease_end(struct pgs_lease *lease)
+{
+    if (!lease->start)
+        return;
+    if (lease->pooled) {
+        pthread_mutex_lock(&lock);
+        lease->before->after = lease->after;
+        lease->after->before = lease->before;
+        pthread_mutex_unlock(&lock);
+    } else if (lease->bytes >= MAPPED_FROM) {
+        munmap(lease->start, lease->bytes);
+    } else {
+        free(lease->start);
+    }
+    lease->start = NULL;
+}
+
+void pgs_pool_release(void)
+{
+    struct pgs_pin kept = {.start = arena.start, .bytes = arena.bytes};
+    pgs_pin_release(&arena);
+    if (origin.after != &origin)
+        arena = kept; /* the host may still use the memory of a request that was never completed */
+    else if (kept.start)
+        munmap(kept.start, kept.bytes);
+}

@@ -1,0 +1,28 @@
+/* Tells host memory from a device's. */
+#ifndef PGS_GPU_RESIDENCE_H
+#define PGS_GPU_RESIDENCE_H
+
+#include "core/buffer.h"
+
+struct pgs_residence {
+    struct pgs_context *context; /* NULL for host memory, pinned or not */
+    bool managed;                /* the CPU may touch it too, at the price of page faults */
+};
+
+/* Where a buffer's data lies: on a device if any of it does, and on the host if there is none. */
+bool pgs_residence_of(const struct pgs_buffer *buffer, struct pgs_residence *residence,
+                      struct pgs_error *error);
+
+/* The addresses [low, high) that hold some data; zeroed, there is none. */
+struct pgs_span {
+    uintptr_t low, high;
+};
+
+/* Widens the span to cover the buffer's data. */
+void pgs_span_add(struct pgs_span *span, const struct pgs_buffer *buffer);
+
+/* Visits the memory of the first `bytes` bytes of each block. */
+void pgs_buffer_walk(const struct pgs_buffer *buffer, size_t bytes, pgs_run_visitor *visit,
+                     void *context);
+
+#endif

@@ -1,0 +1,278 @@
+#include "gpu/stage.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "core/settings.h"
+#include "core/wait.h"
+#include "gpu/copier.h"
+#include "gpu/pool.h"
+#include "gpu/residence.h"
+
+struct side {
+    const struct pgs_buffer *parts;
+    int part_count;         /* 0 when the side is not staged */
+    struct pgs_buffer only; /* our copy of a single part */
+    struct pgs_lease lease; /* the sending side's serves both if they are shared */
+    uintptr_t shift;        /* from an address in the buffer to its place in host memory */
+};
+
+struct pgs_stage {
+    struct pgs_copier copier;
+    struct side sides[PGS_SIDES];
+    bool keeps_recv, packed;
+    struct pgs_op op;
+    struct pgs_stage *next_spare;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct pgs_stage *spares;
+
+static struct pgs_stage *take_spare(void)
+{
+    pthread_mutex_lock(&lock);
+    struct pgs_stage *stage = spares;
+    if (stage)
+        spares = stage->next_spare;
+    pthread_mutex_unlock(&lock);
+    return stage ? stage : calloc(1, sizeof *stage);
+}
+
+static bool find_context(const struct pgs_stage_plan *plan, enum pgs_side side,
+                         struct pgs_context **context, struct pgs_error *error)
+{
+    struct pgs_residence residence = {0};
+    for (int part = 0; part < plan->part_count[side] && !residence.context; part++)
+        if (!pgs_residence_of(&plan->parts[side][part], &residence, error))
+            return false;
+    *context = residence.context;
+    return true;
+}
+
+/* Retains the layouts, because the program may free a datatype while its request is pending. */
+static void adopt(struct side *side, const struct pgs_buffer *parts, int count)
+{
+    side->part_count = count == 1 && parts->blocks == 0 ? 0 : count;
+    side->parts = parts;
+    side->shift = 0;
+    if (side->part_count == 1) {
+        side->only = *parts;
+        side->parts = &side->only;
+    }
+    for (int part = 0; part < side->part_count; part++)
+        pgs_layout_retain(side->parts[part].type.layout);
+}
+
+/* Takes one piece of host memory for `count` sides. */
+static bool make_room(struct side *sides, int count, bool packed, struct pgs_context *context,
+                      struct pgs_error *error)
+{
+    struct pgs_span span = {0};
+    for (struct side *side = sides; side < sides + count; side++)
+        for (int part = 0; part < side->part_count; part++)
+            pgs_span_add(&span, &side->parts[part]);
+    if (packed) {
+        span.low = (uintptr_t)sides->only.base;
+        span.high = span.low + pgs_block_bytes(&sides->only, 0);
+    }
+    /* The data keeps its alignment, which the host's reductions may count on. */
+    size_t lead = span.low % PGS_LEASE_ALIGNMENT;
+    if (!pgs_lease_take(&sides->lease, lead + span.high - span.low, context, error))
+        return false;
+    for (struct side *side = sides; side < sides + count; side++)
+        side->shift = (uintptr_t)sides->lease.start + lead - span.low;
+    return true;
+}
+
+static bool furnish(struct pgs_stage *stage, const struct pgs_stage_plan *plan,
+                    struct pgs_context *const *contexts, struct pgs_error *error)
+{
+    struct pgs_context *either = contexts[PGS_SIDE_SEND];
+    if (!either)
+        either = contexts[PGS_SIDE_RECV];
+    pgs_copier_init(&stage->copier, contexts[PGS_SIDE_SEND], contexts[PGS_SIDE_RECV]);
+    stage->keeps_recv = plan->keeps_recv;
+    stage->packed = plan->packed;
+    for (int side = 0; side < PGS_SIDES; side++)
+        adopt(&stage->sides[side], plan->parts[side],
+              contexts[side] || plan->shared ? plan->part_count[side] : 0);
+    if (plan->shared)
+        return make_room(stage->sides, PGS_SIDES, plan->packed, either, error);
+    for (int side = 0; side < PGS_SIDES; side++)
+        if (contexts[side] && !make_room(&stage->sides[side], 1, plan->packed, either, error))
+            return false;
+    return true;
+}
+
+bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *plan,
+                       struct pgs_error *error)
+{
+    *stage = NULL;
+    struct pgs_context *contexts[PGS_SIDES];
+    for (int side = 0; side < PGS_SIDES; side++)
+        if (!find_context(plan, side, &contexts[side], error))
+            return false;
+    if (!contexts[PGS_SIDE_SEND] && !contexts[PGS_SIDE_RECV])
+        return true;
+    struct pgs_stage *made = take_spare();
+    if (!made)
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to stage a device buffer");
+    if (!furnish(made, plan, contexts, error)) {
+        pgs_stage_close(made);
+        return false;
+    }
+    *stage = made;
+    return true;
+}
+
+bool pgs_stage_holds(const struct pgs_stage *stage, enum pgs_side side)
+{
+    return stage->sides[side].part_count > 0;
+}
+
+char *pgs_stage_base(const struct pgs_stage *stage, enum pgs_side side, const void *base)
+{
+    return (char *)((uintptr_t)base + stage->sides[side].shift);
+}
+
+struct transfer {
+    struct pgs_mover *mover;
+    enum pgs_lane lane;
+    uintptr_t shift;
+};
+
+static void mirror_run(const struct pgs_run *device, void *context)
+{
+    const struct transfer *transfer = context;
+    struct pgs_run host = *device;
+    host.start = (char *)((uintptr_t)device->start + transfer->shift);
+    if (transfer->lane == PGS_LANE_OUT)
+        transfer->mover->copy(transfer->mover, PGS_LANE_OUT, &host, device);
+    else
+        transfer->mover->copy(transfer->mover, PGS_LANE_IN, device, &host);
+}
+
+static void move(struct pgs_stage *stage, enum pgs_side index, enum pgs_lane lane, size_t bytes)
+{
+    struct side *side = &stage->sides[index];
+    struct transfer transfer = {&stage->copier.mover, lane, side->shift};
+    if (!stage->packed) {
+        for (int part = 0; part < side->part_count; part++)
+            pgs_buffer_walk(&side->parts[part], bytes, mirror_run, &transfer);
+    } else if (side->part_count > 0 && bytes > 0) {
+        char *host = pgs_stage_base(stage, index, side->only.base);
+        side->only.mover = transfer.mover;
+        bytes = pgs_min(bytes, pgs_block_bytes(&side->only, 0));
+        if (lane == PGS_LANE_OUT)
+            pgs_block_read(&side->only, 0, 0, host, bytes);
+        else
+            pgs_block_write(&side->only, 0, 0, host, bytes);
+    }
+}
+
+void pgs_stage_fill(struct pgs_stage *stage)
+{
+    move(stage, PGS_SIDE_SEND, PGS_LANE_OUT, SIZE_MAX);
+    if (stage->keeps_recv)
+        move(stage, PGS_SIDE_RECV, PGS_LANE_OUT, SIZE_MAX);
+}
+
+void pgs_stage_drain(struct pgs_stage *stage, size_t bytes)
+{
+    move(stage, PGS_SIDE_RECV, PGS_LANE_IN, bytes);
+}
+
+enum pgs_step pgs_stage_step(struct pgs_stage *stage, struct pgs_error *error)
+{
+    enum pgs_step step = pgs_copier_settle(&stage->copier, error);
+    stage->copier.mover.error.code = PGS_OK; /* a persistent request may start again */
+    return step;
+}
+
+bool pgs_stage_wait(struct pgs_stage *stage, struct pgs_error *error)
+{
+    struct pgs_waiter waiter = {0};
+    enum pgs_step step;
+    while ((step = pgs_stage_step(stage, error)) == PGS_STEP_IDLE)
+        pgs_wait(&waiter);
+    return step == PGS_STEP_DONE;
+}
+
+void pgs_stage_close(struct pgs_stage *stage)
+{
+    if (!stage)
+        return;
+    pgs_copier_wait(&stage->copier);
+    for (struct side *side = stage->sides; side < stage->sides + PGS_SIDES; side++) {
+        pgs_lease_end(&side->lease);
+        for (int part = 0; part < side->part_count; part++)
+            pgs_layout_release(side->parts[part].type.layout);
+    }
+    pthread_mutex_lock(&lock);
+    stage->next_spare = spares;
+    spares = stage;
+    pthread_mutex_unlock(&lock);
+}
+
+struct pgs_stage_plan pgs_stage_plan_of(const struct pgs_op *op)
+{
+    /* In place, the root of a scatter receives nothing: its block must not be written back. */
+    bool receives = !(op->in_place && pgs_coll_fans_out(op->coll));
+    return (struct pgs_stage_plan){
+        .parts = {&op->send, &op->recv}, .part_count = {1, receives}, .shared = op->in_place};
+}
+
+bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error)
+{
+    struct pgs_stage_plan plan = pgs_stage_plan_of(op);
+    if (!pgs_stage_prepare(stage, &plan, error))
+        return false;
+    struct pgs_stage *made = *stage;
+    if (!made)
+        return true;
+    made->op = *op;
+    if (op->send.blocks > 0)
+        made->op.send.base = pgs_stage_base(made, PGS_SIDE_SEND, op->send.base);
+    if (op->recv.blocks > 0)
+        made->op.recv.base = pgs_stage_base(made, PGS_SIDE_RECV, op->recv.base);
+    pgs_stage_fill(made);
+    return true;
+}
+
+bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error)
+{
+    *stage = NULL;
+    return pgs_host_takes_devices(pgs_coll_reduces(op->coll)) || pgs_stage_mirror(stage, op, error);
+}
+
+const struct pgs_op *pgs_stage_op(const struct pgs_stage *stage)
+{
+    return &stage->op;
+}
+
+static bool host_says_it_is_aware(void)
+{
+    static atomic_int answer = -1;
+    if (answer < 0) {
+        int (*query)(void) = (int (*)(void))pgs_host_symbol("MPIX_Query_cuda_support");
+        answer = query && query() == 1;
+    }
+    return answer;
+}
+
+bool pgs_host_takes_devices(bool nonblocking_reduction)
+{
+    if (pgs_settings.host_cuda == PGS_SWITCH_OFF ||
+        (nonblocking_reduction && pgs_host.family == PGS_HOST_OPEN_MPI))
+        return false;
+    return pgs_settings.host_cuda == PGS_SWITCH_ON || host_says_it_is_aware();
+}
+
+void pgs_stages_release(void)
+{
+    while (spares) {
+        struct pgs_stage *next = spares->next_spare;
+        free(spares);
+        spares = next;
+    }
+}

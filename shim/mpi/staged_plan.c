@@ -1,0 +1,242 @@
+/* Finds the buffers in the arguments of any collective or message. Unlike describe.h it knows
+ * intercommunicators and neighbourhoods, and needs only what staging does. */
+#include <limits.h>
+#include <stdlib.h>
+
+#include "shim/mpi/describe.h"
+#include "shim/mpi/staged.h"
+
+/* Who takes part, as this rank sees it. */
+struct party {
+    int rank, size;
+    int destinations, sources; /* blocks in a buffer that has one for each */
+    bool inter;
+};
+
+static void count_neighbours(MPI_Comm comm, struct party *party)
+{
+    int kind = MPI_UNDEFINED;
+    int degree = 0;
+    PMPI(Topo_test)(comm, &kind);
+    if (kind == MPI_DIST_GRAPH) {
+        int weighted = 0;
+        PMPI(Dist_graph_neighbors_count)(comm, &party->sources, &party->destinations, &weighted);
+        return;
+    }
+    if (kind == MPI_CART)
+        PMPI(Cartdim_get)(comm, &degree);
+    else if (kind == MPI_GRAPH)
+        PMPI(Graph_neighbors_count)(comm, party->rank, &degree);
+    party->destinations = party->sources = kind == MPI_CART ? 2 * degree : degree;
+}
+
+static bool meet(const struct pgs_mpi_call *call, struct party *party)
+{
+    int inter = 0;
+    if (!call->comm || call->comm == MPI_COMM_NULL ||
+        PMPI(Comm_test_inter)(call->comm, &inter) != MPI_SUCCESS)
+        return false;
+    *party = (struct party){.inter = inter};
+    PMPI(Comm_rank)(call->comm, &party->rank);
+    PMPI(Comm_size)(call->comm, &party->size);
+    party->sources = party->size;
+    if (inter)
+        PMPI(Comm_remote_size)(call->comm, &party->sources);
+    party->destinations = party->sources;
+    if (call->entry->shape >= PGS_NEIGHBOR_ALLGATHER)
+        count_neighbours(call->comm, party);
+    return true;
+}
+
+/* The routed collective whose arguments look the same. */
+static enum pgs_coll likeness_of(int shape)
+{
+    switch (shape) {
+    case PGS_SCAN:
+    case PGS_EXSCAN:
+        return PGS_ALLREDUCE;
+    case PGS_NEIGHBOR_ALLGATHER:
+        return PGS_ALLGATHER;
+    case PGS_NEIGHBOR_ALLGATHERV:
+        return PGS_ALLGATHERV;
+    case PGS_NEIGHBOR_ALLTOALL:
+        return PGS_ALLTOALL;
+    case PGS_NEIGHBOR_ALLTOALLV:
+        return PGS_ALLTOALLV;
+    default:
+        return (enum pgs_coll)shape;
+    }
+}
+
+static bool plan_side(struct pgs_mpi_plan *plan, enum pgs_side index, struct pgs_mpi_side side,
+                      int blocks, bool large, struct pgs_error *error)
+{
+    plan->plan.parts[index] = &plan->buffers[index];
+    plan->plan.part_count[index] = blocks > 0;
+    return blocks == 0 || pgs_mpi_describe_side(side, blocks, large, &plan->buffers[index], error);
+}
+
+static bool plan_intracomm(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
+                           enum pgs_coll coll, const struct party *party, struct pgs_error *error)
+{
+    struct pgs_op op;
+    if (pgs_mpi_describe(call, coll, call->entry->large, party->rank, party->size, &op, error) ==
+        PGS_MPI_INVALID)
+        return false;
+    plan->buffers[PGS_SIDE_SEND] = op.send;
+    plan->buffers[PGS_SIDE_RECV] = op.recv;
+    plan->plan = pgs_stage_plan_of(&op);
+    for (int side = 0; side < PGS_SIDES; side++)
+        plan->plan.parts[side] = &plan->buffers[side];
+    return true;
+}
+
+/* On an intercommunicator or in a neighbourhood, where nothing is in place. */
+static bool plan_between(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
+                         enum pgs_coll coll, const struct party *party, struct pgs_error *error)
+{
+    const bool large = call->entry->large;
+    const bool is_root = call->root == MPI_ROOT;
+    const bool faces_root = !is_root && call->root != MPI_PROC_NULL;
+    const bool out = pgs_coll_fans_out(coll);
+    const bool in = pgs_coll_fans_in(coll);
+    int sent = !pgs_coll_deals(coll)    ? 1
+               : pgs_coll_reduces(coll) ? party->size
+                                        : party->destinations;
+    int received = pgs_coll_reduces(coll) || out ? 1 : party->sources;
+    if ((out && !is_root) || (in && !faces_root))
+        sent = 0;
+    if ((out && !faces_root) || (in && !is_root))
+        received = 0;
+
+    struct pgs_mpi_side recv = pgs_mpi_recv_side(call, coll);
+    if (!plan_side(plan, PGS_SIDE_SEND, pgs_mpi_send_side(call, coll), sent, large, error))
+        return false;
+    if (coll == PGS_REDUCE_SCATTER)
+        recv.count = (int64_t)pgs_block_count(&plan->buffers[PGS_SIDE_SEND], party->rank);
+    return plan_side(plan, PGS_SIDE_RECV, recv, received, large, error);
+}
+
+/* The arguments for one buffer of a `w` form. */
+struct typed_blocks {
+    const void *base, *counts, *displs;
+    const MPI_Aint *offsets; /* in place of displs */
+    const MPI_Datatype *types;
+    int count;
+};
+
+static bool plan_typed_blocks(struct pgs_buffer *parts, struct typed_blocks blocks, bool large,
+                              struct pgs_error *error)
+{
+    if (blocks.count > 0 && (!blocks.counts || !blocks.types || !(blocks.displs || blocks.offsets)))
+        return false;
+    for (int i = 0; i < blocks.count; i++) {
+        ptrdiff_t offset = blocks.offsets ? blocks.offsets[i]
+                                          : pgs_ints_at((struct pgs_ints){blocks.displs, large}, i);
+        struct pgs_mpi_side side = {.base = (void *)((uintptr_t)blocks.base + (uintptr_t)offset),
+                                    .count =
+                                        pgs_ints_at((struct pgs_ints){blocks.counts, large}, i),
+                                    .datatype = blocks.types[i]};
+        if (!pgs_mpi_describe_side(side, 1, large, &parts[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool plan_alltoallw(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
+                           const struct party *party, struct pgs_error *error)
+{
+    struct typed_blocks sides[PGS_SIDES] = {{call->sendbuf, call->sendcounts, call->sdispls,
+                                             call->soffsets, call->sendtypes, party->destinations},
+                                            {call->recvbuf, call->recvcounts, call->rdispls,
+                                             call->roffsets, call->recvtypes, party->sources}};
+    plan->plan.shared = call->sendbuf == MPI_IN_PLACE;
+    if (plan->plan.shared)
+        sides[PGS_SIDE_SEND] = sides[PGS_SIDE_RECV];
+    struct pgs_buffer *parts = plan->parts =
+        calloc((size_t)party->destinations + (size_t)party->sources + 1, sizeof *parts);
+    if (!parts)
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to describe the buffers");
+    for (int side = 0; side < PGS_SIDES; parts += sides[side++].count) {
+        plan->plan.parts[side] = parts;
+        plan->plan.part_count[side] = sides[side].count;
+        if (!plan_typed_blocks(parts, sides[side], call->entry->large, error))
+            return false;
+    }
+    return true;
+}
+
+static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
+                            struct pgs_error *error)
+{
+    const int shape = call->entry->shape;
+    const bool neighbourly = shape >= PGS_NEIGHBOR_ALLGATHER;
+    struct party party;
+    if (shape == PGS_BARRIER || !meet(call, &party))
+        return false;
+    plan->has_peers = party.size > 1 || party.inter;
+    bool valid;
+    if (shape == PGS_ALLTOALLW || shape == PGS_NEIGHBOR_ALLTOALLW)
+        valid = plan_alltoallw(plan, call, &party, error);
+    else if (party.inter || neighbourly)
+        valid = plan_between(plan, call, likeness_of(shape), &party, error);
+    else
+        valid = plan_intracomm(plan, call, likeness_of(shape), &party, error);
+
+    /* Nothing comes from a neighbour beyond the grid's edge, nor to the first rank of an exscan. */
+    plan->plan.keeps_recv = neighbourly || (shape == PGS_EXSCAN && party.rank == 0);
+    return valid;
+}
+
+static bool plan_message(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
+                         struct pgs_error *error)
+{
+    const enum pgs_mpi_family family = call->entry->family;
+    struct pgs_mpi_side send = {call->sendbuf, call->sendcount, .datatype = call->sendtype};
+    struct pgs_mpi_side recv = {call->recvbuf, call->recvcount, .datatype = call->recvtype};
+    bool replaces = call->entry->shape == PGS_REPLACE;
+    bool sends = replaces || (send.count != 0 && call->dest != MPI_PROC_NULL);
+    bool receives = replaces || (recv.count != 0 && call->source != MPI_PROC_NULL);
+    if (!plan_side(plan, PGS_SIDE_SEND, replaces ? recv : send, sends, false, error) ||
+        !plan_side(plan, PGS_SIDE_RECV, recv, receives, false, error))
+        return false;
+    plan->plan.shared = replaces;
+    /* MPICH leaves the status of an Isendrecv empty. */
+    plan->plan.keeps_recv = family == PGS_MPI_ISENDRECV;
+    /* A halo's face then takes as much host memory as its data, not as the array that it spans. */
+    plan->plan.packed = (!sends || pgs_buffer_bytes(&plan->buffers[PGS_SIDE_SEND]) <= INT_MAX) &&
+                        (!receives || pgs_buffer_bytes(&plan->buffers[PGS_SIDE_RECV]) <= INT_MAX);
+    return true;
+}
+
+bool pgs_mpi_plan(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
+                  struct pgs_error *error)
+{
+    *plan = (struct pgs_mpi_plan){0};
+    return call->entry->family <= PGS_MPI_COLLECTIVE_INIT ? plan_collective(plan, call, error)
+                                                          : plan_message(plan, call, error);
+}
+
+static void retype(const struct pgs_buffer *buffer, int64_t *count, MPI_Datatype *datatype)
+{
+    if (buffer->type.layout) {
+        *count = (int64_t)pgs_buffer_bytes(buffer);
+        *datatype = MPI_PACKED;
+    }
+}
+
+void pgs_mpi_redirect(struct pgs_mpi_call *call, const struct pgs_mpi_plan *plan,
+                      const struct pgs_stage *stage)
+{
+    /* A broadcast has only `recvbuf`, which the root sends. */
+    bool broadcasts = call->entry->shape == PGS_BCAST && pgs_stage_holds(stage, PGS_SIDE_SEND);
+    if (call->sendbuf != MPI_IN_PLACE)
+        call->sendbuf = pgs_stage_base(stage, PGS_SIDE_SEND, call->sendbuf);
+    if (call->recvbuf != MPI_IN_PLACE)
+        call->recvbuf =
+            pgs_stage_base(stage, broadcasts ? PGS_SIDE_SEND : PGS_SIDE_RECV, call->recvbuf);
+    if (plan->plan.packed && pgs_stage_holds(stage, PGS_SIDE_SEND))
+        retype(&plan->buffers[PGS_SIDE_SEND], &call->sendcount, &call->sendtype);
+    if (plan->plan.packed && pgs_stage_holds(stage, PGS_SIDE_RECV))
+        retype(&plan->buffers[PGS_SIDE_RECV], &call->recvcount, &call->recvtype);
+}

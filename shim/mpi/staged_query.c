@@ -1,0 +1,39 @@
+/* How programs ask whether their MPI takes device buffers. The answer is the host's unless the user
+ * opts in, because a program that hears yes may stop staging in its own, perhaps better, way. */
+#include <unistd.h>
+
+#include "core/settings.h"
+#include "shim/mpi/call.h"
+#include "shim/runtime.h"
+
+/* Programs also ask before MPI_Init. */
+static bool user_opted_in(void)
+{
+    struct pgs_settings settings = pgs_settings;
+    struct pgs_error error;
+    if (!pgs_running)
+        pgs_settings_read(&settings, environ, &error);
+    return settings.cuda_aware && !settings.disable;
+}
+
+PGS_EXPORT int MPIX_Query_cuda_support(void)
+{
+    if (user_opted_in())
+        return 1;
+    struct pgs_error error;
+    int (*query)(void) = pgs_host_load(&error) ? pgs_host_symbol("MPIX_Query_cuda_support") : NULL;
+    return query ? query() : 0;
+}
+
+#ifdef MPIX_GPU_SUPPORT_CUDA
+PGS_EXPORT int MPIX_GPU_query_support(int kind, int *supported)
+{
+    if (kind == MPIX_GPU_SUPPORT_CUDA && supported && user_opted_in()) {
+        *supported = 1;
+        return MPI_SUCCESS;
+    }
+    __typeof__(&MPIX_GPU_query_support) query =
+        PGS_HOST_ADDRESS("MPIX_GPU_query_support", pgs_host_next_symbol);
+    return query(kind, supported);
+}
+#endif

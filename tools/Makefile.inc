@@ -4,7 +4,7 @@ pgshim_run_LDADD = core/error.lo
 dist_man_MANS += tools/pgshim-run.1
 
 abiexec_PROGRAMS += pgshim-info
-pgshim_info_SOURCES = tools/info.c
+pgshim_info_SOURCES = tools/info.c tools/info_gpu.c tools/info_gpu.h
 pgshim_info_LDADD = libengine.la
 dist_man_MANS += tools/pgshim-info.1
 

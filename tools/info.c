@@ -8,6 +8,7 @@
 #include "algos/tuning.h"
 #include "core/topology.h"
 #include "core/values.h"
+#include "tools/info_gpu.h"
 
 #define EXIT_USAGE 2
 
@@ -17,6 +18,7 @@ static const char usage[] =
     "and checks the settings and the tuning file.\n\n"
     "  --algorithms  print only the names that PGSHIM_ALGORITHM takes\n"
     "  --rules       print only the selection rules, as a tuning file\n"
+    "  --gpus [XML]  print only the GPUs, of this machine or of one that lstopo saved\n"
     "  --help, --version\n";
 
 static struct pgs_tuning tuning;
@@ -115,12 +117,21 @@ static void print_settings(void)
     }
 }
 
+static void print_gpus(const char *xml)
+{
+    struct pgs_error error;
+    if (!pgs_print_gpus(xml, &error))
+        complain(&error);
+}
+
 static void print_everything(void)
 {
     read_configuration();
     puts(PACKAGE_STRING "\n");
     print_host();
     print_topology();
+    putchar('\n');
+    print_gpus(NULL);
     puts("\nAlgorithms");
     print_algorithms(false);
     puts("\nSelection (the first rule that fits a call wins)");
@@ -133,6 +144,9 @@ int main(int argc, char **argv)
     const char *option = argc == 2 ? argv[1] : "";
     if (argc < 2) {
         print_everything();
+    } else if (argc <= 3 && strcmp(argv[1], "--gpus") == 0) {
+        read_configuration();
+        print_gpus(argv[2]);
     } else if (strcmp(option, "--algorithms") == 0) {
         print_algorithms(true);
     } else if (strcmp(option, "--rules") == 0) {

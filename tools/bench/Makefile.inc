@@ -11,6 +11,9 @@ abiexec_PROGRAMS += pgshim-bench
 pgshim_bench_SOURCES = $(BENCH_PLAIN_FILES) tools/bench/engine.c tools/bench/engine.h \
 	tools/bench/tune.c tools/bench/tune_rules.c tools/bench/tune_rules.h
 pgshim_bench_SOURCES += tools/bench/native.c
+if HAVE_CUDA
+pgshim_bench_SOURCES += tools/bench/device.c
+endif
 # The engine of --tune needs its own way into the host's loop; the flags keep the objects apart.
 pgshim_bench_SOURCES += shim/ucx.c
 pgshim_bench_CFLAGS = $(AM_CFLAGS)

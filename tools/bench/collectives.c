@@ -88,6 +88,12 @@ int bench_recv_blocks(const struct bench_call *call)
     return shape->collects ? bench_ranks.size : 1;
 }
 
+static void upload(const struct runner *runner)
+{
+    if (runner->contender->upload)
+        runner->contender->upload(&runner->call, runner->send_bytes, runner->recv_bytes);
+}
+
 /* Moves the root on and rewrites the input, which would otherwise sit in the peers' caches. */
 static void prepare(void *context)
 {
@@ -97,6 +103,7 @@ static void prepare(void *context)
     /* Bytes from 0x3c to 0x3f make floats between 0.01 and 1. */
     if (bench_send_blocks(&runner->call))
         memset(runner->call.send, 0x3c + runner->filling++ % 4, runner->send_bytes);
+    upload(runner);
 }
 
 static void run_prepared(void *context, long times)
@@ -143,7 +150,10 @@ static void check(struct runner *runner)
     for (size_t i = 0; i < runner->send_bytes / sizeof(float); i++)
         call->send[i] = input(bench_ranks.rank, i);
     memset(call->recv, 0xff, runner->recv_bytes);
+    upload(runner);
     run_prepared(runner, 1);
+    if (runner->contender->download)
+        runner->contender->download(call);
     const float *got = call->recv;
     for (int block = 0; block < bench_recv_blocks(call); block++)
         for (size_t i = 0; i < (size_t)call->count; i++, got++)
@@ -193,7 +203,7 @@ static void time_cell(struct grid *grid, enum bench_coll coll, size_t bytes)
                                   .count = (int)(bytes / sizeof(float))};
         if (contender->can_run && !contender->can_run(&call, contender->context))
             continue;
-        bool loop = send_bytes <= LOOP_LIMIT;
+        bool loop = send_bytes <= LOOP_LIMIT && !contender->upload;
         runners[count] = (struct runner){contender, call, send_bytes, recv_bytes, 0};
         trials[count] = (struct bench_trial){contender->name, &runners[count],
                                              loop ? run_loop : run_prepared, loop ? NULL : prepare};

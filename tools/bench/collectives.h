@@ -41,6 +41,9 @@ struct bench_contender {
     void (*release)(void *memory);
     /* Optional. Must answer alike on all ranks. */
     bool (*can_run)(const struct bench_call *call, const void *context);
+    /* Optional, and untimed: for a contender that works on copies of the buffers, on a device. */
+    void (*upload)(const struct bench_call *call, size_t send_bytes, size_t recv_bytes);
+    void (*download)(const struct bench_call *call);
 };
 
 /* Collective: times options->collectives at options->sizes, and ends the job on a wrong result. */

@@ -10,6 +10,9 @@ const struct bench_mode *const bench_modes[] = {
 #ifndef BENCH_PLAIN
     &bench_native_mode,
     &bench_tune_mode,
+#ifdef PGS_HAVE_CUDA
+    &bench_device_mode,
+#endif
 #endif
     NULL,
 };

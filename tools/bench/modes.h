@@ -24,5 +24,6 @@ extern const struct bench_mode bench_grid_mode, bench_sweep_mode, bench_overhead
     bench_limits_mode, bench_tune_mode;
 extern const struct bench_mode bench_alltoallv_mode;
 extern const struct bench_mode bench_native_mode;
+extern const struct bench_mode bench_device_mode;
 
 #endif

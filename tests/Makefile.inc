@@ -16,6 +16,7 @@ if HAVE_CHECK
 include tests/support/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/hosts/Makefile.inc
+include tests/gpu/Makefile.inc
 include tests/kernels/Makefile.inc
 include tests/layout/Makefile.inc
 include tests/mpi/Makefile.inc

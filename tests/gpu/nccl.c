@@ -1,0 +1,192 @@
+/* Collectives over NCCL, and the votes against it. Each rank needs a GPU of its own.
+ *
+ *   forced   needs PGSHIM_NCCL=on
+ *   chosen   TEST_LINK names the link that the report must show
+ *   refused  TEST_REASON is why the report must say that the call was staged */
+#include <stdlib.h>
+
+#include "gpu/model.h"
+#include "tests/gpu/memories.h"
+
+#define LARGE (1 << 18)
+
+static void check_on_nccl(struct call call)
+{
+    call.path = "nccl";
+    call_check(&call);
+}
+
+static void check_staged(struct call call, const char *reason)
+{
+    uint64_t over_nccl = test_count(NULL, "nccl", NULL);
+    call.detail = reason;
+    call_check(&call);
+    ck_assert_int_eq(test_count(NULL, "nccl", NULL), over_nccl);
+}
+
+START_TEST(each_collective)
+{
+    static const int sizes[] = {1, 1001, 70001};
+    bool has_in_place = !pgs_coll_deals(_i) || _i == PGS_SCATTER;
+    for (size_t i = 0; i < 2 * PGS_COUNT_OF(sizes); i++) {
+        struct call call = device_call(_i, MPI_COMM_WORLD, sizes[i / 2]);
+        call.root = (int)(i / 2 + i) % test_size;
+        call.in_place = i % 2;
+        if (pgs_coll_is_ragged(_i) && i < 2)
+            call_check(&call); /* every block may be empty */
+        else if ((PGS_NCCL_COLLS & PGS_COLL_BIT(_i)) && (has_in_place || !call.in_place))
+            check_on_nccl(call);
+        else
+            check_staged(call, NULL);
+    }
+}
+END_TEST
+
+START_TEST(each_type_and_op)
+{
+    struct unit unit = unit_at(_i);
+    bool is_complex = unit.elem == PGS_COMPLEX_F32 || unit.elem == PGS_COMPLEX_F64;
+    bool has_type = unit.elem != PGS_I16 && unit.elem != PGS_U16 && unit.elem != PGS_BOOL &&
+                    unit.elem != PGS_LONG_DOUBLE && unit.elem != PGS_COMPLEX_LONG_DOUBLE;
+    for (enum pgs_operator op = 0; op < PGS_OPERATORS; op++) {
+        struct call call = device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, 300);
+        call.unit = unit;
+        call.op = op;
+        if (!(unit.ops & 1U << op))
+            continue;
+        if (has_type && op <= (is_complex ? PGS_SUM : PGS_MAX))
+            check_on_nccl(call);
+        else
+            check_staged(call, NULL);
+    }
+}
+END_TEST
+
+START_TEST(managed_and_pool_memory)
+{
+    struct call call = device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, 1000);
+    call.send_memory = &managed_memory;
+    call.recv_memory = &pool_memory;
+    check_on_nccl(call);
+}
+END_TEST
+
+START_TEST(derived_type_on_one_rank)
+{
+    struct call call = device_call(PGS_ALLGATHER, MPI_COMM_WORLD, 100 * SHAPE_MULTIPLE);
+    if (test_rank == 0)
+        call.recv_shape = SHAPE_VECTOR;
+    check_staged(call, "no NCCL: derived datatype");
+}
+END_TEST
+
+START_TEST(one_rank_moves_to_another_gpu)
+{
+    check_on_nccl(device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, 1000));
+    if (test_rank == 0)
+        device_use(1);
+    check_staged(device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, 1000),
+                 "no NCCL: some rank uses another GPU or context");
+    device_use(test_rank);
+    check_on_nccl(device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, 1000));
+}
+END_TEST
+
+START_TEST(counts_that_differ_are_an_error)
+{
+    MPI_Comm comm = fresh_comm();
+    check_on_nccl(device_call(PGS_ALLREDUCE, comm, 1000));
+    int *values = device_ints(2000, 0);
+    int code = MPI_Allreduce(MPI_IN_PLACE, values, 1000 + test_rank, MPI_INT, MPI_SUM, comm);
+    ck_assert_int_ne(code, MPI_SUCCESS);
+    free_ints(values);
+    MPI_Comm_free(&comm);
+}
+END_TEST
+
+START_TEST(only_large_calls)
+{
+    check_staged(device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, 100), "staged");
+    struct call call = device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, LARGE);
+    call.detail = getenv("TEST_LINK");
+    check_on_nccl(call);
+    call = device_call(PGS_ALLTOALL, MPI_COMM_WORLD, LARGE);
+    if (getenv("TEST_ALLTOALL_IS_STAGED"))
+        check_staged(call, "staged");
+    else if (getenv("TEST_LINK"))
+        check_on_nccl(call);
+}
+END_TEST
+
+START_TEST(one_rank_has_a_host_buffer)
+{
+    MPI_Comm comm = fresh_comm();
+    for (int turn = 0; turn < 3; turn++) {
+        struct call call = device_call(PGS_ALLREDUCE, comm, LARGE);
+        bool on_host = test_rank == test_size - 1;
+        if (on_host && turn != 1)
+            call.send_memory = call.recv_memory = &heap_memory;
+        if (turn == 1)
+            check_on_nccl(call);
+        else
+            check_staged(call, on_host ? NULL : "no NCCL: some rank has a host buffer");
+    }
+    MPI_Comm_free(&comm);
+}
+END_TEST
+
+/* Rank 1 enters the allreduce only once rank 0, which is inside it, has sent the whole message. */
+START_TEST(large_message_across_an_allreduce)
+{
+    const int count = 16 << 20;
+    int *message = test_rank < 2 ? device_ints(count, test_rank == 0 ? 7 : 0) : NULL;
+    for (int waits_first = 0; waits_first <= 1; waits_first++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        if (test_rank == 0)
+            MPI_Isend(message, count, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+        else if (test_rank == 1)
+            MPI_Irecv(message, count, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+        if (test_rank == 1 && waits_first)
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        check_on_nccl(device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, LARGE));
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    if (message) {
+        assert_ints(message, count, 7);
+        free_ints(message);
+    }
+}
+END_TEST
+
+START_TEST(all_ranks_stage)
+{
+    for (int turn = 0; turn < 3; turn++) {
+        struct call call =
+            device_call(turn % 2 ? PGS_ALLTOALL : PGS_ALLREDUCE, MPI_COMM_WORLD, LARGE);
+        ASSERT_PATH(call_name(&call), NULL, "staged", check_staged(call, getenv("TEST_REASON")));
+    }
+}
+END_TEST
+
+static Suite *make_suite(void)
+{
+    Suite *suite = suite_create("nccl");
+    TCase *forced = test_case(suite, "forced");
+    tcase_add_loop_test(forced, each_collective, PGS_BCAST, PGS_COLLS);
+    tcase_add_loop_test(forced, each_type_and_op, 0, UNIT_COUNT);
+    tcase_add_test(forced, managed_and_pool_memory);
+    tcase_add_test(forced, derived_type_on_one_rank);
+    tcase_add_test(forced, one_rank_moves_to_another_gpu);
+    tcase_add_test(forced, counts_that_differ_are_an_error);
+    tcase_add_test(test_case(suite, "chosen"), only_large_calls);
+    TCase *mixed = test_case(suite, "mixed");
+    tcase_add_test(mixed, one_rank_has_a_host_buffer);
+    tcase_add_test(mixed, large_message_across_an_allreduce);
+    tcase_add_test(test_case(suite, "refused"), all_ranks_stage);
+    return suite;
+}
+
+int main(void)
+{
+    return test_gpu_main(make_suite);
+}

@@ -1,0 +1,40 @@
+#!/bin/bash
+# NCCL: forced, chosen by the topology, and ruled out.
+# shellcheck source=tests/gpu/lib.sh
+. "$TEST_SRCDIR/tests/gpu/lib.sh"
+
+need_nccl
+use_gpus 3
+run_gpu 3 PGSHIM_NCCL=on CK_RUN_CASE=forced "$programs/nccl"
+use_gpus 2
+run_gpu 2 PGSHIM_NCCL=on CK_RUN_CASE=mixed "$programs/nccl"
+run_gpu 2 CK_RUN_CASE=refused TEST_DEVICE=0 'TEST_REASON=no NCCL: ranks share a GPU' "$programs/nccl"
+run_gpu 2 CK_RUN_CASE=refused PGSHIM_NCCL=off "$programs/nccl"
+run_gpu 2 PGSHIM_REPRODUCIBLE=1 PGSHIM_NCCL=on "$programs/plain" sum
+output_lacks ' nccl '
+
+use_standins "the machines and the failures are made up"
+# chosen RANKS MACHINE LINK [NAME=VALUE...]
+chosen() {
+    run_gpu "$1" CK_RUN_CASE=chosen "HWLOC_XMLFILE=$machines/$2.xml" "TEST_LINK=$3" "${@:4}" \
+        "$programs/nccl"
+}
+chosen 4 nvlink NVLink
+chosen 2 pcie NVLink # only NVML knows
+chosen 2 pcie 'PCIe switch' STANDIN_FAIL=nvmlInit
+chosen 4 pcie 'across packages' TEST_ALLTOALL_IS_STAGED=1
+
+# refused_by_one REASON NAME=VALUE: rank 1 alone has the setting.
+refused_by_one() {
+    local rank=(env "LD_PRELOAD=$preload:$driver" PGSHIM_REPORT=1 CK_RUN_CASE=refused "TEST_REASON=$1")
+    succeeds mpi_job -n 1 "${rank[@]}" "$programs/nccl" : -n 1 "${rank[@]}" "$2" "$programs/nccl"
+    output_has "$1"
+}
+touch "$scratch/libnccl.so.2"
+refused_by_one 'no NCCL: some rank lacks the library' "LD_LIBRARY_PATH=$scratch:$LD_LIBRARY_PATH"
+refused_by_one 'no NCCL: it failed to start' STANDIN_FAIL=ncclCommInitRankConfig
+output_has 'pgshim: rank 1 cannot use NCCL.*ncclCommInitRankConfig failed'
+
+# The driver comes late, and a later vote notices.
+run_gpu 2 "$programs/plain" sum
+output_has 'MPI_Allreduce +nccl'

@@ -1,0 +1,132 @@
+/* How staging uses the driver, read from the stand-in's log. Run with PGSHIM_NCCL=off. */
+#include "tests/gpu/memories.h"
+
+#define PINNED_LIMIT (64 * PGS_MIB)
+
+static void exchange(enum pgs_coll coll, int *send, int *recv, int count)
+{
+    int counts[MOST_RANKS];
+    int displs[MOST_RANKS];
+    for (int rank = 0; rank < test_size; rank++) {
+        counts[rank] = count;
+        displs[rank] = rank * count;
+    }
+    if (coll == PGS_ALLTOALL)
+        MPI_Alltoall(send, count, MPI_INT, recv, count, MPI_INT, MPI_COMM_WORLD);
+    else
+        MPI_Alltoallv(send, counts, displs, MPI_INT, recv, counts, displs, MPI_INT, MPI_COMM_WORLD);
+}
+
+/* Each buffer is larger than all the memory that may be pinned. */
+START_TEST(alltoall_overlaps_in_bounded_memory)
+{
+    enum pgs_coll coll = _i ? PGS_ALLTOALLV : PGS_ALLTOALL;
+    const int count = (int)(PINNED_LIMIT / sizeof(int)) / test_size + 12345;
+    const size_t block = count * sizeof(int);
+    int *send = device_ints(count * test_size, test_rank);
+    int *recv = device_alloc(ON_DEVICE, block * test_size);
+
+    struct standin_log before = device_log();
+    ASSERT_PATH(_i ? "MPI_Alltoallv" : "MPI_Alltoall", expected_path(PGS_ALLTOALL), "staged",
+                exchange(coll, send, recv, count));
+    struct standin_log after = device_log();
+    ck_assert_uint_eq(after.on_device - before.on_device, block);
+    ck_assert_uint_eq(after.to_host - before.to_host, block * (test_size - 1));
+    ck_assert_uint_eq(after.to_device - before.to_device, block * (test_size - 1));
+    ck_assert_uint_eq(after.pageable, before.pageable);
+    ck_assert_uint_le(after.most_pinned, PINNED_LIMIT);
+
+    /* A peer's chunk came in while one of this rank's was still on its way out. A rank that always
+     * runs ahead sees none, but then its peers do. */
+    int overlaps = (int)(after.overlaps - before.overlaps);
+    PMPI_Allreduce(MPI_IN_PLACE, &overlaps, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    ck_assert_int_gt(overlaps, 0);
+
+    for (int rank = 0; rank < test_size; rank++)
+        assert_ints(recv + (size_t)rank * count, count, rank + test_rank * count);
+    free_ints(send);
+    free_ints(recv);
+}
+END_TEST
+
+static void one_of_each(int *send, int *recv, int count)
+{
+    int next = (test_rank + 1) % test_size;
+    MPI_Request requests[3];
+    exchange(PGS_ALLTOALL, send, recv, count);
+    MPI_Allreduce(send, recv, count, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    MPI_Irecv(recv, count, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Isend(send, count, MPI_INT, next, 0, MPI_COMM_WORLD, &requests[1]);
+    MPI_Ibcast(recv + count, count, MPI_INT, 0, MPI_COMM_WORLD, &requests[2]);
+    MPI_Status statuses[3];
+    MPI_Waitall(3, requests, statuses);
+}
+
+START_TEST(steady_state_pins_and_creates_nothing)
+{
+    const int count = 100000;
+    int *send = device_ints(count * test_size, 0);
+    int *recv = device_ints(count * test_size, 0);
+    one_of_each(send, recv, count);
+    struct standin_log before = device_log();
+    for (int round = 0; round < 100; round++)
+        one_of_each(send, recv, count);
+    struct standin_log after = device_log();
+    ck_assert_uint_gt(after.copies, before.copies);
+    ck_assert_uint_eq(after.pinnings, before.pinnings);
+    ck_assert_uint_eq(after.pageable, before.pageable);
+    ck_assert_uint_eq(after.streams, before.streams);
+    /* How many events are in flight at once depends on timing, up to the depth of the lanes. */
+    ck_assert_uint_le(after.creations - before.creations, 2 * PGS_MOVER_DEPTH);
+    free_ints(send);
+    free_ints(recv);
+}
+END_TEST
+
+START_TEST(beyond_the_limit_memory_is_pageable)
+{
+    const int count = (int)(PINNED_LIMIT / sizeof(int));
+    int *values = device_ints(count, test_rank);
+    MPI_Request request;
+    MPI_Ibcast(values, count, MPI_INT, 0, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    ck_assert_uint_le(device_log().most_pinned, PINNED_LIMIT);
+    assert_ints(values, count, 0);
+    free_ints(values);
+}
+END_TEST
+
+START_TEST(a_column_is_one_copy_of_its_data)
+{
+    const int rows = 500;
+    int *matrix = device_ints(rows * rows, 0);
+    MPI_Datatype column;
+    MPI_Type_vector(rows, 1, rows, MPI_INT, &column);
+    MPI_Type_commit(&column);
+    struct standin_log before = device_log();
+    MPI_Sendrecv(matrix, 1, column, 0, 0, matrix + 1, 1, column, 0, 0, MPI_COMM_SELF,
+                 MPI_STATUS_IGNORE);
+    struct standin_log after = device_log();
+    ck_assert_uint_eq(after.copies - before.copies, 2);
+    ck_assert_uint_eq(after.to_host - before.to_host, rows * sizeof(int));
+    assert_ints(matrix + rows + 1, 1, rows);
+    MPI_Type_free(&column);
+    free_ints(matrix);
+}
+END_TEST
+
+static Suite *make_suite(void)
+{
+    Suite *suite = suite_create("pipeline");
+    tcase_add_loop_test(test_case(suite, "alltoall"), alltoall_overlaps_in_bounded_memory, 0, 2);
+    TCase *pool = test_case(suite, "pool");
+    tcase_add_test(pool, steady_state_pins_and_creates_nothing);
+    tcase_add_test(pool, beyond_the_limit_memory_is_pageable);
+    tcase_add_test(pool, a_column_is_one_copy_of_its_data);
+    return suite;
+}
+
+int main(void)
+{
+    return test_gpu_main(make_suite);
+}

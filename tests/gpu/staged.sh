@@ -1,0 +1,17 @@
+#!/bin/bash
+# Staged collectives and messages.
+# shellcheck source=tests/gpu/lib.sh
+. "$TEST_SRCDIR/tests/gpu/lib.sh"
+
+use_gpus 1
+off=(PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off)
+
+run_gpu 3 "${off[@]}" "$programs/staged"
+run_gpu 2 "${off[@]}" PGSHIM_CHUNK=1KiB CK_RUN_CASE=datatypes "$programs/staged"
+run_gpu 2 "${off[@]}" PGSHIM_ALGORITHM=host TEST_PATH=any CK_RUN_CASE=datatypes "$programs/staged"
+run_gpu 2 "${off[@]}" "$programs/messages"
+run_gpu 4 "${off[@]}" "$programs/unrouted"
+run_gpu 2 "${off[@]}" "TEST_FILE=$scratch/file" "$programs/refused"
+
+# Two ranks on one GPU.
+run_gpu 2 TEST_DEVICE=0 CK_RUN_CASE=sizes "$programs/staged"

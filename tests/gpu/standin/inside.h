@@ -1,0 +1,76 @@
+/* What the stand-ins' files share. One lock covers all state. */
+#ifndef PGS_TESTS_GPU_STANDIN_INSIDE_H
+#define PGS_TESTS_GPU_STANDIN_INSIDE_H
+
+#include <cuda.h>
+#include <stdint.h>
+
+#include "tests/gpu/standin/standin.h"
+
+struct CUctx_st {
+    CUdevice device;
+    unsigned long long id; /* 0 while it does not exist */
+    int retains;
+    CUstream default_stream;
+};
+
+extern struct standin_log standin_totals;
+extern bool standin_initialised;
+
+int standin_lock(void);
+void standin_unlock(const int *held);
+#define LOCKED const int held_ __attribute__((cleanup(standin_unlock))) = standin_lock()
+
+/* Lets other threads in while this one waits. */
+void standin_pause(void);
+
+/* Counts a call towards an injected failure. */
+bool standin_must_fail(const char *function);
+
+__attribute__((format(printf, 1, 2))) _Noreturn void standin_misuse(const char *format, ...);
+void *standin_allocate(size_t bytes);
+
+/* NULL if the thread has no context. */
+CUcontext standin_current(void);
+
+#define REQUIRE(condition, error) \
+    do {                          \
+        if (!(condition))         \
+            return error;         \
+    } while (0)
+
+/* How a function of the driver begins. */
+#define ENTER                                                 \
+    LOCKED;                                                   \
+    REQUIRE(standin_initialised, CUDA_ERROR_NOT_INITIALIZED); \
+    REQUIRE(!standin_must_fail(__func__), CUDA_ERROR_UNKNOWN)
+#define ENTER_CONTEXT \
+    ENTER;            \
+    REQUIRE(standin_current(), CUDA_ERROR_INVALID_CONTEXT)
+
+enum standin_kind {
+    STANDIN_PAGEABLE,
+    STANDIN_PINNED,
+    STANDIN_DEVICE,
+    STANDIN_MANAGED
+};
+
+struct standin_place {
+    enum standin_kind kind;
+    CUdevice device;
+    char *data; /* where the CPU finds the bytes; NULL if they run past their allocation */
+};
+
+struct standin_place standin_find(uintptr_t address, size_t bytes);
+
+/* Queues work that returns whether it has finished; `argument` is then freed. */
+CUresult standin_enqueue(CUstream stream, bool (*work)(void *), void *argument);
+
+/* What a context's end takes with it. */
+void standin_drop_memory(CUcontext context);
+void standin_drop_streams(CUcontext context);
+
+/* Whether any queued copy touches the range. */
+bool standin_is_busy(const char *data, size_t bytes);
+
+#endif

@@ -1,0 +1,64 @@
+/* The NCCL stand-in: the ranks share a file with a pipe for each pair, and a group of calls is a
+ * list of messages that move while its stream is polled. */
+#ifndef PGS_TESTS_GPU_STANDIN_NCCL_INSIDE_H
+#define PGS_TESTS_GPU_STANDIN_NCCL_INSIDE_H
+
+#include <nccl.h>
+#include <stdatomic.h>
+
+#include "tests/gpu/standin/inside.h"
+
+#define MOST_RANKS STANDIN_DEVICES
+#define PIPE_BYTES ((size_t)256 << 10)
+
+/* The sender's release of `written` pairs with the receiver's acquire, and `read` the other way. */
+struct pipe {
+    atomic_size_t written, read;
+    char data[PIPE_BYTES];
+};
+
+struct board {
+    atomic_int device_plus_one[MOST_RANKS];
+    struct pipe pipes[]; /* by sender, then by receiver */
+};
+
+/* Never freed, so that queued work and the checks can still look at it. */
+struct ncclComm {
+    ncclUniqueId id;
+    struct board *board; /* NULL once destroyed */
+    int rank, size;
+    CUdevice device;
+    bool blocking, joined;
+    ncclResult_t error;
+    struct group *launching; /* ended, but not on its stream yet */
+    struct ncclComm *next;
+};
+
+#define ENTER_NCCL \
+    LOCKED;        \
+    REQUIRE(!standin_must_fail(__func__), ncclSystemError)
+
+/* What must match between the two ends of a message. */
+struct envelope {
+    char call[24];
+    size_t bytes;
+    int type, op, root;
+};
+
+/* Add to the thread's open group. The data is at an address that the CPU can use. */
+void standin_add_message(bool sending, int peer, char *data, const struct envelope *envelope);
+
+/* Receives from every rank, and reduces into `out` when the group's messages have arrived. */
+void standin_add_reduction(char *out, const struct envelope *envelope);
+
+/* Bracket each call; together they are a group of their own if none is open. */
+ncclResult_t standin_begin_call(ncclComm_t comm, cudaStream_t stream);
+ncclResult_t standin_end_call(ncclResult_t result);
+
+/* Puts comm->launching on its stream. */
+void standin_launch(ncclComm_t comm);
+
+void standin_reduce(char *out, const char *inputs, int count, const struct envelope *envelope);
+size_t standin_type_size(ncclDataType_t type);
+
+#endif

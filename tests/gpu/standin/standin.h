@@ -1,0 +1,44 @@
+/* What the stand-ins for libcuda.so.1, libnccl.so.2 and libnvidia-ml.so.1 offer besides those
+ * libraries' own functions. They are for tests only, and stricter than the real ones:
+ *
+ *   - the CPU faults on a device address;
+ *   - queued work happens only when its own stream or event is waited on, or polled twice;
+ *   - a call without the right current context fails;
+ *   - what the real libraries leave undefined, such as a dead handle, ends the process;
+ *   - NCCL refuses two ranks on one GPU, host buffers and calls that do not match, and never tells
+ *     a rank that its peer has failed.
+ *
+ * There are STANDIN_DEVICES devices; device d sits at PCI bus 0x10 * (d + 1). */
+#ifndef PGS_TESTS_GPU_STANDIN_STANDIN_H
+#define PGS_TESTS_GPU_STANDIN_STANDIN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define STANDIN_DEVICES 8
+
+struct standin_log {
+    /* Totals. */
+    size_t to_host, to_device, on_device; /* bytes copied */
+    size_t pageable;                      /* of those, through memory that was not pinned */
+    size_t copies;
+    size_t overlaps; /* copies to a device that began while one to the host was in flight */
+    size_t pinnings, creations; /* of host memory; of streams and events */
+    size_t nccl_groups;
+    size_t most_pinned; /* bytes at one time */
+
+    /* At present. */
+    size_t contexts, retains, streams, events, pinned, nccl_comms;
+};
+
+void standin_read_log(struct standin_log *log);
+
+/* Makes the nth next call (from 1) of a function fail, or of any function for NULL; 0 disarms. The
+ * name "kernel" stands for a collective's run on the device, whose error is asynchronous.
+ * STANDIN_FAIL=name in the environment makes every call of a function fail. */
+void standin_fail(const char *function, size_t nth);
+
+/* The function that failed since the last standin_fail, or NULL. */
+const char *standin_failed(void);
+
+#endif

@@ -5,7 +5,7 @@
 /* A call that the host can finish at once turns its loop a few times; those cost nothing. */
 #define FREE_TURNS 8
 
-static PGS_THREAD_LOCAL struct pgs_blocked *current;
+PGS_THREAD_LOCAL struct pgs_blocked *pgs_blocked_now;
 static PGS_THREAD_LOCAL bool watching;
 
 /* The host may hold its lock while it calls the hook, so a thread sleeps there only when no other
@@ -14,22 +14,23 @@ static atomic_int threads_inside;
 
 void pgs_blocked_enter(struct pgs_blocked *blocked)
 {
-    blocked->outer = current;
-    current = blocked;
-    if (!blocked->outer && pgs_job.thread_level == MPI_THREAD_MULTIPLE)
+    blocked->outer = pgs_blocked_now;
+    pgs_blocked_now = blocked;
+    blocked->counted = !blocked->outer && pgs_job.thread_level == MPI_THREAD_MULTIPLE;
+    if (blocked->counted)
         atomic_fetch_add_explicit(&threads_inside, 1, memory_order_relaxed);
 }
 
 void pgs_blocked_leave(struct pgs_blocked *blocked)
 {
-    current = blocked->outer;
-    if (!blocked->outer && pgs_job.thread_level == MPI_THREAD_MULTIPLE)
+    pgs_blocked_now = blocked->outer;
+    if (blocked->counted)
         atomic_fetch_sub_explicit(&threads_inside, 1, memory_order_relaxed);
 }
 
 void pgs_hook_turn(bool busy)
 {
-    struct pgs_blocked *blocked = current;
+    struct pgs_blocked *blocked = pgs_blocked_now;
     if (busy)
         pgs_host_was_busy();
     if (!blocked || busy || watching || ++blocked->turns <= FREE_TURNS)

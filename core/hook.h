@@ -9,9 +9,13 @@ struct pgs_blocked {
     /* Optional. Called about once a millisecond from inside the host, so it must not call MPI. */
     void (*watch)(struct pgs_blocked *blocked);
     unsigned turns;
+    bool counted;
     struct pgs_waiter waiter;
     struct pgs_blocked *outer;
 };
+
+/* The innermost bracket that this thread is in, or NULL. */
+extern PGS_THREAD_LOCAL struct pgs_blocked *pgs_blocked_now;
 
 /* Bracket a blocking call of the host, with `blocked` zeroed but for `watch`. Brackets nest. */
 void pgs_blocked_enter(struct pgs_blocked *blocked);

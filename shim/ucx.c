@@ -11,10 +11,20 @@ static void *find_in_ucx(const char *name)
     return symbol ? symbol : pgs_loaded_symbol("libucp", name);
 }
 
-PGS_EXPORT unsigned ucp_worker_progress(void *worker)
+PGS_INLINE unsigned turn_ucx(void *worker)
 {
     unsigned (*next)(void *) = PGS_HOST_ADDRESS("ucp_worker_progress", find_in_ucx);
-    unsigned events = next(worker);
+    return next(worker);
+}
+
+__attribute__((noinline)) static unsigned turn_with_hook(void *worker)
+{
+    unsigned events = turn_ucx(worker);
     pgs_hook_turn(events > 0);
     return events;
+}
+
+PGS_EXPORT unsigned ucp_worker_progress(void *worker)
+{
+    return pgs_blocked_now ? turn_with_hook(worker) : turn_ucx(worker);
 }

@@ -44,7 +44,7 @@ void pgs_mpi_initialized(void)
 
 PGS_EXPORT int MPI_Init(int *argc, char ***argv)
 {
-    int code = NEXT(Init)(argc, argv);
+    int code = PGS_POLITELY(NEXT(Init)(argc, argv));
     if (code == MPI_SUCCESS)
         pgs_mpi_initialized();
     return code;
@@ -52,7 +52,7 @@ PGS_EXPORT int MPI_Init(int *argc, char ***argv)
 
 PGS_EXPORT int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    int code = NEXT(Init_thread)(argc, argv, required, provided);
+    int code = PGS_POLITELY(NEXT(Init_thread)(argc, argv, required, provided));
     if (code == MPI_SUCCESS)
         pgs_mpi_initialized();
     return code;

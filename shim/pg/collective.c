@@ -54,9 +54,10 @@ static bool is_doomed(pg_group *group, struct pgs_task *task, uint64_t number)
 {
     if (number < group->doomed)
         return false;
-    struct pgs_rank_list failed = {0};
-    pgs_roll_list_failed(group, number, &failed);
-    pgs_fail(&task->error, PGS_ERR_PEER, "the group has failed on %s", pgs_rank_list_text(&failed));
+    struct pgs_rank_list lost = {0};
+    pgs_roll_list_lost(group, number, &lost);
+    pgs_fail(&task->error, PGS_ERR_PEER, "%s gave up or destroyed the group before this call",
+             pgs_rank_list_text(&lost));
     return true;
 }
 
@@ -75,10 +76,7 @@ static const char *name_the_absent(pg_group *group, uint64_t number, bool over_s
 void pgs_collective_prepare_timeout(pg_group *group, uint64_t collective, double seconds)
 {
     /* A short wait is often one of many, and in a large group every question costs. */
-    enum {
-        SMALL_GROUP = 64
-    };
-    if (seconds >= (group->team.facts.size <= SMALL_GROUP ? 0.01 : 1.0))
+    if (seconds >= (group->team.facts.size <= PGS_ROLL_SMALL ? 0.01 : 1.0))
         pgs_roll_ask(group, collective);
 }
 

@@ -5,7 +5,7 @@
 #include "core/wait.h"
 #include "shim/pg/retired.h"
 #include "shim/pg/roll.h"
-#include "shim/pg/transfer.h"
+#include "shim/pg/work.h"
 #include "shim/router.h"
 
 /* How long to wait before asking the others, between questions, and for the messages that were
@@ -49,15 +49,6 @@ static bool is_settled(const pg_group *group)
     return !(condition & PGS_GROUP_LENT) || condition & PGS_GROUP_DESERTED;
 }
 
-/* All other members have closed, having begun `common` collectives: ends what can never finish. */
-static void give_up(pg_group *group, uint64_t common)
-{
-    uint64_t oldest = pgs_group_unfinished(group);
-    if (oldest > common && group->pending[PGS_QUEUE_COLLECTIVES])
-        pgs_group_fail(group, oldest, "another member destroyed it without calling a collective");
-    atomic_fetch_or(&group->condition, PGS_GROUP_DESERTED);
-}
-
 static pg_status settle(struct pgs_caller caller, pg_group *group, double seconds)
 {
     struct pgs_waiter waiter = {0};
@@ -75,9 +66,9 @@ static pg_status settle(struct pgs_caller caller, pg_group *group, double second
         double waited = (double)(pgs_now() - began) * 1e-9;
         if (waited >= ask_at) {
             open = (struct pgs_rank_list){0};
-            uint64_t common = pgs_roll_ask_closed(group, &open);
+            pgs_roll_ask_closed(group, &open);
             if (all_closed)
-                give_up(group, common);
+                atomic_fetch_or(&group->condition, PGS_GROUP_DESERTED);
             all_closed = open.count == 0;
             ask_at = waited + PATIENCE_SECONDS + waited / 8;
         }
@@ -95,7 +86,7 @@ static pg_status settle(struct pgs_caller caller, pg_group *group, double second
 static void dismantle(pg_group *group)
 {
     MPI_Comm comm = group->team.comm;
-    pgs_transfers_forget(group);
+    pgs_receive_cache_free(&group->receive_cache);
     pgs_roll_leave(group);
     pgs_router_tear_down(&group->team);
     pgs_retire(comm, group->id);

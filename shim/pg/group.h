@@ -3,6 +3,7 @@
 #define PGS_SHIM_PG_GROUP_H
 
 #include "core/team.h"
+#include "shim/pg/receive.h"
 #include "shim/pg/status.h"
 
 /* Work in one queue starts in the order of the calls. */
@@ -31,8 +32,8 @@ struct pg_group {
     void *_Atomic stream;
 
     _Atomic uint64_t collectives; /* begun so far; they are numbered from 1 */
-    _Atomic uint64_t doomed;      /* the first that some other member has given up, or UINT64_MAX */
-    uint64_t given_up;            /* the first that this member has; set with `failure` */
+    _Atomic uint64_t doomed; /* the first that some other member will never finish, or UINT64_MAX */
+    uint64_t given_up;       /* the first that this member has; set with `failure` */
     /* Whoever ends work lowers its count with release, so that a thread which acquires a zero may
      * use the team. */
     atomic_int pending[PGS_QUEUES];
@@ -41,7 +42,7 @@ struct pg_group {
 
     atomic_int references; /* the program's, and one for each handle of work that had to wait */
     uint64_t id;           /* equal on all members, and unique in the job */
-    _Atomic MPI_Request spent_request; /* or 0; see transfer.c */
+    struct pgs_receive_cache receive_cache;
     int *world_ranks;
     struct pgs_roll *roll;
     pg_group *next;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/job.h"
 #include "core/wait.h"
 #include "shim/pg/transfer.h"
 #include "shim/pg/types.h"
@@ -135,12 +136,13 @@ static pg_status conclude(struct pgs_transfer *transfer, pg_envelope *envelope)
 PGS_INLINE void finish(struct pgs_transfer *receive, struct pgs_transfer *send, double seconds)
 {
     struct pgs_waiter waiter = {0};
-    for (;;) {
+    /* The host's own test is pause enough at first. */
+    for (int eager_polls = pgs_job.crowded ? 0 : 32;; eager_polls -= eager_polls > 0) {
         bool received = !receive || poll(receive);
         bool sent = !send || poll(send);
         if (received && sent)
             return;
-        if (pgs_wait(&waiter) && pgs_waited(&waiter) >= seconds) {
+        if (!eager_polls && pgs_wait(&waiter) && pgs_waited(&waiter) >= seconds) {
             if (!sent)
                 time_out(send, seconds);
             if (!received)

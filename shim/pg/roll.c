@@ -20,7 +20,7 @@ enum purpose {
     QUESTION,
     ANSWER,
     ARRIVAL,
-    FAILURE
+    NEWS /* of a failure, or a farewell */
 };
 
 /* Every note carries its sender's standing. */
@@ -41,6 +41,7 @@ struct outgoing {
 struct pgs_roll {
     pg_group *group;
     struct pgs_roll *next;
+    bool failed_elsewhere;
     struct {
         struct standing standing;
         bool asked; /* and has not answered yet */
@@ -74,6 +75,15 @@ static struct standing own_standing(const struct pgs_roll *roll)
     };
 }
 
+/* The first collective in which it is no use to wait for the member, or UINT64_MAX. */
+static uint64_t first_lost(const struct standing *standing)
+{
+    if (standing->given_up)
+        return standing->given_up;
+    return standing->closed && standing->collectives < UINT64_MAX ? standing->collectives + 1
+                                                                  : UINT64_MAX;
+}
+
 static struct departure *find_departure(uint64_t group)
 {
     for (size_t i = 0; i < PGS_COUNT_OF(departed); i++)
@@ -105,6 +115,14 @@ static bool tell(const pg_group *group, int rank, enum purpose purpose)
     return post(note, group->world_ranks[rank]);
 }
 
+static bool tell_all(const pg_group *group, enum purpose purpose)
+{
+    bool told = true;
+    for (int rank = 0; rank < group->team.facts.size; rank++)
+        told &= rank == group->team.rank || tell(group, rank, purpose);
+    return told;
+}
+
 static void take(const struct note *note, int world_rank)
 {
     struct pgs_roll *roll = rolls;
@@ -112,8 +130,9 @@ static void take(const struct note *note, int world_rank)
         roll = roll->next;
     if (roll) {
         roll->members[note->from].standing = note->standing;
-        if (note->standing.given_up && note->standing.given_up < roll->group->doomed)
-            roll->group->doomed = note->standing.given_up;
+        roll->failed_elsewhere |= note->standing.given_up != 0;
+        if (first_lost(&note->standing) < roll->group->doomed)
+            roll->group->doomed = first_lost(&note->standing);
         if (note->purpose == ANSWER)
             roll->members[note->from].asked = false;
     }
@@ -231,13 +250,17 @@ void pgs_roll_leave(pg_group *group)
     if (!roll)
         return;
     pthread_mutex_lock(&lock);
+    /* A member that goes on to block in plain MPI could not answer a later question. */
+    if (group->team.facts.size <= PGS_ROLL_SMALL && pgs_group_condition(group) & PGS_GROUP_CLOSING)
+        tell_all(group, NEWS);
+    serve();
     struct pgs_roll **link = &rolls;
     while (*link != roll)
         link = &(*link)->next;
     *link = roll->next;
     struct standing standing = own_standing(roll);
     departed[departures++ % PGS_COUNT_OF(departed)] =
-        (struct departure){group->id, standing, standing.given_up || group->doomed != UINT64_MAX};
+        (struct departure){group->id, standing, standing.given_up || roll->failed_elsewhere};
     group->roll = NULL;
     pthread_mutex_unlock(&lock);
     free(roll);
@@ -275,49 +298,31 @@ void pgs_roll_list_absent(pg_group *group, uint64_t collective, struct pgs_rank_
     pthread_mutex_unlock(&lock);
 }
 
-uint64_t pgs_roll_ask_closed(pg_group *group, struct pgs_rank_list *open)
+void pgs_roll_ask_closed(pg_group *group, struct pgs_rank_list *open)
 {
-    uint64_t common = UINT64_MAX;
     pthread_mutex_lock(&lock);
     serve();
-    for (int rank = 0; rank < group->team.facts.size; rank++) {
-        const struct standing *standing = &group->roll->members[rank].standing;
-        if (rank == group->team.rank)
-            continue;
-        if (!standing->closed) {
+    for (int rank = 0; rank < group->team.facts.size; rank++)
+        if (rank != group->team.rank && !group->roll->members[rank].standing.closed) {
             ask(group, rank);
             pgs_rank_list_add(open, rank);
-        } else if (standing->collectives < common) {
-            common = standing->collectives;
         }
-    }
     pthread_mutex_unlock(&lock);
-    return common;
-}
-
-static bool tell_all(const pg_group *group, enum purpose purpose)
-{
-    bool told = true;
-    for (int rank = 0; rank < group->team.facts.size; rank++)
-        told &= rank == group->team.rank || tell(group, rank, purpose);
-    return told;
 }
 
 void pgs_roll_tell_failure(pg_group *group)
 {
     pthread_mutex_lock(&lock);
-    tell_all(group, FAILURE);
+    tell_all(group, NEWS);
     pthread_mutex_unlock(&lock);
 }
 
-void pgs_roll_list_failed(pg_group *group, uint64_t collective, struct pgs_rank_list *failed)
+void pgs_roll_list_lost(pg_group *group, uint64_t collective, struct pgs_rank_list *lost)
 {
     pthread_mutex_lock(&lock);
-    for (int rank = 0; rank < group->team.facts.size; rank++) {
-        uint64_t given_up = group->roll->members[rank].standing.given_up;
-        if (given_up && given_up <= collective)
-            pgs_rank_list_add(failed, rank);
-    }
+    for (int rank = 0; rank < group->team.facts.size; rank++)
+        if (first_lost(&group->roll->members[rank].standing) <= collective)
+            pgs_rank_list_add(lost, rank);
     pthread_mutex_unlock(&lock);
 }
 

@@ -1,11 +1,14 @@
 /* The roll: what a member knows of how far the others have come. The host cannot say whom its
  * collective waits for, so a member that has waited long asks the others by a note on the hidden
  * communicator, and they answer from inside any wait of pgshim's. A healthy program sends notes
- * only for a monitored barrier. All functions are thread-safe. */
+ * only for a monitored barrier and as a farewell. All functions are thread-safe. */
 #ifndef PGS_SHIM_PG_ROLL_H
 #define PGS_SHIM_PG_ROLL_H
 
 #include "shim/pg/group.h"
+
+/* In a group up to this size, a note to every member is cheap. */
+#define PGS_ROLL_SMALL 64
 
 /* Local. pgs_roll_stop is collective over WORLD, and answers until no note is under way. */
 void pgs_roll_start(void);
@@ -25,14 +28,15 @@ void pgs_roll_ask(pg_group *group, uint64_t collective);
 void pgs_roll_list_absent(pg_group *group, uint64_t collective, struct pgs_rank_list *absent);
 
 /* Asks the other members that are not known to have closed, and lists them. A member has closed
- * once it is destroying the group and its receives have ended. Returns the number of collectives
- * that every closed member has begun. */
-uint64_t pgs_roll_ask_closed(pg_group *group, struct pgs_rank_list *open);
+ * once it is destroying the group and its receives have ended. */
+void pgs_roll_ask_closed(pg_group *group, struct pgs_rank_list *open);
 
-/* Tells all members that the group has failed here; and lists those that have told of giving up
- * this collective. Their notes lower the group's `doomed`. */
+/* Tells all members that the group has failed here. */
 void pgs_roll_tell_failure(pg_group *group);
-void pgs_roll_list_failed(pg_group *group, uint64_t collective, struct pgs_rank_list *failed);
+
+/* Lists the members that have given this collective up, or closed without it. Their notes lower the
+ * group's `doomed`. */
+void pgs_roll_list_lost(pg_group *group, uint64_t collective, struct pgs_rank_list *lost);
 
 /* Whether a group that has lately left the roll is known to have failed on some member. */
 bool pgs_roll_failed_anywhere(uint64_t group);

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shim/pg/span.h"
-
 /* Sends that could not be taken back keep their copy; see give_up_send. */
 struct leftover {
     void *copy;
@@ -29,53 +27,21 @@ static void *host_buffer(const struct pgs_transfer *self)
     return self->message.receive ? staged->recv.base : staged->send.base;
 }
 
-/* MPICH 4.0 reports an error of MPI_Test, such as a truncation, to the request's communicator only
- * if the request remembers one, and otherwise to WORLD's handler, which belongs to the program and
- * is fatal by default. A persistent request always remembers.
- *
- * On a communicator of one rank, though, it cannot cancel a persistent request. There a plain one
- * remembers as long as it has to wait; so only a receive whose message has come is persistent, and
- * a lock keeps other threads from sending between the probe and the post. */
+/* For pgs_receive_post in a group of one. */
 static pthread_mutex_t alone_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static bool host_forgets_communicator(void)
-{
-    return pgs_host.family != PGS_HOST_OPEN_MPI;
-}
-
-/* Freeing a persistent request takes a quarter as long as a small message, so it is put off until
- * the group's next receive has been posted and there is nothing to do but wait. */
-static void exchange_spent_request(pg_group *group, MPI_Request request)
-{
-    MPI_Request spent = atomic_exchange(&group->spent_request, request);
-    if (spent)
-        PMPI(Request_free)(&spent);
-}
-
-void pgs_transfers_forget(pg_group *group)
-{
-    if (atomic_load_explicit(&group->spent_request, memory_order_relaxed))
-        exchange_spent_request(group, 0);
-}
 
 static int post_receive(struct pgs_transfer *self, const struct pgs_span *span)
 {
-    const struct pgs_team *team = &self->work.group->team;
-    int source = self->message.peer == PG_ANY_SOURCE ? MPI_ANY_SOURCE : self->message.peer;
-    int tag = self->message.tag == PG_ANY_TAG ? MPI_ANY_TAG : self->message.tag;
-    int persistent = host_forgets_communicator();
-    if (persistent && team->facts.size == 1)
-        PMPI(Iprobe)(source, tag, team->comm, &persistent, MPI_STATUS_IGNORE);
-    self->persistent = persistent;
-    if (!persistent)
-        return PMPI(Irecv)(host_buffer(self), span->count, span->type, source, tag, team->comm,
-                           &self->request);
-    int code = PMPI(Recv_init)(host_buffer(self), span->count, span->type, source, tag, team->comm,
-                               &self->request);
-    if (code == MPI_SUCCESS)
-        code = PMPI(Start)(&self->request);
-    pgs_transfers_forget(self->work.group);
-    return code;
+    pg_group *group = self->work.group;
+    const struct pgs_message *message = &self->message;
+    struct pgs_receive_arguments arguments = {
+        .buffer = host_buffer(self),
+        .span = *span,
+        .source = message->peer == PG_ANY_SOURCE ? MPI_ANY_SOURCE : message->peer,
+        .tag = message->tag == PG_ANY_TAG ? MPI_ANY_TAG : message->tag,
+    };
+    return pgs_receive_post(&group->receive_cache, &group->team, &arguments, &self->request,
+                            &self->request_kind);
 }
 
 static int post(struct pgs_transfer *self)
@@ -187,8 +153,7 @@ static enum pgs_step test(struct pgs_transfer *self, unsigned condition)
             return give_up_send(self, condition);
         return PGS_STEP_IDLE;
     }
-    if (self->persistent)
-        exchange_spent_request(self->work.group, self->request);
+    pgs_receive_end(&self->work.group->receive_cache, &self->request, self->request_kind);
     if (code != MPI_SUCCESS)
         return fail_in_host(self, code, &status);
     return self->message.receive ? read_envelope(self, &status) : PGS_STEP_DONE;
@@ -249,8 +214,7 @@ static enum pgs_step step_transfer(pg_work *work)
                                 .comm = work->group->team.comm});
     if (work->staging.active)
         pgs_staging_end(&work->staging, true);
-    if (self->copy)
-        free(self->copy);
+    free(self->copy);
     return step;
 }
 
@@ -281,7 +245,8 @@ pg_status pgs_transfer_init(struct pgs_transfer *self, const char *call, pg_grou
                   message->count * message->element);
     self->message = *message;
     self->phase = PGS_TRANSFER_PREPARING;
-    self->persistent = self->cancelling = false;
+    self->request_kind = PGS_REQUEST_PLAIN;
+    self->cancelling = false;
     self->copy = NULL;
     if (!pgs_gpu_possible())
         return PG_OK;

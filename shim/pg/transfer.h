@@ -24,8 +24,9 @@ struct pgs_transfer {
     pg_work work;
     struct pgs_message message;
     enum pgs_transfer_phase phase;
-    bool persistent, cancelling;
+    bool cancelling;
     MPI_Request request;
+    enum pgs_request_kind request_kind;
     size_t received; /* bytes */
     void *copy;      /* what is sent in place of the buffer, or NULL */
 };
@@ -36,8 +37,5 @@ pg_status pgs_transfer_init(struct pgs_transfer *transfer, const char *call, pg_
 
 /* Makes a send, before its first step, independent of the program's buffer. Fails likewise. */
 pg_status pgs_transfer_copy_input(struct pgs_transfer *transfer);
-
-/* Frees what the group's finished transfers have left with the host. */
-void pgs_transfers_forget(pg_group *group);
 
 #endif

@@ -168,6 +168,12 @@ GROUP_TEST(abort_releases_the_others, on_fresh_group)
     RETURNS(PG_ERR_GROUP_FAILED, "pg_barrier", pg_barrier(group, &work));
 }
 
+GROUP_TEST(leaving_releases_the_others, on_fresh_group)
+{
+    if (rank != 0)
+        RETURNS(PG_ERR_PEER, "rank", pg_barrier(group, NULL));
+}
+
 GROUP_TEST(destroy_gives_up_what_nobody_joins, on_fresh_group)
 {
     pg_work *works[2] = {0};
@@ -210,6 +216,7 @@ void add_failure_tests(Suite *suite)
     tcase_add_test(tests, monitored_barrier_spares_the_present);
     tcase_add_test(tests, abort_ends_everything);
     tcase_add_test(tests, abort_releases_the_others);
+    tcase_add_test(tests, leaving_releases_the_others);
     tcase_add_test(tests, destroy_gives_up_what_nobody_joins);
     if (!getenv("TEST_PATH")) /* only shared memory can tell */
         tcase_add_test(tests, mismatched_calls);

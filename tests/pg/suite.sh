@@ -13,5 +13,5 @@ run_suite 3 PGSHIM_PROGRESS_THREAD=off PGSHIM_REPRODUCIBLE=1 "$suite"
 run_suite 1 PGSHIM_DISABLE=1 TEST_PATH=host "$suite"
 run_suite 2 PGSHIM_DISABLE=1 TEST_PATH=host "$suite"
 # With a timeout, the host is given copies of the buffers.
-run_suite 3 PGSHIM_ALGORITHM=host PGSHIM_TIMEOUT=100 TEST_PATH=host "$suite"
+run_suite 3 PGSHIM_ALGORITHM=host PGSHIM_TIMEOUT=100 TEST_PATH=any "$suite"
 run_suite 4 MPIR_CVAR_NUM_CLIQUES=2 TEST_PATH=any "$suite"

@@ -114,7 +114,7 @@ GROUP_TEST(cancelling, on_both_groups)
     bool done;
     pg_work *work;
     for (int source = 0; source < 2; source++) {
-        OK(pg_irecv(group, &value, 1, PG_INT32, source ? PG_ANY_SOURCE : previous(), 7, &work));
+        OK(pg_irecv(group, &value, 1, PG_INT32, source ? previous() : PG_ANY_SOURCE, 7, &work));
         OK(pg_work_test(work, &done));
         ck_assert(!done && pg_work_source_rank(work) == PG_NO_RANK && pg_work_tag(work) == -1);
         OK(pg_work_cancel(work));
@@ -166,6 +166,12 @@ static void truncate_one(size_t count, bool message_first, bool blocking)
     for (size_t i = count / 2; i < count; i++)
         ck_assert(room[i] == 0);
     finish(send);
+
+    /* The very same receive again, which reuses the host's request. */
+    pg_envelope envelope;
+    OK(pg_sendrecv(group, sent, 1, next(), 3, room, count / 2, receive ? PG_ANY_SOURCE : previous(),
+                   receive ? PG_ANY_TAG : 3, PG_INT32, &envelope));
+    ck_assert(envelope.count == 1 && room[0] == sent[0]);
     pg_work_free(receive);
     free(sent);
     free(room);

@@ -102,14 +102,16 @@ static void time_allreduce(const struct bench_options *options, const char *name
     free_vectors(&v);
 }
 
-/* One time is one way: an even rank and its neighbour take turns to send. */
-static void ping_pong(long times, void (*send)(double *ball, int peer),
+/* One time is one way: an even rank and its neighbour take turns to send. The receives go round
+ * 1 or 8 buffers, because pgshim is quicker to repeat a receive than to post a new one. */
+static void ping_pong(long times, const long *buffers, void (*send)(double *ball, int peer),
                       void (*receive)(double *ball, int peer))
 {
-    double ball = 0;
+    double balls[8] = {0};
     int peer = bench_ranks.rank ^ 1;
     for (long turn = 0; turn < times && peer < bench_ranks.size; turn++)
-        (turn % 2 == bench_ranks.rank % 2 ? send : receive)(&ball, peer);
+        (turn % 2 == bench_ranks.rank % 2 ? send : receive)(&balls[turn / 2 & (*buffers - 1)],
+                                                            peer);
 }
 
 static void send_through_pg(double *ball, int peer)
@@ -132,16 +134,14 @@ static void receive_through_host(double *ball, int peer)
     PMPI_Recv(ball, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-static void ping_pong_through_pg(void *unused, long times)
+static void ping_pong_through_pg(void *buffers, long times)
 {
-    (void)unused;
-    ping_pong(times, send_through_pg, receive_through_pg);
+    ping_pong(times, buffers, send_through_pg, receive_through_pg);
 }
 
-static void ping_pong_through_host(void *unused, long times)
+static void ping_pong_through_host(void *buffers, long times)
 {
-    (void)unused;
-    ping_pong(times, send_through_host, receive_through_host);
+    ping_pong(times, buffers, send_through_host, receive_through_host);
 }
 
 static void note_time(pg_work *work, pg_status status, void *finished)
@@ -190,9 +190,12 @@ static void run(const struct bench_options *options, struct bench_results *resul
         time_allreduce(options, "allreduce", allreduce_blocking, options->sizes[i], results);
         time_allreduce(options, "allreduce+wait", allreduce_and_wait, options->sizes[i], results);
     }
-    const struct bench_trial trials[] = {{"pg", NULL, ping_pong_through_pg, NULL},
-                                         {"host", NULL, ping_pong_through_host, NULL}};
-    bench_alternate(options, trials, 2, "ping-pong", sizeof(double), results);
+    for (long buffers = 1; buffers <= 8; buffers *= 8) {
+        const struct bench_trial trials[] = {{"pg", &buffers, ping_pong_through_pg, NULL},
+                                             {"host", &buffers, ping_pong_through_host, NULL}};
+        bench_alternate(options, trials, 2, buffers == 1 ? "ping-pong" : "ping-pong-moving",
+                        sizeof(double), results);
+    }
     time_overlap(options, results);
     check(pg_finalize());
 }

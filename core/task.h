@@ -20,7 +20,8 @@ struct pgs_task;
 struct pgs_algorithm {
     const char *name;
     enum pgs_path path;
-    bool takes_movers; /* unless it reduces; otherwise its buffers must be host memory */
+    bool takes_movers;  /* unless it reduces; otherwise its buffers must be host memory */
+    bool reads_buffers; /* on the host path, with the CPU: even a CUDA-aware host needs staging */
 
     /* Whether it can run the operation. Pure; reads only coll, reduction, bytes and the facts. */
     bool (*can_run)(const struct pgs_op *op, const struct pgs_facts *facts);

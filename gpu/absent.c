@@ -21,6 +21,11 @@ bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, struct pg
     return true;
 }
 
+bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error)
+{
+    return pgs_stage_open(stage, op, error);
+}
+
 const struct pgs_op *pgs_stage_op(const struct pgs_stage *stage)
 {
     (void)stage;

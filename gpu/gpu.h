@@ -68,6 +68,9 @@ struct pgs_stage;
  * arrays of counts and displacements must outlive the stage. */
 bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
 
+/* pgs_stage_open, even if the host takes device buffers. */
+bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
+
 /* The same operation on host memory: only the two bases differ. */
 const struct pgs_op *pgs_stage_op(const struct pgs_stage *stage);
 

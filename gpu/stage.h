@@ -30,9 +30,6 @@ struct pgs_stage_plan pgs_stage_plan_of(const struct pgs_op *op);
 bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *plan,
                        struct pgs_error *error);
 
-/* pgs_stage_open, even if the host takes device buffers. */
-bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
-
 /* Whether a side is staged, and what stands in for its base: the base itself if it is not. */
 bool pgs_stage_holds(const struct pgs_stage *stage, enum pgs_side side);
 char *pgs_stage_base(const struct pgs_stage *stage, enum pgs_side side, const void *base);

@@ -119,6 +119,7 @@ enum pgs_step pgs_staged_path(struct pgs_gpu_team *gpu)
     if (gpu->steered)
         pgs_task_init(inner, gpu->team, inner->op, gpu->steered);
     bool host_takes_it = inner->path == PGS_PATH_HOST && gpu->context &&
+                         !inner->algorithm->reads_buffers &&
                          pgs_host_takes_devices(pgs_coll_reduces(inner->op->coll));
     if (!gpu->context || host_takes_it)
         return pgs_gpu_go_on(gpu, step_inner);

@@ -1,28 +1,71 @@
-"""PyTorch's own distributed tests against this backend: make check-torch."""
+"""PyTorch's own distributed tests against this backend: make check-torch.
 
+They decide at import, by the backend's name, which of them apply, and under a new name most of those
+on the CPU do not. So the module is loaded once for each name below, and every test that applies
+to one of them runs on pgshim.
+"""
+
+import importlib.util
 import multiprocessing
 import os
-
-os.environ["BACKEND"] = "pgshim"
-os.environ.setdefault("WORLD_SIZE", "3")
+import sys
+import unittest
 
 import pytest
-from torch.testing._internal.common_distributed import DistTestCases
+import torch._dynamo  # noqa: F401 - each rank of each test would import it
+from torch.testing._internal import common_distributed
 
-import pgshim  # noqa: F401 - the import registers the backend
+import pgshim._torch.backend
+import pgshim._torch.startup  # noqa: F401
 
-for feature in "gpu", "cuda", "ddp", "subgroup", "plugin":
-    DistTestCases.backend_feature[feature].add("pgshim")
-
-from torch.testing._internal.distributed import distributed_test as upstream
+MODULE = "torch.testing._internal.distributed.distributed_test"
+NAMES = "gloo", "mpi"
 
 EXCLUDED = {}
 
+os.environ.setdefault("WORLD_SIZE", "3")
+for backends in common_distributed.DistTestCases.backend_feature.values():
+    backends.add("pgshim")
+# Three ranks are enough for these tests, and are what PyTorch grants its own MPI backend.
+common_distributed.skip_if_small_worldsize = lambda test: test
+if not torch.cuda.is_available():  # otherwise each such test starts its ranks only to skip
+    needs_gpu = unittest.skip("needs a GPU")
+    common_distributed.skip_if_no_gpu = needs_gpu
+    common_distributed.skip_if_lt_x_gpu = lambda *_, **__: needs_gpu
 
-class TestPgshim(upstream.TestDistBackend, upstream.DistributedTest._DistTestBase):
+
+def load_as(name):
+    os.environ["BACKEND"] = name
+    spec = importlib.util.spec_from_file_location(
+        f"{MODULE}_as_{name}", importlib.util.find_spec(MODULE).origin
+    )
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.BACKEND = os.environ["BACKEND"] = "pgshim"
+    return module
+
+
+modules = [load_as(name) for name in NAMES]
+suites = [module.DistributedTest._DistTestBase for module in modules]
+
+
+class TestPgshim(modules[0].TestDistBackend, suites[0]):
     def setUp(self):
         if reason := EXCLUDED.get(self._testMethodName):
             pytest.skip(f"excluded: {reason}")
         super().setUp()
-        # Forking spares each rank of each test the import of torch.
+        # Forking spares the ranks the import of torch.
         self._start_processes(multiprocessing.get_context("fork").Process)
+
+
+def is_skipped(test):
+    return getattr(test, "__unittest_skip__", False)
+
+
+for name, test in vars(suites[1]).items():
+    if (
+        name.startswith("test_")
+        and is_skipped(getattr(suites[0], name, None))
+        and not is_skipped(test)
+    ):
+        setattr(TestPgshim, name, test)

@@ -15,7 +15,7 @@ import pgshim
 from pgshim._torch import BACKEND, options, sparse
 from pgshim._torch.options import OPS, Options, one
 from pgshim._torch.staging import Staging, is_plain
-from pgshim._torch.work import Receive, Work
+from pgshim._torch.work import Finished, Receive, Work
 
 Tensors: TypeAlias = Tensor | Sequence[Tensor]  # one tensor, bare or in a list
 PerRank = Sequence[Any]  # a tensor for each rank, bare or in a list of one list
@@ -65,7 +65,7 @@ class ProcessGroup(dist.ProcessGroup):
         self._ranks = group.size
         self._name = self._description = ""
         self._batch: list[Work] | None = None
-        self._finished = Work(group, [], [], Staging())
+        self._finished = Finished(group)
 
     def _call(self, sample: Tensor | None, opts: Any, **overload: Any) -> _Call:
         return _Call(self._group, sample, options.read(opts, **overload))

@@ -41,7 +41,7 @@ def read(opts: Any, op: Any = None, root: int = 0, timeout: timedelta | None = N
 
 
 def one(tensors: Tensor | Sequence[Tensor]) -> Tensor:
-    if isinstance(tensors, Tensor):
+    if type(tensors) is not list and isinstance(tensors, Tensor):  # the first test is quicker
         return tensors
     if len(tensors) != 1:
         raise ValueError(f"pgshim takes one tensor for each process, not {len(tensors)}")

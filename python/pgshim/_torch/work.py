@@ -161,6 +161,16 @@ class Work(dist.Work):
         return self._results
 
 
+class Finished(Work):
+    """Stands for every blocking call of a group that has returned."""
+
+    def __init__(self, group: ProcessGroup) -> None:
+        super().__init__(group, [], [], Staging())
+
+    def wait(self, timeout: timedelta | None = NO_TIMEOUT) -> bool:
+        return True
+
+
 class Receive(Work):
     def _wait_or_give_up(self, seconds: float | None) -> None:
         finish_receive(self._parts[0])

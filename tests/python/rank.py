@@ -1,6 +1,7 @@
 """One rank of a jobs.Job, and what a test function gets there in place of the job."""
 
 import contextlib
+import ctypes
 import sys
 import traceback
 from multiprocessing.connection import Client
@@ -8,18 +9,18 @@ from multiprocessing.connection import Client
 import numpy as np
 
 import pgshim
+from cuda_driver import Gpu
 
 
 class Rank:
     def __init__(self, path):
         self.path = path
+        on_gpu = path in ("staged", "nccl")
+        if on_gpu:  # a stand-in has no device file by which pgshim could find it
+            ctypes.CDLL("libcuda.so.1")
         self.group = pgshim.ProcessGroup()
         self.rank, self.size = self.group.rank, self.group.size
-        self.gpu = None
-        if path in ("staged", "nccl"):
-            from cuda_driver import Gpu
-
-            self.gpu = Gpu(self.rank if path == "nccl" else 0)
+        self.gpu = Gpu(self.rank if path == "nccl" else 0) if on_gpu else None
 
     def put(self, values):
         """A copy in the memory that this job's path serves."""

@@ -35,6 +35,8 @@ struct pgs_team {
     enum pgs_team_state state;
     const char *host_reason;
     size_t cold_calls;
+    bool warms_up_long;
+    int64_t repaid_at; /* by pgs_now(): when its set-up will have been worth the time */
     unsigned calls;
     struct pgs_member *members; /* may be NULL unless READY */
 

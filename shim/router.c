@@ -7,9 +7,18 @@
 #include "core/settings.h"
 #include "gpu/gpu.h"
 
-/* Setting a team up costs about as much as a few hundred small calls or a few megabytes. A call
+/* Setting a team up costs about as much as a thousand small calls or a few megabytes. A call
  * counts towards the warm-up once, and once more for each so many bytes. */
 #define BYTES_PER_COLD_CALL (32 * PGS_KIB)
+
+/* A program that frees its communicators soon after each warms up would lose time on every one. So
+ * after a few in a row that did not live to repay their set-up, the next must warm up for longer.
+ */
+#define PAYBACK_FACTOR 8
+#define WASTED_LIMIT 3
+#define LONG_WARM_UP 32
+
+static atomic_int wasted_set_ups;
 
 static const char *build(struct pgs_team *team)
 {
@@ -27,7 +36,9 @@ void pgs_router_set_up(struct pgs_team *team)
 {
     if (team->state != PGS_TEAM_COLD)
         return;
+    int64_t began = pgs_now();
     team->host_reason = build(team);
+    team->repaid_at = began + (pgs_now() - began) * PAYBACK_FACTOR;
     team->state = team->host_reason ? PGS_TEAM_HOST_ONLY : PGS_TEAM_READY;
     if (team->host_reason) {
         pgs_nodes_destroy(team);
@@ -37,6 +48,8 @@ void pgs_router_set_up(struct pgs_team *team)
 
 void pgs_router_tear_down(struct pgs_team *team)
 {
+    if (team->state == PGS_TEAM_READY && team->cold_calls > 0)
+        wasted_set_ups = pgs_now() < team->repaid_at ? wasted_set_ups + 1 : 0;
     pgs_gpu_team_destroy(team);
     pgs_nodes_destroy(team);
     pgs_shm_destroy(team);
@@ -61,9 +74,14 @@ static bool host_may_break(const struct pgs_team *team, const struct pgs_op *op)
 
 static bool has_warmed_up(struct pgs_team *team, const struct pgs_op *op)
 {
-    if (team->comm == MPI_COMM_WORLD || team->cold_calls >= pgs_settings.warmup ||
-        pgs_must_not_use_host(op) || host_may_break(team, op))
+    if (team->comm == MPI_COMM_WORLD || pgs_must_not_use_host(op) || host_may_break(team, op) ||
+        team->cold_calls >= pgs_settings.warmup * LONG_WARM_UP)
         return true;
+    if (team->cold_calls >= pgs_settings.warmup && !team->warms_up_long) {
+        if (pgs_team_all_agree(team, wasted_set_ups < WASTED_LIMIT))
+            return true;
+        team->warms_up_long = true;
+    }
     team->cold_calls += 1 + op->bytes / BYTES_PER_COLD_CALL;
     return false;
 }

@@ -17,6 +17,7 @@ include tests/support/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/hosts/Makefile.inc
 include tests/gpu/Makefile.inc
+include tests/engine/Makefile.inc
 include tests/kernels/Makefile.inc
 include tests/layout/Makefile.inc
 include tests/mpi/Makefile.inc

@@ -33,8 +33,28 @@ static bool has_text(int code, const char *text)
     return strncmp(found, text, sizeof found / 2) == 0;
 }
 
+/* So on MPICH the code comes from the function that it exports for its I/O library. */
+static bool make_mpich_code(int error_class, const char *text, int *code)
+{
+#ifdef MPI_ABI_VERSION
+    return false; /* that function numbers the classes in MPICH's own way */
+#endif
+    int (*create)(int cause, int fatal, const char *function, int line, int error_class,
+                  const char *message, const char *format, ...) =
+        pgs_host_symbol("MPIR_Err_create_code");
+    int made_class = MPI_SUCCESS;
+    if (!create || pgs_host.family != PGS_HOST_MPICH)
+        return false;
+    *code = create(MPI_SUCCESS, 0, "pgshim", 0, error_class, "**other", "%s", text);
+    return PMPI(Error_class)(*code, &made_class) == MPI_SUCCESS && made_class == error_class;
+}
+
 int pgs_mpi_error_code(int error_class, const char *text)
 {
+    int mpich_code = MPI_SUCCESS;
+    if (make_mpich_code(error_class, text, &mpich_code))
+        return mpich_code;
+
     /* A host has room for only so many codes, so each class has one, whose text is replaced. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static int codes[CLASSES];

@@ -83,6 +83,29 @@ START_TEST(memory_and_descriptors_stay_flat)
 }
 END_TEST
 
+/* Returns whether any of the barriers ran in shared memory. */
+static bool set_up_within(int barriers)
+{
+    uint64_t before = test_count("MPI_Barrier", "shm", NULL);
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    for (int i = 0; i < barriers; i++)
+        MPI_Barrier(comm);
+    MPI_Comm_free(&comm);
+    return test_count("MPI_Barrier", "shm", NULL) > before;
+}
+
+/* Runs with PGSHIM_WARMUP=2. */
+START_TEST(set_ups_that_never_pay_lengthen_the_warm_up)
+{
+    int tries = 0;
+    while (set_up_within(3))
+        ck_assert_int_lt(++tries, 200);
+    ck_assert_int_ge(tries, 3);
+    ck_assert(set_up_within(100));
+}
+END_TEST
+
 START_TEST(a_communicator_takes_at_most_a_mebibyte_per_rank)
 {
     long before = usage_now().shared_bytes;
@@ -163,6 +186,7 @@ void add_communicator_cases(Suite *suite)
 {
     tcase_add_loop_test(test_case(suite, "flat"), memory_and_descriptors_stay_flat, 0, 1);
     tcase_add_loop_test(test_case(suite, "flat-warm"), memory_and_descriptors_stay_flat, 1, 2);
+    tcase_add_test(test_case(suite, "back-off"), set_ups_that_never_pay_lengthen_the_warm_up);
     TCase *lifetime = test_case(suite, "lifetime");
     tcase_add_test(lifetime, a_communicator_takes_at_most_a_mebibyte_per_rank);
     tcase_add_test(lifetime, a_reused_handle_starts_afresh);

@@ -17,6 +17,7 @@ for ranks in 2 4; do
 done
 run_case same-bits 4
 run_case flat-warm 2
+run_case back-off 2 PGSHIM_WARMUP=2
 
 # An empty setting is the default, under which a new communicator starts on the host.
 run_case same-bits 4 PGSHIM_WARMUP= PGSHIM_REPRODUCIBLE=1

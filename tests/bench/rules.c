@@ -25,7 +25,7 @@ static void add_row(const char *name, size_t bytes, double stream, double direct
 static size_t tune(int ranks)
 {
     const struct pgs_facts facts = {.size = ranks, .nodes = 1};
-    size_t added = bench_tune_rules(&tuning, &results, &facts, always_eager);
+    size_t added = bench_tune_rules(&tuning, &results, &facts, always_eager).added;
     bench_results_free(&results);
     return added;
 }
@@ -72,11 +72,22 @@ START_TEST(tuning_again_replaces_only_its_own_rules)
 }
 END_TEST
 
+START_TEST(a_busy_machine_gets_no_rule)
+{
+    tuning.count = 0;
+    bench_results_add(&results, "built-in", "bcast", 8, 100);
+    bench_results_add(&results, "eager", "bcast", 8, 900);
+    bench_results_add(&results, "host", "bcast", 8, 50);
+    ck_assert_uint_eq(tune(2), 0);
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("tune");
     TCase *rules = test_case(suite, "rules");
     tcase_add_test(rules, only_clear_winners_get_rules);
     tcase_add_test(rules, tuning_again_replaces_only_its_own_rules);
+    tcase_add_test(rules, a_busy_machine_gets_no_rule);
     return test_run(suite);
 }

@@ -92,8 +92,12 @@ class Side:
 
     def uses_shared_memory(self, case):
         """The jobs themselves run without the report, which takes calls off the fastest path."""
-        output, _ = self.launch(case, self.directory / "report.log", PGSHIM_REPORT=1)
-        return re.search(r"MPI_\w+ +shm", output)
+        log = self.log(case).with_suffix(".report")
+        line = re.compile(r"MPI_\w+ +shm")
+        if log.exists() and line.search(log.read_text(errors="replace")):
+            return True
+        output, _ = self.launch(case, log, PGSHIM_REPORT=1)
+        return bool(line.search(output))
 
 
 def regressions(host, shim):

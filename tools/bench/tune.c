@@ -55,10 +55,14 @@ static void run(const struct bench_options *options, struct bench_results *resul
     bench_collectives(options, contenders, count, results);
 
     if (bench_ranks.rank == 0) {
-        size_t added = bench_tune_rules(&tuning, results, facts, bench_engine_default);
+        struct bench_tune_tally tally =
+            bench_tune_rules(&tuning, results, facts, bench_engine_default);
         save(path);
-        pgs_say("wrote %zu rule%s for %d ranks; use them with PGSHIM_TUNING=%s", added,
-                added == 1 ? "" : "s", facts->size, path);
+        pgs_say("wrote %zu rule%s for %d ranks; use them with PGSHIM_TUNING=%s", tally.added,
+                tally.added == 1 ? "" : "s", facts->size, path);
+        if (tally.noisy)
+            pgs_say("%zu of %zu cells were too noisy to judge; tune again when the machine is idle",
+                    tally.noisy, results->row_count);
     }
     bench_engine_stop();
 }

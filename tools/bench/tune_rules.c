@@ -8,6 +8,8 @@
 
 /* Times closer than this are noise. */
 #define MARGIN 1.07
+/* Two medians of one algorithm that differ by more than this show that the machine was busy. */
+#define UNREST 1.25
 
 static enum bench_coll coll_of(const struct bench_row *row)
 {
@@ -28,11 +30,8 @@ static double time_of(const struct bench_results *results, const struct bench_ro
 
 /* NULL where the built-in choice should stay. */
 static const struct pgs_algorithm *winner(const struct bench_results *results,
-                                          const struct bench_row *row, bench_chooser *built_in)
+                                          const struct bench_row *row, double usual_time)
 {
-    /* The built-in choice was timed twice, and must lose both times. */
-    const struct pgs_algorithm *usual = built_in(coll_of(row), row->bytes);
-    double usual_time = fmin(bench_median(row, 0), time_of(results, row, usual));
     int rival = bench_best_rival(row);
     if (rival < 0 || bench_median(row, rival) * MARGIN >= usual_time)
         return NULL;
@@ -74,14 +73,15 @@ static bool add_rule(struct pgs_tuning *tuning, const struct pgs_rule *rule)
     return true;
 }
 
-size_t bench_tune_rules(struct pgs_tuning *tuning, const struct bench_results *results,
-                        const struct pgs_facts *facts, bench_chooser *built_in)
+struct bench_tune_tally bench_tune_rules(struct pgs_tuning *tuning,
+                                         const struct bench_results *results,
+                                         const struct pgs_facts *facts, bench_chooser *built_in)
 {
     struct pgs_rule rule = {.min_ranks = facts->size,
                             .max_ranks = facts->size,
                             .multi_node = facts->nodes > 1 ? PGS_WHEN_YES : PGS_WHEN_NO,
                             .crowded = facts->crowded ? PGS_WHEN_YES : PGS_WHEN_NO};
-    size_t added = 0;
+    struct bench_tune_tally tally = {0};
     const struct bench_row *end = results->rows + results->row_count;
     for (const struct bench_row *row = results->rows; row < end; row++) {
         /* A size speaks for those up to halfway to its neighbours, on a logarithmic scale. The
@@ -94,9 +94,14 @@ size_t bench_tune_rules(struct pgs_tuning *tuning, const struct bench_results *r
             last ? row->bytes * 2 : (size_t)sqrt((double)row->bytes * (double)row[1].bytes);
         if (first)
             drop_rules(tuning, &rule);
-        rule.algorithm = winner(results, row, built_in);
-        if (rule.algorithm)
-            added += add_rule(tuning, &rule);
+
+        /* The built-in choice was timed twice, and must lose both times. */
+        double once = bench_median(row, 0);
+        double again = time_of(results, row, built_in(coll_of(row), row->bytes));
+        if (fmax(once, again) > fmin(once, again) * UNREST)
+            tally.noisy++;
+        else if ((rule.algorithm = winner(results, row, fmin(once, again))))
+            tally.added += add_rule(tuning, &rule);
     }
-    return added;
+    return tally;
 }

@@ -19,6 +19,8 @@ check_PROGRAMS += tests/nodes/across
 tests_nodes_across_LDADD = libpgshim.la $(MPI_TEST_LIBS)
 tests_nodes_across_LDFLAGS = -no-install
 
-TESTS += tests/nodes/simulated.sh tests/nodes/many.sh tests/nodes/hosts.sh tests/nodes/large.sh
+TESTS += tests/nodes/simulated.sh tests/nodes/many.sh tests/nodes/hosts.sh tests/nodes/large.sh \
+	tests/nodes/staged.sh
 EXTRA_DIST += tests/nodes/simulated.sh tests/nodes/many.sh tests/nodes/hosts.sh tests/nodes/lib.sh \
-	tests/nodes/large.sh tests/nodes/on-hosts tests/nodes/every.tuning tests/nodes/benchmark
+	tests/nodes/large.sh tests/nodes/on-hosts tests/nodes/every.tuning tests/nodes/benchmark \
+	tests/nodes/staged.sh docs/multi-node.md

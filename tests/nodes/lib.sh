@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Makes the jobs of tests/support/lib.sh span several nodes.
 # shellcheck source=tests/support/lib.sh
-. "$TEST_SRCDIR/tests/support/lib.sh"
+[[ -v scratch ]] || . "$TEST_SRCDIR/tests/support/lib.sh"
 
 one_node_launcher=$TEST_MPIEXEC
 one_node_preload=$preload

@@ -161,7 +161,7 @@ static __attribute__((noinline)) pg_status await_turn(struct pgs_caller caller, 
 
     struct pgs_staging staging;
     struct pgs_error error;
-    bool ready = pgs_staging_begin(&staging, group, op, false, &error) &&
+    bool ready = pgs_staging_begin(&staging, group, op, PGS_STAGE_LATER, &error) &&
                  pgs_staging_prepare_now(&staging, op, &error);
     pgs_staging_end(&staging, true);
     return ready ? PG_OK
@@ -338,7 +338,8 @@ static bool begin_staging(struct collective *self)
 {
     struct pgs_staging *staging = &self->work.staging;
     const pg_group *group = self->work.group;
-    return pgs_staging_begin(staging, group, &self->op, !group->threaded, &self->task.error) &&
+    enum pgs_staging_way way = group->threaded ? PGS_STAGE_LATER : PGS_STAGE_ALWAYS;
+    return pgs_staging_begin(staging, group, &self->op, way, &self->task.error) &&
            (group->threaded || pgs_staging_prepare_now(staging, &self->op, &self->task.error));
 }
 

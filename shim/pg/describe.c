@@ -99,7 +99,8 @@ static pg_status share_memory(struct pgs_caller caller, struct pgs_op *op)
         if (same_base || single->base == own_block) {
             /* A reduce_scatter into its own block is an ordinary one to the engine: each result
              * replaces an input that nothing else depends on. */
-            op->in_place = same_base || !pgs_coll_reduces(op->coll);
+            op->in_place = !pgs_coll_reduces(op->coll) || single->base != own_block ||
+                           caller.group->team.facts.size == 1;
             if (!pgs_coll_reduces(op->coll))
                 single->base = own_block;
             return PG_OK;

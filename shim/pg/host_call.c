@@ -205,11 +205,16 @@ static enum pgs_step start_on_copies(struct pgs_task *task)
     return begin(task, true);
 }
 
-const struct pgs_algorithm pgs_host_call = {
-    .name = "host", .path = PGS_PATH_HOST, .start = start, .step = step, .abandon = abandon};
+const struct pgs_algorithm pgs_host_call = {.name = "host",
+                                            .path = PGS_PATH_HOST,
+                                            .reads_buffers = true,
+                                            .start = start,
+                                            .step = step,
+                                            .abandon = abandon};
 
 const struct pgs_algorithm pgs_host_call_on_copies = {.name = "host",
                                                       .path = PGS_PATH_HOST,
+                                                      .reads_buffers = true,
                                                       .start = start_on_copies,
                                                       .step = step,
                                                       .abandon = abandon};

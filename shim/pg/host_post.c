@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "shim/pg/host_ops.h"
-#include "shim/pg/span.h"
+#include "shim/pg/stretch.h"
 
 /* These treat each element alike, so a long one becomes several calls. */
 static bool goes_in_pieces(enum pgs_coll coll)
@@ -67,13 +67,13 @@ static int describe_peers(const struct pgs_buffer *buffer, const struct pgs_team
         if (peer == team->rank || (only != PGS_NO_ROOT && peer != only))
             continue;
         int block = buffer->blocks > 1 ? peer : 0;
-        struct pgs_span span;
-        code = pgs_span_make(&span,
-                             (uintptr_t)pgs_block_start(buffer, block) - (uintptr_t)buffer->base,
-                             pgs_block_bytes(buffer, block));
-        counts[peer] = span.count;
-        displacements[peer] = span.displacement;
-        types[peer] = span.type;
+        struct pgs_stretch stretch;
+        code = pgs_stretch_make(&stretch,
+                                (uintptr_t)pgs_block_start(buffer, block) - (uintptr_t)buffer->base,
+                                pgs_block_bytes(buffer, block));
+        counts[peer] = stretch.count;
+        displacements[peer] = stretch.displacement;
+        types[peer] = stretch.type;
     }
     return code;
 }
@@ -140,6 +140,6 @@ bool pgs_posting_start(struct pgs_posting *posting, const struct pgs_op *op,
 void pgs_posting_free(struct pgs_posting *posting)
 {
     for (int i = 0; i < posting->type_count; i++)
-        pgs_span_free(posting->types[i]);
+        pgs_stretch_free(posting->types[i]);
     free(posting->types);
 }

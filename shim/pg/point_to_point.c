@@ -152,14 +152,6 @@ PGS_INLINE void finish(struct pgs_transfer *receive, struct pgs_transfer *send, 
     }
 }
 
-/* A send that may time out must not leave the program's buffer with the host. */
-static pg_status init_send(struct pgs_transfer *send, const char *call, pg_group *group,
-                           const struct pgs_message *message, double seconds, bool overwritten)
-{
-    PGS_PG_TRY(pgs_transfer_init(send, call, group, message));
-    return isinf(seconds) && !overwritten ? PG_OK : pgs_transfer_copy_input(send);
-}
-
 static void clear(pg_envelope *envelope)
 {
     if (envelope)
@@ -172,7 +164,8 @@ pg_status pg_send(pg_group *group, const void *buf, size_t count, pg_dtype type,
     PGS_PG_TRY(check((struct pgs_caller){__func__, group}, "buf", &message, type));
     double seconds = pgs_group_timeout(group);
     struct pgs_transfer send;
-    PGS_PG_TRY(init_send(&send, __func__, group, &message, seconds, false));
+    message.from_copy = !isinf(seconds); /* a timeout must not leave the buffer with the host */
+    PGS_PG_TRY(pgs_transfer_init(&send, __func__, group, &message));
     finish(NULL, &send, seconds);
     return conclude(&send, NULL);
 }
@@ -199,13 +192,14 @@ pg_status pg_sendrecv(pg_group *group, const void *in, size_t in_count, int dst,
     clear(envelope);
     PGS_PG_TRY(check(caller, "in", &sent, type));
     PGS_PG_TRY(check(caller, "out", &expected, type));
-    bool shared = pgs_overlap(in, in_count * sent.element, out, out_count * expected.element);
-
     double seconds = pgs_group_timeout(group);
+    sent.from_copy = !isinf(seconds) ||
+                     pgs_overlap(in, in_count * sent.element, out, out_count * expected.element);
+
     struct pgs_transfer send;
     struct pgs_transfer receive;
     PGS_PG_TRY(pgs_transfer_init(&receive, __func__, group, &expected));
-    pg_status status = init_send(&send, __func__, group, &sent, seconds, shared);
+    pg_status status = pgs_transfer_init(&send, __func__, group, &sent);
     if (status != PG_OK) {
         pgs_staging_end(&receive.work.staging, true);
         return status;

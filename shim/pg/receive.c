@@ -18,15 +18,15 @@ static bool holds(const struct pgs_receive_cache *cache, const struct pgs_receiv
 {
     const struct pgs_receive_arguments *held = &cache->arguments;
     return cache->request && held->buffer == wanted->buffer &&
-           held->span.count == wanted->span.count && held->source == wanted->source &&
+           held->stretch.count == wanted->stretch.count && held->source == wanted->source &&
            held->tag == wanted->tag;
 }
 
 static int make_and_start(const struct pgs_team *team, const struct pgs_receive_arguments *given,
                           MPI_Request *request)
 {
-    int code = PMPI(Recv_init)(given->buffer, given->span.count, given->span.type, given->source,
-                               given->tag, team->comm, request);
+    int code = PMPI(Recv_init)(given->buffer, given->stretch.count, given->stretch.type,
+                               given->source, given->tag, team->comm, request);
     return code == MPI_SUCCESS ? PMPI(Start)(request) : code;
 }
 
@@ -53,10 +53,10 @@ int pgs_receive_post(struct pgs_receive_cache *cache, const struct pgs_team *tea
 {
     if (!must_persist(team, arguments)) {
         *kind = PGS_REQUEST_PLAIN;
-        return PMPI(Irecv)(arguments->buffer, arguments->span.count, arguments->span.type,
+        return PMPI(Irecv)(arguments->buffer, arguments->stretch.count, arguments->stretch.type,
                            arguments->source, arguments->tag, team->comm, request);
     }
-    if (arguments->span.type != MPI_BYTE ||
+    if (arguments->stretch.type != MPI_BYTE ||
         atomic_exchange_explicit(&cache->taken, true, memory_order_acquire)) {
         *kind = PGS_REQUEST_PERSISTENT;
         return make_and_start(team, arguments, request);

@@ -3,11 +3,11 @@
 #define PGS_SHIM_PG_RECEIVE_H
 
 #include "core/team.h"
-#include "shim/pg/span.h"
+#include "shim/pg/stretch.h"
 
 struct pgs_receive_arguments {
     void *buffer;
-    struct pgs_span span;
+    struct pgs_stretch stretch;
     int source, tag; /* the host's */
 };
 

@@ -3,18 +3,19 @@
 #include "core/wait.h"
 
 bool pgs_staging_begin(struct pgs_staging *staging, const pg_group *group, const struct pgs_op *op,
-                       bool by_hand, struct pgs_error *error)
+                       enum pgs_staging_way way, struct pgs_error *error)
 {
-    *staging = (struct pgs_staging){.active = true, .by_hand = by_hand};
+    *staging = (struct pgs_staging){.active = true, .way = way};
     return pgs_mark_set(&staging->mark, group->stream, op, error);
 }
 
 static bool open_once(struct pgs_staging *staging, const struct pgs_op *op, struct pgs_error *error)
 {
-    if (staging->opened || !staging->by_hand)
+    if (staging->opened || staging->way == PGS_STAGE_LATER)
         return true;
     staging->opened = true;
-    return pgs_stage_open(&staging->stage, op, error);
+    return staging->way == PGS_STAGE_ALWAYS ? pgs_stage_mirror(&staging->stage, op, error)
+                                            : pgs_stage_open(&staging->stage, op, error);
 }
 
 enum pgs_step pgs_staging_prepare(struct pgs_staging *staging, const struct pgs_op *op,

@@ -6,10 +6,16 @@
 #include "gpu/gpu.h"
 #include "shim/pg/group.h"
 
+enum pgs_staging_way {
+    PGS_STAGE_LATER,     /* pgs_gpu_wrap will; only the stream is waited for */
+    PGS_STAGE_IF_NEEDED, /* unless the host takes device buffers */
+    PGS_STAGE_ALWAYS
+};
+
 /* Zeroed, it has nothing to do. */
 struct pgs_staging {
     bool active;
-    bool by_hand; /* otherwise pgs_gpu_wrap stages, and only the stream is waited for */
+    enum pgs_staging_way way;
     bool opened, draining;
     struct pgs_mark mark;
     struct pgs_stage *stage;
@@ -17,7 +23,7 @@ struct pgs_staging {
 
 /* On the caller's thread, where pgs_gpu_possible(): notes the place in the group's stream. */
 bool pgs_staging_begin(struct pgs_staging *staging, const pg_group *group, const struct pgs_op *op,
-                       bool by_hand, struct pgs_error *error);
+                       enum pgs_staging_way way, struct pgs_error *error);
 
 /* DONE once the operation may start, on the buffers of pgs_staging_op. The first never blocks. */
 enum pgs_step pgs_staging_prepare(struct pgs_staging *staging, const struct pgs_op *op,

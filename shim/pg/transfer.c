@@ -30,13 +30,13 @@ static void *host_buffer(const struct pgs_transfer *self)
 /* For pgs_receive_post in a group of one. */
 static pthread_mutex_t alone_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static int post_receive(struct pgs_transfer *self, const struct pgs_span *span)
+static int post_receive(struct pgs_transfer *self, const struct pgs_stretch *stretch)
 {
     pg_group *group = self->work.group;
     const struct pgs_message *message = &self->message;
     struct pgs_receive_arguments arguments = {
         .buffer = host_buffer(self),
-        .span = *span,
+        .stretch = *stretch,
         .source = message->peer == PG_ANY_SOURCE ? MPI_ANY_SOURCE : message->peer,
         .tag = message->tag == PG_ANY_TAG ? MPI_ANY_TAG : message->tag,
     };
@@ -47,19 +47,19 @@ static int post_receive(struct pgs_transfer *self, const struct pgs_span *span)
 static int post(struct pgs_transfer *self)
 {
     const struct pgs_team *team = &self->work.group->team;
-    struct pgs_span span;
-    int code = pgs_span_make(&span, 0, self->work.bytes);
+    struct pgs_stretch stretch;
+    int code = pgs_stretch_make(&stretch, 0, self->work.bytes);
     if (code == MPI_SUCCESS) {
         if (team->facts.size == 1)
             pthread_mutex_lock(&alone_lock);
         code = self->message.receive
-                   ? post_receive(self, &span)
-                   : PMPI(Isend)(host_buffer(self), span.count, span.type, self->message.peer,
+                   ? post_receive(self, &stretch)
+                   : PMPI(Isend)(host_buffer(self), stretch.count, stretch.type, self->message.peer,
                                  self->message.tag, team->comm, &self->request);
         if (team->facts.size == 1)
             pthread_mutex_unlock(&alone_lock);
     }
-    pgs_span_free(span.type);
+    pgs_stretch_free(stretch.type);
     return code;
 }
 
@@ -238,6 +238,29 @@ static const struct pgs_work_kind sending = {PGS_QUEUE_SENDS, step_transfer, des
 static const struct pgs_work_kind receiving = {PGS_QUEUE_RECEIVES, step_transfer, describe_wait,
                                                cancel};
 
+/* Without a thread nothing would post the message later, so the device is waited for now. */
+static bool begin_staging(struct pgs_transfer *self, struct pgs_error *error)
+{
+    struct pgs_staging *staging = &self->work.staging;
+    const pg_group *group = self->work.group;
+    struct pgs_op op = as_op(self);
+    bool copied = self->message.from_copy;
+    return pgs_staging_begin(staging, group, &op, copied ? PGS_STAGE_ALWAYS : PGS_STAGE_IF_NEEDED,
+                             error) &&
+           ((group->threaded && !copied) || pgs_staging_prepare_now(staging, &op, error));
+}
+
+static bool copy_input(struct pgs_transfer *self, struct pgs_error *error)
+{
+    if (self->work.staging.stage || self->work.bytes == 0)
+        return true;
+    self->copy = malloc(self->work.bytes);
+    if (!self->copy)
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "out of memory for a copy of the buffer");
+    memcpy(self->copy, self->message.buffer, self->work.bytes);
+    return true;
+}
+
 pg_status pgs_transfer_init(struct pgs_transfer *self, const char *call, pg_group *group,
                             const struct pgs_message *message)
 {
@@ -248,37 +271,10 @@ pg_status pgs_transfer_init(struct pgs_transfer *self, const char *call, pg_grou
     self->request_kind = PGS_REQUEST_PLAIN;
     self->cancelling = false;
     self->copy = NULL;
-    if (!pgs_gpu_possible())
-        return PG_OK;
-
-    /* Without a thread nothing would post the message later, so the device is waited for now. */
-    struct pgs_staging *staging = &self->work.staging;
-    struct pgs_op op = as_op(self);
     struct pgs_error error;
-    if (pgs_staging_begin(staging, group, &op, true, &error) &&
-        (group->threaded || pgs_staging_prepare_now(staging, &op, &error)))
+    if ((!pgs_gpu_possible() || begin_staging(self, &error)) &&
+        (!message->from_copy || copy_input(self, &error)))
         return PG_OK;
-    pgs_staging_end(staging, true);
+    pgs_staging_end(&self->work.staging, true);
     return pgs_pg_pass_on((struct pgs_caller){call, group}, &error);
-}
-
-pg_status pgs_transfer_copy_input(struct pgs_transfer *self)
-{
-    pg_work *work = &self->work;
-    struct pgs_caller caller = {work->call, work->group};
-    struct pgs_op op = as_op(self);
-    struct pgs_error error;
-    if (work->staging.active && !pgs_staging_prepare_now(&work->staging, &op, &error)) {
-        pgs_staging_end(&work->staging, true);
-        return pgs_pg_pass_on(caller, &error);
-    }
-    if (work->staging.stage || work->bytes == 0)
-        return PG_OK;
-    self->copy = malloc(work->bytes);
-    if (!self->copy) {
-        pgs_staging_end(&work->staging, true);
-        return PGS_PG_NO_MEMORY(caller);
-    }
-    memcpy(self->copy, self->message.buffer, work->bytes);
-    return PG_OK;
 }

@@ -11,6 +11,7 @@ struct pgs_message {
     size_t count;
     size_t element; /* bytes */
     int peer, tag;
+    bool from_copy; /* a send that lets go of its buffer at once */
 };
 
 enum pgs_transfer_phase {
@@ -34,8 +35,5 @@ struct pgs_transfer {
 /* Starts nothing. On failure, which sets pg_last_error(), nothing is left to undo. */
 pg_status pgs_transfer_init(struct pgs_transfer *transfer, const char *call, pg_group *group,
                             const struct pgs_message *message);
-
-/* Makes a send, before its first step, independent of the program's buffer. Fails likewise. */
-pg_status pgs_transfer_copy_input(struct pgs_transfer *transfer);
 
 #endif

@@ -13,6 +13,13 @@ tests_pg_lifecycle_LDFLAGS = -no-install
 tests_pg_large_LDADD = $(PG_TEST_LIBS)
 tests_pg_large_LDFLAGS = -no-install
 
+GPU_SCRIPT_TESTS += tests/pg/device.sh
+if HAVE_CUDA
+GPU_CHECKERS += tests/pg/device
+tests_pg_device_LDADD = tests/gpu/libdevice.la $(PG_TEST_LIBS)
+tests_pg_device_LDFLAGS = -no-install
+endif
+
 PG_SHELL_TESTS = tests/pg/suite.sh tests/pg/lifecycle.sh tests/pg/large.sh tests/pg/examples.sh \
 	tests/pg/interface.sh
 TESTS += $(PG_SHELL_TESTS)

@@ -1,7 +1,7 @@
 /* A stretch of bytes as the count and datatype of an MPI call, however long it is and however far
  * from the call's buffer argument it starts. Needs none of MPI-4's large-count functions. */
-#ifndef PGS_SHIM_PG_SPAN_H
-#define PGS_SHIM_PG_SPAN_H
+#ifndef PGS_SHIM_PG_STRETCH_H
+#define PGS_SHIM_PG_STRETCH_H
 
 #include <limits.h>
 
@@ -10,24 +10,24 @@
 /* The most that one call of the host is given as plain elements. */
 #define PGS_HOST_PIECE ((size_t)1 << 30)
 
-struct pgs_span {
+struct pgs_stretch {
     int count;
     int displacement; /* in bytes; 0 where the offset is 0 */
     MPI_Datatype type;
 };
 
-PGS_COLD int pgs_span_make_large(struct pgs_span *span, size_t offset, size_t bytes);
+PGS_COLD int pgs_stretch_make_large(struct pgs_stretch *stretch, size_t offset, size_t bytes);
 
-/* Returns the host's error code. The type is for pgs_span_free, even after a failure. */
-static inline int pgs_span_make(struct pgs_span *span, size_t offset, size_t bytes)
+/* Returns the host's error code. The type is for pgs_stretch_free, even after a failure. */
+static inline int pgs_stretch_make(struct pgs_stretch *stretch, size_t offset, size_t bytes)
 {
     if (PGS_UNLIKELY(bytes > 0 && offset + bytes > INT_MAX))
-        return pgs_span_make_large(span, offset, bytes);
-    *span = (struct pgs_span){(int)bytes, bytes ? (int)offset : 0, MPI_BYTE};
+        return pgs_stretch_make_large(stretch, offset, bytes);
+    *stretch = (struct pgs_stretch){(int)bytes, bytes ? (int)offset : 0, MPI_BYTE};
     return MPI_SUCCESS;
 }
 
-static inline void pgs_span_free(MPI_Datatype type)
+static inline void pgs_stretch_free(MPI_Datatype type)
 {
     if (PGS_UNLIKELY(type != MPI_BYTE))
         PMPI(Type_free)(&type);

@@ -1,8 +1,8 @@
-#include "shim/pg/span.h"
+#include "shim/pg/stretch.h"
 
-int pgs_span_make_large(struct pgs_span *span, size_t offset, size_t bytes)
+int pgs_stretch_make_large(struct pgs_stretch *stretch, size_t offset, size_t bytes)
 {
-    *span = (struct pgs_span){.type = MPI_BYTE};
+    *stretch = (struct pgs_stretch){.type = MPI_BYTE};
     MPI_Datatype piece;
     int code = PMPI(Type_contiguous)((int)PGS_HOST_PIECE, MPI_BYTE, &piece);
     if (code != MPI_SUCCESS)
@@ -17,6 +17,6 @@ int pgs_span_make_large(struct pgs_span *span, size_t offset, size_t bytes)
     PMPI(Type_free)(&piece);
     if (code != MPI_SUCCESS)
         return code;
-    *span = (struct pgs_span){.count = 1, .type = whole};
-    return PMPI(Type_commit)(&span->type);
+    *stretch = (struct pgs_stretch){.count = 1, .type = whole};
+    return PMPI(Type_commit)(&stretch->type);
 }

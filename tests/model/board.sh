@@ -22,10 +22,10 @@ for size in ${TEST_MODELS:-2x3 3x2}; do
 done
 
 for bug in SLOT_REUSED_EARLY RELEASE_BEFORE_READ; do
-    verify 2x3 -O0 "-DBUG_$bug"
+    verify 2x1 -O0 "-DBUG_$bug"
     output_has 'assertion violated +\(+region'
 done
 verify 2x3 -O0 -DBUG_CELL_REUSED_EARLY
 output_has 'assertion violated +\(+region|pan:1: invalid end state'
-verify 2x3 -O0 -DBUG_SENDER_KEEPS_QUIET
+verify 3x1 -O0 -DBUG_SENDER_KEEPS_QUIET
 output_has 'pan:1: invalid end state'

@@ -39,6 +39,7 @@ static void expect(size_t from, size_t to, uint64_t first, uint64_t step)
 }
 
 /* The report counts a `_c` form under the plain name, so the name is left open. */
+/* The report counts a `_c` form under the plain name. */
 #define ON_PATH(coll, function, ...) \
     ASSERT_PATH(NULL, expected_path(coll), NULL, function(__VA_ARGS__))
 

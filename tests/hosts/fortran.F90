@@ -1,4 +1,5 @@
-! One program for all three bindings: compile it with -DMPIF_H, -DUSE_MPI or -DUSE_F08.
+! One program for all three bindings: compile it with -DMPIF_H, -DUSE_MPI or -DUSE_F08, and
+! with -DDEVICE and the CUDA driver to add device buffers.
 ! It checks its own answers; fortran.sh checks in the report that pgshim saw the calls.
 #ifdef USE_F08
 #define HANDLE(kind) type(kind)
@@ -16,8 +17,53 @@
 #define IERROR , ierror
 #endif
 
+#ifdef DEVICE
+module cuda_driver
+    use, intrinsic :: iso_c_binding
+    implicit none
+    interface
+        integer(c_int) function start_driver(flags) bind(c, name='cuInit')
+            import
+            integer(c_int), value :: flags
+        end function
+        integer(c_int) function retain_context(context, gpu) bind(c, name='cuDevicePrimaryCtxRetain')
+            import
+            type(c_ptr) :: context
+            integer(c_int), value :: gpu
+        end function
+        integer(c_int) function use_context(context) bind(c, name='cuCtxSetCurrent')
+            import
+            type(c_ptr), value :: context
+        end function
+        integer(c_int) function allocate_memory(address, bytes) bind(c, name='cuMemAlloc_v2')
+            import
+            type(c_ptr) :: address
+            integer(c_size_t), value :: bytes
+        end function
+        integer(c_int) function upload(to, from, bytes) bind(c, name='cuMemcpyHtoD_v2')
+            import
+            type(c_ptr), value :: to
+            integer(c_int) :: from
+            integer(c_size_t), value :: bytes
+        end function
+        integer(c_int) function download(to, from, bytes) bind(c, name='cuMemcpyDtoH_v2')
+            import
+            integer(c_int) :: to
+            type(c_ptr), value :: from
+            integer(c_size_t), value :: bytes
+        end function
+        integer(c_int) function synchronize() bind(c, name='cuCtxSynchronize')
+            import
+        end function
+    end interface
+end module
+#endif
+
 program bindings
     use, intrinsic :: iso_c_binding
+#ifdef DEVICE
+    use cuda_driver
+#endif
 #if defined USE_F08
     use mpi_f08
 #elif defined USE_MPI
@@ -270,5 +316,40 @@ contains
         call expect(class == MPI_ERR_ROOT, 'the error of a bad root')
         call MPI_Comm_free(comm IERROR)
     end subroutine
+
+#ifdef DEVICE
+    ! A receive reaches the device only if pgshim sees the wait, which takes no buffer.
+    subroutine device_buffers()
+        integer(c_size_t), parameter :: bytes = 4
+        integer, pointer, asynchronous :: on_device
+        integer :: got
+        type(c_ptr) :: address
+        HANDLE(MPI_Request) :: request
+        call allocate_on_device(address, bytes)
+        call c_f_pointer(address, on_device)
+
+        call expect(upload(address, rank, bytes) == 0, 'upload')
+        call expect(synchronize() == 0, 'cuCtxSynchronize')
+        call MPI_Allreduce(MPI_IN_PLACE, on_device, 1, MPI_INTEGER, MPI_MAX, MPI_COMM_WORLD IERROR)
+        call expect(download(got, address, bytes) == 0, 'download')
+        call expect(got == ranks - 1, 'allreduce on the device')
+
+        call MPI_Irecv(on_device, 1, MPI_INTEGER, left, 0, MPI_COMM_WORLD, request IERROR)
+        call MPI_Send(100 + rank, 1, MPI_INTEGER, right, 0, MPI_COMM_WORLD IERROR)
+        call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
+        call expect(download(got, address, bytes) == 0, 'download')
+        call expect(got == 100 + left, 'a receive on the device')
+    end subroutine
+
+    subroutine allocate_on_device(address, bytes)
+        type(c_ptr), intent(out) :: address
+        integer(c_size_t), intent(in) :: bytes
+        type(c_ptr) :: context
+        call expect(start_driver(0) == 0, 'cuInit')
+        call expect(retain_context(context, 0) == 0, 'cuDevicePrimaryCtxRetain')
+        call expect(use_context(context) == 0, 'cuCtxSetCurrent')
+        call expect(allocate_memory(address, bytes) == 0, 'cuMemAlloc')
+    end subroutine
+#endif
 
 end program

@@ -25,10 +25,16 @@ check_report() {
     done
 }
 
+# A build with CUDA has the stand-in for its driver.
+standins=$TEST_BUILDDIR/tests/gpu/standin/.libs
+device=()
+[ ! -e "$standins/libcuda.so.1" ] || device=(-DDEVICE "$standins/libcuda.so.1" "-Wl,-rpath,$standins")
+
 for binding in ${TEST_BINDINGS:-MPIF_H USE_MPI USE_F08}; do
-    compile "$binding" -o program
+    compile "$binding" "${device[@]}" -o program
     run_suite 3 ./program
     check_report
+    ((${#device[@]} == 0)) || output_has '^pgshim: MPI_Allreduce +shm .* staged \(3\)'
 done
 
 # Each interposed call that the host has a function of mpi_f08 for needs one of pgshim's too. (Those

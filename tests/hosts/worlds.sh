@@ -16,6 +16,9 @@ host_has() {
 
 run_suite 5 "$worlds" inter
 
+# Open MPI's shared memory does not reach another job, so it gets TCP on the loopback interface.
+export OMPI_MCA_btl=^openib,ofi,uct OMPI_MCA_btl_tcp_if_include=lo
+
 if host_has spawn can-spawn "$worlds" can-spawn; then
     # Children get the launcher's environment, not their parent's.
     child=(env LD_PRELOAD="$preload" PGSHIM_WARMUP=0 PGSHIM_REPORT_JSON="$scratch/report")

@@ -28,7 +28,7 @@ static void raise_timeout(double seconds)
     for (const char *found = text; (found = strstr(found, " after ")); found++)
         end = found;
     char whole[1024];
-    snprintf(whole, sizeof whole, "%.*s after %g s", (int)(end - text), text, seconds);
+    snprintf(whole, sizeof whole, "%.*s after a timeout of %g s", (int)(end - text), text, seconds);
     error_raise(PG_ERR_TIMEOUT, whole);
 }
 

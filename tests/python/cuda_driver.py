@@ -52,7 +52,7 @@ class DeviceArray:
     def copy_from(self, other, stream):
         """Only queues the copy."""
         size = c_size_t(self.nbytes)
-        self.gpu.call("cuMemcpyDtoDAsync_v2", self.address, other.address, size, c_void_p(stream))
+        self.gpu.call("cuMemcpyAsync", self.address, other.address, size, c_void_p(stream))
 
     def download(self):
         values = np.empty(self.shape, self.dtype)

@@ -11,7 +11,9 @@ import pgshim
 pytestmark = pytest.mark.paths()
 
 COUNTS = (1, 1001, 300_000)
-LEFT_TO_HOST = ("gatherv", "scatterv", "allgatherv")  # between nodes
+# Two paths have no schedule for these collectives, which then take another.
+WITHOUT_SCHEDULE = "gatherv", "scatterv", "allgatherv"
+FALLBACKS = {"multi-node": "host", "nccl": "staged"}
 REDUCTIONS = {
     pgshim.SUM: np.add,
     pgshim.PRODUCT: np.multiply,
@@ -51,7 +53,7 @@ def each_way(test):
                 work.wait()
 
         for async_op in False, True:  # noqa: B007 - call reads it
-            with job.on_path("host" if job.path == "multi-node" and name in LEFT_TO_HOST else None):
+            with job.on_path(FALLBACKS.get(job.path) if name in WITHOUT_SCHEDULE else None):
                 for count in COUNTS:
                     test(job, call, count)
 

@@ -117,7 +117,7 @@ def test_polling_makes_progress(job):
 def test_wait_that_times_out_leaves_the_work_pending(job):
     left, right = neighbours(job)
     work = job.group.irecv(bytearray(1), left)
-    with pytest.raises(TimeoutError, match=r"rank.* after 0\.12 s"):
+    with pytest.raises(TimeoutError, match=r"rank.* timeout of 0\.12 s"):
         work.wait(0.12)
     job.group.barrier()
     job.group.send(b"x", right)

@@ -21,7 +21,8 @@ import pgshim._torch.startup  # noqa: F401
 MODULE = "torch.testing._internal.distributed.distributed_test"
 NAMES = "gloo", "mpi"
 
-EXCLUDED = {}
+# By a part of the test's name.
+EXCLUDED = {"monitored_barrier": "dist.monitored_barrier refuses every backend but Gloo"}
 
 os.environ.setdefault("WORLD_SIZE", "3")
 for backends in common_distributed.DistTestCases.backend_feature.values():
@@ -62,8 +63,9 @@ suites = [module.DistributedTest._DistTestBase for module in modules]
 
 class TestPgshim(modules[0].TestDistBackend, suites[0]):
     def setUp(self):
-        if reason := EXCLUDED.get(self._testMethodName):
-            pytest.skip(f"excluded: {reason}")
+        for part, reason in EXCLUDED.items():
+            if part in self._testMethodName:
+                pytest.skip(f"excluded: {reason}")
         super().setUp()
         # Forking spares the ranks the import of torch.
         self._start_processes(multiprocessing.get_context("fork").Process)

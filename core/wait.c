@@ -12,6 +12,9 @@
 #define LONGEST_NAP MILLISECOND
 #define CHECK_PERIOD MILLISECOND
 
+/* A pause can take as long as a cache line needs to arrive, so the first polls go without. */
+#define EAGER_POLLS 32
+
 /* A turn of the host's loop that takes this long has moved data. */
 #define BUSY_TURN (20 * MICROSECOND)
 
@@ -150,8 +153,8 @@ bool pgs_rest(struct pgs_waiter *waiter, bool may_sleep)
 bool pgs_wait(struct pgs_waiter *waiter)
 {
     if (!pgs_job.crowded && waiter->polls < roomy.spins) {
-        waiter->polls++;
-        pause_cpu();
+        if (++waiter->polls > EAGER_POLLS)
+            pause_cpu();
         return false;
     }
     if (step_pending_work())

@@ -316,12 +316,12 @@ struct pgs_sources {
     int first, count;
 };
 
-static inline struct pgs_sources pgs_board_sources(const struct pgs_shm *shm,
-                                                   const struct pgs_op *op)
+PGS_INLINE struct pgs_sources pgs_board_sources(const struct pgs_shm *shm, enum pgs_coll coll,
+                                                int root)
 {
-    if (pgs_coll_fans_out(op->coll))
-        return (struct pgs_sources){op->root, op->root != shm->rank};
-    bool reads = !pgs_coll_fans_in(op->coll) || op->root == shm->rank;
+    if (pgs_coll_fans_out(coll))
+        return (struct pgs_sources){root, root != shm->rank};
+    bool reads = !pgs_coll_fans_in(coll) || root == shm->rank;
     return (struct pgs_sources){shm->rank + 1, reads ? shm->size - 1 : 0};
 }
 
@@ -332,9 +332,11 @@ static inline int pgs_board_source(const struct pgs_shm *shm, struct pgs_sources
 }
 
 /* Whether a peer needs this rank's data. */
-static inline bool pgs_board_sends(const struct pgs_shm *shm, const struct pgs_op *op)
+PGS_INLINE bool pgs_board_sends(const struct pgs_shm *shm, enum pgs_coll coll, int root)
 {
-    return op->send.blocks > 0 && !(pgs_coll_fans_in(op->coll) && op->root == shm->rank);
+    if (pgs_coll_fans_out(coll))
+        return root == shm->rank;
+    return coll != PGS_BARRIER && !(pgs_coll_fans_in(coll) && root == shm->rank);
 }
 
 /* The block that concerns `rank`, in a buffer with one block or one for each rank. */

@@ -14,56 +14,56 @@ struct PGS_MAY_ALIAS eager {
     int sources_read;
 };
 
-static size_t posted_bytes(const struct pgs_op *op, int size)
+PGS_INLINE size_t posted_bytes(enum pgs_coll coll, size_t bytes, int size)
 {
-    return pgs_coll_deals(op->coll) ? op->bytes * (size_t)(size - 1) : op->bytes;
+    return pgs_coll_deals(coll) ? bytes * (size_t)(size - 1) : bytes;
 }
 
 /* A sender leaves its own block out. */
-static size_t offset_for(const struct pgs_op *op, int sender, int receiver)
+PGS_INLINE size_t offset_for(enum pgs_coll coll, size_t bytes, int sender, int receiver)
 {
-    return pgs_coll_deals(op->coll) ? op->bytes * (size_t)(receiver - (receiver > sender)) : 0;
+    return pgs_coll_deals(coll) ? bytes * (size_t)(receiver - (receiver > sender)) : 0;
 }
 
 static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
 {
     return pgs_is_one_node(facts) && !pgs_coll_is_ragged(op->coll) && op->bytes <= PGS_SLOT_BYTES &&
-           posted_bytes(op, facts->size) <= PGS_SLOT_BYTES;
+           posted_bytes(op->coll, op->bytes, facts->size) <= PGS_SLOT_BYTES;
 }
 
-PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, bool in_cell)
+PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, enum pgs_coll coll, bool in_cell)
 {
     if (!pgs_board_cell_is_free(shm))
         return false;
-    if (pgs_board_sends(shm, op)) {
+    if (pgs_board_sends(shm, coll, op->root)) {
         char *to = in_cell ? (char *)pgs_board_cell(shm, shm->rank)->data : pgs_board_claim(shm, 0);
         if (!to)
             return false;
-        if (op->send.blocks == 1)
+        if (!pgs_coll_deals(coll))
             pgs_block_read(&op->send, 0, 0, to, op->bytes);
         else
             for (int peer = 0; peer < shm->size; peer++)
                 if (peer != shm->rank)
-                    pgs_block_read(&op->send, peer, 0, to + offset_for(op, shm->rank, peer),
-                                   op->bytes);
+                    pgs_block_read(&op->send, peer, 0,
+                                   to + offset_for(coll, op->bytes, shm->rank, peer), op->bytes);
     }
     pgs_board_open(shm, 0, 1);
-    if (!in_cell && posted_bytes(op, shm->size) <= WARMED_BYTES)
-        pgs_board_warm(shm, posted_bytes(op, shm->size));
+    if (!in_cell && posted_bytes(coll, op->bytes, shm->size) <= WARMED_BYTES)
+        pgs_board_warm(shm, posted_bytes(coll, op->bytes, shm->size));
     return true;
 }
 
-static enum pgs_step step(struct pgs_task *task)
+PGS_INLINE enum pgs_step step_as(struct pgs_task *task, enum pgs_coll coll)
 {
     struct eager *state = PGS_STATE(task, struct eager);
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    const struct pgs_sources sources = pgs_board_sources(shm, op);
-    const bool reduces = pgs_coll_reduces(op->coll);
-    const bool in_cell = posted_bytes(op, shm->size) <= PGS_CELL_BYTES;
+    const struct pgs_sources sources = pgs_board_sources(shm, coll, op->root);
+    const bool reduces = pgs_coll_reduces(coll);
+    const bool in_cell = posted_bytes(coll, op->bytes, shm->size) <= PGS_CELL_BYTES;
 
     if (!shm->opened) {
-        if (!post(shm, op, in_cell))
+        if (!post(shm, op, coll, in_cell))
             return PGS_STEP_IDLE;
         for (int i = 1; i < sources.count; i++)
             __builtin_prefetch(pgs_board_cell(shm, pgs_board_source(shm, sources, i)));
@@ -80,18 +80,44 @@ static enum pgs_step step(struct pgs_task *task)
         if (!cell)
             return pgs_board_stalled(task);
         const char *from = in_cell ? (const char *)cell->data : pgs_board_slot(shm, peer, 0);
-        from += offset_for(op, peer, shm->rank);
+        from += offset_for(coll, op->bytes, peer, shm->rank);
         if (reduces)
             shm->inputs[peer] = from;
-        else if (op->recv.blocks > 0)
+        else if (coll != PGS_BARRIER)
             pgs_block_write(&op->recv, pgs_block_of(&op->recv, peer), 0, from, op->bytes);
     }
 
     if (reduces && sources.count > 0 && op->bytes > 0) {
-        shm->inputs[shm->rank] = pgs_block_start(&op->send, pgs_block_of(&op->send, shm->rank));
+        shm->inputs[shm->rank] =
+            op->send.base + (pgs_coll_deals(coll) ? op->bytes * (size_t)shm->rank : 0);
         pgs_kernel_for(op->reduction)(op->recv.base, shm->inputs, shm->size, op->bytes);
     }
     return pgs_board_end(task);
+}
+
+/* A copy of the step for each collective, without the tests that do not concern it. */
+static enum pgs_step step(struct pgs_task *task)
+{
+    switch (task->op->coll) {
+    case PGS_BARRIER:
+        return step_as(task, PGS_BARRIER);
+    case PGS_BCAST:
+        return step_as(task, PGS_BCAST);
+    case PGS_REDUCE:
+        return step_as(task, PGS_REDUCE);
+    case PGS_ALLREDUCE:
+        return step_as(task, PGS_ALLREDUCE);
+    case PGS_GATHER:
+        return step_as(task, PGS_GATHER);
+    case PGS_SCATTER:
+        return step_as(task, PGS_SCATTER);
+    case PGS_ALLGATHER:
+        return step_as(task, PGS_ALLGATHER);
+    case PGS_ALLTOALL:
+        return step_as(task, PGS_ALLTOALL);
+    default:
+        return step_as(task, PGS_REDUCE_SCATTER_BLOCK);
+    }
 }
 
 static enum pgs_step start(struct pgs_task *task)

@@ -25,7 +25,7 @@ static bool fold_round(struct fold *state, struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    const struct pgs_sources sources = pgs_board_sources(shm, op);
+    const struct pgs_sources sources = pgs_board_sources(shm, op->coll, op->root);
     const uint32_t round = state->folded;
     if (round == state->rounds || !pgs_outbox_has_sent(&state->outbox, shm, round))
         return false;

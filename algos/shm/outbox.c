@@ -14,7 +14,7 @@ void pgs_outbox_begin(struct pgs_outbox *outbox, struct pgs_task *task, bool to_
     pgs_board_begin(shm, op);
     *outbox = (struct pgs_outbox){.piece = pgs_board_piece(shm, op, deals ? shm->size : 1),
                                   .to_self = to_self};
-    if (!pgs_board_sends(shm, op))
+    if (!pgs_board_sends(shm, op->coll, op->root))
         return;
 
     size_t longest = 0;
@@ -73,7 +73,7 @@ bool pgs_outbox_step(struct pgs_outbox *outbox, struct pgs_task *task)
         return true;
     }
     pgs_board_open(shm, outbox->length, ready);
-    if (pgs_board_sources(shm, task->op).count == 0) {
+    if (pgs_board_sources(shm, task->op->coll, task->op->root).count == 0) {
         pgs_board_glance(task);
         pgs_board_consumed(shm, PGS_ALL_ROUNDS);
     }

@@ -74,7 +74,7 @@ static void reduce_my_share(const struct split *state, struct pgs_task *task)
 static void collect_results(const struct split *state, struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
-    const struct pgs_sources sources = pgs_board_sources(shm, task->op);
+    const struct pgs_sources sources = pgs_board_sources(shm, task->op->coll, task->op->root);
     for (int i = 0; i < sources.count; i++) {
         int peer = pgs_board_source(shm, sources, i);
         struct share share = share_of(state, task, state->round - 2, peer);

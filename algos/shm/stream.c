@@ -37,7 +37,7 @@ static bool read_round(struct stream *state, struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    const struct pgs_sources sources = pgs_board_sources(shm, op);
+    const struct pgs_sources sources = pgs_board_sources(shm, op->coll, op->root);
     const size_t piece = state->outbox.piece;
     const uint32_t round = state->read;
     if (round == state->rounds || !pgs_outbox_has_sent(&state->outbox, shm, round))
@@ -125,7 +125,7 @@ static enum pgs_step start(struct pgs_task *task)
     struct stream *state = PGS_STATE(task, struct stream);
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    *state = (struct stream){.rounds = pgs_board_sources(shm, op).count > 0};
+    *state = (struct stream){.rounds = pgs_board_sources(shm, op->coll, op->root).count > 0};
     pgs_outbox_begin(&state->outbox, task, false);
     if (op->send.blocks > 0)
         state->mover = op->send.mover;

@@ -104,8 +104,13 @@ PGS_INLINE bool pgs_mpi_describe_buffers(const struct pgs_mpi_call *call, enum p
         return false;
     if (coll == PGS_REDUCE_SCATTER)
         recv.count = (int64_t)pgs_block_count(&op->send, rank);
-    if (receives && !(op->in_place && scatters) &&
-        !pgs_mpi_describe_side(recv, moves && !scatters ? size : 1, large, &op->recv, error))
+    if (sends && receives && !moves && recv.base && recv.base != MPI_IN_PLACE)
+        op->recv = (struct pgs_buffer){.base = (char *)recv.base,
+                                       .blocks = 1,
+                                       .count = (size_t)recv.count,
+                                       .type = op->send.type};
+    else if (receives && !(op->in_place && scatters) &&
+             !pgs_mpi_describe_side(recv, moves && !scatters ? size : 1, large, &op->recv, error))
         return false;
 
     if (op->in_place && scatters)

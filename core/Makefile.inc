@@ -5,4 +5,5 @@ libengine_la_SOURCES += core/layout.c core/layout.h core/layout_decode.c core/la
 	core/layout_recipe.h core/layout_tree.c core/layout_tree.h core/layout_walk.c
 libengine_la_SOURCES += core/buffer.c core/buffer.h core/copy.c core/copy.h core/crowd.c core/crowd.h \
 	core/hook.c core/hook.h core/host.c core/host.h core/job.c core/job.h core/memory.c \
-	core/memory.h core/task.c core/task.h core/team.c core/team.h core/wait.c core/wait.h
+	core/memory.h core/roll_call.c core/roll_call.h \
+	core/task.c core/task.h core/team.c core/team.h core/wait.c core/wait.h

@@ -8,42 +8,10 @@
 
 #include "core/crowd.h"
 #include "core/hook.h"
+#include "core/roll_call.h"
 #include "core/settings.h"
 
-#define ROLL_CALL_PATIENCE 5.0 /* seconds; the ranks leave MPI_Init nearly together */
-
 struct pgs_job pgs_job;
-
-/* Both neighbours in a ring are asked, so each stretch of silent ranks has a rank that names it. */
-void pgs_job_roll_call(void)
-{
-    struct pgs_error ignored; /* pgs_job_start reports it */
-    pgs_settings_read(&pgs_settings, environ, &ignored);
-    int rank = 0;
-    int size = 0;
-    PMPI(Comm_rank)(MPI_COMM_WORLD, &rank);
-    PMPI(Comm_size)(MPI_COMM_WORLD, &size);
-    const int peers[2] = {(rank + 1) % size, (rank + size - 1) % size};
-    MPI_Request requests[4];
-    for (int i = 0; i < 2; i++) {
-        PMPI(Irecv)(NULL, 0, MPI_BYTE, peers[i], PGS_TAG_END - 1, MPI_COMM_WORLD, &requests[i]);
-        PMPI(Isend)(NULL, 0, MPI_BYTE, peers[i], PGS_TAG_END - 1, MPI_COMM_WORLD, &requests[2 + i]);
-    }
-
-    bool fatal = pgs_settings.timeout > 0 && pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT;
-    double patience = pgs_settings.timeout > 0 ? pgs_settings.timeout : ROLL_CALL_PATIENCE;
-    struct pgs_waiter waiter = {0};
-    for (int i = 0, done = 0; i < 4; i += done) {
-        PMPI(Test)(&requests[i], &done, MPI_STATUS_IGNORE);
-        if (done || !pgs_wait(&waiter) || patience == 0 || pgs_waited(&waiter) < patience)
-            continue;
-        (fatal ? pgs_job_abort : pgs_say)(
-            "MPI_Init on rank %d has waited %g s for rank %d, which likely was not preloaded with "
-            "pgshim; every rank must be, so start each program with pgshim-run",
-            rank, patience, peers[i % 2]);
-        patience = 0;
-    }
-}
 
 /* The lowest rank on which `yes` holds, or INT_MAX. */
 static int first_rank_with(bool yes)
@@ -153,6 +121,7 @@ bool pgs_job_start(struct pgs_error *error)
     PMPI(Comm_group)(MPI_COMM_WORLD, &pgs_job.group);
 
     pgs_job.crowded = true; /* until the ranks have been counted */
+    pgs_roll_call();
     pgs_hook_install();
     bool met = PGS_POLITELY(meet(error));
     if (!met || pgs_settings.disable)

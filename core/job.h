@@ -27,10 +27,6 @@ struct pgs_job {
 
 extern struct pgs_job pgs_job;
 
-/* Collective, straight after MPI_Init: names a rank that does not answer because it has not loaded
- * pgshim. It sends messages on WORLD, so the program must not have used that yet. */
-void pgs_job_roll_call(void);
-
 /* Collective over WORLD, once MPI runs. Reads the settings, makes them equal on all ranks and
  * fills pgs_job. A bad setting on any rank fails on all. */
 bool pgs_job_start(struct pgs_error *error);

@@ -31,6 +31,6 @@ check-local:
 	@exit 1
 endif
 
-.PHONY: check-fuzz check-hosts
+.PHONY: check-fuzz check-gpu check-hosts
 include tests/python/Makefile.inc
 include tests/conformance/Makefile.inc

@@ -5,6 +5,7 @@
 
 #include "core/hook.h"
 #include "core/job.h"
+#include "core/roll_call.h"
 #include "core/settings.h"
 #include "shim/mpi/call.h"
 #include "shim/mpi/comms.h"
@@ -32,7 +33,7 @@ void pgs_mpi_initialized(void)
     struct pgs_error error;
     if (pgs_running) /* a Fortran binding may call the C one */
         return;
-    pgs_job_roll_call();
+    pgs_roll_call_part = PGS_ROLL_CALL_ASK;
     if (pgs_runtime_start(&error))
         return;
     /* All ranks have the same error, so they can leave in good order. */

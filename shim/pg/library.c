@@ -3,6 +3,7 @@
 
 #include "core/hook.h"
 #include "core/job.h"
+#include "core/roll_call.h"
 #include "core/settings.h"
 #include "core/wait.h"
 #include "shim/pg/host_ops.h"
@@ -125,6 +126,7 @@ static pg_status open_door(struct pgs_caller caller)
         int code = NEXT(Init_thread)(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
         PGS_PG_TRY(pgs_pg_check_host(caller, code, "MPI_Init_thread"));
         owns_mpi = true;
+        pgs_roll_call_part = PGS_ROLL_CALL_ANSWER;
     }
     if (!attach(&error) || !start_thread(&error))
         return pgs_pg_pass_on(caller, &error);

@@ -56,6 +56,20 @@ static void pg_owns_mpi(void)
     pg_free(late);
 }
 
+/* Each of these two can be one rank of a job whose other rank runs the other. */
+static void only_pg_init(void)
+{
+    start_and_use();
+    OK(pg_finalize());
+}
+
+static void mpi_init_first(void)
+{
+    MPI_Init(NULL, NULL);
+    only_pg_init();
+    MPI_Finalize();
+}
+
 static void program_owns_mpi(void)
 {
     int level;
@@ -150,9 +164,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } stories[] = {
-        STORY(pg_owns_mpi), STORY(program_owns_mpi),      STORY(mpi_starts_and_ends_unseen),
-        STORY(many_groups), STORY(unjoined_work),         STORY(timeout_from_setting),
-        STORY(bad_setting), STORY(thread_without_threads)};
+        STORY(pg_owns_mpi),   STORY(program_owns_mpi),       STORY(mpi_starts_and_ends_unseen),
+        STORY(many_groups),   STORY(unjoined_work),          STORY(timeout_from_setting),
+        STORY(bad_setting),   STORY(thread_without_threads), STORY(only_pg_init),
+        STORY(mpi_init_first)};
     for (size_t i = 0; argc == 2 && i < PGS_COUNT_OF(stories); i++)
         if (strcmp(argv[1], stories[i].name) == 0) {
             stories[i].run();

@@ -19,3 +19,7 @@ story unjoined_work PGSHIM_PROGRESS_THREAD=off
 story timeout_from_setting PGSHIM_TIMEOUT=60
 story bad_setting PGSHIM_CHUNK=lots
 story thread_without_threads PGSHIM_PROGRESS_THREAD=on
+
+lifecycle=$TEST_BUILDDIR/tests/pg/lifecycle
+succeeds mpi_job -n 1 "$lifecycle" only_pg_init : -n 1 "$lifecycle" mpi_init_first
+output_lacks .

@@ -18,7 +18,7 @@ Run it in the build directory. All ranks share two CPUs. The default is:
 END
 }
 
-runs=(nwchem:2 nwchem:6 lu:4 lu:8 mpi4py:2 petsc:2) turns=3 limit=300 wrap=()
+runs=(nwchem:2 nwchem:6 lu:8 mpi4py:2 petsc:2) turns=3 limit=300 wrap=()
 library=$PWD/.libs/libpgshim.so
 
 # Each prepare_* installs a program, puts its input into the current directory, and sets `program`

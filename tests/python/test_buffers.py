@@ -123,7 +123,7 @@ def test_bad_arguments(job):
         (ValueError, "dst", "isend", (x, n), {}),
         (ValueError, f"root is {n}", "broadcast", (x, n), {}),
         (TypeError, "op must be a pgshim.ReduceOp", "allreduce", (x,), {"op": "sum"}),
-        (ValueError, "PG_BAND", "allreduce", (x,), {"op": pgshim.BAND}),
+        (ValueError, "bitwise and", "allreduce", (x,), {"op": pgshim.BAND}),
         (TypeError, "input is missing", "allreduce", (), {}),
         (TypeError, "input is given twice", "allreduce", (x,), {"input": x}),
         (TypeError, "has no argument 'root'", "allreduce", (x,), here),

@@ -60,7 +60,11 @@ def test_ordered_on_the_current_stream(job, name):
 
     current = types.SimpleNamespace(cuda_stream=stream)
     path = contextlib.nullcontext() if name == "send" else job.on_path()  # messages never use NCCL
-    with path, mock.patch("torch.cuda.current_stream", return_value=current):
+    with (
+        path,
+        mock.patch("torch.cuda.current_stream", return_value=current),
+        mock.patch("torch.cuda.get_device_capability", return_value=(9, 0)),
+    ):
         source.copy_from(values, stream)
         call(as_tensor(output), as_tensor(source))
         result.copy_from(output, stream)

@@ -12,7 +12,7 @@ import sys
 import unittest
 
 import pytest
-import torch._dynamo  # noqa: F401 - each rank of each test would import it
+import torch._dynamo
 from torch.testing._internal import common_distributed
 
 import pgshim._torch.backend

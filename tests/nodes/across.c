@@ -121,11 +121,13 @@ static void assert_fails(pg_status status, pg_status expected, const char *words
                   pg_status_name(status), pg_last_error());
 }
 
+/* The barrier comes first, or the rank that is still in a call would hear that its peer has left.
+ */
 static void part(pg_group *pair)
 {
+    ck_assert_int_eq(pg_barrier(pg_world(), NULL), PG_OK);
     if (pair)
         ck_assert_int_eq(pg_group_destroy(pair), PG_OK);
-    ck_assert_int_eq(pg_barrier(pg_world(), NULL), PG_OK);
 }
 
 START_TEST(a_timeout_names_the_rank_on_the_other_node)

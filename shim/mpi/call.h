@@ -31,7 +31,9 @@ enum pgs_mpi_family {
     PGS_MPI_RMA,
     PGS_MPI_WIN_TEST,
     PGS_MPI_WINDOW,
-    PGS_MPI_FILE_IO
+    PGS_MPI_FILE_IO,
+    PGS_MPI_PARTITIONED,
+    PGS_MPI_LOCAL /* works on buffers, but involves no other rank */
 };
 
 /* Tells the calls of a family apart. It continues enum pgs_coll, whose values are shapes too. */
@@ -69,7 +71,7 @@ struct pgs_mpi_call {
     const struct pgs_mpi_entry *entry;
     const void *sendbuf, *comparebuf;
     void *recvbuf, *baseptr;
-    int64_t count, sendcount, recvcount, target_count;
+    int64_t count, sendcount, recvcount, target_count, partition_count;
     const void *sendcounts, *recvcounts, *sdispls, *rdispls;
     const MPI_Aint *soffsets, *roffsets;
     const MPI_Datatype *sendtypes, *recvtypes;

@@ -88,6 +88,8 @@ static bool host_takes(const struct pgs_mpi_entry *entry)
 {
     bool reduces = pgs_coll_reduces((enum pgs_coll)entry->shape) || entry->shape == PGS_SCAN ||
                    entry->shape == PGS_EXSCAN;
+    if (entry->family == PGS_MPI_LOCAL)
+        reduces = true; /* it may be */
     return pgs_host_takes_devices(reduces && entry->family != PGS_MPI_COLLECTIVE);
 }
 
@@ -103,7 +105,7 @@ static int stage_call(const struct pgs_mpi_call *call, bool *staged)
     struct pgs_mpi_transfer transfer = {.stage = stage,
                                         .parts = plan.parts,
                                         .name = call->entry->name,
-                                        .comm = call->message ? MPI_COMM_WORLD : call->comm,
+                                        .comm = call->comm ? call->comm : MPI_COMM_WORLD,
                                         .has_peers = plan.has_peers,
                                         .counted = family >= PGS_MPI_RECV && !plan.plan.keeps_recv,
                                         .persistent = family == PGS_MPI_COLLECTIVE_INIT ||
@@ -138,6 +140,7 @@ static int dispatch(const struct pgs_mpi_call *call, bool *staged)
     case PGS_MPI_RMA:
     case PGS_MPI_WINDOW:
     case PGS_MPI_FILE_IO:
+    case PGS_MPI_PARTITIONED:
         return host_takes(call->entry) ? pgs_mpi_forward(call) : pgs_mpi_refuse_devices(call);
     default:
         return host_takes(call->entry) ? pgs_mpi_forward(call) : stage_call(call, staged);

@@ -209,10 +209,26 @@ static bool plan_message(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *c
     return true;
 }
 
+/* A reduction has one count and type for both buffers, and a packed buffer has no type. */
+static bool plan_local(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
+                       struct pgs_error *error)
+{
+    MPI_Datatype otherwise = call->datatype ? call->datatype : MPI_BYTE;
+    struct pgs_mpi_side send = {call->sendbuf, call->count + call->sendcount,
+                                .datatype = call->sendtype ? call->sendtype : otherwise};
+    struct pgs_mpi_side recv = {call->recvbuf, call->count + call->recvcount,
+                                .datatype = call->recvtype ? call->recvtype : otherwise};
+    plan->plan.keeps_recv = true;
+    return plan_side(plan, PGS_SIDE_SEND, send, 1, false, error) &&
+           plan_side(plan, PGS_SIDE_RECV, recv, 1, false, error);
+}
+
 bool pgs_mpi_plan(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
                   struct pgs_error *error)
 {
     *plan = (struct pgs_mpi_plan){0};
+    if (call->entry->family == PGS_MPI_LOCAL)
+        return plan_local(plan, call, error);
     return call->entry->family <= PGS_MPI_COLLECTIVE_INIT ? plan_collective(plan, call, error)
                                                           : plan_message(plan, call, error);
 }

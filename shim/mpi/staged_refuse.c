@@ -1,5 +1,6 @@
-/* One-sided access and file I/O cannot be staged: the host touches their buffers at times of its
- * own choosing. Device memory there gets an error that names the call, where the host would crash.
+/* One-sided access, file I/O and partitioned messages cannot be staged: the host touches their
+ * buffers at times of its own choosing. Device memory there gets an error that names the call,
+ * where the host would crash.
  */
 #include <stdio.h>
 #include <string.h>
@@ -23,6 +24,9 @@ static bool holds_device_memory(const struct pgs_mpi_call *call)
 {
     if (call->size > 0)
         return is_out_of_reach(call->recvbuf, call->size, MPI_BYTE);
+    if (call->entry->family == PGS_MPI_PARTITIONED)
+        return is_out_of_reach(call->sendbuf ? call->sendbuf : call->recvbuf,
+                               call->incount * call->partition_count, call->datatype);
     bool reads_origin = call->op != MPI_NO_OP;
     if (call->datatype) /* an atomic operation on one element */
         return is_out_of_reach(call->sendbuf, reads_origin, call->datatype) ||

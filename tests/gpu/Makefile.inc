@@ -48,12 +48,14 @@ tests_gpu_unrouted_LDADD = $(GPU_TEST_LIBS)
 endif
 
 GPU_SCRIPT_TESTS = tests/gpu/faults.sh tests/gpu/nccl.sh tests/gpu/plain.sh tests/gpu/staged.sh \
-	tests/gpu/tools.sh
+	tests/gpu/fortran.sh tests/gpu/nodes.sh tests/gpu/tools.sh
 check_PROGRAMS += $(GPU_CHECKERS)
 TESTS += tests/gpu/model $(GPU_SCRIPT_TESTS)
-EXTRA_DIST += $(GPU_SCRIPT_TESTS) tests/gpu/lib.sh tests/gpu/machines
+EXTRA_DIST += $(GPU_SCRIPT_TESTS) tests/gpu/fortran.F90 tests/gpu/lib.sh tests/gpu/machines
 
 check-gpu: all $(GPU_CHECKERS) $(GPU_STANDINS) $(GPU_EXAMPLE)
+.PHONY: check-gpu
+check-gpu: all $(GPU_CHECKERS) $(check_LTLIBRARIES) $(GPU_EXAMPLE)
 if HAVE_CUDA
 	@gpus=$$(tests/gpu/probe); if test "$$gpus" -gt 0; then \
 		echo "check-gpu: on $$gpus real GPUs, and on the stand-ins where a test needs more"; \

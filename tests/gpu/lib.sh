@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the GPU test scripts source, in place of tests/support/lib.sh.
 # shellcheck source=tests/support/lib.sh
-. "$TEST_SRCDIR/tests/support/lib.sh"
+declare -F run_suite >/dev/null || . "$TEST_SRCDIR/tests/support/lib.sh"
 
 programs=$TEST_BUILDDIR/tests/gpu
 machines=$TEST_SRCDIR/tests/gpu/machines

@@ -29,7 +29,8 @@ struct call device_call(enum pgs_coll coll, MPI_Comm comm, int units)
 
 int test_gpu_main(Suite *(*make)(void))
 {
-    MPI_Init(NULL, NULL);
+    int provided = 0;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
     test_mpi_join();
     const char *device = getenv("TEST_DEVICE");
     device_use(device ? (int)strtol(device, NULL, 10) : test_rank);

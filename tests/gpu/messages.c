@@ -1,4 +1,5 @@
 /* Point-to-point on device buffers, between two ranks. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "tests/gpu/completion.h"
@@ -362,10 +363,83 @@ START_TEST(host_and_device_pieces_from_bottom)
 }
 END_TEST
 
+START_TEST(packing_and_local_reductions)
+{
+    int *data = device_ints(2 * SMALL, 0);
+    int *packed = device_ints(2 * SMALL, 50);
+    int *got = device_ints(SMALL, 100);
+    const int room = 2 * SMALL * sizeof(int);
+    int position = 0;
+    STAGED(Pack, data + 5, 3, MPI_INT, packed, room, &position, WORLD);
+    STAGED(Pack, data + 8, 4, MPI_INT, packed, room, &position, WORLD);
+    position = 0;
+    STAGED(Unpack, packed, room, &position, got, 7, MPI_INT, WORLD);
+    assert_ints(got, 7, 5);
+    STAGED(Reduce_local, data + 10, got, SMALL, MPI_INT, MPI_MAX);
+    assert_ints(got, 7, 10);
+    assert_ints(got + 7, SMALL - 7, 107);
+    free_ints(data);
+    free_ints(packed);
+    free_ints(got);
+}
+END_TEST
+
+/* Host and device requests in turn, so that the threads are handed each other's old handles. */
+static void *swap_messages(void *argument)
+{
+    const int tag = *(const int *)argument;
+    device_use(test_rank);
+    int *data = device_ints(SMALL + 200, 1000 * tag);
+    int *on_device = device_ints(SMALL, 0);
+    int on_host[SMALL];
+    for (int round = 0; round < 200; round++) {
+        int *got = (round + tag) % 2 ? on_device : on_host;
+        MPI_Request requests[2];
+        MPI_Irecv(got, SMALL, MPI_INT, peer(), tag, WORLD, &requests[0]);
+        MPI_Issend(data + round, SMALL, MPI_INT, peer(), tag, WORLD, &requests[1]);
+        complete(round % BY_GET_STATUS, &requests[0], NULL);
+        MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+        assert_ints(got, SMALL, 1000 * tag + round);
+    }
+    free_ints(data);
+    free_ints(on_device);
+    return NULL;
+}
+
+START_TEST(several_threads)
+{
+    int tags[] = {1, 2, 3};
+    pthread_t threads[PGS_COUNT_OF(tags)];
+    for (size_t i = 0; i < PGS_COUNT_OF(tags); i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, swap_messages, &tags[i]), 0);
+    for (size_t i = 0; i < PGS_COUNT_OF(tags); i++)
+        pthread_join(threads[i], NULL);
+}
+END_TEST
+
+/* Managed memory is what a host that only claims to be CUDA-aware can take. */
+START_TEST(an_aware_host_keeps_its_calls)
+{
+    int *data = device_alloc(IN_MANAGED, sizeof *data);
+    *data = test_rank;
+    MPI_Sendrecv_replace(data, 1, MPI_INT, peer(), 0, peer(), 0, WORLD, MPI_STATUS_IGNORE);
+    ck_assert_int_eq(*data, peer());
+    ck_assert_uint_eq(test_count(NULL, NULL, "staged"), 0);
+    ASSERT_PATH("MPI_Bcast", "shm", "staged", MPI_Bcast(data, 1, MPI_INT, 0, WORLD));
+    ck_assert_int_eq(*data, 1);
+    device_free(IN_MANAGED, data);
+}
+END_TEST
+
 static Suite *make_suite(void)
 {
     ck_assert_int_eq(test_size, 2);
     Suite *suite = suite_create("messages");
+    if (getenv("TEST_AWARE_HOST")) {
+        tcase_add_test(test_case(suite, "aware"), an_aware_host_keeps_its_calls);
+        return suite;
+    }
+    tcase_add_test(test_case(suite, "threads"), several_threads);
     TCase *calls = test_case(suite, "calls");
     tcase_add_loop_test(calls, each_send_mode, 0, 8);
     tcase_add_loop_test(calls, tags_in_the_other_order, 0, 2);
@@ -373,6 +447,7 @@ static Suite *make_suite(void)
     tcase_add_loop_test(calls, matched_receives, 0, 2);
     tcase_add_test(calls, holes_and_a_type_freed_early);
     tcase_add_test(calls, host_and_device_pieces_from_bottom);
+    tcase_add_test(calls, packing_and_local_reductions);
     TCase *requests = test_case(suite, "requests");
     tcase_add_loop_test(requests, a_short_message_leaves_the_rest_alone, 0, 2 * COMPLETIONS);
     tcase_add_loop_test(requests, persistent_requests, 0, COMPLETIONS);

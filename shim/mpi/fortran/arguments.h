@@ -19,6 +19,7 @@
 #define PGS_FORTRAN_sendcount PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_recvcount PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_target_count PGS_FORTRAN_VALUE
+#define PGS_FORTRAN_partition_count PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_incount PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_disp_unit PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_size PGS_FORTRAN_VALUE

@@ -1,0 +1,17 @@
+#!/bin/bash
+# Device buffers through Fortran's three bindings.
+# shellcheck source=tests/gpu/lib.sh
+. "$TEST_SRCDIR/tests/gpu/lib.sh"
+[[ -n ${TEST_MPIFC:-} ]] || skip "configure found no Fortran compiler for this MPI (Debian: gfortran)"
+read -ra compiler <<<"$TEST_MPIFC"
+use_gpus 1
+
+for binding in ${TEST_BINDINGS:-MPIF_H USE_MPI USE_F08}; do
+    # The stand-in has the real driver's name, so either serves at run time.
+    succeeds "${compiler[@]}" -w -fallow-argument-mismatch "-D$binding" -o "$scratch/program" \
+        "$TEST_SRCDIR/tests/gpu/fortran.F90" "$standins/libcuda.so.1"
+    run_gpu 2 PGSHIM_HOST_CUDA=off "$scratch/program"
+    for call in Send Irecv Iallreduce Allreduce Startall {Wait,Test}{,all,any,some}; do
+        output_has "MPI_$call .*staged"
+    done
+done

@@ -1,0 +1,22 @@
+#!/bin/bash
+# Device buffers on a communicator that spans nodes.
+# shellcheck source=tests/nodes/lib.sh
+. "$TEST_SRCDIR/tests/nodes/lib.sh"
+# shellcheck source=tests/gpu/lib.sh
+. "$TEST_SRCDIR/tests/gpu/lib.sh"
+
+use_standins "the test reads their log"
+use_nodes 2 block 3
+off=(PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off)
+
+run_gpu 3 "${off[@]}" TEST_PATH=multi-node CK_RUN_CASE=alltoall "$programs/pipeline"
+output_has 'MPI_Alltoallv +multi-node .*device-pipeline'
+for case in sizes datatypes memory; do
+    run_gpu 3 "${off[@]}" PGSHIM_CHUNK=16KiB TEST_PATH=any CK_RUN_CASE=$case "$programs/staged"
+    output_has device-pipeline
+done
+run_gpu 3 "${off[@]}" PGSHIM_CHUNK=32KiB CK_RUN_CASE=pipeline "$programs/faults"
+output_has 'could not read its device buffer'
+if [[ -e $standins/libnccl.so.2 ]]; then
+    run_gpu 3 CK_RUN_CASE=chosen 'TEST_LINK=across nodes' "$programs/nccl"
+fi

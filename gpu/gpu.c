@@ -51,7 +51,7 @@ void pgs_gpu_team_destroy(struct pgs_team *team)
     pgs_pin_release(&gpu->segment);
     pgs_pool_unreserve(gpu->segment_share);
     pgs_exchange_destroy(team);
-    if (!gpu->vote.open) { /* or the host may still write its tally */
+    if (!gpu->vote.open && !gpu->vote.lent) {
         free(gpu->identities);
         free(gpu);
     }

@@ -129,14 +129,29 @@ enum pgs_step pgs_staged_path(struct pgs_gpu_team *gpu)
     return pipelined ? attach_mover(gpu) : open_mirror(gpu);
 }
 
-bool pgs_staged_path_abandon(struct pgs_gpu_team *gpu)
+/* Cleans up after a nested task that will not be stepped again. */
+static void let_go(struct pgs_gpu_team *gpu, bool released)
 {
-    const struct pgs_algorithm *algorithm = gpu->inner.algorithm;
-    bool released = !gpu->inner_running || (algorithm->abandon && algorithm->abandon(&gpu->inner));
     gpu->inner_running = false;
     pgs_copier_wait(&gpu->copier);
     if (released)
         pgs_stage_close(gpu->stage); /* otherwise someone may yet write the mirror */
     gpu->stage = NULL;
+}
+
+bool pgs_staged_path_inspect(struct pgs_gpu_team *gpu, struct pgs_rank_list *missing)
+{
+    if (!gpu->inner_running || pgs_task_inspect(&gpu->inner, missing))
+        return true;
+    follow(gpu, PGS_STEP_FAILED);
+    let_go(gpu, gpu->inner.path == PGS_PATH_SHM);
+    return false;
+}
+
+bool pgs_staged_path_abandon(struct pgs_gpu_team *gpu)
+{
+    const struct pgs_algorithm *algorithm = gpu->inner.algorithm;
+    bool released = !gpu->inner_running || (algorithm->abandon && algorithm->abandon(&gpu->inner));
+    let_go(gpu, released);
     return released;
 }

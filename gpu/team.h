@@ -74,6 +74,7 @@ enum pgs_step pgs_gpu_give_up(struct pgs_task *task);
 enum pgs_step pgs_nccl_path(struct pgs_gpu_team *gpu);
 
 enum pgs_step pgs_staged_path(struct pgs_gpu_team *gpu);
+bool pgs_staged_path_inspect(struct pgs_gpu_team *gpu, struct pgs_rank_list *missing);
 bool pgs_staged_path_abandon(struct pgs_gpu_team *gpu);
 
 #endif

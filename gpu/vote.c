@@ -62,10 +62,8 @@ enum pgs_step pgs_vote_step(struct pgs_vote *vote)
     return run_until_idle(vote, PGS_STEP_MOVED);
 }
 
-bool pgs_vote_abandon(struct pgs_vote *vote)
+void pgs_vote_drop(struct pgs_vote *vote)
 {
-    const struct pgs_algorithm *algorithm = vote->task.algorithm;
-    if (algorithm->abandon && algorithm->abandon(&vote->task))
-        vote->open = false;
-    return !vote->open;
+    vote->open = false;
+    vote->lent |= vote->task.path != PGS_PATH_SHM;
 }

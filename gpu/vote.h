@@ -6,6 +6,7 @@
 
 struct pgs_vote {
     bool open;
+    bool lent;         /* the host may still write the values of one that was dropped */
     int64_t tally[20]; /* room for the values of most votes */
     struct pgs_op op;
     struct pgs_task task;
@@ -16,7 +17,7 @@ enum pgs_step pgs_vote_start(struct pgs_vote *vote, struct pgs_team *team, int64
                              size_t count);
 enum pgs_step pgs_vote_step(struct pgs_vote *vote);
 
-/* Returns false if the host may still write the values. */
-bool pgs_vote_abandon(struct pgs_vote *vote);
+/* Closes a vote whose task has failed or was abandoned. */
+void pgs_vote_drop(struct pgs_vote *vote);
 
 #endif

@@ -37,10 +37,25 @@ enum pgs_step pgs_gpu_give_up(struct pgs_task *task)
     return PGS_STEP_FAILED;
 }
 
+/* The ranks are out of step, so a kernel that is running may never end by itself. */
+static void give_up_nccl(struct pgs_gpu_team *gpu)
+{
+    gpu->nccl_is_off = "no NCCL: it failed in an earlier call";
+    pgs_clique_leave(&gpu->clique);
+}
+
+static void fail_with_vote(struct pgs_gpu_team *gpu)
+{
+    gpu->task->error = gpu->vote.task.error;
+    pgs_vote_drop(&gpu->vote);
+    if (gpu->clique.launching || gpu->clique.event)
+        give_up_nccl(gpu);
+}
+
 static enum pgs_step after_vote_step(struct pgs_gpu_team *gpu, enum pgs_step step)
 {
     if (step == PGS_STEP_FAILED)
-        gpu->task->error = gpu->vote.task.error;
+        fail_with_vote(gpu);
     return step == PGS_STEP_DONE ? gpu->phase(gpu) : step;
 }
 
@@ -196,20 +211,24 @@ static enum pgs_step start(struct pgs_task *task)
 static bool inspect(struct pgs_task *task, struct pgs_rank_list *missing)
 {
     struct pgs_gpu_team *gpu = task->team->gpu;
-    struct pgs_task *nested = gpu->vote.open ? &gpu->vote.task : &gpu->inner;
-    if ((!gpu->vote.open && !gpu->inner_running) || pgs_task_inspect(nested, missing))
+    if (!gpu->vote.open)
+        return pgs_staged_path_inspect(gpu, missing);
+    if (pgs_task_inspect(&gpu->vote.task, missing))
         return true;
-    task->error = nested->error;
+    fail_with_vote(gpu);
     return false;
 }
 
 static bool abandon(struct pgs_task *task)
 {
     struct pgs_gpu_team *gpu = task->team->gpu;
-    if (gpu->vote.open)
-        pgs_vote_abandon(&gpu->vote);
-    gpu->nccl_is_off = "no NCCL: a collective was given up";
-    pgs_clique_leave(&gpu->clique);
+    struct pgs_task *voting = &gpu->vote.task;
+    if (gpu->vote.open) {
+        if (voting->algorithm->abandon)
+            voting->algorithm->abandon(voting);
+        pgs_vote_drop(&gpu->vote);
+    }
+    give_up_nccl(gpu);
     return pgs_staged_path_abandon(gpu);
 }
 
@@ -250,10 +269,11 @@ static bool nccl_could_win(const struct pgs_gpu_team *gpu, const struct pgs_op *
 static bool calls_for_vote(const struct pgs_task *task)
 {
     struct pgs_gpu_team *gpu = gpu_of(task->team);
+    if (!nccl_could_win(gpu, task->op) && !pipeline_for(task))
+        return false;
     size_t call = ++gpu->large_calls;
-    bool due = gpu->uses_gpus || pgs_settings.nccl == PGS_SWITCH_ON || (call & (call - 1)) == 0 ||
-               call % LONGEST_GAP == 0;
-    return due && (nccl_could_win(gpu, task->op) || pipeline_for(task));
+    return gpu->uses_gpus || pgs_settings.nccl == PGS_SWITCH_ON || (call & (call - 1)) == 0 ||
+           call % LONGEST_GAP == 0;
 }
 
 static void wrap_if_needed(struct pgs_task *task, bool large)

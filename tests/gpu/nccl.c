@@ -99,6 +99,12 @@ START_TEST(counts_that_differ_are_an_error)
     int *values = device_ints(2000, 0);
     int code = MPI_Allreduce(MPI_IN_PLACE, values, 1000 + test_rank, MPI_INT, MPI_SUM, comm);
     ck_assert_int_ne(code, MPI_SUCCESS);
+
+    /* Rank 0 takes its call for one without a vote, and the vote itself fails. */
+    code = MPI_Allreduce(MPI_IN_PLACE, values, test_rank ? 1000 : 0, MPI_INT, MPI_SUM, comm);
+    ck_assert_int_ne(code, MPI_SUCCESS);
+    check_staged(device_call(PGS_GATHERV, comm, 100000), NULL);
+    check_on_nccl(device_call(PGS_ALLREDUCE, comm, 1000));
     free_ints(values);
     MPI_Comm_free(&comm);
 }

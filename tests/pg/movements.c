@@ -172,6 +172,7 @@ static void run(const struct trial *trial)
         OK(start(trial, &from, in, &to, out, trial->asynchronous ? &work : NULL));
         finish(work);
     });
+    ck_assert(result->base);
     unsigned char *wanted = memset(test_alloc(result->bytes + 1), HOLE, result->bytes + 1);
     fill(trial, result == &from, result, wanted);
     ck_assert_msg(memcmp(result->base, wanted, result->bytes + 1) == 0, "the output is wrong");

@@ -161,7 +161,9 @@ static inline bool pgs_board_cell_is_free(struct pgs_shm *shm)
 static inline char *pgs_board_claim(struct pgs_shm *shm, uint32_t round)
 {
     uint64_t *last_use = &shm->last_use[shm->next_slot];
-    bool recent = shm->call - (uint32_t)(*last_use >> 32) < PGS_CELLS;
+    uint32_t age = shm->call - (uint32_t)(*last_use >> 32);
+    /* Before the ring has gone round in this call, an age of 0 is a multiple of 2^32. */
+    bool recent = age == 0 ? round >= PGS_SLOTS : age < PGS_CELLS;
     if (recent && !pgs_board_passed(shm, *last_use))
         return NULL;
     *last_use = pgs_progress(shm->call, round + 1);

@@ -250,6 +250,17 @@ START_TEST(ranks_as_threads)
 }
 END_TEST
 
+START_TEST(a_slot_last_used_a_whole_wrap_ago_is_free)
+{
+    static struct pgs_region regions[2];
+    struct pgs_peer peers[2] = {0};
+    struct pgs_shm shm = {
+        .size = 2, .regions = regions, .mine = regions, .peers = peers, .call = 5};
+    shm.last_use[0] = pgs_progress(shm.call, 1);
+    ck_assert_ptr_nonnull(pgs_board_claim(&shm, 0));
+}
+END_TEST
+
 int main(void)
 {
     char *environment[] = {"PGSHIM_CHUNK=128", "PGSHIM_SHM_LIMIT=1GiB", NULL};
@@ -263,5 +274,6 @@ int main(void)
     for (int i = 0; pgs_algorithms[i]; i++)
         if (pgs_algorithms[i]->inspect == pgs_board_inspect)
             tcase_add_loop_test(all, ranks_as_threads, i, i + 1);
+    tcase_add_test(all, a_slot_last_used_a_whole_wrap_ago_is_free);
     return test_run(suite);
 }

@@ -34,3 +34,31 @@ endif
 .PHONY: check-fuzz check-gpu check-hosts
 include tests/python/Makefile.inc
 include tests/conformance/Makefile.inc
+
+# The runs that take too long for `make check`.
+.PHONY: check-asan check-tsan check-model check-differential
+SANITIZE = $(AM_TESTS_ENVIRONMENT) MAKE='$(MAKE)' bash $(srcdir)/tests/support/sanitize.sh
+ASAN_TESTS = tests/kernels/kernels tests/layout/layout.sh tests/mpi/collectives.sh \
+	tests/mpi/differential.sh tests/mpi/door.sh tests/mpi/invalid.sh tests/faults/survive.sh \
+	tests/model/threads.sh tests/pg/suite.sh
+
+check-asan:
+	+$(SANITIZE) asan address,undefined check TESTS='$(ASAN_TESTS)'
+
+check-tsan:
+	+$(SANITIZE) tsan thread libpgshim.la tests/model/threads
+	+$(SANITIZE) tsan thread check-TESTS check_PROGRAMS= check_LTLIBRARIES= \
+		TESTS=tests/model/threads.sh
+
+check-model:
+	$(AM_TESTS_ENVIRONMENT) TEST_MODELS='2x5 3x3' bash $(srcdir)/tests/model/board.sh
+
+# A million calls.
+check-differential:
+	TEST_PROGRAMS=800 TEST_TIMEOUT=3600 $(MAKE) $(AM_MAKEFLAGS) check \
+		TESTS=tests/mpi/differential.sh
+
+EXTRA_DIST += docs/testing.md
+
+distclean-local:
+	rm -rf sanitize-asan sanitize-tsan

@@ -15,11 +15,19 @@ tests_mpi_door_SOURCES = tests/mpi/communicators.c tests/mpi/door.c tests/mpi/do
 tests_mpi_door_LDADD = $(CALL_TEST_LIBS)
 tests_mpi_invalid_LDADD = $(CALL_TEST_LIBS)
 
+if HAVE_CUDA
+check_PROGRAMS += tests/mpi/differential_gpu
+tests_mpi_differential_gpu_SOURCES = tests/mpi/differential.c
+tests_mpi_differential_gpu_CPPFLAGS = $(AM_CPPFLAGS) -DTEST_WITH_DEVICES
+tests_mpi_differential_gpu_LDADD = $(GPU_TEST_LIBS)
+endif
+
 check_LTLIBRARIES += tests/mpi/libprofiler.la
 tests_mpi_libprofiler_la_SOURCES = tests/mpi/profiler.c
 tests_mpi_libprofiler_la_LDFLAGS = $(PRELOAD_TEST_LDFLAGS)
 
-DOOR_TESTS = tests/mpi/algorithms.sh tests/mpi/collectives.sh tests/mpi/differential.sh \
+DOOR_TESTS = tests/mpi/differential_gpu.sh \
+	tests/mpi/algorithms.sh tests/mpi/collectives.sh tests/mpi/differential.sh \
 	tests/mpi/door.sh tests/mpi/guest.sh tests/mpi/invalid.sh tests/mpi/large.sh \
 	tests/mpi/polite.sh
 TESTS += $(DOOR_TESTS)

@@ -11,6 +11,10 @@
 #include "tests/mpi/call.h"
 #include "tests/support/random.h"
 
+#ifdef TEST_WITH_DEVICES
+#include "tests/gpu/memories.h"
+#endif
+
 #define STEPS 250
 #define COMMS 4
 
@@ -26,8 +30,12 @@ struct traffic {
     int bytes;
 };
 
-static const struct memory *memories[3] = {&heap_memory, &mpi_memory};
-static int memory_count = 2;
+static const struct memory *const memories[] = {
+    &heap_memory,   &mpi_memory,
+#ifdef TEST_WITH_DEVICES
+    &device_memory, &device_memory, &managed_memory, &pool_memory,
+#endif
+};
 static uint64_t running_seed;
 static void (*abort_job)(void);
 
@@ -67,7 +75,7 @@ static int draw_units(uint64_t *seed, size_t unit_bytes)
 
 static const struct memory *draw_memory(uint64_t *seed)
 {
-    return memories[random_between(seed, 0, memory_count - 1)];
+    return memories[random_next(seed) % PGS_COUNT_OF(memories)];
 }
 
 static void draw_buffers(struct program *program, struct call *call)
@@ -188,5 +196,9 @@ static Suite *make_suite(void)
 
 int main(void)
 {
+#ifdef TEST_WITH_DEVICES
+    return test_gpu_main(make_suite);
+#else
     return test_mpi_main(make_suite, MPI_THREAD_SINGLE);
+#endif
 }

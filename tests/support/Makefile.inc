@@ -6,7 +6,8 @@ tests_support_libmpisuite_la_SOURCES = tests/support/mpi_suite.c tests/support/m
 check_PROGRAMS += tests/support/harness
 tests_support_harness_LDADD = $(MPI_TEST_LIBS)
 TESTS += tests/support/harness.sh
-EXTRA_DIST += tests/support/harness.sh tests/support/lib.sh
+EXTRA_DIST += tests/support/harness.sh tests/support/leaks.txt tests/support/lib.sh \
+	tests/support/sanitize.sh
 
 # Link libengine.la after it.
 check_LTLIBRARIES += tests/support/libreference.la

@@ -9,6 +9,11 @@ set -euo pipefail
 # A sanitizer's runtime must be the first library in a process.
 sanitizer=$(ldd "$TEST_LIBRARY" 2>/dev/null | awk '/lib[at]san/ { print $3 }' || true)
 preload=${sanitizer:+$sanitizer:}$TEST_LIBRARY
+if [[ $sanitizer ]]; then
+    # UCX patches the functions that the sanitizer wraps.
+    export UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none UBSAN_OPTIONS=print_stacktrace=1
+    export LSAN_OPTIONS=suppressions=$TEST_SRCDIR/tests/support/leaks.txt:print_suppressions=0
+fi
 
 # The caller's own settings must not change what a test means.
 unset "${!PGSHIM_@}"

@@ -57,11 +57,12 @@ enum {
 
 static atomic_bool wanted;
 static atomic_bool polled;
+static atomic_bool finalizing;
 
 static int poll_from_mpich(void *thing)
 {
     (void)thing;
-    if (!wanted) {
+    if (!wanted || finalizing) {
         polled = false;
         return ASYNC_DONE;
     }
@@ -114,6 +115,11 @@ void pgs_hook_remove(void)
 {
     if (atomic_exchange(&wanted, false))
         call_open_mpi("opal_progress_unregister");
+}
+
+void pgs_hook_before_finalize(void)
+{
+    finalizing = true;
 }
 
 const char *pgs_hook_kind(void)

@@ -41,6 +41,10 @@ void pgs_hook_remove(void);
 /* Whether this thread is in a `watch` function, and so inside the host. */
 bool pgs_hook_is_running(void);
 
+/* Must precede the host's MPI_Finalize: MPICH 5 waits there for the hook to say that it is done,
+ * before the attribute callback that would remove it. */
+void pgs_hook_before_finalize(void);
+
 /* How the hook gets called ("MPIX_Async_start", ...), or NULL if this host offers no way in. */
 const char *pgs_hook_kind(void);
 

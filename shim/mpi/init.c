@@ -61,6 +61,7 @@ PGS_EXPORT int MPI_Init_thread(int *argc, char ***argv, int required, int *provi
 
 PGS_EXPORT int MPI_Finalize(void)
 {
+    pgs_hook_before_finalize();
     return pgs_mpi_attentive ? PGS_POLITELY(NEXT(Finalize)()) : NEXT(Finalize)();
 }
 

@@ -138,7 +138,10 @@ static int shut_down(void)
     close_door();
     bool ends_mpi = owns_mpi && pg_host_state() == PG_MPI_RUNNING;
     owns_mpi = false;
-    return ends_mpi ? NEXT(Finalize)() : MPI_SUCCESS;
+    if (!ends_mpi)
+        return MPI_SUCCESS;
+    pgs_hook_before_finalize();
+    return NEXT(Finalize)();
 }
 
 pg_status pg_init(void)

@@ -44,7 +44,7 @@ exported() {
 }
 mapfile -t libraries < <(ldd program | awk '/libmpi/ { print $3 }')
 exported "$TEST_LIBRARY" >ours
-sed 's/$/_f08_/' ours | sort | comm -12 - <(exported "${libraries[@]}") >needed
+sed -n '/^mpi_/s/$/_f08_/p' ours | sort | comm -12 - <(exported "${libraries[@]}") >needed
 [[ $binding != USE_F08 || -s needed ]] || fail "found none of the host's functions"
 [ -z "$(comm -23 needed ours)" ] || fail "pgshim lacks $(comm -23 needed ours)"
 

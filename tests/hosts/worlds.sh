@@ -28,5 +28,6 @@ fi
 
 if host_has Sessions session; then
     run_suite 2 "$worlds" session
-    run_suite 2 "$worlds" session-and-world
+    # Intel MPI refuses MPI_Init once a Session is open.
+    [[ ${TEST_HOST_VERSION:-} == Intel* ]] || run_suite 2 "$worlds" session-and-world
 fi

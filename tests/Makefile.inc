@@ -46,7 +46,7 @@ check-asan:
 	+$(SANITIZE) asan address,undefined check TESTS='$(ASAN_TESTS)'
 
 check-tsan:
-	+$(SANITIZE) tsan thread libpgshim.la tests/model/threads
+	+$(SANITIZE) tsan thread tests/model/threads
 	+$(SANITIZE) tsan thread check-TESTS check_PROGRAMS= check_LTLIBRARIES= \
 		TESTS=tests/model/threads.sh
 

@@ -5,7 +5,7 @@
 . "$TEST_SRCDIR/tests/support/lib.sh"
 program=(timeout "$TEST_TIMEOUT" "$TEST_BUILDDIR/tests/model/threads")
 
-if [[ $sanitizer == *tsan* ]]; then
+if [[ $(ldd "${program[-1]}") == *libtsan* ]]; then
     export TSAN_OPTIONS=halt_on_error=1
     # Older runtimes cannot cope with the widest randomization of addresses.
     ! setarch -R true 2>/dev/null || program=(setarch -R "${program[@]}")

@@ -103,6 +103,9 @@ static bool meet(struct pgs_error *error)
     if (!pgs_host_ok(PMPI(Comm_split)(MPI_COMM_WORLD, 0, pgs_job.rank, &pgs_job.comm),
                      "copying MPI_COMM_WORLD", error))
         return false;
+    /* The copy's group, not WORLD's: MPICH 4.0 crashes in MPI_Comm_create_group on a communicator
+     * that has never been asked for its own. */
+    PMPI(Comm_group)(pgs_job.comm, &pgs_job.group);
     PMPI(Comm_set_errhandler)(pgs_job.comm, MPI_ERRORS_ARE_FATAL);
     if (!agree_on_settings(error) || !find_nodes(error) || !count_the_crowd(error)) {
         pgs_job_stop();
@@ -118,7 +121,6 @@ bool pgs_job_start(struct pgs_error *error)
     PMPI(Comm_rank)(MPI_COMM_WORLD, &pgs_job.rank);
     PMPI(Comm_size)(MPI_COMM_WORLD, &pgs_job.size);
     PMPI(Query_thread)(&pgs_job.thread_level);
-    PMPI(Comm_group)(MPI_COMM_WORLD, &pgs_job.group);
 
     pgs_job.crowded = true; /* until the ranks have been counted */
     pgs_roll_call();

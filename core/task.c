@@ -31,26 +31,27 @@ bool pgs_task_review(struct pgs_task *task, double waited, double *noted,
     return true;
 }
 
-PGS_COLD static bool may_keep_waiting(struct pgs_task *task, double waited, double timeout,
-                                      double *noted)
+PGS_COLD static bool may_keep_waiting(struct pgs_task *task, double waited, double *noted,
+                                      struct pgs_deadline *deadline)
 {
     struct pgs_rank_list missing = {0};
     if (!pgs_task_review(task, waited, noted, &missing))
         return false;
-    return timeout <= 0 || waited < timeout ||
-           pgs_fail(&task->error, PGS_ERR_TIMEOUT, "timed out after %g s waiting for %s", timeout,
-                    pgs_rank_list_text(&missing));
+    if (deadline->seconds > 0 && waited >= deadline->seconds) {
+        deadline->passed(task, deadline->call, pgs_rank_list_text(&missing));
+        deadline->seconds = 0;
+    }
+    return true;
 }
 
-bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, double timeout)
+bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, struct pgs_deadline deadline)
 {
-    if (task->error.code == PGS_ERR_TIMEOUT)
-        task->error.code = PGS_OK;
     while (!pgs_step_is_final(step)) {
         struct pgs_waiter waiter = {0};
         double noted = 0;
         while ((step = task->algorithm->step(task)) == PGS_STEP_IDLE)
-            if (pgs_wait(&waiter) && !may_keep_waiting(task, pgs_waited(&waiter), timeout, &noted))
+            if (pgs_wait(&waiter) &&
+                !may_keep_waiting(task, pgs_waited(&waiter), &noted, &deadline))
                 return false;
     }
     return step == PGS_STEP_DONE;

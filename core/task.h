@@ -81,10 +81,15 @@ static inline bool pgs_step_is_final(enum pgs_step step)
  * A block that is shorter than its room is no error, because the hosts accept it too. */
 size_t pgs_fitting_bytes(struct pgs_task *task, int sender, size_t sent, size_t room);
 
-/* Steps a task until it ends, given what `start` returned. After `timeout` seconds (0: never) it
- * fails with PGS_ERR_TIMEOUT and a text that names the missing ranks; the task is then unfinished,
- * and the caller either abandons it or calls this again with PGS_STEP_IDLE. */
-bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, double timeout);
+/* What to do, once, when a task has not moved for so many seconds (0: never). */
+struct pgs_deadline {
+    double seconds;
+    const char *call;
+    void (*passed)(const struct pgs_task *task, const char *call, const char *missing_ranks);
+};
+
+/* Steps a task until it ends, given what `start` returned. */
+bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, struct pgs_deadline deadline);
 
 /* Calls the algorithm's `inspect`, if any. Whoever steps a task by hand calls this now and then. */
 bool pgs_task_inspect(struct pgs_task *task, struct pgs_rank_list *missing);

@@ -48,13 +48,11 @@ static size_t roots_share(const struct pgs_across *across, const struct pgs_shm 
     return share / 4096 * 4096;
 }
 
-/* This rank's copies within [offset, end) of the blocks. */
+/* This rank's copies to and from its peers within [offset, end) of the blocks. */
 static void move(struct pgs_across *across, const struct pgs_shm *shm, const struct pgs_op *op,
                  size_t offset, size_t end)
 {
     const int me = shm->rank;
-    if (pgs_keeps_own_block(op))
-        move_part(across, shm, op, me, me, offset, end);
     if (op->root == me)
         end = pgs_min(end, roots_share(across, shm, op));
     else if (op->root != PGS_NO_ROOT)
@@ -98,6 +96,9 @@ bool pgs_across_step(struct pgs_across *across, const struct pgs_shm *shm, const
         fold(shm, op, offset, offset + bytes);
     else if (bytes > 0)
         move(across, shm, op, offset, offset + bytes);
+    /* Last, because it pushes out of this rank's cache what the peers have come to read. */
+    if (!pgs_coll_reduces(op->coll) && bytes > 0 && pgs_keeps_own_block(op))
+        move_part(across, shm, op, shm->rank, shm->rank, offset, offset + bytes);
     across->done += bytes;
     return offset + bytes == end || across->refused;
 }

@@ -44,22 +44,14 @@ static enum pgs_step run_on_host(struct pgs_task *task)
 static const struct pgs_algorithm host = {
     .name = "host", .path = PGS_PATH_HOST, .start = run_on_host, .step = run_on_host};
 
-PGS_COLD static int explain_failure(struct pgs_task *task, const char *name)
-{
-    while (task->error.code == PGS_ERR_TIMEOUT) {
-        pgs_mpi_task_timed_out(task, name);
-        if (pgs_task_finish(task, PGS_STEP_IDLE, 0))
-            return MPI_SUCCESS;
-    }
-    return pgs_mpi_raise(name, task->team->comm, &task->error);
-}
-
 PGS_INLINE int finish(struct pgs_task *task, const char *name)
 {
     enum pgs_step step = task->algorithm->start(task);
-    if (step == PGS_STEP_DONE || PGS_LIKELY(pgs_task_finish(task, step, pgs_settings.timeout)))
+    if (step == PGS_STEP_DONE ||
+        PGS_LIKELY(pgs_task_finish(
+            task, step, (struct pgs_deadline){pgs_settings.timeout, name, pgs_mpi_task_timed_out})))
         return MPI_SUCCESS;
-    return explain_failure(task, name);
+    return pgs_mpi_raise(name, task->team->comm, &task->error);
 }
 
 PGS_COLD static int finish_and_report(struct pgs_task *task, const char *name)

@@ -132,14 +132,18 @@ static void check_deadline(struct pgs_blocked *blocked)
     give_verdict(watch->name, watch->comm_name, what);
 }
 
-void pgs_mpi_task_timed_out(const struct pgs_task *task, const char *name)
+void pgs_mpi_task_timed_out(const struct pgs_task *task, const char *name,
+                            const char *missing_ranks)
 {
     /* All who wait time out together. One ends the job; the others speak only if that fails. */
     if (pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT && task->team->shm &&
         !pgs_shm_claim_voice(task->team->shm))
         sleep(10);
     char comm_name[MPI_MAX_OBJECT_NAME];
-    give_verdict(name, pgs_comm_name(task->team->comm, comm_name), task->error.text);
+    char what[PGS_ERROR_TEXT];
+    snprintf(what, sizeof what, "timed out after %g s waiting for %s", pgs_settings.timeout,
+             missing_ranks);
+    give_verdict(name, pgs_comm_name(task->team->comm, comm_name), what);
 }
 
 /* Whether a wait would return at once. It leaves the requests as they are. */

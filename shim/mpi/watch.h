@@ -25,6 +25,7 @@ void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name);
 void pgs_mpi_blocking_end(struct pgs_mpi_watch *watch, const MPI_Comm *created);
 
 /* Explains the timeout of one of pgshim's own collectives, and returns only if it should go on. */
-PGS_COLD void pgs_mpi_task_timed_out(const struct pgs_task *task, const char *name);
+PGS_COLD void pgs_mpi_task_timed_out(const struct pgs_task *task, const char *name,
+                                     const char *missing_ranks);
 
 #endif

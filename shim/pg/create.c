@@ -52,13 +52,8 @@ static int creation_tag(const pg_group *parent, const int *world_ranks, int coun
 pg_status pgs_comm_make(struct pgs_caller caller, const int *world_ranks, int count, int tag,
                         MPI_Comm *comm)
 {
-    /* Not pgs_job.group: MPICH 4.0 crashes in MPI_Comm_create_group on a communicator that has
-     * never been asked for its own group. */
-    MPI_Group all;
     MPI_Group members;
-    PGS_PG_TRY(pgs_pg_check_host(caller, PMPI(Comm_group)(pgs_job.comm, &all), "MPI_Comm_group"));
-    int code = PMPI(Group_incl)(all, count, world_ranks, &members);
-    PMPI(Group_free)(&all);
+    int code = PMPI(Group_incl)(pgs_job.group, count, world_ranks, &members);
     PGS_PG_TRY(pgs_pg_check_host(caller, code, "MPI_Group_incl"));
     tag = creation_tag(caller.group, world_ranks, count, tag);
     code = PGS_POLITELY(PMPI(Comm_create_group)(pgs_job.comm, members, tag, comm));

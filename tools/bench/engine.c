@@ -89,7 +89,7 @@ static void run(const struct bench_call *call, const void *context)
         pgs_route(&task, &world, &op, &pgs_algorithm_host);
     if (task.algorithm == &pgs_algorithm_host)
         run_host(call);
-    else if (!pgs_task_finish(&task, task.algorithm->start(&task), 0))
+    else if (!pgs_task_finish(&task, task.algorithm->start(&task), (struct pgs_deadline){0}))
         bench_fail("%s", task.error.text);
 }
 

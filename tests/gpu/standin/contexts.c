@@ -185,6 +185,7 @@ CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device)
 CUresult cuCtxDestroy(CUcontext context)
 {
     ENTER;
+    REQUIRE(context, CUDA_ERROR_INVALID_VALUE);
     check_not_destroyed(context);
     if (context == standin_current())
         stacked--;

@@ -40,9 +40,9 @@ struct ncclComm {
 
 /* What must match between the two ends of a message. */
 struct envelope {
-    char call[24];
     size_t bytes;
     int type, op, root;
+    char call[28]; /* leaves no padding, so that envelopes compare as bytes */
 };
 
 /* Add to the thread's open group. The data is at an address that the CPU can use. */

@@ -109,7 +109,14 @@ static int post_exchange(struct pgs_posting *posting, const struct pgs_op *op,
             pgs_block_copy(&op->recv, op->recv.blocks > 1 ? team->rank : 0, &op->send, from, 0,
                            bytes);
     }
-    return PMPI(Ialltoallw)(at(&op->send, 0), counts, displs, types, at(&op->recv, 0),
+    /* Open MPI takes two equal addresses, even null ones, for MPI_IN_PLACE. */
+    uintptr_t in = (uintptr_t)at(&op->send, 0);
+    if (in == (uintptr_t)at(&op->recv, 0)) {
+        in++;
+        for (int peer = 0; peer < size; peer++)
+            displs[peer]--;
+    }
+    return PMPI(Ialltoallw)((const void *)in, counts, displs, types, at(&op->recv, 0),
                             counts + size, displs + size, types + size, team->comm,
                             posting->requests);
 }

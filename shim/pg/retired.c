@@ -22,9 +22,12 @@ static void dispose(struct retired old)
     int found;
     MPI_Status status;
     while (PMPI(Iprobe)(MPI_ANY_SOURCE, MPI_ANY_TAG, old.comm, &found, &status) == MPI_SUCCESS &&
-           found)
+           found) {
+        if (pgs_host.family == PGS_HOST_OPEN_MPI)
+            return; /* it may write a long message despite that, so the identity stays taken */
         (void)PGS_POLITELY(PMPI(Recv)(NULL, 0, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG,
                                       old.comm, MPI_STATUS_IGNORE));
+    }
     /* The messages of an abandoned collective cannot be received, so that identity stays taken. */
     if (!pgs_roll_failed_anywhere(old.group))
         PMPI(Comm_free)(&old.comm);

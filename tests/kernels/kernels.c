@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "algos/kernels/kernels.h"
-#include "tests/support/reference.h"
 #include "tests/support/random.h"
+#include "tests/support/reference.h"
 #include "tests/support/suite.h"
 
 enum {
@@ -139,7 +139,8 @@ START_TEST(halves_convert_exactly)
             uint16_t narrow = (uint16_t)bits;
             float wide, expected = reference_widen(half, narrow);
             pgs_half_widen(half, &wide, &narrow, 1);
-            ck_assert_msg(reference_identical(PGS_F32, &wide, &expected), "%#x became %a", bits, wide);
+            ck_assert_msg(reference_identical(PGS_F32, &wide, &expected), "%#x became %a", bits,
+                          wide);
             check_narrowing(half, bits);
         }
     }

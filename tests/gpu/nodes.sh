@@ -17,6 +17,7 @@ for case in sizes datatypes memory; do
 done
 run_gpu 3 "${off[@]}" PGSHIM_CHUNK=32KiB CK_RUN_CASE=pipeline "$programs/faults"
 output_has 'could not read its device buffer'
-if [[ -e $standins/libnccl.so.2 ]]; then
+# The ranks of the NCCL stand-in meet in shared memory, so it spans simulated nodes only.
+if [[ -e $standins/libnccl.so.2 && -v MPIR_CVAR_NUM_CLIQUES ]]; then
     run_gpu 3 CK_RUN_CASE=chosen 'TEST_LINK=across nodes' "$programs/nccl"
 fi

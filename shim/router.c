@@ -59,14 +59,18 @@ void pgs_router_tear_down(struct pgs_team *team)
 }
 
 /* MPICH 4.0 crashes in a large in-place reduce to any root but 0, can abort in a ragged in-place
- * reduce_scatter, and ignores the displacement in an allgatherv on one rank. Whether a call is in
- * place is the root's secret, so all calls of these shapes count. */
+ * reduce_scatter, ignores the displacement in an allgatherv on one rank, and truncates a long one
+ * if the ranks' datatypes differ. Whether a call is in place is the root's secret, so all calls of
+ * these shapes count. */
 static bool host_may_break(const struct pgs_team *team, const struct pgs_op *op)
 {
+    /* Open MPI 4.1 picks its algorithm by the datatype's size, and hangs if the ranks' differ. */
+    if (pgs_host.family == PGS_HOST_OPEN_MPI)
+        return op->coll == PGS_ALLGATHERV && team->facts.size > 2;
     if (pgs_host.family != PGS_HOST_MPICH || pgs_host.major > 4)
         return false;
     if (op->coll == PGS_ALLGATHERV)
-        return team->facts.size == 1;
+        return team->facts.size == 1 || op->bytes >= 8 * PGS_KIB;
     if (op->coll == PGS_REDUCE)
         return op->root != 0 && op->bytes > 2 * PGS_KIB;
     return op->coll == PGS_REDUCE_SCATTER && op->bytes * (size_t)team->facts.size > 64 * PGS_KIB;

@@ -47,6 +47,8 @@ static bool applies(enum mistake mistake, enum pgs_coll coll)
     case NULL_BUFFER: /* it does not look at addresses */
     case SAME_BUFFER:
         return false;
+    case UNCOMMITTED_TYPE: /* nor at this, in a scatter */
+        return coll != PGS_BARRIER && coll != PGS_SCATTER && coll != PGS_SCATTERV;
 #else
     case NEGATIVE_COUNT: /* MPICH 4.0 crashes in the reductions that take one count */
         return pgs_coll_reduces(coll) ? coll == PGS_REDUCE_SCATTER : coll != PGS_BARRIER;

@@ -58,15 +58,23 @@ void pgs_router_tear_down(struct pgs_team *team)
     team->choices = NULL;
 }
 
+/* Open MPI 4.1 hangs in an allgatherv whose ranks use datatypes of different sizes, and saturates
+ * sums of 8-bit and 16-bit integers. */
+static bool open_mpi_may_break(const struct pgs_team *team, const struct pgs_op *op)
+{
+    if (op->coll == PGS_ALLGATHERV)
+        return team->facts.size > 2;
+    return op->reduction.op == PGS_SUM && pgs_elem_size(op->reduction.elem) < 4;
+}
+
 /* MPICH 4.0 crashes in a large in-place reduce to any root but 0, can abort in a ragged in-place
  * reduce_scatter, ignores the displacement in an allgatherv on one rank, and truncates a long one
  * if the ranks' datatypes differ. Whether a call is in place is the root's secret, so all calls of
  * these shapes count. */
 static bool host_may_break(const struct pgs_team *team, const struct pgs_op *op)
 {
-    /* Open MPI 4.1 picks its algorithm by the datatype's size, and hangs if the ranks' differ. */
     if (pgs_host.family == PGS_HOST_OPEN_MPI)
-        return op->coll == PGS_ALLGATHERV && team->facts.size > 2;
+        return open_mpi_may_break(team, op);
     if (pgs_host.family != PGS_HOST_MPICH || pgs_host.major > 4)
         return false;
     if (op->coll == PGS_ALLGATHERV)

@@ -35,8 +35,6 @@ static bool applies(enum mistake mistake, enum pgs_coll coll)
 {
     bool rooted = pgs_coll_fans_in(coll) || pgs_coll_fans_out(coll);
     switch (mistake) {
-    case NULL_COMM:
-        return true;
     case ROOT_TOO_LOW:
     case ROOT_TOO_HIGH:
         return rooted;
@@ -47,9 +45,13 @@ static bool applies(enum mistake mistake, enum pgs_coll coll)
     case NULL_BUFFER: /* it does not look at addresses */
     case SAME_BUFFER:
         return false;
-    case UNCOMMITTED_TYPE: /* nor at this, in a scatter */
+    case NULL_COMM: /* Open MPI 4.1 crashes in the others */
+        return coll == PGS_BARRIER || coll == PGS_BCAST || coll == PGS_ALLREDUCE;
+    case UNCOMMITTED_TYPE: /* it lets this pass in a scatter */
         return coll != PGS_BARRIER && coll != PGS_SCATTER && coll != PGS_SCATTERV;
 #else
+    case NULL_COMM:
+        return true;
     case NEGATIVE_COUNT: /* MPICH 4.0 crashes in the reductions that take one count */
         return pgs_coll_reduces(coll) ? coll == PGS_REDUCE_SCATTER : coll != PGS_BARRIER;
     case SAME_BUFFER:

@@ -58,12 +58,14 @@ void pgs_router_tear_down(struct pgs_team *team)
     team->choices = NULL;
 }
 
-/* Open MPI 4.1 hangs in an allgatherv whose ranks use datatypes of different sizes, and saturates
- * sums of 8-bit and 16-bit integers. */
+/* Open MPI 4.1 hangs in an allgatherv whose ranks use datatypes of different sizes, saturates
+ * sums of 8-bit and 16-bit integers, and compares MPI_OFFSET as unsigned. */
 static bool open_mpi_may_break(const struct pgs_team *team, const struct pgs_op *op)
 {
     if (op->coll == PGS_ALLGATHERV)
         return team->facts.size > 2;
+    if (op->reduction.op == PGS_MIN || op->reduction.op == PGS_MAX)
+        return op->reduction.elem == PGS_I64;
     return op->reduction.op == PGS_SUM && pgs_elem_size(op->reduction.elem) < 4;
 }
 

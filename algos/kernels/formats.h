@@ -61,7 +61,7 @@ PGS_INLINE vec f16_narrow(i32 bits)
     i32 tiny = magnitude < F16_REBIAS + (F16_SMALLEST_NORMAL << 13);
     /* Beside 0.5 a float's last bit is worth 2^-24, so the addition does the rounding. */
     i32 subnormal = (i32)((f32)(magnitude & tiny) + 0.5F) & 0x7fff;
-    i32 normal = (magnitude - F16_REBIAS + 0xfff + ((magnitude >> 13) & 1)) >> 13;
+    i32 normal = (i32)((u32)magnitude - F16_REBIAS + 0xfff + (u32)((magnitude >> 13) & 1)) >> 13;
     i32 payload = (magnitude > FLOAT_INFINITY) & ((magnitude | FLOAT_QUIET) >> 13) & 0x3ff;
     vec large = CHOOSE(normal < F16_INFINITY, normal, payload | F16_INFINITY);
     return (vec)((bits >> 16) & 0x8000) | CHOOSE(tiny, subnormal, large);

@@ -13,6 +13,8 @@ if [[ $sanitizer ]]; then
     # UCX patches the functions that the sanitizer wraps.
     export UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none UBSAN_OPTIONS=print_stacktrace=1
     export LSAN_OPTIONS=suppressions=$TEST_SRCDIR/tests/support/leaks.txt:print_suppressions=0
+    # The host unloads hwloc's plugins, and what they leak can then no longer be told by its stack.
+    export HWLOC_PLUGINS_PATH=/nowhere
 fi
 
 # The caller's own settings must not change what a test means.

@@ -86,6 +86,7 @@ GROUP_TEST(any_and_all, on_both_groups)
     OK(pg_work_wait_any(works, 4, PG_FOREVER, &index));
     ck_assert_uint_eq(index, 2);
     OK(pg_send(group, &rank, 1, PG_INT32, rank, 0));
+    OK(pg_work_wait(works[1]));
     RETURNS(PG_ERR_TIMEOUT, "tag 2", pg_work_wait_all(works, 4, 0.001));
     OK(pg_work_cancel(works[3]));
     RETURNS(PG_ERR_CANCELLED, "cancelled", pg_work_wait_all(works, 4, PG_FOREVER));

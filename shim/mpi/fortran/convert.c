@@ -180,7 +180,7 @@ static void keep_until_reused(MPI_Fint request, void *const arrays[2])
     static size_t capacity;
     size_t slot = (size_t)request;
     pthread_mutex_lock(&lock);
-    if (slot >= capacity) {
+    if (!kept || slot >= capacity) {
         kept = require(realloc((void *)kept, (2 * slot + 1) * sizeof *kept));
         for (; capacity <= 2 * slot; capacity++)
             kept[capacity][0] = kept[capacity][1] = NULL;

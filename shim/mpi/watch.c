@@ -89,7 +89,7 @@ static void print_awaited(FILE *text, const struct pgs_mpi_watch *watch)
     int listed = 0;
     const MPI_Request *requests =
         call && call->entry->family == PGS_MPI_WAIT ? requests_of(call, &count) : NULL;
-    for (int i = watch->first_pending; i < count && listed < LISTED_REQUESTS; i++) {
+    for (int i = watch->first_pending; requests && i < count && listed < LISTED_REQUESTS; i++) {
         struct note note = note_of_request(requests[i]);
         if (!note.name)
             continue;

@@ -33,7 +33,7 @@ man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = $(wildcard $(srcdir)/docs/*) LICENSE shim/libpgshim.map
+EXTRA_DIST = $(wildcard $(srcdir)/docs/*) LICENSE README.md shim/libpgshim.map
 .PHONY:
 
 include core/Makefile.inc

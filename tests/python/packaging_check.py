@@ -17,7 +17,7 @@ pgshim.ProcessGroup().allreduce(values)
 package = pathlib.Path(pgshim.__file__).parent
 assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
 assert str(package / "libpgshim.so.0") in open("/proc/self/maps").read()
-print("sum", values[0])
+print(f"sum {values[0]}")  # in one piece, since the ranks share the output
 """
 
 

@@ -128,6 +128,8 @@ int pgs_mpi_collective(struct pgs_mpi_call *call)
         return pgs_mpi_pass(call, pgs_mpi_invalid_arguments);
 
     pgs_route(&task, team, &op, &host);
+    if (team->state != PGS_TEAM_READY && !pgs_mpi_needs_care())
+        return pgs_mpi_forward(call);
     *PGS_STATE(&task, struct on_host) = (struct on_host){call, &op};
     return pgs_mpi_run(&task, entry->name);
 }

@@ -58,7 +58,7 @@ def test_import_after_torch_and_alone():
         import torch, torch.distributed as dist, pgshim
         dist.init_process_group("pgshim", store=dist.HashStore(), rank=0, world_size=1)
         dist.all_reduce(value := torch.ones(1))
-        print("sum", value.item())
+        print(f"sum {value.item()}")
     """)
     assert "sum 1.0" in run([sys.executable, *code])
 

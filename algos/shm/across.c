@@ -4,6 +4,10 @@
 
 #include "algos/kernels/kernels.h"
 
+/* Up to here a rank's own block is in its caches, where memcpy wins: it need not read a line that
+ * it overwrites whole. */
+#define CACHED_BYTES (2 * PGS_MIB)
+
 #define STEP_BYTES (2 * PGS_MIB)  /* the most that one step moves for one peer */
 #define FOLD_BYTES (64 * PGS_KIB) /* a result stays in cache while it is handed out */
 
@@ -26,7 +30,9 @@ static void move_part(struct pgs_across *across, const struct pgs_shm *shm, cons
 {
     struct iovec in = {input_of(shm, op, sender, receiver) + offset, end - offset};
     struct iovec out = {output_of(shm, op, sender, receiver) + offset, end - offset};
-    if (across->mapped || sender == receiver) {
+    if (sender == receiver && op->bytes <= CACHED_BYTES) {
+        memcpy(out.iov_base, in.iov_base, in.iov_len);
+    } else if (across->mapped || sender == receiver) {
         pgs_copy(out.iov_base, in.iov_base, in.iov_len);
     } else if (!across->refused) {
         ssize_t copied = sender == shm->rank

@@ -15,11 +15,11 @@ static const struct pgs_algorithm *always_eager(enum bench_coll coll, size_t byt
 
 static void add_row(const char *name, size_t bytes, double stream, double direct, double host)
 {
-    bench_results_add(&results, "built-in", name, bytes, 100);
-    bench_results_add(&results, "eager", name, bytes, 104);
-    bench_results_add(&results, "stream", name, bytes, stream);
-    bench_results_add(&results, "direct", name, bytes, direct);
-    bench_results_add(&results, "host", name, bytes, host);
+    bench_results_add(&results, "built-in", name, bytes, (struct bench_sample){.seconds = 100});
+    bench_results_add(&results, "eager", name, bytes, (struct bench_sample){.seconds = 104});
+    bench_results_add(&results, "stream", name, bytes, (struct bench_sample){.seconds = stream});
+    bench_results_add(&results, "direct", name, bytes, (struct bench_sample){.seconds = direct});
+    bench_results_add(&results, "host", name, bytes, (struct bench_sample){.seconds = host});
 }
 
 static size_t tune(int ranks)
@@ -75,9 +75,9 @@ END_TEST
 START_TEST(a_busy_machine_gets_no_rule)
 {
     tuning.count = 0;
-    bench_results_add(&results, "built-in", "bcast", 8, 100);
-    bench_results_add(&results, "eager", "bcast", 8, 900);
-    bench_results_add(&results, "host", "bcast", 8, 50);
+    bench_results_add(&results, "built-in", "bcast", 8, (struct bench_sample){.seconds = 100});
+    bench_results_add(&results, "eager", "bcast", 8, (struct bench_sample){.seconds = 900});
+    bench_results_add(&results, "host", "bcast", 8, (struct bench_sample){.seconds = 50});
     ck_assert_uint_eq(tune(2), 0);
 }
 END_TEST

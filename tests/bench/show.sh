@@ -46,6 +46,18 @@ assert results["rows"][0]["seconds"] == {"new": 1e-6, "old": 8e-6, "other": 30e-
 assert "speedup" not in results["rows"][2]
 END
 
+cat >"$scratch/moving" <<'END'
+new bcast 8 1e-6 70e-9
+new bcast 8 6e-6 250e-9
+new bcast 8 90e-6
+old bcast 8 3e-6 80e-9
+old bcast 8 9e-6 260e-9
+END
+succeeds "$bench" --load "$scratch/moving" --distance near
+output_has '^bcast +8B +1.00 +3.00 +3.00x'
+succeeds "$bench" --load "$scratch/moving" --distance far
+output_has '^bcast +8B +6.00 +9.00 +1.50x'
+
 refuses() {
     fails "$bench" "${@:2}"
     output_has "^pgshim: .*$1"
@@ -57,6 +69,8 @@ refuses "'' is not a multiple of 4" --sizes 8,
 refuses "'0' is not a number from 1" --rounds 0
 refuses "'soon' is not a time" --time soon
 refuses 'neither malloc nor mpi' --memory stack
+refuses 'no sample was taken at that distance' --load "$samples" --distance far
+refuses 'picks from saved samples' --distance near
 refuses 'choose one' --sweep --limits
 refuses '--sizes needs a value' --sizes
 refuses 'make sense of --fast' --fast

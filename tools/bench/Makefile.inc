@@ -4,13 +4,12 @@ BENCH_PLAIN_FILES = tools/bench/chart.c tools/bench/collectives.c tools/bench/co
 	tools/bench/main.c tools/bench/modes.c tools/bench/modes.h tools/bench/options.c \
 	tools/bench/options.h tools/bench/overheads.c tools/bench/print.c tools/bench/print.h \
 	tools/bench/ranks.c tools/bench/ranks.h tools/bench/results.c tools/bench/results.h \
-	tools/bench/timing.c tools/bench/timing.h
-BENCH_PLAIN_FILES += tools/bench/alltoallv.c
+	tools/bench/samples.c tools/bench/samples.h tools/bench/timing.c tools/bench/timing.h \
+	tools/bench/alltoallv.c
 
 abiexec_PROGRAMS += pgshim-bench
 pgshim_bench_SOURCES = $(BENCH_PLAIN_FILES) tools/bench/engine.c tools/bench/engine.h \
-	tools/bench/tune.c tools/bench/tune_rules.c tools/bench/tune_rules.h
-pgshim_bench_SOURCES += tools/bench/native.c
+	tools/bench/tune.c tools/bench/tune_rules.c tools/bench/tune_rules.h tools/bench/native.c
 if HAVE_CUDA
 pgshim_bench_SOURCES += tools/bench/device.c
 endif

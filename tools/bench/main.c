@@ -7,6 +7,7 @@
 #include "tools/bench/contenders.h"
 #include "tools/bench/modes.h"
 #include "tools/bench/ranks.h"
+#include "tools/bench/samples.h"
 
 static FILE *open_or_fail(const char *path, const char *mode)
 {
@@ -56,7 +57,7 @@ static void show(const struct bench_options *options, const struct bench_results
     fflush(stdout);
     if (options->save) {
         FILE *file = open_or_fail(options->save, "a");
-        bench_results_save(results, file);
+        bench_samples_save(results, file);
         close_or_fail(file, options->save);
     }
     if (options->svg) {
@@ -74,9 +75,11 @@ int main(int argc, char **argv)
     struct bench_options options = bench_options_parse(argc, argv);
     struct bench_results results = {0};
     if (options.load)
-        bench_results_load(&results, options.load);
+        bench_samples_load(&results, options.load);
     else
         measure(&options, &results);
+    if (options.distance != BENCH_ANY_DISTANCE && !bench_results_keep(&results, options.distance))
+        bench_fail("--distance: no sample was taken at that distance");
     if (bench_ranks.rank == 0)
         show(&options, &results);
     bench_results_free(&results);

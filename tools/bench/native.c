@@ -163,7 +163,8 @@ static void time_overlap(const struct bench_options *options, struct bench_resul
         double began = bench_now();
         allreduce_through_mpi(&v, 1);
         double length = bench_max(bench_now() - began);
-        bench_results_add(results, "mpi", "overlap", OVERLAP_BYTES, length);
+        bench_results_add(results, "mpi", "overlap", OVERLAP_BYTES,
+                          (struct bench_sample){.seconds = length});
 
         double finished = 0;
         long nanoseconds = (long)(2e9 * length);
@@ -174,7 +175,8 @@ static void time_overlap(const struct bench_options *options, struct bench_resul
         double woke = bench_now();
         finish(work);
         in_time += bench_max(finished > woke) == 0;
-        bench_results_add(results, "pg", "overlap", OVERLAP_BYTES, bench_max(finished - began));
+        bench_results_add(results, "pg", "overlap", OVERLAP_BYTES,
+                          (struct bench_sample){.seconds = bench_max(finished - began)});
     }
     check_and_clear(&v);
     free_vectors(&v);

@@ -30,6 +30,7 @@ static const struct flag {
     {'T', "title", "TEXT", "heading of the table and the chart"},
     {'S', "save", "FILE", "also append every sample to FILE"},
     {'l', "load", "FILE", "measure nothing and show saved samples; needs no mpiexec"},
+    {'d', "distance", "KIND", "with --load: only samples of near ranks, or of far ones"},
     {'q', "quiet", NULL, "show no progress"},
     {'h', "help", NULL, "show this text"},
     {'V', "version", NULL, "show the version"},
@@ -130,6 +131,11 @@ static void apply(struct bench_options *options, int key, const char *value)
             bench_fail("--memory: '%s' is neither malloc nor mpi", value);
         options->mpi_memory = choice == 1;
         break;
+    case 'd':
+        if (!pgs_parse_choice(value, "any|near|far", &choice))
+            bench_fail("--distance: '%s' is none of any, near and far", value);
+        options->distance = (enum bench_distance)choice;
+        break;
     case 'a':
         options->alone = without("\"\\<& \t\n", "alone", value);
         break;
@@ -185,6 +191,8 @@ struct bench_options bench_options_parse(int argc, char **argv)
         options.file = argv[optind++];
     if (optind < argc)
         bench_fail("unexpected argument '%s'; see --help", argv[optind]);
+    if (options.distance != BENCH_ANY_DISTANCE && !options.load)
+        bench_fail("--distance picks from saved samples; use --save, and then --load");
 
     if (!options.mode)
         options.mode = bench_modes[0];

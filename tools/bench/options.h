@@ -2,7 +2,7 @@
 #ifndef BENCH_OPTIONS_H
 #define BENCH_OPTIONS_H
 
-#include "core/base.h"
+#include "tools/bench/results.h"
 
 #define BENCH_MAX_SIZES 128
 
@@ -13,6 +13,7 @@ struct bench_options {
     size_t size_count;
     int rounds;
     double seconds; /* of one sample */
+    enum bench_distance distance;
     bool mpi_memory, json, quiet;
     const char *alone; /* time only the MPI_* names, and give them this name */
     const char *title, *svg, *save, *load;

@@ -99,7 +99,8 @@ static void run(const struct bench_options *options, struct bench_results *resul
         bench_alternate(options, trials, options->alone ? 1 : 2, rows[i].name, 0, results);
     }
     /* MPI starts once in a process, so the other side of this row takes another job. */
-    bench_results_add(results, name, "init", 0, bench_max(init_seconds));
+    bench_results_add(results, name, "init", 0,
+                      (struct bench_sample){.seconds = bench_max(init_seconds)});
 }
 
 const struct bench_mode bench_overheads_mode = {

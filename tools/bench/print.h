@@ -2,6 +2,8 @@
 #ifndef BENCH_PRINT_H
 #define BENCH_PRINT_H
 
+#include <stdio.h>
+
 #include "tools/bench/results.h"
 
 /* What follows the contenders' times in a table. */

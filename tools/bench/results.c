@@ -1,7 +1,7 @@
 #include "tools/bench/results.h"
 
-#include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,22 +39,53 @@ static struct bench_row *row_named(struct bench_results *results, const char *na
 }
 
 void bench_results_add(struct bench_results *results, const char *contender, const char *name,
-                       size_t bytes, double seconds)
+                       size_t bytes, struct bench_sample sample)
 {
     int column = contender_named(results, contender);
     struct bench_samples *samples = &row_named(results, name, bytes)->samples[column];
     size_t at = samples->count++;
-    samples->seconds = bench_resize(samples->seconds, samples->count * sizeof seconds);
-    for (; at > 0 && samples->seconds[at - 1] > seconds; at--)
-        samples->seconds[at] = samples->seconds[at - 1];
-    samples->seconds[at] = seconds;
+    samples->all = bench_resize(samples->all, samples->count * sizeof sample);
+    for (; at > 0 && samples->all[at - 1].seconds > sample.seconds; at--)
+        samples->all[at] = samples->all[at - 1];
+    samples->all[at] = sample;
+}
+
+static double shortest_distance(const struct bench_results *results)
+{
+    double shortest = INFINITY;
+    for (size_t row = 0; row < results->row_count; row++)
+        for (int i = 0; i < results->contender_count; i++) {
+            const struct bench_samples *samples = &results->rows[row].samples[i];
+            for (size_t at = 0; at < samples->count; at++)
+                if (samples->all[at].distance > 0)
+                    shortest = fmin(shortest, samples->all[at].distance);
+        }
+    return shortest;
+}
+
+size_t bench_results_keep(struct bench_results *results, enum bench_distance distance)
+{
+    const double boundary = BENCH_FARTHER * shortest_distance(results);
+    size_t total = 0;
+    for (size_t row = 0; row < results->row_count; row++)
+        for (int i = 0; i < results->contender_count; i++) {
+            struct bench_samples *samples = &results->rows[row].samples[i];
+            size_t kept = 0;
+            for (size_t at = 0; at < samples->count; at++) {
+                double own = samples->all[at].distance;
+                if (own > 0 && distance == (own < boundary ? BENCH_NEAR : BENCH_FAR))
+                    samples->all[kept++] = samples->all[at];
+            }
+            total += samples->count = kept;
+        }
+    return total;
 }
 
 void bench_results_free(struct bench_results *results)
 {
     for (size_t row = 0; row < results->row_count; row++)
         for (int i = 0; i < results->contender_count; i++)
-            free(results->rows[row].samples[i].seconds);
+            free(results->rows[row].samples[i].all);
     free(results->rows);
     *results = (struct bench_results){0};
 }
@@ -64,7 +95,9 @@ double bench_median(const struct bench_row *row, int contender)
     const struct bench_samples *samples = &row->samples[contender];
     if (samples->count == 0)
         return NAN;
-    return (samples->seconds[(samples->count - 1) / 2] + samples->seconds[samples->count / 2]) / 2;
+    return (samples->all[(samples->count - 1) / 2].seconds +
+            samples->all[samples->count / 2].seconds) /
+           2;
 }
 
 int bench_best_rival(const struct bench_row *row)
@@ -96,50 +129,6 @@ struct bench_summary bench_summarize(const struct bench_results *results)
             summary.worst = &results->rows[i];
     }
     return summary;
-}
-
-void bench_results_save(const struct bench_results *results, FILE *file)
-{
-    for (int i = 0; i < results->contender_count; i++)
-        for (size_t at = 0; at < results->row_count; at++) {
-            const struct bench_row *row = &results->rows[at];
-            for (size_t sample = 0; sample < row->samples[i].count; sample++)
-                fprintf(file, "%s %s %zu %.6e\n", results->contenders[i], row->name, row->bytes,
-                        row->samples[i].seconds[sample]);
-        }
-}
-
-static bool add_line(struct bench_results *results, const char *line)
-{
-    /* These characters need no escaping in JSON or SVG. */
-#define WORD " %47[-A-Za-z0-9_.+/]"
-    char contender[BENCH_TEXT], name[BENCH_TEXT], size[BENCH_TEXT], time[BENCH_TEXT], more;
-    size_t bytes;
-    if (sscanf(line, WORD WORD WORD WORD " %c", contender, name, size, time, &more) != 4 ||
-        !pgs_parse_bytes(size, &bytes))
-        return false;
-    char *end;
-    double seconds = strtod(time, &end);
-    if (*end || !isfinite(seconds) || seconds <= 0)
-        return false;
-    bench_results_add(results, contender, name, bytes, seconds);
-    return true;
-}
-
-void bench_results_load(struct bench_results *results, const char *path)
-{
-    FILE *file = fopen(path, "r");
-    if (!file)
-        bench_fail("cannot read %s: %s", path, strerror(errno));
-    char line[8 * BENCH_TEXT];
-    for (int number = 1; fgets(line, sizeof line, file); number++) {
-        char first = line[strspn(line, " \t\r\n")];
-        if (first && first != '#' && !add_line(results, line))
-            bench_fail("%s:%d: expected a contender, a name, bytes and seconds", path, number);
-    }
-    fclose(file);
-    if (results->row_count == 0)
-        bench_fail("%s holds no samples", path);
 }
 
 const char *bench_size_text(size_t bytes, char text[BENCH_TEXT])

@@ -2,15 +2,29 @@
 #ifndef BENCH_RESULTS_H
 #define BENCH_RESULTS_H
 
-#include <stdio.h>
-
 #include "core/base.h"
 
 #define BENCH_MAX_CONTENDERS 32
 #define BENCH_TEXT 48
 
+/* The cores of a virtual machine move, and at times share a cache. Samples from one placement say
+ * nothing about a contender that met another, so each carries the distance between the ranks. */
+struct bench_sample {
+    double seconds;
+    double distance; /* seconds for the benchmark's own barrier; 0 if unknown or not steady */
+};
+
+/* Distances that differ by this factor are different placements. */
+#define BENCH_FARTHER 2.5
+
+enum bench_distance {
+    BENCH_ANY_DISTANCE,
+    BENCH_NEAR,
+    BENCH_FAR
+};
+
 struct bench_samples {
-    double *seconds; /* sorted */
+    struct bench_sample *all; /* by rising seconds */
     size_t count;
 };
 
@@ -30,7 +44,11 @@ struct bench_results {
 };
 
 void bench_results_add(struct bench_results *results, const char *contender, const char *name,
-                       size_t bytes, double seconds);
+                       size_t bytes, struct bench_sample sample);
+
+/* Keeps the samples that are about as near as the nearest, or the others. Returns how many. */
+size_t bench_results_keep(struct bench_results *results, enum bench_distance distance);
+
 void bench_results_free(struct bench_results *results);
 
 /* NAN without samples. */
@@ -49,10 +67,6 @@ struct bench_summary {
 };
 
 struct bench_summary bench_summarize(const struct bench_results *results);
-
-/* A samples file has one line per sample: contender, row name, bytes, seconds. */
-void bench_results_save(const struct bench_results *results, FILE *file);
-void bench_results_load(struct bench_results *results, const char *path);
 
 /* "32KiB"; empty for 0. */
 const char *bench_size_text(size_t bytes, char text[BENCH_TEXT]);

@@ -1,5 +1,6 @@
 #include "tools/bench/timing.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "tools/bench/ranks.h"
@@ -17,7 +18,7 @@ static double time_batch(const struct bench_trial *trial, long calls)
 /* Seconds per call, from batches that together last about `budget`: a count would not do, since a
  * call takes anything from 50 ns to a second. The first call refills the caches after the other
  * contender, and counts only if there is no time for another. */
-static double sample(const struct bench_trial *trial, double budget)
+static double time_calls(const struct bench_trial *trial, double budget)
 {
     double began = bench_now(), first = time_batch(trial, 1), seconds = 0;
     long calls = 0, batch = 1;
@@ -30,11 +31,37 @@ static double sample(const struct bench_trial *trial, double budget)
     return calls ? seconds / (double)calls : first;
 }
 
+/* The best of a few short runs, so that an interrupt does not count. */
+static double distance(void)
+{
+    enum {
+        RUNS = 4,
+        BARRIERS = 64
+    };
+    if (bench_ranks.size == 1 || !bench_ranks.one_node || bench_ranks.crowded)
+        return 0;
+    double best = INFINITY;
+    for (int run = 0; run < RUNS; run++) {
+        double start = bench_now();
+        for (int i = 0; i < BARRIERS; i++)
+            bench_sync();
+        best = fmin(best, (bench_now() - start) / BARRIERS);
+    }
+    return best;
+}
+
+static struct bench_sample sample(const struct bench_trial *trial, double budget)
+{
+    double before = distance(), seconds = time_calls(trial, budget), after = distance();
+    bool steady = fmax(before, after) < BENCH_FARTHER * fmin(before, after);
+    return (struct bench_sample){seconds, steady ? (before + after) / 2 : 0};
+}
+
 void bench_alternate(const struct bench_options *options, const struct bench_trial *trials,
                      int count, const char *name, size_t bytes, struct bench_results *results)
 {
     for (int i = 0; i < count; i++)
-        sample(&trials[i], options->seconds);
+        time_calls(&trials[i], options->seconds);
     for (int round = 0; round < options->rounds; round++)
         for (int i = 0; i < count; i++) {
             /* The order turns, so that no contender always follows the same one. */

@@ -1,8 +1,8 @@
-/* The table of algorithms and the rules that choose among them. Needs no MPI. */
+/* The table of algorithms, and the choice among them. Needs no MPI. */
 #ifndef PGS_ALGOS_SELECT_H
 #define PGS_ALGOS_SELECT_H
 
-#include "core/task.h"
+#include "algos/rules.h"
 
 /* Every algorithm that a rule or PGSHIM_ALGORITHM can name; ends with NULL. */
 extern const struct pgs_algorithm *const pgs_algorithms[];
@@ -17,28 +17,16 @@ bool pgs_forced_algorithm(const char *name, const struct pgs_algorithm **forced,
 /* Stands for the host in a rule, under the name "host". It has no steps. */
 extern const struct pgs_algorithm pgs_algorithm_host;
 
-enum pgs_when {
-    PGS_WHEN_ANY,
-    PGS_WHEN_YES,
-    PGS_WHEN_NO
+/* What comes before the built-in rules, in this order. */
+struct pgs_policy {
+    const struct pgs_algorithm *forced; /* used wherever it can run; or NULL */
+    struct pgs_rules site;              /* the caller keeps them alive */
+    struct pgs_rules cpu;
+    bool reproducible; /* no rule sends a reduction to the host */
 };
 
-/* The first rule that covers a call, and whose algorithm can run it, wins. Ranges are inclusive. */
-struct pgs_rule {
-    unsigned colls; /* PGS_COLL_BIT of each */
-    int min_ranks, max_ranks;
-    size_t min_bytes, max_bytes;
-    enum pgs_when multi_node, crowded;
-    const struct pgs_algorithm *algorithm;
-};
-
-const struct pgs_rule *pgs_select_built_in(size_t *count);
-
-/* Puts a site's rules, which the caller keeps alive, before the built-in ones, and before both an
- * algorithm (or NULL) to use wherever it can run. When `reproducible`, no rule sends a reduction
- * to the host. Call it before any team is set up. */
-void pgs_select_configure(const struct pgs_rule *rules, size_t count,
-                          const struct pgs_algorithm *forced, bool reproducible);
+/* Call it before any team is set up. */
+void pgs_select_configure(const struct pgs_policy *chosen);
 
 /* Whether the host would give another answer than the one that pgshim promises. */
 bool pgs_must_not_use_host(const struct pgs_op *op);
@@ -48,5 +36,9 @@ const struct pgs_algorithm *pgs_select(const struct pgs_op *op, const struct pgs
 
 /* The same for the part of an operation that stays inside one node: never the host. */
 const struct pgs_algorithm *pgs_select_shm(const struct pgs_op *op, const struct pgs_facts *facts);
+
+/* The same among the pipelines, which ask nothing of the buffers. */
+const struct pgs_algorithm *pgs_select_pipeline(const struct pgs_op *op,
+                                                const struct pgs_facts *facts);
 
 #endif

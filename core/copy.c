@@ -1,12 +1,14 @@
 /* Beyond its own caches, one core copies as fast as it can keep cache misses in flight. memcpy
  * follows one stream, whose prefetcher starts afresh on each page, and learns that it needs a line
  * to itself only when it stores. Several streams, with lines requested ahead, keep more misses in
- * flight. Non-temporal stores would take the data out of the caches where the peer looks for it. */
+ * flight. */
 #include "core/copy.h"
 
 #include "core/settings.h"
 
 #if defined(__x86_64__)
+
+#include <emmintrin.h>
 
 #define AHEAD 384
 
@@ -59,7 +61,27 @@ void pgs_copy_long(void *to, const void *from, size_t bytes)
         memcpy(to, from, bytes);
 }
 
+void pgs_copy_bypassing(void *to, const void *from, size_t bytes)
+{
+    size_t at = pgs_min(-(uintptr_t)to % PGS_CACHE_LINE, bytes);
+    memcpy(to, from, at);
+    for (; at + PGS_CACHE_LINE <= bytes; at += PGS_CACHE_LINE) {
+        const __m128i_u *in = (const __m128i_u *)((const char *)from + at);
+        __m128i *out = (__m128i *)((char *)to + at);
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++)
+            _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
+    }
+    memcpy((char *)to + at, (const char *)from + at, bytes - at);
+    _mm_sfence(); /* a release does not order non-temporal stores */
+}
+
 #else
+
+void pgs_copy_bypassing(void *to, const void *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
 
 void pgs_copy_long(void *to, const void *from, size_t bytes)
 {

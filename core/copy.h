@@ -11,6 +11,10 @@
 /* memcpy, tuned for at least PGS_LONG_COPY bytes that are in another core's cache or in memory. */
 void pgs_copy_long(void *to, const void *from, size_t bytes);
 
+/* memcpy that leaves `to` in memory and in no cache, where the CPU can, and so need not fetch it
+ * first. A release store that follows publishes it like any other copy. */
+void pgs_copy_bypassing(void *to, const void *from, size_t bytes);
+
 /* Asks for a cache line in order to write it, without waiting. */
 static inline void pgs_prefetch_for_write(const void *address)
 {
@@ -18,6 +22,14 @@ static inline void pgs_prefetch_for_write(const void *address)
     __asm__ volatile("prefetchw (%0)" : : "r"(address)); /* the builtin needs -mprfchw */
 #else
     __builtin_prefetch(address, 1);
+#endif
+}
+
+/* For timing a copy: non-temporal stores may still be on their way when it returns. */
+static inline void pgs_finish_stores(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_mfence();
 #endif
 }
 

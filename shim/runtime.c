@@ -41,13 +41,11 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
 
 static bool configure_selection(struct pgs_error *error)
 {
-    const struct pgs_algorithm *forced = NULL;
-    const struct pgs_rule *rules = NULL;
-    size_t count = 0;
-    if (!pgs_forced_algorithm(pgs_settings.algorithm, &forced, error) ||
-        !pgs_site_rules_load(&rules, &count, error))
+    struct pgs_policy policy = {.cpu = pgs_cpu_rules(), .reproducible = pgs_settings.reproducible};
+    if (!pgs_forced_algorithm(pgs_settings.algorithm, &policy.forced, error) ||
+        !pgs_site_rules_load(&policy.site, error))
         return false;
-    pgs_select_configure(rules, count, forced, pgs_settings.reproducible);
+    pgs_select_configure(&policy);
     return true;
 }
 

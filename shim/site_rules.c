@@ -29,10 +29,9 @@ static void from_rank_0(void *data, int bytes)
 }
 
 /* The text travels, not the rules, which hold addresses. */
-bool pgs_site_rules_load(const struct pgs_rule **rules, size_t *count, struct pgs_error *error)
+bool pgs_site_rules_load(struct pgs_rules *site, struct pgs_error *error)
 {
-    *rules = tuning.rules;
-    *count = 0;
+    *site = (struct pgs_rules){tuning.rules, 0};
     if (pgs_settings.disable)
         return true;
     int length = pgs_job.rank == 0 ? read_on_rank_0(error) : 0;
@@ -46,6 +45,6 @@ bool pgs_site_rules_load(const struct pgs_rule **rules, size_t *count, struct pg
     tuning.length = (size_t)length;
     tuning.path = "of rank 0";
     bool parsed = pgs_tuning_parse(&tuning, error);
-    *count = tuning.count;
+    site->count = tuning.count;
     return PGS_POLITELY(pgs_job_all_succeeded(parsed, error));
 }

@@ -7,6 +7,6 @@
 /* Collective over WORLD. Only rank 0 reads a file. A wrong PGSHIM_TUNING fails on all ranks; a
  * wrong file of the site's, which the user cannot mend, only draws a warning. The rules live for
  * ever. */
-bool pgs_site_rules_load(const struct pgs_rule **rules, size_t *count, struct pgs_error *error);
+bool pgs_site_rules_load(struct pgs_rules *site, struct pgs_error *error);
 
 #endif

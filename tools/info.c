@@ -89,18 +89,21 @@ static void print_algorithms(bool names_only)
             printf("  %-16s %s\n", (*each)->name, pgs_path_name((*each)->path));
 }
 
-static void print_rules(const char *indent)
+static void print_table(const char *indent, const char *origin, const char *name,
+                        struct pgs_rules table)
 {
     char text[PGS_RULE_TEXT];
-    size_t count = 0;
-    const struct pgs_rule *built_in = pgs_select_built_in(&count);
-    if (tuning.count > 0)
-        printf("%s# from %s\n", indent, tuning.path);
-    for (size_t i = 0; i < tuning.count; i++)
-        printf("%s%s\n", indent, pgs_rule_text(&tuning.rules[i], text));
-    printf("%s# built in\n", indent);
-    for (size_t i = 0; i < count; i++)
-        printf("%s%s\n", indent, pgs_rule_text(&built_in[i], text));
+    if (table.count > 0)
+        printf("%s# %s%s\n", indent, origin, name);
+    for (size_t i = 0; i < table.count; i++)
+        printf("%s%s\n", indent, pgs_rule_text(&table.rules[i], text));
+}
+
+static void print_rules(const char *indent)
+{
+    print_table(indent, "from ", tuning.path, (struct pgs_rules){tuning.rules, tuning.count});
+    print_table(indent, "for this CPU", "", pgs_cpu_rules());
+    print_table(indent, "built in", "", pgs_built_in_rules);
 }
 
 static void print_settings(void)

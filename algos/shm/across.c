@@ -30,7 +30,9 @@ static void move_part(struct pgs_across *across, const struct pgs_shm *shm, cons
 {
     struct iovec in = {input_of(shm, op, sender, receiver) + offset, end - offset};
     struct iovec out = {output_of(shm, op, sender, receiver) + offset, end - offset};
-    if (sender == receiver && op->bytes <= CACHED_BYTES) {
+    if ((across->mapped || sender == receiver) && across->bypasses) {
+        pgs_copy_bypassing(out.iov_base, in.iov_base, in.iov_len);
+    } else if (sender == receiver && op->bytes <= CACHED_BYTES) {
         memcpy(out.iov_base, in.iov_base, in.iov_len);
     } else if (across->mapped || sender == receiver) {
         pgs_copy(out.iov_base, in.iov_base, in.iov_len);

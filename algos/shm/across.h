@@ -2,11 +2,12 @@
 #ifndef PGS_ALGOS_SHM_ACROSS_H
 #define PGS_ALGOS_SHM_ACROSS_H
 
-#include "algos/shm/board.h"
+#include "algos/shm/blocks.h"
 
 struct pgs_across {
-    bool mapped;  /* shm->peers holds addresses in this process; otherwise in the peers' own */
-    bool refused; /* the kernel would not copy, so the output is incomplete */
+    bool mapped;   /* shm->peers holds addresses in this process; otherwise in the peers' own */
+    bool refused;  /* the kernel would not copy, so the output is incomplete */
+    bool bypasses; /* see pgs_result_bypasses */
     size_t done;
 };
 

@@ -1,7 +1,7 @@
 /* alone: every collective on one rank, where it is at most a copy.
  *
  * Cost: one copy of the block. It needs no shared memory. */
-#include "algos/shm/board.h"
+#include "algos/shm/blocks.h"
 
 static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
 {

@@ -16,6 +16,7 @@
 #ifndef PGS_ALGOS_SHM_BOARD_H
 #define PGS_ALGOS_SHM_BOARD_H
 
+#include "algos/shm/filler.h"
 #include "algos/shm/heap.h"
 #include "algos/shm/shape.h"
 #include "algos/shm/shm.h"
@@ -92,6 +93,9 @@ struct pgs_shm {
     uint64_t last_use[PGS_SLOTS]; /* the progress that frees each slot */
     struct pgs_peer *peers;
     const void **inputs; /* scratch for a kernel's arguments */
+
+    struct pgs_filler filler;
+    size_t cache_share; /* this rank's part of the last-level cache */
 
     size_t chunk;     /* bytes in a round; agreed */
     bool same_pids;   /* all ranks share a PID namespace */
@@ -283,74 +287,6 @@ bool pgs_board_abandon(struct pgs_task *task);
 static inline bool pgs_is_one_node(const struct pgs_facts *facts)
 {
     return facts->nodes == 1 && facts->size > 1;
-}
-
-/* Bytes of one block in a round. A short message still takes a few rounds, so that the reader works
- * while the writer does; `sharing` blocks must fit one slot beside a length for each. */
-static inline size_t pgs_board_piece(const struct pgs_shm *shm, const struct pgs_op *op,
-                                     int sharing)
-{
-    size_t piece = shm->chunk;
-    if (op->bytes > 0 && op->root != PGS_NO_ROOT && !shm->facts.crowded)
-        piece = pgs_min(piece, pgs_max(op->bytes / 8, 8 * PGS_KIB));
-    if (sharing > 1)
-        piece =
-            pgs_min(piece, (PGS_SLOT_BYTES - PGS_CACHE_LINE) / (size_t)sharing - sizeof(size_t));
-    return piece / PGS_CACHE_LINE * PGS_CACHE_LINE;
-}
-
-/* The part of `length` bytes that falls into a round. */
-static inline size_t pgs_part_in_round(size_t length, size_t piece, uint32_t round)
-{
-    size_t offset = piece * round;
-    return offset < length ? pgs_min(piece, length - offset) : 0;
-}
-
-/* Even no bytes take a round, in which the ranks compare their calls. */
-static inline uint32_t pgs_rounds_for(size_t length, size_t piece)
-{
-    return length <= piece ? 1 : (uint32_t)pgs_div_up(length, piece);
-}
-
-/* The ranks whose data this one needs, itself aside: `count` of them, going round from `first`, so
- * that not all readers turn to one writer at once. */
-struct pgs_sources {
-    int first, count;
-};
-
-PGS_INLINE struct pgs_sources pgs_board_sources(const struct pgs_shm *shm, enum pgs_coll coll,
-                                                int root)
-{
-    if (pgs_coll_fans_out(coll))
-        return (struct pgs_sources){root, root != shm->rank};
-    bool reads = !pgs_coll_fans_in(coll) || root == shm->rank;
-    return (struct pgs_sources){shm->rank + 1, reads ? shm->size - 1 : 0};
-}
-
-static inline int pgs_board_source(const struct pgs_shm *shm, struct pgs_sources sources, int index)
-{
-    int rank = sources.first + index;
-    return rank < shm->size ? rank : rank - shm->size;
-}
-
-/* Whether a peer needs this rank's data. */
-PGS_INLINE bool pgs_board_sends(const struct pgs_shm *shm, enum pgs_coll coll, int root)
-{
-    if (pgs_coll_fans_out(coll))
-        return root == shm->rank;
-    return coll != PGS_BARRIER && !(pgs_coll_fans_in(coll) && root == shm->rank);
-}
-
-/* The block that concerns `rank`, in a buffer with one block or one for each rank. */
-static inline int pgs_block_of(const struct pgs_buffer *buffer, int rank)
-{
-    return buffer->blocks > 1 ? rank : 0;
-}
-
-/* Whether a collective that only moves data has this rank copy a block to itself. */
-static inline bool pgs_keeps_own_block(const struct pgs_op *op)
-{
-    return op->send.blocks > 0 && op->recv.blocks > 0 && !op->in_place;
 }
 
 #endif

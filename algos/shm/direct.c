@@ -12,6 +12,7 @@
  * Cost on n ranks with m bytes: three hops, and one copy of each byte, shared between its sender
  * and its receiver where one of them would be idle. In a reduction each rank reads m and writes at
  * most m, however large n is. */
+#include "algos/select.h"
 #include "algos/shm/across.h"
 
 enum round {
@@ -113,16 +114,9 @@ static enum access reach(struct pgs_shm *shm, enum access access)
     return access;
 }
 
-static const struct pgs_algorithm *pipeline_for(const struct pgs_op *op, int size)
-{
-    if (!pgs_coll_reduces(op->coll))
-        return &pgs_shm_stream;
-    return size > 2 && !pgs_coll_deals(op->coll) ? &pgs_shm_split : &pgs_shm_fold;
-}
-
 static enum pgs_step fall_back(struct pgs_task *task)
 {
-    const struct pgs_algorithm *pipeline = pipeline_for(task->op, task->team->shm->size);
+    const struct pgs_algorithm *pipeline = pgs_select_pipeline(task->op, &task->team->shm->facts);
     pgs_board_end(task);
     task->algorithm = pipeline;
     task->detail = pipeline->name;
@@ -167,9 +161,10 @@ static enum pgs_step step(struct pgs_task *task)
         task->detail = (state->access & MAPPED ? pgs_shm_direct : pgs_shm_single_copy).name;
         return pgs_board_end(task);
     }
-    *state = (struct direct){.access = state->access,
-                             .round = state->round + 1,
-                             .across.mapped = state->access & MAPPED};
+    *state = (struct direct){
+        .access = state->access,
+        .round = state->round + 1,
+        .across = {.mapped = state->access & MAPPED, .bypasses = pgs_result_bypasses(shm, op)}};
     if (state->round == REACH && !state->across.mapped) { /* nothing can fail, so no one waits */
         reach(shm, state->access);
         state->round = FINISH;

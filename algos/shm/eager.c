@@ -5,7 +5,7 @@
  *
  * Cost on n ranks: one hop; a receiver reads up to n - 1 blocks, with the misses overlapping. */
 #include "algos/kernels/kernels.h"
-#include "algos/shm/board.h"
+#include "algos/shm/blocks.h"
 
 /* Warming more than this takes longer than the wait that hides it. */
 #define WARMED_BYTES (4 * PGS_KIB)
@@ -40,11 +40,11 @@ PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, enum pgs_coll
         if (!to)
             return false;
         if (!pgs_coll_deals(coll))
-            pgs_block_read(&op->send, 0, 0, to, op->bytes);
+            pgs_board_fill(shm, &op->send, 0, 0, to, op->bytes);
         else
             for (int peer = 0; peer < shm->size; peer++)
                 if (peer != shm->rank)
-                    pgs_block_read(&op->send, peer, 0,
+                    pgs_board_fill(shm, &op->send, peer, 0,
                                    to + offset_for(coll, op->bytes, shm->rank, peer), op->bytes);
     }
     pgs_board_open(shm, 0, 1);

@@ -25,8 +25,8 @@ void pgs_outbox_begin(struct pgs_outbox *outbox, struct pgs_task *task, bool to_
     outbox->length = deals ? pgs_min(outbox->piece, pgs_round_up(longest, 16)) : longest;
 }
 
-static void fill(const struct pgs_outbox *outbox, const struct pgs_shm *shm,
-                 const struct pgs_op *op, char *slot)
+static void fill(const struct pgs_outbox *outbox, struct pgs_shm *shm, const struct pgs_op *op,
+                 char *slot)
 {
     const size_t table = table_bytes(shm, op);
     const uint32_t round = outbox->filled;
@@ -40,7 +40,7 @@ static void fill(const struct pgs_outbox *outbox, const struct pgs_shm *shm,
         if (table > 0 && round == 0)
             memcpy(slot + (size_t)index * sizeof length, &length, sizeof length);
         if (op->send.blocks == 1 || index != shm->rank || outbox->to_self)
-            pgs_block_read(&block, 0, outbox->piece * round,
+            pgs_board_fill(shm, &block, 0, outbox->piece * round,
                            slot + table + (size_t)index * outbox->length,
                            pgs_part_in_round(length, outbox->piece, round));
         block.base = pgs_block_start(&block, 1);

@@ -6,7 +6,7 @@
 #ifndef PGS_ALGOS_SHM_OUTBOX_H
 #define PGS_ALGOS_SHM_OUTBOX_H
 
-#include "algos/shm/board.h"
+#include "algos/shm/blocks.h"
 
 struct pgs_outbox {
     size_t piece;                    /* the same on all ranks */

@@ -3,11 +3,11 @@
  * Cost on n ranks with m bytes: log8(n) hops to fill the pipeline, then at most two copies of m on
  * each rank. The data crosses once into each cache and package, where stream has every rank read
  * it from the root's cache. */
-#include "algos/shm/board.h"
+#include "algos/shm/blocks.h"
 
 struct PGS_MAY_ALIAS relay {
     int upstream; /* -1 at the root */
-    bool forwards;
+    bool forwards, bypasses;
     size_t piece;
     uint32_t rounds, round;
 };
@@ -50,13 +50,13 @@ static enum pgs_step step(struct pgs_task *task)
         if (!slot)
             return PGS_STEP_IDLE;
         if (is_root)
-            pgs_block_read(&op->send, 0, offset, slot, part);
+            pgs_board_fill(shm, &op->send, 0, offset, slot, part);
         else
             pgs_copy(slot, from, part);
         pgs_board_post(shm, state->round + 1);
     }
     if (!is_root)
-        pgs_block_write(&op->recv, 0, offset, from, part);
+        pgs_result_write(op, state->bypasses, 0, offset, from, part);
     pgs_board_consumed(shm, ++state->round);
     return state->round == state->rounds ? pgs_board_end(task) : PGS_STEP_MOVED;
 }
@@ -73,6 +73,7 @@ static enum pgs_step start(struct pgs_task *task)
     *PGS_STATE(task, struct relay) =
         (struct relay){.upstream = upstream_of(shm, op->root),
                        .forwards = op->root == shm->rank || !one_neighbour,
+                       .bypasses = pgs_result_bypasses(shm, op),
                        .piece = piece,
                        .rounds = pgs_rounds_for(op->bytes, piece)};
     pgs_board_begin(shm, op);

@@ -116,6 +116,19 @@ static bool attach(struct pgs_shm *shm, const struct pgs_memory_key *key)
     return true;
 }
 
+/* Ranks that are not bound to one cache count as sharing it. */
+static size_t cache_share(const struct pgs_shm *shm)
+{
+    if (pgs_settings.bypass_cache != PGS_SWITCH_AUTO)
+        return pgs_settings.bypass_cache == PGS_SWITCH_ON ? 0 : SIZE_MAX;
+    const int last = PGS_PLACE_LEVELS - 1;
+    size_t sharers = 1;
+    for (int rank = 0; rank < shm->size; rank++)
+        sharers += rank != shm->rank &&
+                   shm->regions[rank].place.domain[last] == shm->mine->place.domain[last];
+    return pgs_topology_caches().last / sharers;
+}
+
 /* Once all have introduced themselves. */
 static void meet_peers(struct pgs_shm *shm)
 {
@@ -128,6 +141,7 @@ static void meet_peers(struct pgs_shm *shm)
         shm->chunk = pgs_min(shm->chunk, region->chunk);
         shm->same_pids &= region->pid_namespace == shm->mine->pid_namespace;
     }
+    shm->cache_share = cache_share(shm);
     shm->single_copy = pgs_settings.single_copy && shm->same_pids;
     pgs_shape_build(places, shm->size, TREE_RADIX, shm->branches, shm->rank_at);
 }

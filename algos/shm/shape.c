@@ -55,7 +55,7 @@ static void shape_domain(const struct shaping *shaping, int level, int first, in
             position = join_group(shaping, position, end);
 }
 
-bool pgs_shape_build(const struct pgs_place *places, int size, int radix,
+void pgs_shape_build(const struct pgs_place *places, int size, int radix,
                      struct pgs_branch *branches, int *rank_at)
 {
     for (int rank = 0; rank < size; rank++) {
@@ -65,5 +65,4 @@ bool pgs_shape_build(const struct pgs_place *places, int size, int radix,
     shape_domain(&(struct shaping){places, radix, branches, rank_at}, 0, 0, size);
     for (int position = 0; position < size; position++)
         branches[rank_at[position]].position = position;
-    return true;
 }

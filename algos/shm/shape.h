@@ -14,8 +14,8 @@ struct pgs_branch {
 };
 
 /* Fills branches[rank], and rank_at[position], for `size` ranks. At most `radix` >= 2 ranks meet in
- * one group. Pure; fails only for lack of memory. */
-bool pgs_shape_build(const struct pgs_place *places, int size, int radix,
+ * one group. Pure. */
+void pgs_shape_build(const struct pgs_place *places, int size, int radix,
                      struct pgs_branch *branches, int *rank_at);
 
 #endif

@@ -7,7 +7,7 @@
  * Cost on n ranks with m bytes: each rank reads about 2 m from its peers and reduces m, however
  * large n is, in m / (n piece) + 1 rounds. */
 #include "algos/kernels/kernels.h"
-#include "algos/shm/board.h"
+#include "algos/shm/blocks.h"
 
 struct PGS_MAY_ALIAS split {
     size_t piece; /* the room for a share in a slot */
@@ -15,6 +15,7 @@ struct PGS_MAY_ALIAS split {
     uint32_t round;
     char *slot; /* of this round, once the input is in it */
     int sources_ready;
+    bool bypasses;
 };
 
 struct share {
@@ -47,7 +48,7 @@ static bool fill_input(struct split *state, struct pgs_task *task)
     for (int peer = 0; state->slot && peer < shm->size; peer++) {
         struct share share = share_of(state, task, state->round, peer);
         if (peer != shm->rank)
-            pgs_block_read(&task->op->send, 0, share.offset,
+            pgs_board_fill(shm, &task->op->send, 0, share.offset,
                            state->slot + state->piece * (size_t)peer, share.bytes);
     }
     return state->slot != NULL;
@@ -65,10 +66,15 @@ static void reduce_my_share(const struct split *state, struct pgs_task *task)
     for (int peer = 0; peer < shm->size; peer++)
         shm->inputs[peer] = pgs_board_slot(shm, peer, state->round - 1) + place;
     shm->inputs[shm->rank] = op->send.base + share.offset;
-    char *result = op->root == shm->rank ? op->recv.base + share.offset : state->slot + place;
+    /* An allreduce needs its share twice. The kernel writes the copy that stays in cache. */
+    const bool both = op->coll == PGS_ALLREDUCE;
+    const bool to_result = both ? !state->bypasses : op->root == shm->rank;
+    char *result = to_result ? op->recv.base + share.offset : state->slot + place;
     pgs_kernel_for(op->reduction)(result, shm->inputs, shm->size, share.bytes);
-    if (op->coll == PGS_ALLREDUCE)
-        pgs_copy(op->recv.base + share.offset, result, share.bytes);
+    if (both && to_result)
+        pgs_board_fill(shm, &op->recv, 0, share.offset, state->slot + place, share.bytes);
+    else if (both)
+        pgs_result_write(op, true, 0, share.offset, result, share.bytes);
 }
 
 static void collect_results(const struct split *state, struct pgs_task *task)
@@ -78,9 +84,9 @@ static void collect_results(const struct split *state, struct pgs_task *task)
     for (int i = 0; i < sources.count; i++) {
         int peer = pgs_board_source(shm, sources, i);
         struct share share = share_of(state, task, state->round - 2, peer);
-        pgs_block_write(&task->op->recv, 0, share.offset,
-                        pgs_board_slot(shm, peer, state->round - 1) + state->piece * (size_t)peer,
-                        share.bytes);
+        pgs_result_write(task->op, state->bypasses, 0, share.offset,
+                         pgs_board_slot(shm, peer, state->round - 1) + state->piece * (size_t)peer,
+                         share.bytes);
     }
 }
 
@@ -119,8 +125,10 @@ static enum pgs_step start(struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
     size_t piece = pgs_board_piece(shm, task->op, shm->size);
-    *PGS_STATE(task, struct split) = (struct split){
-        .piece = piece, .segments = pgs_rounds_for(task->op->bytes, piece * (size_t)shm->size)};
+    *PGS_STATE(task, struct split) =
+        (struct split){.bypasses = pgs_result_bypasses(shm, task->op),
+                       .piece = piece,
+                       .segments = pgs_rounds_for(task->op->bytes, piece * (size_t)shm->size)};
     pgs_board_begin(shm, task->op);
     return step(task);
 }

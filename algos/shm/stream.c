@@ -14,6 +14,7 @@ struct PGS_MAY_ALIAS stream {
     uint32_t rounds, read, released; /* of input; read runs ahead while a mover copies */
     int sources_read;                /* in the present round */
     size_t own_bytes, own_copied;
+    bool bypasses;
 };
 
 static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
@@ -52,9 +53,9 @@ static bool read_round(struct stream *state, struct pgs_task *task)
             return state->sources_read > before;
         if (round == 0)
             learn_length(state, task, peer);
-        pgs_block_write(&op->recv, pgs_block_of(&op->recv, peer), piece * round,
-                        pgs_outbox_piece(shm, op, peer, round),
-                        pgs_part_in_round(shm->peers[peer].length, piece, round));
+        pgs_result_write(op, state->bypasses, pgs_block_of(&op->recv, peer), piece * round,
+                         pgs_outbox_piece(shm, op, peer, round),
+                         pgs_part_in_round(shm->peers[peer].length, piece, round));
     }
     state->sources_read = 0;
     state->read++;
@@ -84,8 +85,13 @@ static bool copy_own(struct stream *state, struct pgs_task *task)
     if (left == 0)
         return false;
     size_t part = state->mover ? left : pgs_min(left, state->outbox.piece);
-    pgs_block_copy(&op->recv, pgs_block_of(&op->recv, rank), &op->send,
-                   pgs_block_of(&op->send, rank), state->own_copied, part);
+    if (state->bypasses && pgs_buffer_is_plain(&op->send))
+        pgs_result_write(
+            op, true, pgs_block_of(&op->recv, rank), state->own_copied,
+            pgs_block_start(&op->send, pgs_block_of(&op->send, rank)) + state->own_copied, part);
+    else
+        pgs_block_copy(&op->recv, pgs_block_of(&op->recv, rank), &op->send,
+                       pgs_block_of(&op->send, rank), state->own_copied, part);
     state->own_copied += part;
     if (state->mover)
         state->mover->fence(state->mover, PGS_LANE_LOCAL);
@@ -125,7 +131,8 @@ static enum pgs_step start(struct pgs_task *task)
     struct stream *state = PGS_STATE(task, struct stream);
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    *state = (struct stream){.rounds = pgs_board_sources(shm, op->coll, op->root).count > 0};
+    *state = (struct stream){.rounds = pgs_board_sources(shm, op->coll, op->root).count > 0,
+                             .bypasses = pgs_result_bypasses(shm, op)};
     pgs_outbox_begin(&state->outbox, task, false);
     if (op->send.blocks > 0)
         state->mover = op->send.mover;

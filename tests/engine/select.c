@@ -1,4 +1,6 @@
 /* The choice of algorithm, for nodes far larger than any that the other tests can start. */
+#include <string.h>
+
 #include "algos/select.h"
 #include "tests/support/suite.h"
 
@@ -59,15 +61,47 @@ START_TEST(a_site_may_choose_the_host_unless_the_answer_would_change)
                                          .algorithm = &pgs_algorithm_host};
     struct pgs_facts facts = node_of(4, false);
     struct pgs_op unsigned_max = {.coll = PGS_ALLREDUCE, .reduction = {PGS_U32, PGS_MAX}};
-    pgs_select_configure(&all_to_host, 1, NULL, false);
+    pgs_select_configure(&(struct pgs_policy){.site = {&all_to_host, 1}});
     ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 4, false), "host");
     ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 9, false), "eager");
     ck_assert_int_eq(pgs_select(&unsigned_max, &facts)->path, PGS_PATH_SHM);
 
-    pgs_select_configure(&all_to_host, 1, NULL, true);
+    pgs_select_configure(&(struct pgs_policy){.site = {&all_to_host, 1}, .reproducible = true});
     ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 4, false), "eager");
     ck_assert_str_eq(choice(PGS_BCAST, 8, 4, false), "host");
-    pgs_select_configure(NULL, 0, NULL, false);
+    pgs_select_configure(&(struct pgs_policy){0});
+}
+END_TEST
+
+START_TEST(a_cpus_rules_come_after_the_sites)
+{
+    const struct pgs_rule relay = {.colls = PGS_COLL_BIT(PGS_BCAST),
+                                   .max_ranks = 8,
+                                   .max_bytes = 8,
+                                   .algorithm = pgs_algorithm_named("relay")};
+    struct pgs_rule stream = relay;
+    stream.max_bytes = 16;
+    stream.algorithm = pgs_algorithm_named("stream");
+    pgs_select_configure(&(struct pgs_policy){.site = {&relay, 1}, .cpu = {&stream, 1}});
+    ck_assert_str_eq(choice(PGS_BCAST, 8, 4, false), "relay");
+    ck_assert_str_eq(choice(PGS_BCAST, 16, 4, false), "stream");
+    ck_assert_str_eq(choice(PGS_BCAST, 32, 4, false), "eager");
+    pgs_select_configure(&(struct pgs_policy){0});
+}
+END_TEST
+
+START_TEST(every_call_has_a_pipeline_to_fall_back_on)
+{
+    struct pgs_facts facts = node_of(sizes[_i / 2], _i % 2);
+    pgs_select_configure(
+        &(struct pgs_policy){.forced = pgs_algorithm_named("direct"), .cpu = pgs_cpu_rules()});
+    for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
+        for (size_t bytes = 0; coll != PGS_BARRIER && bytes < PGS_MIB; bytes = bytes * 2 + 4) {
+            struct pgs_op op = op_of(coll, bytes);
+            const char *name = pgs_select_pipeline(&op, &facts)->name;
+            ck_assert_ptr_nonnull(strstr(pgs_coll_reduces(coll) ? "fold split" : "stream", name));
+        }
+    pgs_select_configure(&(struct pgs_policy){0});
 }
 END_TEST
 
@@ -78,5 +112,8 @@ int main(void)
     tcase_add_loop_test(rules, one_node_never_needs_the_host, 0, 2 * PGS_COUNT_OF(sizes));
     tcase_add_test(rules, a_large_node_avoids_quadratic_traffic);
     tcase_add_test(rules, a_site_may_choose_the_host_unless_the_answer_would_change);
+    tcase_add_test(rules, a_cpus_rules_come_after_the_sites);
+    tcase_add_loop_test(rules, every_call_has_a_pipeline_to_fall_back_on, 2,
+                        2 * PGS_COUNT_OF(sizes));
     return test_run(suite);
 }

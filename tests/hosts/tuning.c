@@ -92,8 +92,8 @@ START_TEST(the_built_in_rules_survive_a_file)
 {
     char path[] = "tuning-XXXXXX";
     ck_assert_int_eq(close(mkstemp(path)), 0);
-    size_t count = 0;
-    const struct pgs_rule *rules = pgs_select_built_in(&count);
+    size_t count = pgs_built_in_rules.count;
+    const struct pgs_rule *rules = pgs_built_in_rules.rules;
     bool survived = pgs_tuning_write(path, "two\nlines", rules, count, &error) &&
                     pgs_tuning_read(&tuning, path, &error);
     unlink(path);

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Forces each algorithm of the table in turn, with the usual chunks and with tiny ones. Those that
-# join nodes are left to tests/nodes.
+# Forces each algorithm of the table in turn, with the usual chunks, with tiny ones, and with
+# non-temporal stores. Those that join nodes are left to tests/nodes.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 collectives=$TEST_BUILDDIR/tests/mpi/collectives
@@ -15,6 +15,9 @@ for algorithm in ${TEST_ALGORITHMS:-$algorithms}; do
         run_suite "${forced[@]}" TEST_MOST_BYTES=170000 "$collectives"
         grep -E "^$algorithm runs [1-9]" "$output" || continue
         run_suite "${forced[@]}" PGSHIM_CHUNK=64 TEST_MOST_BYTES=5000 "$collectives"
+        if ((ranks == 3)); then
+            run_suite "${forced[@]}" PGSHIM_BYPASS_CACHE=on TEST_MOST_BYTES=170000 "$collectives"
+        fi
         ((++ran))
     done
     ((ran > 0)) || fail "$algorithm never ran"

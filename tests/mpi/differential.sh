@@ -13,5 +13,5 @@ run_programs() {
 run_programs 2
 run_programs 3 PGSHIM_CHUNK=4KiB PGSHIM_ISA=portable
 run_programs 4 PGSHIM_WARMUP= TEST_PATH=any
-run_programs 5 PGSHIM_SINGLE_COPY=0 PGSHIM_ISA=avx2
+run_programs 5 PGSHIM_SINGLE_COPY=0 PGSHIM_BYPASS_CACHE=on PGSHIM_ISA=avx2
 run_programs 8

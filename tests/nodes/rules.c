@@ -42,13 +42,13 @@ END_TEST
 
 START_TEST(reproducible_reductions_never_reach_the_host)
 {
-    pgs_select_configure(NULL, 0, NULL, true);
+    pgs_select_configure(&(struct pgs_policy){.reproducible = true});
     for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
         for (size_t bytes = 4; pgs_coll_reduces(coll) && bytes < SIZE_MAX / 16; bytes *= 16) {
             ck_assert_str_ne(choice(&shared, coll, bytes), "host");
             ck_assert_str_ne(choice(&one_each, coll, bytes), "host");
         }
-    pgs_select_configure(NULL, 0, NULL, false);
+    pgs_select_configure(&(struct pgs_policy){0});
 }
 END_TEST
 

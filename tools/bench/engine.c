@@ -22,6 +22,7 @@ const struct pgs_facts *bench_engine_start(void)
     if (!pgs_host_load(&error) || !pgs_job_start(&error))
         bench_fail("%s", error.text);
     pgs_kernels_select(pgs_settings.isa);
+    pgs_select_configure(&(struct pgs_policy){.cpu = pgs_cpu_rules()});
     pgs_team_init(&world, MPI_COMM_WORLD, bench_ranks.rank, bench_ranks.size);
     pgs_router_set_up(&world);
     if (world.state != PGS_TEAM_READY)

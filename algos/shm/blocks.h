@@ -1,0 +1,106 @@
+/* A collective's blocks on the board: who sends them, who needs them, how they are cut into rounds,
+ * and how they get into and out of the slots. */
+#ifndef PGS_ALGOS_SHM_BLOCKS_H
+#define PGS_ALGOS_SHM_BLOCKS_H
+
+#include "algos/shm/board.h"
+
+/* Bytes of one block in a round. A short message still takes a few rounds, so that the reader works
+ * while the writer does; `sharing` blocks must fit one slot beside a length for each. */
+static inline size_t pgs_board_piece(const struct pgs_shm *shm, const struct pgs_op *op,
+                                     int sharing)
+{
+    size_t piece = shm->chunk;
+    if (op->bytes > 0 && op->root != PGS_NO_ROOT && !shm->facts.crowded)
+        piece = pgs_min(piece, pgs_max(op->bytes / 8, 8 * PGS_KIB));
+    if (sharing > 1)
+        piece =
+            pgs_min(piece, (PGS_SLOT_BYTES - PGS_CACHE_LINE) / (size_t)sharing - sizeof(size_t));
+    return piece / PGS_CACHE_LINE * PGS_CACHE_LINE;
+}
+
+/* The part of `length` bytes that falls into a round. */
+static inline size_t pgs_part_in_round(size_t length, size_t piece, uint32_t round)
+{
+    size_t offset = piece * round;
+    return offset < length ? pgs_min(piece, length - offset) : 0;
+}
+
+/* Even no bytes take a round, in which the ranks compare their calls. */
+static inline uint32_t pgs_rounds_for(size_t length, size_t piece)
+{
+    return length <= piece ? 1 : (uint32_t)pgs_div_up(length, piece);
+}
+
+/* The ranks whose data this one needs, itself aside: `count` of them, going round from `first`, so
+ * that not all readers turn to one writer at once. */
+struct pgs_sources {
+    int first, count;
+};
+
+PGS_INLINE struct pgs_sources pgs_board_sources(const struct pgs_shm *shm, enum pgs_coll coll,
+                                                int root)
+{
+    if (pgs_coll_fans_out(coll))
+        return (struct pgs_sources){root, root != shm->rank};
+    bool reads = !pgs_coll_fans_in(coll) || root == shm->rank;
+    return (struct pgs_sources){shm->rank + 1, reads ? shm->size - 1 : 0};
+}
+
+static inline int pgs_board_source(const struct pgs_shm *shm, struct pgs_sources sources, int index)
+{
+    int rank = sources.first + index;
+    return rank < shm->size ? rank : rank - shm->size;
+}
+
+/* Whether a peer needs this rank's data. */
+PGS_INLINE bool pgs_board_sends(const struct pgs_shm *shm, enum pgs_coll coll, int root)
+{
+    if (pgs_coll_fans_out(coll))
+        return root == shm->rank;
+    return coll != PGS_BARRIER && !(pgs_coll_fans_in(coll) && root == shm->rank);
+}
+
+/* The block that concerns `rank`, in a buffer with one block or one for each rank. */
+static inline int pgs_block_of(const struct pgs_buffer *buffer, int rank)
+{
+    return buffer->blocks > 1 ? rank : 0;
+}
+
+/* Whether a collective that only moves data has this rank copy a block to itself. */
+static inline bool pgs_keeps_own_block(const struct pgs_op *op)
+{
+    return op->send.blocks > 0 && op->recv.blocks > 0 && !op->in_place;
+}
+
+/* pgs_block_read into one of this rank's slots. */
+PGS_INLINE void pgs_board_fill(struct pgs_shm *shm, const struct pgs_buffer *buffer, int block,
+                               size_t offset, void *slot, size_t bytes)
+{
+    if (bytes >= PGS_FILLER_MIN_BYTES && pgs_buffer_is_plain(buffer))
+        pgs_filler_copy(&shm->filler, slot, pgs_block_start(buffer, block) + offset, bytes);
+    else
+        pgs_block_read(buffer, block, offset, slot, bytes);
+}
+
+/* Whether the result is best written around the caches, which it would leave before the call ends.
+ */
+static inline bool pgs_result_bypasses(const struct pgs_shm *shm, const struct pgs_op *op)
+{
+    if (op->recv.blocks == 0 || !pgs_buffer_is_plain(&op->recv))
+        return false;
+    size_t input = op->in_place ? 0 : pgs_buffer_bytes(&op->send);
+    return input + pgs_buffer_bytes(&op->recv) >= shm->cache_share;
+}
+
+/* pgs_block_write into the result. */
+static inline void pgs_result_write(const struct pgs_op *op, bool bypasses, int block,
+                                    size_t offset, const void *from, size_t bytes)
+{
+    if (bypasses && bytes >= PGS_FILLER_MIN_BYTES)
+        pgs_copy_bypassing(pgs_block_start(&op->recv, block) + offset, from, bytes);
+    else
+        pgs_block_write(&op->recv, block, offset, from, bytes);
+}
+
+#endif

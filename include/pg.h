@@ -156,6 +156,8 @@ pg_status pg_group_status(const pg_group *group);
 const char *pg_group_name(const pg_group *group); /* NULL on failure */
 /* Whether work advances while the program computes. All members give the same answer. */
 bool pg_group_has_progress_thread(const pg_group *group);
+/* Whether all members are on one node and reach each other through pgshim's shared memory. */
+bool pg_group_shares_memory(const pg_group *group);
 
 /* Local. The limit for blocking calls and pg_work_wait; the world starts with PGSHIM_TIMEOUT. */
 pg_status pg_group_set_timeout(pg_group *group, double seconds);

@@ -81,6 +81,7 @@ def beside_mpi4py(world: pgshim.ProcessGroup) -> Iterator[Row]:
 def beside_gloo(world: pgshim.ProcessGroup) -> Iterator[Row]:
     import torch
     import torch.distributed as dist
+    from torch.distributed.algorithms.ddp_comm_hooks.debugging_hooks import noop_hook
 
     torch.set_num_threads(1)
     dist.init_process_group("pgshim")
@@ -95,11 +96,13 @@ def beside_gloo(world: pgshim.ProcessGroup) -> Iterator[Row]:
             lambda: dist.all_reduce(tensor),
         )
 
-    def training_step(group: dist.ProcessGroup | None) -> Call:
+    def training_step(group: dist.ProcessGroup | None, *, communicates: bool = True) -> Call:
         layers = [layer for _ in range(4) for layer in (torch.nn.Linear(500, 500), torch.nn.ReLU())]
         model = torch.nn.parallel.DistributedDataParallel(
             torch.nn.Sequential(*layers), process_group=group
         )
+        if not communicates:
+            model.register_comm_hook(None, noop_hook)
         optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
         batch = torch.randn(32, 500)
 
@@ -113,6 +116,8 @@ def beside_gloo(world: pgshim.ProcessGroup) -> Iterator[Row]:
     for name, size in SIZES.items():
         yield row(f"all_reduce {name}", torch.empty(size // 4))
     yield "DDP step, 1M parameters", lambda: None, training_step(gloo), training_step(None)
+    limit = training_step(None, communicates=False)
+    yield "its limit: no communication", lambda: None, training_step(gloo), limit
     dist.destroy_process_group()
 
 
@@ -129,7 +134,7 @@ def main() -> None:
     for label, refill, *contenders in rivals[rival](world):
         theirs, ours = compare(world, refill, *contenders)
         if world.rank == 0:
-            print(f"{label:30}{theirs * 1e6:10.2f}{ours * 1e6:10.2f}{theirs / ours:7.1f}x")
+            print(f"{label:30}{theirs * 1e6:10.2f}{ours * 1e6:10.2f}{theirs / ours:7.2f}x")
 
 
 if __name__ == "__main__":

@@ -215,6 +215,7 @@ static PyObject *get_world_ranks(struct group *group, void *unused)
 GETTER(rank, PyLong_FromLong(group->rank))
 GETTER(size, PyLong_FromLong(group->size))
 GETTER(name, PyUnicode_DecodeFSDefault(pg_group_name(group->handle)))
+GETTER(shares_memory, PyBool_FromLong(pg_group_shares_memory(group->handle)))
 GETTER(has_progress_thread, PyBool_FromLong(pg_group_has_progress_thread(group->handle)))
 GETTER(timeout, PyFloat_FromDouble(pg_group_timeout(group->handle)))
 GETTER(stream, PyLong_FromVoidPtr(pg_group_stream(group->handle)))
@@ -299,6 +300,8 @@ static PyGetSetDef properties[] = {
     {"world_ranks", (getter)get_world_ranks, NULL, "Each member's rank in the world.", NULL},
     {"has_progress_thread", (getter)get_has_progress_thread, NULL,
      "Whether work advances while the program computes.", NULL},
+    {"shares_memory", (getter)get_shares_memory, NULL,
+     "Whether all members reach each other through shared memory.", NULL},
     {"timeout", (getter)get_timeout, (setter)set_timeout,
      "Seconds that a wait may take; math.inf for no limit.", NULL},
     {"stream", (getter)get_stream, (setter)set_stream,

@@ -105,6 +105,12 @@ bool pg_group_has_progress_thread(const pg_group *group)
     return exists(__func__, group) && group->threaded;
 }
 
+bool pg_group_shares_memory(const pg_group *group)
+{
+    return exists(__func__, group) && group->team.state == PGS_TEAM_READY &&
+           group->team.facts.nodes == 1;
+}
+
 pg_status pg_group_set_timeout(pg_group *group, double seconds)
 {
     struct pgs_caller caller = {__func__, group};

@@ -3,7 +3,7 @@
  *     work moves               step at once
  *     work waits for a peer    yield for a moment, then nap for ever longer
  *     a caller is waiting      nap
- *     nothing is pending       nap a few times, so that a run of small calls wakes nobody; park
+ *     nothing is pending       nap once, so that a run of small calls wakes nobody; park
  */
 #include "shim/pg/thread.h"
 
@@ -20,7 +20,6 @@
 
 #define NAP_NS 1000000
 #define SPIN_NS 200000
-#define NAPS_BEFORE_PARKING 5
 #define WORTH_A_WAKE_UP (2 * PGS_MIB) /* takes long enough to hide the system call */
 
 enum rest {
@@ -73,12 +72,10 @@ static void drive(void)
 
 static void *run(void *unused)
 {
-    int naps = NAPS_BEFORE_PARKING;
     while (!stopping) {
-        if (atomic_exchange(&notified, false) || pgs_work_any_pending())
-            naps = 0;
+        bool in_demand = atomic_exchange(&notified, false) || pgs_work_any_pending();
         drive();
-        sleep_as(naps++ < NAPS_BEFORE_PARKING ? NAPPING : PARKED, NAP_NS);
+        sleep_as(in_demand ? NAPPING : PARKED, NAP_NS);
     }
     return unused;
 }

@@ -99,6 +99,8 @@ int run_pg_suite(Suite *(*make)(void))
     OK(pg_init());
     test_mpi_join();
     ck_assert(pg_group_has_progress_thread(pg_world()) == threaded);
+    ck_assert(pg_group_shares_memory(pg_world()) ==
+              (!getenv("PGSHIM_DISABLE") && !getenv("MPIR_CVAR_NUM_CLIQUES")));
     subgroup = make_backwards(test_size >= 3 ? test_size - 1 : test_size, "sub");
     int status = test_run(make());
     OK(pg_finalize());

@@ -85,12 +85,16 @@ class ProcessGroup(dist.ProcessGroup):
 
     def allreduce(self, tensors: Tensors, opts: Any = None, **overload: Any) -> Work:
         tensor = one(tensors)
-        # A blocking call on the CPU needs no Work, which costs more than a small sum does.
-        if type(opts) is _AllreduceOptions and not opts.asyncOp and opts.timeout.days < 0:
+        # The usual call skips a _Call, and if it blocks a Work: each costs more than a small sum.
+        if type(opts) is _AllreduceOptions and opts.timeout.days < 0:
             op = OPS.get(hash(opts.reduceOp))
             if op and tensor.is_cpu and is_plain(tensor):
-                self._group.allreduce(to_dlpack(tensor), None, op)
-                return self._finished
+                if not opts.asyncOp:
+                    self._group.allreduce(to_dlpack(tensor), None, op)
+                    return self._finished
+                if self._batch is None:
+                    part = self._group.allreduce(to_dlpack(tensor), None, op, async_op=True)
+                    return Work(self._group, [part], [tensor], Staging())
         return self.allreduce_coalesced([tensor], opts, **overload)
 
     def allreduce_coalesced(

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import threading
 import time
 from collections.abc import Sequence
@@ -19,9 +20,19 @@ from pgshim._torch.staging import Staging
 from pgshim._waiting import wait_all
 
 NO_TIMEOUT = timedelta(0)
+
+# How long get_future() drives an operation before it leaves it to a background thread. Most take
+# less time than two hand-overs between threads. A thread that must take the CPU from the program
+# overlaps nothing, and keeps the peers waiting for its turns, so it is worth a time slice to avoid.
 _INLINE_SECONDS = 0.0005
+_INLINE_SECONDS_WITHOUT_OVERLAP = 0.005
 
 _copy_lock = threading.Lock()  # the watcher and the program may both find a work done
+
+
+def _has_spare_cpu(ranks_here: int) -> bool:
+    threads = torch.get_num_threads()
+    return len(os.sched_getaffinity(0)) > threads and (os.cpu_count() or 0) > threads * ranks_here
 
 
 class Work(dist.Work):
@@ -119,10 +130,14 @@ class Work(dist.Work):
         return self._future
 
     def _make_future(self) -> Future[Any]:
-        signal: Future[None] = Future(devices=[self._device] if self._device else None)
+        signal: Future[Any] = Future(devices=[self._device] if self._device else None)
+        ended = self._ends_soon()
+        if ended and self.is_success():
+            signal.set_result(self._results)
+            return signal
         # Only an exception raised in a callback fails a future in a way that C++ callers see.
         future = signal.then(lambda _: self._outcome())
-        if self._ends_soon():
+        if ended:
             signal.set_result(None)
         elif self._group.has_progress_thread and not _watcher.is_current_thread():
             self._signal_later(signal, time.monotonic() + (self._timeout or self._group.timeout))
@@ -131,12 +146,20 @@ class Work(dist.Work):
         return future
 
     def _ends_soon(self) -> bool:
-        """Most operations on one node take less time than two hand-overs between threads."""
-        deadline = time.monotonic() + (0 if self._device else _INLINE_SECONDS)
+        if self.is_completed():
+            return True
+        deadline = time.monotonic() + self._patience()
         while not self.is_completed():
             if time.monotonic() >= deadline:
                 return False
         return True
+
+    def _patience(self) -> float:
+        if self._device:
+            return 0
+        if self._group.shares_memory and not _has_spare_cpu(self._group.size):
+            return _INLINE_SECONDS_WITHOUT_OVERLAP
+        return _INLINE_SECONDS
 
     def _signal_later(self, signal: Future[None], deadline: float) -> None:
         pending = next((part for part in self._parts if not part.is_completed()), None)

@@ -58,7 +58,5 @@ check-differential:
 	TEST_PROGRAMS=800 TEST_TIMEOUT=3600 $(MAKE) $(AM_MAKEFLAGS) check \
 		TESTS=tests/mpi/differential.sh
 
-EXTRA_DIST += docs/testing.md
-
 distclean-local:
 	rm -rf sanitize-asan sanitize-tsan

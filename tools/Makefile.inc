@@ -23,4 +23,3 @@ install-exec-hook:
 
 uninstall-hook:
 	$(LINK_ABI) remove $(abiexec_PROGRAMS)
-EXTRA_DIST += docs/hosts.md docs/report.md docs/tuning.md

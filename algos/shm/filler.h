@@ -11,7 +11,7 @@
 #include "core/copy.h"
 
 /* For less, the fence after non-temporal stores costs more than they save. */
-#define PGS_FILLER_MIN_BYTES (8 * PGS_KIB)
+#define PGS_FILLER_MIN_BYTES (5 * PGS_KIB)
 
 /* Zero it to start. */
 struct pgs_filler {

@@ -70,7 +70,7 @@ struct pgs_mpi_entry {
 struct pgs_mpi_call {
     const struct pgs_mpi_entry *entry;
     const void *sendbuf, *comparebuf;
-    void *recvbuf, *baseptr;
+    void *recvbuf, *baseptr, *position;
     int64_t count, sendcount, recvcount, target_count, partition_count;
     const void *sendcounts, *recvcounts, *sdispls, *rdispls;
     const MPI_Aint *soffsets, *roffsets;

@@ -18,6 +18,7 @@
 #define PGS_TYPE_recvcount(width) PGS_COUNT_##width
 #define PGS_TYPE_target_count(width) PGS_COUNT_##width
 #define PGS_TYPE_partition_count(width) MPI_Count
+#define PGS_TYPE_position(width) PGS_COUNT_##width *
 #define PGS_TYPE_sendcounts(width) const PGS_COUNT_##width *
 #define PGS_TYPE_recvcounts(width) const PGS_COUNT_##width *
 #define PGS_TYPE_sdispls(width) const PGS_DISPL_##width *

@@ -9,4 +9,3 @@ libpgshim_la_SOURCES += shim/pg/bridge.c shim/pg/collective.c shim/pg/collective
 	shim/pg/staging.h shim/pg/status.c shim/pg/status.h shim/pg/thread.c shim/pg/thread.h \
 	shim/pg/transfer.c shim/pg/transfer.h shim/pg/types.c shim/pg/types.h shim/pg/wait.c \
 	shim/pg/work.c shim/pg/work.h
-EXTRA_DIST += docs/native-api.md

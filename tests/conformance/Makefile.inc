@@ -1,7 +1,6 @@
 EXTRA_DIST += tests/conformance/fetch.sh tests/conformance/run.py tests/conformance/suites.py \
 	tests/conformance/programs.sh tests/conformance/programs/kmeans.py \
-	tests/conformance/programs/poisson.py tests/conformance/programs/water.nw \
-	docs/conformance.md docs/real-programs.md
+	tests/conformance/programs/poisson.py tests/conformance/programs/water.nw
 
 .PHONY: check-conformance check-programs
 

@@ -53,7 +53,6 @@ check_PROGRAMS += $(GPU_CHECKERS)
 TESTS += tests/gpu/model $(GPU_SCRIPT_TESTS)
 EXTRA_DIST += $(GPU_SCRIPT_TESTS) tests/gpu/fortran.F90 tests/gpu/lib.sh tests/gpu/machines
 
-check-gpu: all $(GPU_CHECKERS) $(GPU_STANDINS) $(GPU_EXAMPLE)
 check-gpu: all $(GPU_CHECKERS) $(check_LTLIBRARIES) $(GPU_EXAMPLE)
 if HAVE_CUDA
 	@gpus=$$(tests/gpu/probe); if test "$$gpus" -gt 0; then \

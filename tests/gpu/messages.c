@@ -378,6 +378,18 @@ START_TEST(packing_and_local_reductions)
     STAGED(Reduce_local, data + 10, got, SMALL, MPI_INT, MPI_MAX);
     assert_ints(got, 7, 10);
     assert_ints(got + 7, SMALL - 7, 107);
+#if MPI_VERSION >= 4
+    MPI_Count far = 0;
+    ASSERT_PATH("MPI_Pack", "host", "staged",
+                MPI_Pack_c(data + 1, 4, MPI_INT, packed, room, &far, WORLD));
+    far = 0;
+    ASSERT_PATH("MPI_Unpack", "host", "staged",
+                MPI_Unpack_c(packed, room, &far, got, 4, MPI_INT, WORLD));
+    assert_ints(got, 4, 1);
+    ASSERT_PATH("MPI_Reduce_local", "host", "staged",
+                MPI_Reduce_local_c(data + 3, got, 4, MPI_INT, MPI_MAX));
+    assert_ints(got, 4, 3);
+#endif
     free_ints(data);
     free_ints(packed);
     free_ints(got);

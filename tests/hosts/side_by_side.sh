@@ -25,6 +25,22 @@ for host in "${!abi_of[@]}"; do
     done
 done
 
+# The site's file serves its ABI alone, and a mistake in it stops no job.
+site=$prefix/etc/pgshim/tuning-mpich.conf
+mkdir -p "${site%/*}"
+TEST_MPIEXEC=$(sed -n 's/^MPIEXEC = //p' "$builds/mpich4/Makefile")
+job=(run_plain 2 PGSHIM_REPORT=1 "$prefix/bin/pgshim-run" "$builds/mpich4/tests/hosts/report_app" 10)
+printf 'pgshim-tuning 1\nallreduce algorithm=host\n' >"$site"
+succeeds "${job[@]}"
+output_has '^pgshim: MPI_Allreduce +host +20 '
+succeeds "$prefix/bin/pgshim-info.openmpi" --rules
+output_lacks "$site"
+echo 'allreduce algorithm=none' >>"$site"
+succeeds "${job[@]}"
+output_has "warning: $site:3: .*using the built-in rules"
+output_has '^pgshim: MPI_Allreduce +shm +20 '
+rm "$site"
+
 [ "$prefix/lib/libpgshim.so" -ef "$prefix/lib/pgshim/mpich/libpgshim.so" ] ||
     fail "a later build took over libpgshim.so"
 for host in "${!abi_of[@]}"; do

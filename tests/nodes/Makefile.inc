@@ -23,4 +23,4 @@ TESTS += tests/nodes/simulated.sh tests/nodes/many.sh tests/nodes/hosts.sh tests
 	tests/nodes/staged.sh
 EXTRA_DIST += tests/nodes/simulated.sh tests/nodes/many.sh tests/nodes/hosts.sh tests/nodes/lib.sh \
 	tests/nodes/large.sh tests/nodes/on-hosts tests/nodes/every.tuning tests/nodes/benchmark \
-	tests/nodes/staged.sh docs/multi-node.md
+	tests/nodes/staged.sh

@@ -50,22 +50,39 @@ void bench_results_add(struct bench_results *results, const char *contender, con
     samples->all[at] = sample;
 }
 
-static double shortest_distance(const struct bench_results *results)
+/* The geometric mean of the known distances in [least, end); NAN if there are none. */
+static double mean_distance(const struct bench_results *results, double least, double end)
 {
-    double shortest = INFINITY;
+    double logarithms = 0, count = 0;
     for (size_t row = 0; row < results->row_count; row++)
         for (int i = 0; i < results->contender_count; i++) {
             const struct bench_samples *samples = &results->rows[row].samples[i];
-            for (size_t at = 0; at < samples->count; at++)
-                if (samples->all[at].distance > 0)
-                    shortest = fmin(shortest, samples->all[at].distance);
+            for (size_t at = 0; at < samples->count; at++) {
+                double distance = samples->all[at].distance;
+                if (distance > 0 && distance >= least && distance < end) {
+                    logarithms += log(distance);
+                    count++;
+                }
+            }
         }
-    return shortest;
+    return count > 0 ? exp(logarithms / count) : NAN;
+}
+
+/* Between the two clusters that the distances form, or infinite if they form one. */
+static double find_boundary(const struct bench_results *results)
+{
+    double boundary = mean_distance(results, 0, INFINITY), near = NAN, far = NAN;
+    for (int pass = 0; pass < 32; pass++) {
+        near = mean_distance(results, 0, boundary);
+        far = mean_distance(results, boundary, INFINITY);
+        boundary = sqrt(near * far);
+    }
+    return far >= BENCH_FARTHER * near ? boundary : INFINITY;
 }
 
 size_t bench_results_keep(struct bench_results *results, enum bench_distance distance)
 {
-    const double boundary = BENCH_FARTHER * shortest_distance(results);
+    const double boundary = find_boundary(results);
     size_t total = 0;
     for (size_t row = 0; row < results->row_count; row++)
         for (int i = 0; i < results->contender_count; i++) {

@@ -46,7 +46,7 @@ struct bench_results {
 void bench_results_add(struct bench_results *results, const char *contender, const char *name,
                        size_t bytes, struct bench_sample sample);
 
-/* Keeps the samples that are about as near as the nearest, or the others. Returns how many. */
+/* Keeps the samples of one placement, and returns how many. If there was only one, it is near. */
 size_t bench_results_keep(struct bench_results *results, enum bench_distance distance);
 
 void bench_results_free(struct bench_results *results);

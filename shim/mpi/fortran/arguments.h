@@ -39,6 +39,7 @@
 #define PGS_FORTRAN_soffsets PGS_FORTRAN_SAME
 #define PGS_FORTRAN_roffsets PGS_FORTRAN_SAME
 #define PGS_FORTRAN_outcount PGS_FORTRAN_SAME
+#define PGS_FORTRAN_position PGS_FORTRAN_SAME
 #define PGS_FORTRAN_flag PGS_FORTRAN_SAME /* every compiler reads 1 as .true. */
 
 #define PGS_FORTRAN_datatype PGS_FORTRAN_DATATYPE

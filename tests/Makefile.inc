@@ -46,9 +46,9 @@ check-asan:
 	+$(SANITIZE) asan address,undefined check TESTS='$(ASAN_TESTS)'
 
 check-tsan:
-	+$(SANITIZE) tsan thread tests/model/threads
-	+$(SANITIZE) tsan thread check-TESTS check_PROGRAMS= check_LTLIBRARIES= \
-		TESTS=tests/model/threads.sh
+	+$(SANITIZE) tsan thread tests/model/threads tests/pg/suite
+	+$(SANITIZE) tsan thread -j1 check-TESTS check_PROGRAMS= check_LTLIBRARIES= \
+		TESTS='tests/model/threads.sh tests/pg/races.sh'
 
 check-model:
 	$(AM_TESTS_ENVIRONMENT) TEST_MODELS='2x5 3x3' bash $(srcdir)/tests/model/board.sh

@@ -23,4 +23,4 @@ endif
 PG_SHELL_TESTS = tests/pg/suite.sh tests/pg/lifecycle.sh tests/pg/large.sh tests/pg/examples.sh \
 	tests/pg/interface.sh
 TESTS += $(PG_SHELL_TESTS)
-EXTRA_DIST += $(PG_SHELL_TESTS)
+EXTRA_DIST += $(PG_SHELL_TESTS) tests/pg/races.sh

@@ -95,7 +95,7 @@ struct pgs_shm {
     const void **inputs; /* scratch for a kernel's arguments */
 
     struct pgs_filler filler;
-    size_t cache_share; /* this rank's part of the last-level cache */
+    size_t cache_share; /* what a call's buffers may take of the last-level cache */
 
     size_t chunk;     /* bytes in a round; agreed */
     bool same_pids;   /* all ranks share a PID namespace */

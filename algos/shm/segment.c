@@ -116,7 +116,8 @@ static bool attach(struct pgs_shm *shm, const struct pgs_memory_key *key)
     return true;
 }
 
-/* Ranks that are not bound to one cache count as sharing it. */
+/* Ranks that are not bound to one cache count as sharing it. A quarter is left for the slots and
+ * for whatever else the program touches. */
 static size_t cache_share(const struct pgs_shm *shm)
 {
     if (pgs_settings.bypass_cache != PGS_SWITCH_AUTO)
@@ -126,7 +127,7 @@ static size_t cache_share(const struct pgs_shm *shm)
     for (int rank = 0; rank < shm->size; rank++)
         sharers += rank != shm->rank &&
                    shm->regions[rank].place.domain[last] == shm->mine->place.domain[last];
-    return pgs_topology_caches().last / sharers;
+    return pgs_topology_caches().last / sharers / 4 * 3;
 }
 
 /* Once all have introduced themselves. */

@@ -27,7 +27,7 @@ output_lacks ' '
 # rules_of FILE: what pgshim makes of it must be the sample's rules.
 rules_of() {
     succeeds env PGSHIM_TUNING="$1" "$info" --rules
-    sed '1,/^# from/d; /^# built in/,$d' "$output" | diff "$sample.rules" - || fail "misread $1"
+    sed '1,/^# from/d; /^# /,$d' "$output" | diff "$sample.rules" - || fail "misread $1"
 }
 
 rules_of "$sample.conf"

@@ -37,7 +37,7 @@ succeeds "$prefix/bin/pgshim-info.openmpi" --rules
 output_lacks "$site"
 echo 'allreduce algorithm=none' >>"$site"
 succeeds "${job[@]}"
-output_has "warning: $site:3: .*using the built-in rules"
+output_has "warning: tuning file $site, line 3: .*using the built-in rules"
 output_has '^pgshim: MPI_Allreduce +shm +20 '
 rm "$site"
 

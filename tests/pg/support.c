@@ -88,6 +88,16 @@ void sleep_for(double seconds)
     usleep((useconds_t)(seconds * 1e6));
 }
 
+static bool is_one_node(void)
+{
+    MPI_Comm node;
+    int ranks = 0;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &ranks);
+    MPI_Comm_free(&node);
+    return ranks == test_size;
+}
+
 int run_pg_suite(Suite *(*make)(void))
 {
     const char *start = getenv("TEST_START");
@@ -99,8 +109,7 @@ int run_pg_suite(Suite *(*make)(void))
     OK(pg_init());
     test_mpi_join();
     ck_assert(pg_group_has_progress_thread(pg_world()) == threaded);
-    ck_assert(pg_group_shares_memory(pg_world()) ==
-              (!getenv("PGSHIM_DISABLE") && !getenv("MPIR_CVAR_NUM_CLIQUES")));
+    ck_assert(pg_group_shares_memory(pg_world()) == (is_one_node() && !getenv("PGSHIM_DISABLE")));
     subgroup = make_backwards(test_size >= 3 ? test_size - 1 : test_size, "sub");
     int status = test_run(make());
     OK(pg_finalize());

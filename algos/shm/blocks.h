@@ -84,10 +84,12 @@ PGS_INLINE void pgs_board_fill(struct pgs_shm *shm, const struct pgs_buffer *buf
 }
 
 /* Whether the result is best written around the caches, which it would leave before the call ends.
- */
+ * Not where it replaces the input: reading that has just brought its lines in. */
 static inline bool pgs_result_bypasses(const struct pgs_shm *shm, const struct pgs_op *op)
 {
     if (op->recv.blocks == 0 || !pgs_buffer_is_plain(&op->recv))
+        return false;
+    if (op->in_place && (pgs_coll_reduces(op->coll) || pgs_coll_deals(op->coll)))
         return false;
     size_t input = op->in_place ? 0 : pgs_buffer_bytes(&op->send);
     return input + pgs_buffer_bytes(&op->recv) >= shm->cache_share;

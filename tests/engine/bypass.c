@@ -47,7 +47,7 @@ START_TEST(only_a_plain_result_that_outgrows_the_cache_bypasses_it)
 {
     const struct pgs_shm shm = {.cache_share = 3 * PGS_MIB};
     const struct pgs_buffer block = {.blocks = 1, .count = PGS_MIB, .type = {1, 1, NULL}};
-    struct pgs_op op = {.send = block, .recv = block};
+    struct pgs_op op = {.coll = PGS_ALLGATHER, .send = block, .recv = block};
     ck_assert(!pgs_result_bypasses(&shm, &op));
     op.recv.blocks = 2;
     ck_assert(pgs_result_bypasses(&shm, &op));
@@ -60,6 +60,17 @@ START_TEST(only_a_plain_result_that_outgrows_the_cache_bypasses_it)
 }
 END_TEST
 
+START_TEST(a_result_that_replaces_its_input_stays_in_the_cache)
+{
+    const struct pgs_shm shm = {.cache_share = PGS_MIB};
+    const struct pgs_buffer block = {.blocks = 1, .count = 2 * PGS_MIB, .type = {1, 1, NULL}};
+    struct pgs_op op = {.coll = _i ? PGS_ALLTOALL : PGS_ALLREDUCE, .send = block, .recv = block};
+    ck_assert(pgs_result_bypasses(&shm, &op));
+    op.in_place = true;
+    ck_assert(!pgs_result_bypasses(&shm, &op));
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("bypass");
@@ -67,5 +78,6 @@ int main(void)
     tcase_add_loop_test(tests, a_copy_touches_exactly_its_bytes, 0, PGS_CACHE_LINE + 1);
     tcase_add_test(tests, a_filler_follows_the_cores_as_they_move);
     tcase_add_test(tests, only_a_plain_result_that_outgrows_the_cache_bypasses_it);
+    tcase_add_loop_test(tests, a_result_that_replaces_its_input_stays_in_the_cache, 0, 2);
     return test_run(suite);
 }

@@ -123,6 +123,23 @@ void pgs_host_progress(void)
             PMPI(Iprobe)(MPI_ANY_SOURCE, PGS_TAG_NEVER, pgs_job.comm, &found, MPI_STATUS_IGNORE));
 }
 
+/* A turn may take in only one message, and only UCX tells whether it took any. Peers that keep
+ * sending must not hold this rank for ever. */
+#define QUIET_TURNS 16
+#define MOST_TURNS 4096
+
+void pgs_host_catch_up(void)
+{
+    bool was_busy = thread.host_was_busy;
+    for (int turn = 0, quiet = 0; quiet < QUIET_TURNS && turn < MOST_TURNS; turn++) {
+        thread.host_was_busy = false;
+        pgs_host_progress();
+        quiet += !thread.host_was_busy;
+        was_busy |= thread.host_was_busy;
+    }
+    thread.host_was_busy = was_busy;
+}
+
 bool pgs_rest(struct pgs_waiter *waiter, bool may_sleep)
 {
     const struct manner *manner = pgs_job.crowded ? &crowded : &roomy;

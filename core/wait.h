@@ -44,6 +44,9 @@ void pgs_wait_serve_windows(void);
 /* Turns the host's progress engine once. */
 void pgs_host_progress(void);
 
+/* Turns it until it has likely taken in the messages that have arrived. */
+void pgs_host_catch_up(void);
+
 /* Adds a function, for the rest of the process, that every wait calls to advance work in the
  * background. It must be thread-safe, never block, and return whether anything moved. */
 void pgs_wait_add_stepper(bool (*step)(void));

@@ -6,6 +6,7 @@
 #include "shim/mpi/alias.h"
 #include "shim/mpi/comms.h"
 #include "shim/mpi/describe.h"
+#include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
 #include "shim/router.h"
 
@@ -72,7 +73,9 @@ int pgs_mpi_run(struct pgs_task *task, const char *name)
     if (PGS_UNLIKELY(++task->team->calls % 256 == 0))
         pgs_host_progress();
     pgs_gpu_wrap(task);
-    return PGS_UNLIKELY(pgs_reporting) ? finish_and_report(task, name) : finish(task, name);
+    int code = PGS_UNLIKELY(pgs_reporting) ? finish_and_report(task, name) : finish(task, name);
+    pgs_mpi_set_may_lag(true);
+    return code;
 }
 
 int pgs_mpi_muster(const struct pgs_mpi_call *call)

@@ -1,8 +1,8 @@
 /* The C entry points of the calls that the host always runs. */
-#include "shim/mpi/call.h"
+#include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
 
-/* The careful half is a function of its own, so that the other needs no stack frame. */
+/* The careful half is a function of its own, so that only a poll needs a stack frame. */
 #define PASSED(Symbol, Name, width, family, shape, ...)                                \
     PGS_ENTRY(Symbol, Name, width, family, shape, __VA_ARGS__)                         \
     __attribute__((noinline)) static int pass_##Symbol(PGS_PARAMS(width, __VA_ARGS__)) \
@@ -13,7 +13,12 @@
     {                                                                                  \
         if (PGS_MPI_##family == PGS_MPI_WINDOW)                                        \
             pgs_wait_serve_windows();                                                  \
-        return (pgs_mpi_needs_care() ? pass_##Symbol : NEXT(Symbol))(__VA_ARGS__);     \
+        if (pgs_mpi_needs_care())                                                      \
+            return pass_##Symbol(__VA_ARGS__);                                         \
+        int code = NEXT(Symbol)(__VA_ARGS__);                                          \
+        if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))        \
+            return pass_##Symbol(__VA_ARGS__);                                         \
+        return code;                                                                   \
     }
 
 #define PGS_CALL(Name, name, ...) PASSED(Name, Name, INT, __VA_ARGS__)

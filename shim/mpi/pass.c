@@ -1,25 +1,33 @@
 /* Passing a call on to the host. */
 #include "core/settings.h"
 #include "shim/mpi/collective.h"
+#include "shim/mpi/polls.h"
 #include "shim/mpi/predefined.h"
 #include "shim/mpi/watch.h"
 #include "shim/runtime.h"
 
 bool pgs_mpi_attentive;
+atomic_bool pgs_mpi_host_may_lag;
 
 const char pgs_mpi_invalid_arguments[] = "invalid arguments";
 
-/* The calls that a program repeats until they find something. */
-static bool is_poll(enum pgs_mpi_family family)
+static int forward_once(struct pgs_mpi_call *call, bool *staged)
 {
-    return family == PGS_MPI_TEST || family == PGS_MPI_IPROBE || family == PGS_MPI_GET_STATUS ||
-           family == PGS_MPI_WIN_TEST;
+    return pgs_gpu_possible() && !pgs_settings.disable ? pgs_mpi_staged(call, staged)
+                                                       : pgs_mpi_forward(call);
 }
 
 static int forward(struct pgs_mpi_call *call, bool *staged)
 {
-    return pgs_gpu_possible() && !pgs_settings.disable ? pgs_mpi_staged(call, staged)
-                                                       : pgs_mpi_forward(call);
+    int code = forward_once(call, staged);
+    if (!pgs_mpi_should_ask_again(call, code))
+        return code;
+    pgs_mpi_set_may_lag(false); /* first, so as not to lose another thread's collective */
+    pgs_host_catch_up();
+    code = forward_once(call, staged);
+    if (!pgs_mpi_missed(call, code))
+        pgs_mpi_set_may_lag(true); /* more may be queued behind what it found */
+    return code;
 }
 
 int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
@@ -33,10 +41,9 @@ int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
     int code = forward(call, staged);
     pgs_mpi_watch_end(&watch, code);
 
-    if (is_poll(family) && code == MPI_SUCCESS &&
-        (call->flag ? !*call->flag : *call->outcount == 0))
+    if (pgs_mpi_missed(call, code))
         pgs_poll_missed();
-    else if (!is_poll(family) || family == PGS_MPI_IPROBE)
+    else if (!pgs_mpi_is_poll(family) || family == PGS_MPI_IPROBE)
         pgs_poll_hit(); /* not for a test: loops often test finished requests again and again */
     return code;
 }

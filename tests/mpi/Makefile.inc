@@ -10,8 +10,8 @@ tests_mpi_collectives_LDADD = $(CALL_TEST_LIBS)
 
 check_PROGRAMS += tests/mpi/differential tests/mpi/door tests/mpi/invalid
 tests_mpi_differential_LDADD = $(CALL_TEST_LIBS)
-tests_mpi_door_SOURCES = tests/mpi/communicators.c tests/mpi/door.c tests/mpi/door.h \
-	tests/mpi/host.c tests/mpi/large.c tests/mpi/polite.c tests/mpi/reported.c
+tests_mpi_door_SOURCES = tests/mpi/arrivals.c tests/mpi/communicators.c tests/mpi/door.c \
+	tests/mpi/door.h tests/mpi/host.c tests/mpi/large.c tests/mpi/polite.c tests/mpi/reported.c
 tests_mpi_door_LDADD = $(CALL_TEST_LIBS)
 tests_mpi_invalid_LDADD = $(CALL_TEST_LIBS)
 

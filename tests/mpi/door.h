@@ -5,6 +5,7 @@
 
 #include "tests/mpi/call.h"
 
+void add_arrival_cases(Suite *suite);
 void add_communicator_cases(Suite *suite);
 void add_host_cases(Suite *suite);
 void add_large_cases(Suite *suite);

@@ -12,9 +12,11 @@ for ranks in 2 4; do
     run_case reported $ranks
     run_case direct $ranks
     run_case passed-on $ranks
+    run_case arrivals $ranks
     run_case lifetime $ranks
     run_case threads $ranks TEST_THREADS=1
 done
+run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host
 run_case same-bits 4
 run_case flat-warm 2
 run_case back-off 2 PGSHIM_WARMUP=2

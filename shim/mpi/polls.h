@@ -1,0 +1,47 @@
+/* The calls that a program repeats until they find something: tests and nonblocking probes.
+ *
+ * A host's collective also takes in the messages that were sent before it. The standard does not
+ * promise that, but programs that send, meet in a barrier and then poll just once rely on it.
+ * pgshim's collectives leave those messages in the host's queue. So after one, a poll that misses
+ * lets the host catch up and asks again. */
+#ifndef PGS_SHIM_MPI_POLLS_H
+#define PGS_SHIM_MPI_POLLS_H
+
+#include <stdatomic.h>
+
+#include "shim/mpi/call.h"
+
+/* From a collective until a poll misses twice in a row. */
+extern atomic_bool pgs_mpi_host_may_lag;
+
+PGS_INLINE bool pgs_mpi_may_lag(void)
+{
+    return atomic_load_explicit(&pgs_mpi_host_may_lag, memory_order_relaxed);
+}
+
+/* Writes only a change, so that threads can share the cache line. */
+PGS_INLINE void pgs_mpi_set_may_lag(bool value)
+{
+    if (pgs_mpi_may_lag() != value)
+        atomic_store_explicit(&pgs_mpi_host_may_lag, value, memory_order_relaxed);
+}
+
+PGS_INLINE bool pgs_mpi_is_poll(enum pgs_mpi_family family)
+{
+    return family == PGS_MPI_TEST || family == PGS_MPI_IPROBE || family == PGS_MPI_GET_STATUS ||
+           family == PGS_MPI_WIN_TEST;
+}
+
+/* Whether a call that returned `code` is a poll that found nothing. */
+PGS_INLINE bool pgs_mpi_missed(const struct pgs_mpi_call *call, int code)
+{
+    return pgs_mpi_is_poll(call->entry->family) && code == MPI_SUCCESS &&
+           (call->entry->shape == PGS_SOME ? *call->outcount == 0 : !*call->flag);
+}
+
+PGS_INLINE bool pgs_mpi_should_ask_again(const struct pgs_mpi_call *call, int code)
+{
+    return pgs_mpi_missed(call, code) && PGS_UNLIKELY(pgs_mpi_may_lag());
+}
+
+#endif

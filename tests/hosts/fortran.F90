@@ -216,7 +216,8 @@ contains
         end do
         call expect(TAG_AT(statuses, 3) == 4, 'testall')
 
-        call MPI_Irecv(got, 1, MPI_INTEGER, left, 99, MPI_COMM_WORLD, requests(1) IERROR)
+        ! No rank sends this tag, not even one that is already in a later test.
+        call MPI_Irecv(got, 1, MPI_INTEGER, left, 9999, MPI_COMM_WORLD, requests(1) IERROR)
         call MPI_Test(requests(1), done, status IERROR)
         call expect(.not. done, 'test')
         call MPI_Cancel(requests(1) IERROR)

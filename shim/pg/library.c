@@ -53,11 +53,12 @@ bool pg_is_initialized(void)
     return pgs_world != NULL;
 }
 
+/* The thread stops first: inside MPI_Finalize, MPICH 4.0 does not keep two threads apart. */
 static void close_door(void)
 {
+    pgs_thread_stop();
     if (pgs_world)
         pgs_groups_destroy();
-    pgs_thread_stop();
 }
 
 /* MPI is ending, through pg_finalize or behind its back. */

@@ -30,12 +30,13 @@ static void move_part(struct pgs_across *across, const struct pgs_shm *shm, cons
 {
     struct iovec in = {input_of(shm, op, sender, receiver) + offset, end - offset};
     struct iovec out = {output_of(shm, op, sender, receiver) + offset, end - offset};
-    if ((across->mapped || sender == receiver) && across->bypasses) {
-        pgs_copy_bypassing(out.iov_base, in.iov_base, in.iov_len);
-    } else if (sender == receiver && op->bytes <= CACHED_BYTES) {
-        memcpy(out.iov_base, in.iov_base, in.iov_len);
-    } else if (across->mapped || sender == receiver) {
-        pgs_copy(out.iov_base, in.iov_base, in.iov_len);
+    if (across->mapped || sender == receiver) {
+        if (across->bypasses)
+            pgs_copy_bypassing(out.iov_base, in.iov_base, in.iov_len);
+        else if (sender == receiver && op->bytes <= CACHED_BYTES)
+            memcpy(out.iov_base, in.iov_base, in.iov_len);
+        else
+            pgs_copy(out.iov_base, in.iov_base, in.iov_len);
     } else if (!across->refused) {
         ssize_t copied = sender == shm->rank
                              ? process_vm_writev(shm->regions[receiver].pid, &in, 1, &out, 1, 0)

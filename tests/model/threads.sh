@@ -7,8 +7,7 @@ program=(timeout "$TEST_TIMEOUT" "$TEST_BUILDDIR/tests/model/threads")
 
 if [[ $(ldd "${program[-1]}") == *libtsan* ]]; then
     export TSAN_OPTIONS=halt_on_error=1
-    # Older runtimes cannot cope with the widest randomization of addresses.
-    ! setarch -R true 2>/dev/null || program=(setarch -R "${program[@]}")
+    with_fixed_addresses program
     for bits in 32 64; do
         fails env TEST_RELAXED=$bits "${program[@]}"
         output_has 'ThreadSanitizer: data race'

@@ -8,6 +8,5 @@
 # The sanitizer cannot see the host's own atomics.
 export TSAN_OPTIONS='halt_on_error=1 ignore_noninstrumented_modules=1'
 suite=("$TEST_BUILDDIR/tests/pg/suite")
-# Older runtimes cannot cope with the widest randomization of addresses.
-! setarch -R true 2>/dev/null || suite=(setarch -R "${suite[@]}")
+with_fixed_addresses suite
 succeeds run_plain 2 PGSHIM_REPORT=1 PGSHIM_WARMUP=0 "${suite[@]}"

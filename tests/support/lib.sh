@@ -29,6 +29,13 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 output=$scratch/output
 
+# with_fixed_addresses ARRAY: changes the command in it to suit older runtimes of ThreadSanitizer,
+# which cannot cope with the widest randomization of addresses.
+with_fixed_addresses() {
+    local -n words=$1
+    ! setarch -R true 2>/dev/null || words=(setarch -R "${words[@]}")
+}
+
 fail() {
     echo "FAILED: $*" >&2
     exit 1

@@ -1,9 +1,15 @@
-libengine_la_SOURCES += core/base.h core/error.c core/error.h core/op.c core/op.h core/reduction.h
-libengine_la_SOURCES += core/topology.c core/topology.h
-libengine_la_SOURCES += core/settings.c core/settings.def core/settings.h core/values.c core/values.h
-libengine_la_SOURCES += core/layout.c core/layout.h core/layout_decode.c core/layout_recipe.c \
-	core/layout_recipe.h core/layout_tree.c core/layout_tree.h core/layout_walk.c
-libengine_la_SOURCES += core/buffer.c core/buffer.h core/copy.c core/copy.h core/crowd.c core/crowd.h \
-	core/hook.c core/hook.h core/host.c core/host.h core/job.c core/job.h core/memory.c \
-	core/memory.h core/roll_call.c core/roll_call.h \
-	core/task.c core/task.h core/team.c core/team.h core/wait.c core/wait.h
+libengine_la_SOURCES += core/base.h core/error.c core/error.h
+libengine_la_SOURCES += core/settings/settings.c core/settings/settings.def \
+	core/settings/settings.h core/settings/values.c core/settings/values.h
+libengine_la_SOURCES += core/machine/copy.c core/machine/copy.h core/machine/crowd.c \
+	core/machine/crowd.h core/machine/memory.c core/machine/memory.h core/machine/topology.c \
+	core/machine/topology.h
+libengine_la_SOURCES += core/host/host.c core/host/host.h core/host/job.c core/host/job.h
+libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/layout.c \
+	core/types/layout.h core/types/layout_decode.c core/types/layout_recipe.c \
+	core/types/layout_recipe.h core/types/layout_tree.c core/types/layout_tree.h \
+	core/types/layout_walk.c core/types/op.c core/types/op.h core/types/reduction.h
+libengine_la_SOURCES += core/engine/handshake.c core/engine/handshake.h core/engine/hook.c \
+	core/engine/hook.h core/engine/task.c core/engine/task.h core/engine/team.c core/engine/team.h \
+	core/engine/wait.c core/engine/wait.h
+libengine_la_SOURCES += core/shm/heap.c core/shm/heap.h

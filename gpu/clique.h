@@ -2,7 +2,7 @@
 #ifndef PGS_GPU_CLIQUE_H
 #define PGS_GPU_CLIQUE_H
 
-#include "core/task.h"
+#include "core/engine/task.h"
 
 #define PGS_CLIQUE_ID_BYTES 128
 

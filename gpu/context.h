@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "core/buffer.h"
+#include "core/types/buffer.h"
 #include "gpu/driver.h"
 
 /* Lives until pgs_contexts_release, even if the program destroys the context first. */

@@ -1,8 +1,8 @@
-/* The mover of core/buffer.h for CUDA: a lane is a stream and a fence is an event. */
+/* The mover of core/types/buffer.h for CUDA: a lane is a stream and a fence is an event. */
 #ifndef PGS_GPU_COPIER_H
 #define PGS_GPU_COPIER_H
 
-#include "core/task.h"
+#include "core/engine/task.h"
 
 struct pgs_copier_lane {
     struct pgs_context *context;

@@ -9,8 +9,8 @@
 
 #include <stdlib.h>
 
-#include "core/job.h"
-#include "core/settings.h"
+#include "core/host/job.h"
+#include "core/settings/settings.h"
 #include "gpu/pool.h"
 #include "gpu/team.h"
 

@@ -2,7 +2,7 @@
 #ifndef PGS_GPU_EXCHANGE_H
 #define PGS_GPU_EXCHANGE_H
 
-#include "core/task.h"
+#include "core/engine/task.h"
 
 /* No rule selects it: the ranks vote for it, having checked that their counts match and that no
  * call is in place. Its task ends with the copy of its own block perhaps under way. */

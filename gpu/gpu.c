@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/hook.h"
-#include "core/job.h"
-#include "core/settings.h"
+#include "core/engine/hook.h"
+#include "core/host/job.h"
+#include "core/settings/settings.h"
 #include "gpu/context.h"
 #include "gpu/exchange.h"
 #include "gpu/stage.h"

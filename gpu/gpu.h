@@ -5,7 +5,7 @@
 #ifndef PGS_GPU_GPU_H
 #define PGS_GPU_GPU_H
 
-#include "core/task.h"
+#include "core/engine/task.h"
 
 /* Collective over WORLD, after pgs_job_start; and local, once every team is destroyed. */
 void pgs_gpu_start(void);

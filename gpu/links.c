@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/topology.h"
+#include "core/machine/topology.h"
 #include "gpu/nvml.h"
 
 enum {

@@ -2,8 +2,8 @@
 #ifndef PGS_GPU_MODEL_H
 #define PGS_GPU_MODEL_H
 
-#include "core/op.h"
-#include "core/settings.h"
+#include "core/settings/settings.h"
+#include "core/types/op.h"
 #include "gpu/links.h"
 
 #define PGS_NCCL_COLLS                                                                    \

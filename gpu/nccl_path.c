@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 #include "gpu/context.h"
 #include "gpu/model.h"
 #include "gpu/team.h"

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/settings.h"
+#include "core/settings/settings.h"
 #include "gpu/context.h"
 
 /* Pageable leases from this size on are mapped, so that a sparse one costs only what it touches. */

@@ -2,7 +2,7 @@
 #ifndef PGS_GPU_RESIDENCE_H
 #define PGS_GPU_RESIDENCE_H
 
-#include "core/buffer.h"
+#include "core/types/buffer.h"
 
 struct pgs_residence {
     struct pgs_context *context; /* NULL for host memory, pinned or not */

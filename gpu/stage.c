@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "core/settings.h"
-#include "core/wait.h"
+#include "core/engine/wait.h"
+#include "core/settings/settings.h"
 #include "gpu/copier.h"
 #include "gpu/pool.h"
 #include "gpu/residence.h"

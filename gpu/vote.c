@@ -1,6 +1,6 @@
 #include "gpu/vote.h"
 
-#include "algos/select.h"
+#include "algos/select/select.h"
 
 struct PGS_MAY_ALIAS host_vote {
     MPI_Request request;

@@ -2,7 +2,7 @@
 #ifndef PGS_GPU_VOTE_H
 #define PGS_GPU_VOTE_H
 
-#include "core/task.h"
+#include "core/engine/task.h"
 
 struct pgs_vote {
     bool open;

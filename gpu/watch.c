@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/settings.h"
+#include "core/settings/settings.h"
 #include "gpu/driver.h"
 #include "gpu/gpu.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "algos/shm/shm.h"
-#include "core/job.h"
+#include "core/host/job.h"
 #include "gpu/context.h"
 #include "gpu/exchange.h"
 #include "gpu/model.h"
@@ -115,7 +115,8 @@ static void fill_ballot(struct pgs_gpu_team *gpu, int64_t *ballot)
     ballot[WITH_OTHER_CONTEXT] = !wanted || !wanted->primary || wanted->replaced;
     describe_buffer(ballot, &op->send, gpu->send_context, wanted);
     describe_buffer(ballot, &op->recv, gpu->recv_context, wanted);
-    ballot[IN_PLACE] = op->in_place && pgs_coll_deals(op->coll) && op->coll != PGS_SCATTER;
+    ballot[IN_PLACE] =
+        op->in_place && pgs_coll_is_personalized(op->coll) && op->coll != PGS_SCATTER;
     ballot[FAILED] = gpu->task->error.code != PGS_OK;
     ballot[IMBALANCE] = imbalance_of(op, gpu->team->rank, gpu->team->facts.size);
     ballot[BYTES_SENT] = (int64_t)pgs_buffer_bytes(&op->send);

@@ -1,5 +1,5 @@
-libpgshim_la_SOURCES += shim/host_bugs.c shim/host_bugs.h shim/router.c shim/router.h \
-	shim/runtime.c shim/runtime.h shim/site_rules.c shim/site_rules.h shim/ucx.c
+libpgshim_la_SOURCES += shim/host_bugs.c shim/host_bugs.h shim/route/router.c shim/route/router.h \
+	shim/runtime.c shim/runtime.h shim/route/site_rules.c shim/route/site_rules.h shim/ucx.c
 libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/mpi/call.h \
 	shim/mpi/calls.def shim/mpi/collective.c shim/mpi/collective.h shim/mpi/comms.c \
 	shim/mpi/comms.h shim/mpi/describe.c shim/mpi/describe.h shim/mpi/entries.c shim/mpi/init.c \

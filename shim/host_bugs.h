@@ -3,8 +3,8 @@
 #ifndef PGS_SHIM_HOST_BUGS_H
 #define PGS_SHIM_HOST_BUGS_H
 
-#include "core/op.h"
-#include "core/team.h"
+#include "core/engine/team.h"
+#include "core/types/op.h"
 
 /* Reads only what all ranks agree on. pgs_must_not_use_host covers the bugs that hosts share. */
 bool pgs_host_may_break(const struct pgs_team *team, const struct pgs_op *op);

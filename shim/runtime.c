@@ -1,13 +1,13 @@
 #include "shim/runtime.h"
 
 #include "algos/kernels/kernels.h"
-#include "algos/select.h"
-#include "algos/shm/heap.h"
-#include "core/job.h"
-#include "core/topology.h"
+#include "algos/select/select.h"
+#include "core/host/job.h"
+#include "core/machine/topology.h"
+#include "core/shm/heap.h"
 #include "gpu/gpu.h"
 #include "shim/mpi/init.h"
-#include "shim/site_rules.h"
+#include "shim/route/site_rules.h"
 
 bool pgs_running;
 

@@ -2,8 +2,8 @@
  * between. UCX also tells whether a turn did anything, which no MPI call does. */
 #include <dlfcn.h>
 
-#include "core/hook.h"
-#include "core/host.h"
+#include "core/engine/hook.h"
+#include "core/host/host.h"
 
 static void *find_in_ucx(const char *name)
 {

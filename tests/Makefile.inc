@@ -14,17 +14,24 @@ PRELOAD_TEST_LDFLAGS = -module -avoid-version -rpath /nowhere
 
 if HAVE_CHECK
 include tests/support/Makefile.inc
-include tests/bench/Makefile.inc
-include tests/hosts/Makefile.inc
+include tests/tools/Makefile.inc
+include tests/tools/bench/Makefile.inc
 include tests/gpu/Makefile.inc
-include tests/engine/Makefile.inc
-include tests/kernels/Makefile.inc
-include tests/layout/Makefile.inc
-include tests/mpi/Makefile.inc
-include tests/faults/Makefile.inc
-include tests/model/Makefile.inc
-include tests/nodes/Makefile.inc
-include tests/pg/Makefile.inc
+include tests/core/machine/Makefile.inc
+include tests/core/settings/Makefile.inc
+include tests/core/types/Makefile.inc
+include tests/core/report/Makefile.inc
+include tests/algos/kernels/Makefile.inc
+include tests/algos/select/Makefile.inc
+include tests/algos/shm/Makefile.inc
+include tests/shim/Makefile.inc
+include tests/shim/mpi/Makefile.inc
+include tests/shim/faults/Makefile.inc
+include tests/core/shm/Makefile.inc
+include tests/algos/nodes/Makefile.inc
+include tests/shim/pg/Makefile.inc
+include tests/fuzz/Makefile.inc
+include tests/hosts/Makefile.inc
 else
 check-local:
 	@echo 'The tests need Check 0.13 or later (Debian: check); install it and configure again.' >&2
@@ -38,25 +45,25 @@ include tests/conformance/Makefile.inc
 # The runs that take too long for `make check`.
 .PHONY: check-asan check-tsan check-model check-differential
 SANITIZE = $(AM_TESTS_ENVIRONMENT) MAKE='$(MAKE)' bash $(srcdir)/tests/support/sanitize.sh
-ASAN_TESTS = tests/kernels/kernels tests/layout/layout.sh tests/mpi/collectives.sh \
-	tests/mpi/differential.sh tests/mpi/door.sh tests/mpi/invalid.sh tests/faults/survive.sh \
-	tests/model/threads.sh tests/pg/suite.sh
+ASAN_TESTS = tests/algos/kernels/kernels tests/core/types/layout.sh tests/shim/mpi/collectives.sh \
+	tests/shim/mpi/differential.sh tests/shim/mpi/door.sh tests/shim/mpi/invalid.sh tests/shim/faults/survive.sh \
+	tests/core/shm/threads.sh tests/shim/pg/suite.sh
 
 check-asan:
 	+$(SANITIZE) asan address,undefined check TESTS='$(ASAN_TESTS)'
 
 check-tsan:
-	+$(SANITIZE) tsan thread tests/model/threads tests/pg/suite
+	+$(SANITIZE) tsan thread tests/core/shm/threads tests/shim/pg/suite
 	+$(SANITIZE) tsan thread -j1 check-TESTS check_PROGRAMS= check_LTLIBRARIES= \
-		TESTS='tests/model/threads.sh tests/pg/races.sh'
+		TESTS='tests/core/shm/threads.sh tests/shim/pg/races.sh'
 
 check-model:
-	$(AM_TESTS_ENVIRONMENT) TEST_MODELS='2x5 3x3' bash $(srcdir)/tests/model/board.sh
+	$(AM_TESTS_ENVIRONMENT) TEST_MODELS='2x5 3x3' bash $(srcdir)/tests/core/shm/board.sh
 
 # A million calls.
 check-differential:
 	TEST_PROGRAMS=800 TEST_TIMEOUT=3600 $(MAKE) $(AM_MAKEFLAGS) check \
-		TESTS=tests/mpi/differential.sh
+		TESTS=tests/shim/mpi/differential.sh
 
 distclean-local:
 	rm -rf sanitize-asan sanitize-tsan

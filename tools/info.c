@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "algos/kernels/kernels.h"
-#include "algos/tuning.h"
-#include "core/topology.h"
-#include "core/values.h"
+#include "algos/select/tuning.h"
+#include "core/machine/topology.h"
+#include "core/settings/values.h"
 #include "tools/info_gpu.h"
 
 #define EXIT_USAGE 2

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "core/values.h"
+#include "core/settings/values.h"
 #include "gpu/model.h"
 
 #define MOST_GPUS 64

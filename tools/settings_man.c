@@ -1,7 +1,7 @@
 /* Prints the settings as troff, for pgshim(7). Runs during the build. */
 #include <stdio.h>
 
-#include "core/settings.h"
+#include "core/settings/settings.h"
 
 static void print_text(const char *text)
 {

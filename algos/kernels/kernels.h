@@ -2,8 +2,8 @@
 #ifndef PGS_ALGOS_KERNELS_KERNELS_H
 #define PGS_ALGOS_KERNELS_KERNELS_H
 
-#include "core/reduction.h"
-#include "core/settings.h"
+#include "core/settings/settings.h"
+#include "core/types/reduction.h"
 
 /* out[i] = ((in[0][i] op in[1][i]) op in[2][i]) ... over `inputs` >= 2 arrays of `bytes` bytes.
  * `out` may be one of the inputs, but not overlap one in part. No alignment is needed. Half types

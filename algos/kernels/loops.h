@@ -4,7 +4,7 @@
 #define PGS_ALGOS_KERNELS_LOOPS_H
 
 #include "algos/kernels/formats.h"
-#include "core/copy.h"
+#include "core/machine/copy.h"
 
 struct recipe {
     struct format format;
@@ -37,7 +37,7 @@ PGS_INLINE void reduce_pair(struct recipe recipe, char *out, const char *left, c
 #define AHEAD 384
 
 /* Stores every vector that starts in [at, end). Long arrays go as two streams with their lines
- * requested ahead, for the reason that core/copy.c gives. */
+ * requested ahead, for the reason that core/machine/copy.c gives. */
 PGS_INLINE void reduce_two(struct recipe recipe, char *out, const char *left, const char *right,
                            size_t at, size_t end)
 {

@@ -47,12 +47,12 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     if (op->coll == PGS_REDUCE && map->rank != op->root)
         return pgs_next_round(at + count, total);
 
-    char *result = pgs_coll_deals(op->coll) ? spare : op->recv.base + offset;
+    char *result = pgs_coll_is_personalized(op->coll) ? spare : op->recv.base + offset;
     if (map->rank == leader && pgs_plan_turn(plan))
         pgs_partial_end(plan, result, sum, count);
     if (op->coll != PGS_REDUCE)
         pgs_plan_around(plan, PGS_BCAST, leader, result, result, bytes);
-    if (pgs_coll_deals(op->coll) && pgs_plan_turn(plan))
+    if (pgs_coll_is_personalized(op->coll) && pgs_plan_turn(plan))
         keep_own_block(plan, result, offset, bytes);
     return pgs_next_round(at + count, total);
 }

@@ -2,7 +2,7 @@
 #ifndef PGS_ALGOS_NODES_MAP_H
 #define PGS_ALGOS_NODES_MAP_H
 
-#include "core/team.h"
+#include "core/engine/team.h"
 
 /* Ranks are the team's. A seat is a member's rank within its node. */
 struct pgs_map {

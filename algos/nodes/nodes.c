@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #include "algos/nodes/merge.h"
-#include "core/settings.h"
+#include "core/settings/settings.h"
 
 /* Long enough to hide a network's latency, and short enough to stay in a cache. */
 #define AREA PGS_MIB

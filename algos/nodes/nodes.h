@@ -6,7 +6,7 @@
 #ifndef PGS_ALGOS_NODES_NODES_H
 #define PGS_ALGOS_NODES_NODES_H
 
-#include "algos/select.h"
+#include "algos/select/select.h"
 
 /* Local, once team->shm exists: builds team->nodes. Fails only for lack of memory. */
 bool pgs_nodes_create(struct pgs_team *team);

@@ -55,12 +55,12 @@ void pgs_plan_wait(struct pgs_plan *plan)
     settle(plan, pgs_post_test(&plan->post, &plan->task->error));
 }
 
-/* Fills in the blocks of each buffer by the table in core/op.h. */
+/* Fills in the blocks of each buffer by the table in core/types/op.h. */
 static void count_blocks(struct pgs_op *op, const struct pgs_map *map)
 {
     bool is_root = op->root == map->seat;
     bool collects = !pgs_coll_reduces(op->coll) && !pgs_coll_fans_out(op->coll);
-    op->send.blocks = pgs_coll_deals(op->coll) ? map->seats : 1;
+    op->send.blocks = pgs_coll_is_personalized(op->coll) ? map->seats : 1;
     op->recv.blocks = collects ? map->seats : 1;
     if (pgs_coll_fans_out(op->coll) && !is_root)
         op->send.blocks = 0;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 
 static MPI_Request *draft(struct pgs_post *post, int peer, size_t least, size_t most, bool incoming)
 {

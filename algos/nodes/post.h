@@ -5,7 +5,7 @@
 #ifndef PGS_ALGOS_NODES_POST_H
 #define PGS_ALGOS_NODES_POST_H
 
-#include "core/task.h"
+#include "core/engine/task.h"
 
 struct pgs_letter {
     MPI_Request request;

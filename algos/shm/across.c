@@ -14,7 +14,8 @@
 /* Where in its owner's buffer the block lies that goes from one rank to another. */
 static char *input_of(const struct pgs_shm *shm, const struct pgs_op *op, int sender, int receiver)
 {
-    return shm->peers[sender].send + (pgs_coll_deals(op->coll) ? op->bytes * (size_t)receiver : 0);
+    return shm->peers[sender].send +
+           (pgs_coll_is_personalized(op->coll) ? op->bytes * (size_t)receiver : 0);
 }
 
 static char *output_of(const struct pgs_shm *shm, const struct pgs_op *op, int sender, int receiver)

@@ -89,7 +89,7 @@ static inline bool pgs_result_bypasses(const struct pgs_shm *shm, const struct p
 {
     if (op->recv.blocks == 0 || !pgs_buffer_is_plain(&op->recv))
         return false;
-    if (op->in_place && (pgs_coll_reduces(op->coll) || pgs_coll_deals(op->coll)))
+    if (op->in_place && (pgs_coll_reduces(op->coll) || pgs_coll_is_personalized(op->coll)))
         return false;
     size_t input = op->in_place ? 0 : pgs_buffer_bytes(&op->send);
     return input + pgs_buffer_bytes(&op->recv) >= shm->cache_share;

@@ -17,9 +17,9 @@
 #define PGS_ALGOS_SHM_BOARD_H
 
 #include "algos/shm/filler.h"
-#include "algos/shm/heap.h"
 #include "algos/shm/shape.h"
 #include "algos/shm/shm.h"
+#include "core/shm/heap.h"
 
 #define PGS_CELLS 64
 #define PGS_SLOTS 8

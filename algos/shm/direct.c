@@ -12,7 +12,7 @@
  * Cost on n ranks with m bytes: three hops, and one copy of each byte, shared between its sender
  * and its receiver where one of them would be idle. In a reduction each rank reads m and writes at
  * most m, however large n is. */
-#include "algos/select.h"
+#include "algos/select/select.h"
 #include "algos/shm/across.h"
 
 enum round {

@@ -16,13 +16,13 @@ struct PGS_MAY_ALIAS eager {
 
 PGS_INLINE size_t posted_bytes(enum pgs_coll coll, size_t bytes, int size)
 {
-    return pgs_coll_deals(coll) ? bytes * (size_t)(size - 1) : bytes;
+    return pgs_coll_is_personalized(coll) ? bytes * (size_t)(size - 1) : bytes;
 }
 
 /* A sender leaves its own block out. */
 PGS_INLINE size_t offset_for(enum pgs_coll coll, size_t bytes, int sender, int receiver)
 {
-    return pgs_coll_deals(coll) ? bytes * (size_t)(receiver - (receiver > sender)) : 0;
+    return pgs_coll_is_personalized(coll) ? bytes * (size_t)(receiver - (receiver > sender)) : 0;
 }
 
 static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
@@ -39,7 +39,7 @@ PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, enum pgs_coll
         char *to = in_cell ? (char *)pgs_board_cell(shm, shm->rank)->data : pgs_board_claim(shm, 0);
         if (!to)
             return false;
-        if (!pgs_coll_deals(coll))
+        if (!pgs_coll_is_personalized(coll))
             pgs_board_fill(shm, &op->send, 0, 0, to, op->bytes);
         else
             for (int peer = 0; peer < shm->size; peer++)
@@ -89,7 +89,7 @@ PGS_INLINE enum pgs_step step_as(struct pgs_task *task, enum pgs_coll coll)
 
     if (reduces && sources.count > 0 && op->bytes > 0) {
         shm->inputs[shm->rank] =
-            op->send.base + (pgs_coll_deals(coll) ? op->bytes * (size_t)shm->rank : 0);
+            op->send.base + (pgs_coll_is_personalized(coll) ? op->bytes * (size_t)shm->rank : 0);
         pgs_kernel_for(op->reduction)(op->recv.base, shm->inputs, shm->size, op->bytes);
     }
     return pgs_board_end(task);

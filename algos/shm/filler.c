@@ -1,6 +1,6 @@
 #include "algos/shm/filler.h"
 
-#include "core/settings.h"
+#include "core/settings/settings.h"
 
 /* In every PERIOD fills, those from FIRST_TIMED take the two ways in turn. The ones before have put
  * a new team's slots to use. The slower way thus costs under 1%. */

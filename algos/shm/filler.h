@@ -8,7 +8,7 @@
 #ifndef PGS_ALGOS_SHM_FILLER_H
 #define PGS_ALGOS_SHM_FILLER_H
 
-#include "core/copy.h"
+#include "core/machine/copy.h"
 
 /* For less, the fence after non-temporal stores costs more than they save. */
 #define PGS_FILLER_MIN_BYTES (5 * PGS_KIB)

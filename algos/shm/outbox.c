@@ -10,7 +10,7 @@ void pgs_outbox_begin(struct pgs_outbox *outbox, struct pgs_task *task, bool to_
 {
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    bool deals = pgs_coll_deals(op->coll);
+    bool deals = pgs_coll_is_personalized(op->coll);
     pgs_board_begin(shm, op);
     *outbox = (struct pgs_outbox){.piece = pgs_board_piece(shm, op, deals ? shm->size : 1),
                                   .to_self = to_self};
@@ -86,7 +86,7 @@ size_t pgs_outbox_length(const struct pgs_shm *shm, const struct pgs_op *op, int
     if (table_bytes(shm, op) > 0)
         memcpy(&length, pgs_board_slot(shm, peer, 0) + (size_t)shm->rank * sizeof length,
                sizeof length);
-    else if (!pgs_coll_deals(op->coll))
+    else if (!pgs_coll_is_personalized(op->coll))
         length = pgs_cell_length(pgs_board_cell(shm, peer));
     return length;
 }
@@ -95,7 +95,7 @@ const char *pgs_outbox_piece(const struct pgs_shm *shm, const struct pgs_op *op,
                              uint32_t round)
 {
     const char *slot = pgs_board_slot(shm, peer, round);
-    if (!pgs_coll_deals(op->coll))
+    if (!pgs_coll_is_personalized(op->coll))
         return slot;
     return slot + table_bytes(shm, op) +
            (size_t)shm->rank * pgs_cell_length(pgs_board_cell(shm, peer));

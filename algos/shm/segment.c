@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "algos/shm/board.h"
-#include "core/settings.h"
+#include "core/settings/settings.h"
 
 #define TREE_RADIX 8
 

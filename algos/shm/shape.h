@@ -3,7 +3,7 @@
 #ifndef PGS_ALGOS_SHM_SHAPE_H
 #define PGS_ALGOS_SHM_SHAPE_H
 
-#include "core/topology.h"
+#include "core/machine/topology.h"
 
 /* Rank 0 is the top. In depth-first order a rank comes just before its descendants, so its first
  * child is at position + 1 and each next one `weight` further on. */

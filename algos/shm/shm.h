@@ -2,7 +2,7 @@
 #ifndef PGS_ALGOS_SHM_SHM_H
 #define PGS_ALGOS_SHM_SHM_H
 
-#include "core/task.h"
+#include "core/engine/task.h"
 
 extern const struct pgs_algorithm pgs_shm_alone, pgs_shm_eager, pgs_shm_tree, pgs_shm_relay,
     pgs_shm_stream, pgs_shm_fold, pgs_shm_split, pgs_shm_direct, pgs_shm_single_copy;

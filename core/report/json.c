@@ -1,9 +1,9 @@
 /* The report as JSON. docs/report.md describes the members; they may be added to, never changed. */
 #include <inttypes.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 #include "core/report/parts.h"
-#include "core/values.h"
+#include "core/settings/values.h"
 
 static void write_seconds(FILE *file, const char *key, uint64_t ns)
 {

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 #include "core/report/counters.h"
-#include "core/settings.h"
+#include "core/settings/settings.h"
 
 #define RECENT 6
 

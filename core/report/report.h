@@ -2,7 +2,7 @@
 #ifndef PGS_CORE_REPORT_REPORT_H
 #define PGS_CORE_REPORT_REPORT_H
 
-#include "core/host.h"
+#include "core/host/host.h"
 
 enum pgs_path {
     PGS_PATH_SHM,

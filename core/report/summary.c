@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/hook.h"
-#include "core/job.h"
+#include "core/engine/hook.h"
+#include "core/host/job.h"
 #include "core/report/parts.h"
 
 #define RANKS_AT_ONCE 512

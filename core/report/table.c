@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 #include "core/report/parts.h"
-#include "core/settings.h"
-#include "core/values.h"
+#include "core/settings/settings.h"
+#include "core/settings/values.h"
 
 #define NOTES_TEXT 1024
 #define COMMS_SHOWN 10

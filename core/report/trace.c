@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 #include "core/report/parts.h"
 
 #define PIECE (16 * PGS_KIB)

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 
 /* This runs the host's checks as the program's would, but with one element of scratch memory
  * and on a communicator of one, so nothing of the program's is touched. */

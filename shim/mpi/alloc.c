@@ -1,7 +1,7 @@
 /* MPI_Alloc_mem hands out memory that the node's other ranks can map. */
-#include "algos/shm/heap.h"
-#include "core/host.h"
-#include "core/settings.h"
+#include "core/host/host.h"
+#include "core/settings/settings.h"
+#include "core/shm/heap.h"
 #include "shim/runtime.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef PGS_SHIM_MPI_CALL_H
 #define PGS_SHIM_MPI_CALL_H
 
-#include "core/op.h"
+#include "core/types/op.h"
 #include "gpu/gpu.h"
 #include "shim/mpi/params.h"
 
@@ -99,12 +99,12 @@ static inline int pgs_mpi_forward(const struct pgs_mpi_call *call)
 }
 
 /* Whether CPUs are short, or a report or a timeout is asked for. */
-extern bool pgs_mpi_attentive;
+extern bool pgs_mpi_monitored;
 
 /* Otherwise a call that pgshim does not run itself jumps straight to the host. */
 PGS_INLINE bool pgs_mpi_needs_care(void)
 {
-    return PGS_UNLIKELY(pgs_mpi_attentive) || pgs_gpu_possible();
+    return PGS_UNLIKELY(pgs_mpi_monitored) || pgs_gpu_possible();
 }
 
 /* Lets the host run a call: politely, watched, counted, and staged if it holds device memory.

@@ -1,14 +1,14 @@
 #include "shim/mpi/collective.h"
 
-#include "algos/select.h"
+#include "algos/select/select.h"
 #include "algos/shm/shm.h"
-#include "core/settings.h"
+#include "core/settings/settings.h"
 #include "shim/mpi/alias.h"
 #include "shim/mpi/comms.h"
 #include "shim/mpi/describe.h"
 #include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
-#include "shim/router.h"
+#include "shim/route/router.h"
 
 struct PGS_MAY_ALIAS on_host {
     const struct pgs_mpi_call *call;

@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "core/settings.h"
+#include "core/settings/settings.h"
 #include "shim/mpi/call.h"
-#include "shim/router.h"
+#include "shim/route/router.h"
 
 struct pgs_mpi_comm *_Atomic pgs_mpi_comm_cache[1 << PGS_COMM_CACHE_BITS];
 

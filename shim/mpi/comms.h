@@ -2,7 +2,7 @@
 #ifndef PGS_SHIM_MPI_COMMS_H
 #define PGS_SHIM_MPI_COMMS_H
 
-#include "core/team.h"
+#include "core/engine/team.h"
 #include "shim/mpi/predefined.h"
 
 /* An attribute of the communicator owns its record, and a cache finds it without the host. Records

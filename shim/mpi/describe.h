@@ -100,7 +100,8 @@ PGS_INLINE bool pgs_mpi_describe_buffers(const struct pgs_mpi_call *call, enum p
     if (coll == PGS_REDUCE && !is_root)
         send.base = call->sendbuf;
     if (sends && !(op->in_place && moves && !scatters) &&
-        !pgs_mpi_describe_side(send, pgs_coll_deals(coll) ? size : 1, large, &op->send, error))
+        !pgs_mpi_describe_side(send, pgs_coll_is_personalized(coll) ? size : 1, large, &op->send,
+                               error))
         return false;
     if (coll == PGS_REDUCE_SCATTER)
         recv.count = (int64_t)pgs_block_count(&op->send, rank);
@@ -116,7 +117,7 @@ PGS_INLINE bool pgs_mpi_describe_buffers(const struct pgs_mpi_call *call, enum p
     if (op->in_place && scatters)
         op->recv = pgs_block_as_buffer(&op->send, rank);
     else if (op->in_place && moves)
-        op->send = pgs_coll_deals(coll) ? op->recv : pgs_block_as_buffer(&op->recv, rank);
+        op->send = pgs_coll_is_personalized(coll) ? op->recv : pgs_block_as_buffer(&op->recv, rank);
     return true;
 }
 

@@ -32,7 +32,7 @@
 #define BLOCKING(Name, created, ...)                                          \
     PGS_EXPORT int MPI_##Name(PGS_PARAMS(INT, __VA_ARGS__))                   \
     {                                                                         \
-        if (!pgs_mpi_attentive)                                               \
+        if (!pgs_mpi_monitored)                                               \
             return NEXT(Name)(__VA_ARGS__);                                   \
         struct pgs_mpi_watch watch;                                           \
         pgs_mpi_blocking_begin(&watch, "MPI_" #Name);                         \

@@ -3,17 +3,17 @@
 
 #include <stdlib.h>
 
-#include "core/hook.h"
-#include "core/job.h"
-#include "core/roll_call.h"
-#include "core/settings.h"
+#include "core/engine/handshake.h"
+#include "core/engine/hook.h"
+#include "core/host/job.h"
+#include "core/settings/settings.h"
 #include "shim/mpi/call.h"
 #include "shim/mpi/comms.h"
 #include "shim/runtime.h"
 
 static void close_door(void)
 {
-    pgs_mpi_attentive = false;
+    pgs_mpi_monitored = false;
     pgs_mpi_comms_stop();
 }
 
@@ -24,7 +24,7 @@ void pgs_mpi_door_open(void)
     pgs_runtime_at_stop(close_door);
     if (pgs_settings.disable)
         pgs_settings.timeout = 0;
-    pgs_mpi_attentive = pgs_job.crowded || pgs_reporting || pgs_settings.timeout > 0;
+    pgs_mpi_monitored = pgs_job.crowded || pgs_reporting || pgs_settings.timeout > 0;
     pgs_mpi_comm_created(MPI_COMM_WORLD);
 }
 
@@ -33,7 +33,7 @@ void pgs_mpi_initialized(void)
     struct pgs_error error;
     if (pgs_running) /* a Fortran binding may call the C one */
         return;
-    pgs_roll_call_part = PGS_ROLL_CALL_ASK;
+    pgs_handshake_role = PGS_HANDSHAKE_ASK;
     if (pgs_runtime_start(&error))
         return;
     /* All ranks have the same error, so they can leave in good order. */
@@ -62,7 +62,7 @@ PGS_EXPORT int MPI_Init_thread(int *argc, char ***argv, int required, int *provi
 PGS_EXPORT int MPI_Finalize(void)
 {
     pgs_hook_before_finalize();
-    return pgs_mpi_attentive ? PGS_POLITELY(NEXT(Finalize)()) : NEXT(Finalize)();
+    return pgs_mpi_monitored ? PGS_POLITELY(NEXT(Finalize)()) : NEXT(Finalize)();
 }
 
 static int end_communicator(int (*end)(MPI_Comm *), MPI_Comm *comm)
@@ -70,7 +70,7 @@ static int end_communicator(int (*end)(MPI_Comm *), MPI_Comm *comm)
     if (!comm)
         return end(comm);
     MPI_Comm outer = pgs_mpi_comm_free_begin(*comm);
-    int code = pgs_mpi_attentive ? PGS_POLITELY(end(comm)) : end(comm);
+    int code = pgs_mpi_monitored ? PGS_POLITELY(end(comm)) : end(comm);
     pgs_mpi_comm_free_end(outer);
     return code;
 }

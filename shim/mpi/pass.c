@@ -1,12 +1,12 @@
 /* Passing a call on to the host. */
-#include "core/settings.h"
+#include "core/settings/settings.h"
 #include "shim/mpi/collective.h"
 #include "shim/mpi/polls.h"
 #include "shim/mpi/predefined.h"
 #include "shim/mpi/watch.h"
 #include "shim/runtime.h"
 
-bool pgs_mpi_attentive;
+bool pgs_mpi_monitored;
 atomic_bool pgs_mpi_host_may_lag;
 
 const char pgs_mpi_invalid_arguments[] = "invalid arguments";
@@ -33,7 +33,7 @@ static int forward(struct pgs_mpi_call *call, bool *staged)
 int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
 {
     const enum pgs_mpi_family family = call->entry->family;
-    if (!pgs_mpi_attentive)
+    if (!pgs_mpi_monitored)
         return forward(call, staged);
 
     struct pgs_mpi_watch watch;

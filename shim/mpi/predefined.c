@@ -1,6 +1,6 @@
 #include "shim/mpi/predefined.h"
 
-#include "core/job.h"
+#include "core/host/job.h"
 
 #define OP(name) (1 << PGS_##name)
 #define ARITHMETIC (OP(SUM) | OP(PROD))

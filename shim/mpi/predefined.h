@@ -2,8 +2,8 @@
 #ifndef PGS_SHIM_MPI_PREDEFINED_H
 #define PGS_SHIM_MPI_PREDEFINED_H
 
-#include "core/host.h"
-#include "core/reduction.h"
+#include "core/host/host.h"
+#include "core/types/reduction.h"
 
 /* A datatype without gaps, or an op. No ABI gives one of each the same handle. */
 struct pgs_predefined {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/team.h"
+#include "core/engine/team.h"
 #include "shim/mpi/call.h"
 
 #define CLASSES 128

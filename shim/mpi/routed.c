@@ -2,7 +2,7 @@
 #include "shim/mpi/collective.h"
 #include "shim/mpi/comms.h"
 #include "shim/mpi/describe.h"
-#include "shim/router.h"
+#include "shim/route/router.h"
 
 enum shortcut {
     RAN,

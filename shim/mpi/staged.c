@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 
 int pgs_mpi_transfer_failed(const struct pgs_mpi_transfer *transfer, const struct pgs_error *error)
 {

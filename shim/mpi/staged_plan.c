@@ -100,9 +100,9 @@ static bool plan_between(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *c
     const bool faces_root = !is_root && call->root != MPI_PROC_NULL;
     const bool out = pgs_coll_fans_out(coll);
     const bool in = pgs_coll_fans_in(coll);
-    int sent = !pgs_coll_deals(coll)    ? 1
-               : pgs_coll_reduces(coll) ? party->size
-                                        : party->destinations;
+    int sent = !pgs_coll_is_personalized(coll) ? 1
+               : pgs_coll_reduces(coll)        ? party->size
+                                               : party->destinations;
     int received = pgs_coll_reduces(coll) || out ? 1 : party->sources;
     if ((out && !is_root) || (in && !faces_root))
         sent = 0;

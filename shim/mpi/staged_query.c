@@ -2,7 +2,7 @@
  * opts in, because a program that hears yes may stop staging in its own, perhaps better, way. */
 #include <unistd.h>
 
-#include "core/settings.h"
+#include "core/settings/settings.h"
 #include "shim/mpi/call.h"
 #include "shim/runtime.h"
 

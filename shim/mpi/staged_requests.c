@@ -6,8 +6,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "core/job.h"
-#include "core/wait.h"
+#include "core/engine/wait.h"
+#include "core/host/job.h"
 #include "shim/mpi/predefined.h"
 #include "shim/mpi/staged.h"
 #include "shim/runtime.h"

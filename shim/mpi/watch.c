@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "algos/shm/shm.h"
-#include "core/job.h"
-#include "core/settings.h"
+#include "core/host/job.h"
+#include "core/settings/settings.h"
 #include "shim/mpi/comms.h"
 
 #define NOTE_BITS 12

@@ -3,7 +3,7 @@
 #ifndef PGS_SHIM_MPI_WATCH_H
 #define PGS_SHIM_MPI_WATCH_H
 
-#include "core/hook.h"
+#include "core/engine/hook.h"
 #include "shim/mpi/call.h"
 
 struct pgs_mpi_watch {

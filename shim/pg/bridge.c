@@ -1,7 +1,7 @@
 /* Groups from communicators, and communicators from groups. */
 #include <stdlib.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 #include "pg_mpi.h"
 #include "shim/pg/group.h"
 

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/wait.h"
+#include "core/engine/wait.h"
 #include "shim/pg/host_call.h"
 #include "shim/pg/roll.h"
 #include "shim/pg/thread.h"
 #include "shim/pg/work.h"
-#include "shim/router.h"
+#include "shim/route/router.h"
 
 #define ASKING_SECONDS 0.02
 #define HOPEFUL_POLLS 64

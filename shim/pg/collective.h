@@ -2,7 +2,7 @@
 #ifndef PGS_SHIM_PG_COLLECTIVE_H
 #define PGS_SHIM_PG_COLLECTIVE_H
 
-#include "core/op.h"
+#include "core/types/op.h"
 #include "shim/pg/group.h"
 
 pg_status pgs_collective_block(const char *call, pg_group *group, const struct pgs_op *op);

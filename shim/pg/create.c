@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/hook.h"
-#include "core/job.h"
-#include "core/settings.h"
+#include "core/engine/hook.h"
+#include "core/host/job.h"
+#include "core/settings/settings.h"
 #include "shim/pg/group.h"
 #include "shim/pg/roll.h"
 #include "shim/pg/thread.h"
-#include "shim/router.h"
+#include "shim/route/router.h"
 
 /* Reads options that may come from a newer header: members that this version does not know must be
  * zero. */

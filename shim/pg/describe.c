@@ -92,10 +92,11 @@ static bool same_blocks(const struct pgs_buffer *a, const struct pgs_buffer *b)
 static pg_status share_memory(struct pgs_caller caller, struct pgs_op *op)
 {
     bool same_base = op->send.base == op->recv.base;
-    bool deals = pgs_coll_deals(op->coll);
-    if (deals != receives_from_each(op->coll)) {
-        struct pgs_buffer *single = deals ? &op->recv : &op->send;
-        char *own_block = pgs_block_start(deals ? &op->send : &op->recv, caller.group->team.rank);
+    bool personalized = pgs_coll_is_personalized(op->coll);
+    if (personalized != receives_from_each(op->coll)) {
+        struct pgs_buffer *single = personalized ? &op->recv : &op->send;
+        char *own_block =
+            pgs_block_start(personalized ? &op->send : &op->recv, caller.group->team.rank);
         if (same_base || single->base == own_block) {
             /* A reduce_scatter into its own block is an ordinary one to the engine: each result
              * replaces an input that nothing else depends on. */
@@ -159,7 +160,7 @@ PGS_INLINE pg_status describe(struct pgs_caller caller, const struct call *call,
     size_t out_span = 0;
     if (sends)
         PGS_PG_TRY(describe_side(caller, coll == PGS_BCAST ? "buf" : "in", call, call->in,
-                                 pgs_coll_deals(coll), &op->send, &in_span));
+                                 pgs_coll_is_personalized(coll), &op->send, &in_span));
     else
         op->send = (struct pgs_buffer){0};
     if (receives)

@@ -2,11 +2,11 @@
  * members turn out to have left without it. */
 #include <pthread.h>
 
-#include "core/wait.h"
+#include "core/engine/wait.h"
 #include "shim/pg/retired.h"
 #include "shim/pg/roll.h"
 #include "shim/pg/work.h"
-#include "shim/router.h"
+#include "shim/route/router.h"
 
 /* How long to wait before asking the others, between questions, and for the messages that were
  * under way when the last of them closed. */

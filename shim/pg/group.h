@@ -2,7 +2,7 @@
 #ifndef PGS_SHIM_PG_GROUP_H
 #define PGS_SHIM_PG_GROUP_H
 
-#include "core/team.h"
+#include "core/engine/team.h"
 #include "shim/pg/receive.h"
 #include "shim/pg/status.h"
 

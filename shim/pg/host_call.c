@@ -36,7 +36,7 @@ static enum method choose_method(const struct pgs_op *op)
     if (!pgs_coll_reduces(op->coll))
         return AS_IT_IS;
     /* Folding costs a reduce_scatter no extra traffic, and avoids the hosts' in-place faults. */
-    if (pgs_coll_deals(op->coll) || pgs_settings.reproducible)
+    if (pgs_coll_is_personalized(op->coll) || pgs_settings.reproducible)
         return FOLDED;
     return op->reduction.elem == PGS_F16 || op->reduction.elem == PGS_BF16 ? WIDENED : AS_IT_IS;
 }

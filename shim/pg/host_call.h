@@ -3,7 +3,7 @@
 #ifndef PGS_SHIM_PG_HOST_CALL_H
 #define PGS_SHIM_PG_HOST_CALL_H
 
-#include "core/task.h"
+#include "core/engine/task.h"
 
 extern const struct pgs_algorithm pgs_host_call;
 

@@ -2,8 +2,8 @@
 #ifndef PGS_SHIM_PG_HOST_OPS_H
 #define PGS_SHIM_PG_HOST_OPS_H
 
-#include "core/host.h"
-#include "core/reduction.h"
+#include "core/host/host.h"
+#include "core/types/reduction.h"
 
 /* Local, while MPI runs. */
 bool pgs_host_ops_create(struct pgs_error *error);

@@ -3,8 +3,8 @@
 #ifndef PGS_SHIM_PG_HOST_POST_H
 #define PGS_SHIM_PG_HOST_POST_H
 
-#include "core/op.h"
-#include "core/team.h"
+#include "core/engine/team.h"
+#include "core/types/op.h"
 
 struct pgs_posting {
     int posted, finished;

@@ -1,11 +1,11 @@
 /* Starting and stopping the native door, and what may be asked before. */
 #include <stdlib.h>
 
-#include "core/hook.h"
-#include "core/job.h"
-#include "core/roll_call.h"
-#include "core/settings.h"
-#include "core/wait.h"
+#include "core/engine/handshake.h"
+#include "core/engine/hook.h"
+#include "core/engine/wait.h"
+#include "core/host/job.h"
+#include "core/settings/settings.h"
 #include "shim/pg/host_ops.h"
 #include "shim/pg/point_to_point.h"
 #include "shim/pg/retired.h"
@@ -127,7 +127,7 @@ static pg_status open_door(struct pgs_caller caller)
         int code = NEXT(Init_thread)(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
         PGS_PG_TRY(pgs_pg_check_host(caller, code, "MPI_Init_thread"));
         owns_mpi = true;
-        pgs_roll_call_part = PGS_ROLL_CALL_ANSWER;
+        pgs_handshake_role = PGS_HANDSHAKE_ANSWER;
     }
     if (!attach(&error) || !start_thread(&error))
         return pgs_pg_pass_on(caller, &error);

@@ -1,7 +1,7 @@
 /* Buffers that the node's other ranks can map. */
 #include <stdlib.h>
 
-#include "algos/shm/heap.h"
+#include "core/shm/heap.h"
 #include "shim/pg/group.h"
 
 pg_status pg_alloc(size_t bytes, void **memory)

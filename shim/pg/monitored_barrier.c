@@ -1,7 +1,7 @@
 /* A barrier in which every member tells every other, so that each can name those that are missing.
  * It takes n - 1 messages from each member and does not wait for the group's pending work. */
+#include "core/engine/wait.h"
 #include "core/report/report.h"
-#include "core/wait.h"
 #include "shim/pg/roll.h"
 #include "shim/pg/types.h"
 

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "core/job.h"
-#include "core/wait.h"
+#include "core/engine/wait.h"
+#include "core/host/job.h"
 #include "shim/pg/transfer.h"
 #include "shim/pg/types.h"
 

@@ -2,7 +2,7 @@
 #ifndef PGS_SHIM_PG_RECEIVE_H
 #define PGS_SHIM_PG_RECEIVE_H
 
-#include "core/team.h"
+#include "core/engine/team.h"
 #include "shim/pg/stretch.h"
 
 struct pgs_receive_arguments {

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "core/hook.h"
+#include "core/engine/hook.h"
 #include "shim/pg/roll.h"
 
 struct retired {

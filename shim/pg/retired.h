@@ -4,7 +4,7 @@
 #ifndef PGS_SHIM_PG_RETIRED_H
 #define PGS_SHIM_PG_RETIRED_H
 
-#include "core/host.h"
+#include "core/host/host.h"
 
 /* After the group of this id has left the roll. */
 void pgs_retire(MPI_Comm comm, uint64_t group);

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "core/job.h"
-#include "core/wait.h"
+#include "core/engine/wait.h"
+#include "core/host/job.h"
 
 #define SERVE_EVERY_NS 1000000
 

@@ -1,6 +1,6 @@
 #include "shim/pg/staging.h"
 
-#include "core/wait.h"
+#include "core/engine/wait.h"
 
 bool pgs_staging_begin(struct pgs_staging *staging, const pg_group *group, const struct pgs_op *op,
                        enum pgs_staging_way way, struct pgs_error *error)

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "core/host.h"
+#include "core/host/host.h"
 
 /* The most that one call of the host is given as plain elements. */
 #define PGS_HOST_PIECE ((size_t)1 << 30)

@@ -2,7 +2,7 @@
 #ifndef PGS_SHIM_PG_TYPES_H
 #define PGS_SHIM_PG_TYPES_H
 
-#include "core/reduction.h"
+#include "core/types/reduction.h"
 #include "shim/pg/status.h"
 
 struct pgs_dtype {

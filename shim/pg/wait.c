@@ -1,5 +1,5 @@
 /* What a program does with work handles. */
-#include "core/wait.h"
+#include "core/engine/wait.h"
 #include "shim/pg/collective.h"
 #include "shim/pg/thread.h"
 #include "shim/pg/types.h"

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "core/task.h"
+#include "core/engine/task.h"
 #include "shim/pg/group.h"
 #include "shim/pg/staging.h"
 

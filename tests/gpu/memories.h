@@ -1,9 +1,9 @@
-/* The kinds of device.h as memories for tests/mpi/call.h, and the main of a GPU suite. */
+/* The kinds of device.h as memories for tests/shim/mpi/call.h, and the main of a GPU suite. */
 #ifndef PGS_TESTS_GPU_MEMORIES_H
 #define PGS_TESTS_GPU_MEMORIES_H
 
 #include "tests/gpu/device.h"
-#include "tests/mpi/call.h"
+#include "tests/shim/mpi/call.h"
 
 extern const struct memory device_memory, managed_memory, pool_memory, pinned_memory;
 

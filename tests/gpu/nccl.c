@@ -27,7 +27,7 @@ static void check_staged(struct call call, const char *reason)
 START_TEST(each_collective)
 {
     static const int sizes[] = {1, 1001, 70001};
-    bool has_in_place = !pgs_coll_deals(_i) || _i == PGS_SCATTER;
+    bool has_in_place = !pgs_coll_is_personalized(_i) || _i == PGS_SCATTER;
     for (size_t i = 0; i < 2 * PGS_COUNT_OF(sizes); i++) {
         struct call call = device_call(_i, MPI_COMM_WORLD, sizes[i / 2]);
         call.root = (int)(i / 2 + i) % test_size;

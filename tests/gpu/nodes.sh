@@ -1,7 +1,7 @@
 #!/bin/bash
 # Device buffers on a communicator that spans nodes.
-# shellcheck source=tests/nodes/lib.sh
-. "$TEST_SRCDIR/tests/nodes/lib.sh"
+# shellcheck source=tests/algos/nodes/lib.sh
+. "$TEST_SRCDIR/tests/algos/nodes/lib.sh"
 # shellcheck source=tests/gpu/lib.sh
 . "$TEST_SRCDIR/tests/gpu/lib.sh"
 

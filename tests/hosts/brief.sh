@@ -4,7 +4,7 @@
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 
-run_suite 2 "$TEST_BUILDDIR/tests/mpi/collectives"
+run_suite 2 "$TEST_BUILDDIR/tests/shim/mpi/collectives"
 output_has "^pgshim: report: .* of $TEST_HOST_VERSION"
-run_suite 3 TEST_MOST_BYTES=5000 "$TEST_BUILDDIR/tests/mpi/collectives"
-run_suite 2 CK_RUN_CASE=arrivals "$TEST_BUILDDIR/tests/mpi/door"
+run_suite 3 TEST_MOST_BYTES=5000 "$TEST_BUILDDIR/tests/shim/mpi/collectives"
+run_suite 2 CK_RUN_CASE=arrivals "$TEST_BUILDDIR/tests/shim/mpi/door"

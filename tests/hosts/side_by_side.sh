@@ -10,8 +10,8 @@ declare -A abi_of=([mpich4]=mpich [ompi4]=openmpi [abi]=abi)
 declare -A title_of=([mpich4]="MPICH's ABI" [ompi4]="Open MPI's ABI" [abi]='the MPI standard ABI')
 
 for host in "${!abi_of[@]}"; do
-    succeeds make -C "$builds/$host" tests/hosts/report_app
-    app=$builds/$host/tests/hosts/report_app
+    succeeds make -C "$builds/$host" tests/core/report/report_app
+    app=$builds/$host/tests/core/report/report_app
     TEST_MPIEXEC=$(sed -n 's/^MPIEXEC = //p' "$builds/$host/Makefile")
     succeeds run_plain 2 PGSHIM_REPORT=1 "$prefix/bin/pgshim-run" "$app" 10
     output_has '^pgshim: MPI_Allreduce +shm +20 '
@@ -29,7 +29,7 @@ done
 site=$prefix/etc/pgshim/tuning-mpich.conf
 mkdir -p "${site%/*}"
 TEST_MPIEXEC=$(sed -n 's/^MPIEXEC = //p' "$builds/mpich4/Makefile")
-job=(run_plain 2 PGSHIM_REPORT=1 "$prefix/bin/pgshim-run" "$builds/mpich4/tests/hosts/report_app" 10)
+job=(run_plain 2 PGSHIM_REPORT=1 "$prefix/bin/pgshim-run" "$builds/mpich4/tests/core/report/report_app" 10)
 printf 'pgshim-tuning 1\nallreduce algorithm=host\n' >"$site"
 succeeds "${job[@]}"
 output_has '^pgshim: MPI_Allreduce +host +20 '

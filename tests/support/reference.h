@@ -3,7 +3,7 @@
 #ifndef PGS_TESTS_SUPPORT_REFERENCE_H
 #define PGS_TESTS_SUPPORT_REFERENCE_H
 
-#include "core/reduction.h"
+#include "core/types/reduction.h"
 
 bool reference_is_defined(struct pgs_reduction reduction);
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/settings.h"
+#include "core/settings/settings.h"
 #include "gpu/clique.h"
 #include "gpu/driver.h"
 #include "tools/bench/contenders.h"

@@ -1,11 +1,11 @@
 #include "tools/bench/engine.h"
 
 #include "algos/kernels/kernels.h"
-#include "algos/select.h"
-#include "core/hook.h"
-#include "core/job.h"
-#include "core/settings.h"
-#include "shim/router.h"
+#include "algos/select/select.h"
+#include "core/engine/hook.h"
+#include "core/host/job.h"
+#include "core/settings/settings.h"
+#include "shim/route/router.h"
 #include "tools/bench/contenders.h"
 #include "tools/bench/ranks.h"
 

@@ -3,7 +3,7 @@
 #ifndef BENCH_ENGINE_H
 #define BENCH_ENGINE_H
 
-#include "core/task.h"
+#include "core/engine/task.h"
 #include "tools/bench/collectives.h"
 
 /* Collective, in an MPI that PMPI_Init started. Ignores tuning files and PGSHIM_ALGORITHM. Returns

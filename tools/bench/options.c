@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/values.h"
+#include "core/settings/values.h"
 #include "tools/bench/collectives.h"
 #include "tools/bench/modes.h"
 #include "tools/bench/ranks.h"

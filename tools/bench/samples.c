@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/values.h"
+#include "core/settings/values.h"
 #include "tools/bench/ranks.h"
 
 void bench_samples_save(const struct bench_results *results, FILE *file)

@@ -1,7 +1,7 @@
 /* Times every algorithm and the host, and writes a rule wherever one beats the built-in choice. */
 #include <unistd.h>
 
-#include "algos/tuning.h"
+#include "algos/select/tuning.h"
 #include "tools/bench/engine.h"
 #include "tools/bench/modes.h"
 #include "tools/bench/ranks.h"

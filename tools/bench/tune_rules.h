@@ -2,7 +2,7 @@
 #ifndef BENCH_TUNE_RULES_H
 #define BENCH_TUNE_RULES_H
 
-#include "algos/tuning.h"
+#include "algos/select/tuning.h"
 #include "tools/bench/collectives.h"
 
 typedef const struct pgs_algorithm *bench_chooser(enum bench_coll coll, size_t bytes);

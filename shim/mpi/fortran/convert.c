@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/job.h"
+#include "core/host/job.h"
 #include "shim/mpi/fortran/sentinels.h"
 
 /* Open MPI's own bindings end the job in this case too, under the default error handler. */

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "core/host.h"
+#include "core/host/host.h"
 
 #define MOST_DEFINITIONS 16
 

@@ -1,0 +1,68 @@
+#include "core/engine/handshake.h"
+
+#include <unistd.h>
+
+#include "core/engine/wait.h"
+#include "core/host/job.h"
+#include "core/settings/settings.h"
+
+#define PATIENCE 5.0 /* seconds; the ranks leave MPI_Init nearly together */
+#define TAG (PGS_TAG_END - 1)
+
+enum pgs_handshake_role pgs_handshake_role;
+
+/* Both neighbours in a ring are asked, so each stretch of silent ranks has a rank that names it. */
+static void ask(void)
+{
+    struct pgs_error ignored; /* pgs_job_start reports it */
+    pgs_settings_read(&pgs_settings, environ, &ignored);
+    const int rank = pgs_job.rank;
+    const int peers[2] = {(rank + 1) % pgs_job.size, (rank + pgs_job.size - 1) % pgs_job.size};
+    MPI_Request requests[4];
+    for (int i = 0; i < 2; i++) {
+        PMPI(Irecv)(NULL, 0, MPI_BYTE, peers[i], TAG, MPI_COMM_WORLD, &requests[i]);
+        PMPI(Isend)(NULL, 0, MPI_BYTE, peers[i], TAG, MPI_COMM_WORLD, &requests[2 + i]);
+    }
+
+    bool fatal = pgs_settings.timeout > 0 && pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT;
+    double patience = pgs_settings.timeout > 0 ? pgs_settings.timeout : PATIENCE;
+    struct pgs_waiter waiter = {0};
+    for (int i = 0, done = 0; i < 4; i += done) {
+        PMPI(Test)(&requests[i], &done, MPI_STATUS_IGNORE);
+        if (done || !pgs_wait(&waiter) || patience == 0 || pgs_waited(&waiter) < patience)
+            continue;
+        (fatal ? pgs_job_abort : pgs_say)(
+            "MPI_Init on rank %d has waited %g s for rank %d, which likely was not preloaded with "
+            "pgshim; every rank must be, so start each program with pgshim-run",
+            rank, patience, peers[i % 2]);
+        patience = 0;
+    }
+}
+
+static void answer(void)
+{
+    int asked = 0;
+    MPI_Status status;
+    PMPI(Iprobe)(MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD, &asked, &status);
+    if (!asked)
+        return;
+    PMPI(Recv)(NULL, 0, MPI_BYTE, status.MPI_SOURCE, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    PMPI(Send)(NULL, 0, MPI_BYTE, status.MPI_SOURCE, TAG, MPI_COMM_WORLD);
+}
+
+/* A rank joins the barrier once it has its answers, so no question outlives the barrier. */
+void pgs_handshake(void)
+{
+    if (pgs_handshake_role == PGS_HANDSHAKE_ASK)
+        ask();
+    MPI_Request barrier;
+    struct pgs_waiter waiter = {0};
+    int done = 0;
+    PMPI(Ibarrier)(MPI_COMM_WORLD, &barrier);
+    while (PMPI(Test)(&barrier, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
+        if (pgs_handshake_role == PGS_HANDSHAKE_ANSWER)
+            answer();
+        pgs_wait(&waiter);
+    }
+    pgs_handshake_role = PGS_HANDSHAKE_NONE;
+}

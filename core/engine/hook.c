@@ -1,0 +1,128 @@
+#include "core/engine/hook.h"
+
+#include "core/host/job.h"
+
+/* A call that the host can finish at once turns its loop a few times; those cost nothing. */
+#define FREE_TURNS 8
+
+PGS_THREAD_LOCAL struct pgs_blocked *pgs_blocked_now;
+static PGS_THREAD_LOCAL bool watching;
+
+/* The host may hold its lock while it calls the hook, so a thread sleeps there only when no other
+ * wants in. */
+static atomic_int threads_inside;
+
+void pgs_blocked_enter(struct pgs_blocked *blocked)
+{
+    blocked->outer = pgs_blocked_now;
+    pgs_blocked_now = blocked;
+    blocked->counted = !blocked->outer && pgs_job.thread_level == MPI_THREAD_MULTIPLE;
+    if (blocked->counted)
+        atomic_fetch_add_explicit(&threads_inside, 1, memory_order_relaxed);
+}
+
+void pgs_blocked_leave(struct pgs_blocked *blocked)
+{
+    pgs_blocked_now = blocked->outer;
+    if (blocked->counted)
+        atomic_fetch_sub_explicit(&threads_inside, 1, memory_order_relaxed);
+}
+
+void pgs_hook_turn(bool busy)
+{
+    struct pgs_blocked *blocked = pgs_blocked_now;
+    if (busy)
+        pgs_host_was_busy();
+    if (!blocked || busy || watching || ++blocked->turns <= FREE_TURNS)
+        return;
+    bool alone = atomic_load_explicit(&threads_inside, memory_order_relaxed) <= 1;
+    if (pgs_rest(&blocked->waiter, alone) && blocked->watch) {
+        watching = true;
+        blocked->watch(blocked);
+        watching = false;
+    }
+}
+
+bool pgs_hook_is_running(void)
+{
+    return watching;
+}
+
+/* MPICH 4.3 and later poll a function of ours until it says that it is done. The names are looked
+ * up at run time, because one build serves older versions too. */
+enum {
+    ASYNC_NO_PROGRESS,
+    ASYNC_DONE
+};
+
+static atomic_bool wanted;
+static atomic_bool polled;
+static atomic_bool finalizing;
+
+static int poll_from_mpich(void *thing)
+{
+    (void)thing;
+    if (!wanted || finalizing) {
+        polled = false;
+        return ASYNC_DONE;
+    }
+    pgs_hook_turn(false);
+    return ASYNC_NO_PROGRESS;
+}
+
+static bool join_mpich(void)
+{
+#if defined(OPEN_MPI) || defined(MPI_ABI_VERSION)
+    (void)poll_from_mpich;
+    return false;
+#else
+    int (*start)(int (*)(void *), void *, int) = pgs_host_symbol("PMPIX_Async_start");
+    const int default_stream = 0x3c000000; /* MPIX_STREAM_NULL */
+    if (start && !polled)
+        polled = start(poll_from_mpich, NULL, default_stream) == MPI_SUCCESS;
+    return polled;
+#endif
+}
+
+static int poll_from_open_mpi(void)
+{
+    if (wanted)
+        pgs_hook_turn(false);
+    return 0;
+}
+
+static bool call_open_mpi(const char *registrar)
+{
+    int (*function)(int (*)(void)) = pgs_host_symbol(registrar);
+    return function && function(poll_from_open_mpi) == 0;
+}
+
+static const char *kind;
+
+void pgs_hook_install(void)
+{
+    if (atomic_exchange(&wanted, true))
+        return;
+    if (join_mpich())
+        kind = "MPIX_Async_start";
+    else if (call_open_mpi("opal_progress_register"))
+        kind = "opal_progress_register";
+    else if (pgs_host.family == PGS_HOST_MPICH && pgs_host_symbol("ucp_worker_progress"))
+        kind = "ucp_worker_progress"; /* always interposed, in shim/ucx.c */
+}
+
+void pgs_hook_remove(void)
+{
+    if (atomic_exchange(&wanted, false))
+        call_open_mpi("opal_progress_unregister");
+}
+
+void pgs_hook_before_finalize(void)
+{
+    finalizing = true;
+}
+
+const char *pgs_hook_kind(void)
+{
+    return kind;
+}

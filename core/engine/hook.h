@@ -1,0 +1,51 @@
+/* Polite waiting inside the host: a hook in its progress loop yields, sleeps and watches the clock
+ * while, and only while, this thread is in a blocking call. */
+#ifndef PGS_CORE_ENGINE_HOOK_H
+#define PGS_CORE_ENGINE_HOOK_H
+
+#include "core/engine/wait.h"
+
+struct pgs_blocked {
+    /* Optional. Called about once a millisecond from inside the host, so it must not call MPI. */
+    void (*watch)(struct pgs_blocked *blocked);
+    unsigned turns;
+    bool counted;
+    struct pgs_waiter waiter;
+    struct pgs_blocked *outer;
+};
+
+/* The innermost bracket that this thread is in, or NULL. */
+extern PGS_THREAD_LOCAL struct pgs_blocked *pgs_blocked_now;
+
+/* Bracket a blocking call of the host, with `blocked` zeroed but for `watch`. Brackets nest. */
+void pgs_blocked_enter(struct pgs_blocked *blocked);
+void pgs_blocked_leave(struct pgs_blocked *blocked);
+
+/* The value of a blocking call of the host, made politely: PGS_POLITELY(PMPI(Barrier)(comm)). */
+#define PGS_POLITELY(call)                 \
+    __extension__({                        \
+        struct pgs_blocked blocked_ = {0}; \
+        pgs_blocked_enter(&blocked_);      \
+        int code_ = (call);                \
+        pgs_blocked_leave(&blocked_);      \
+        code_;                             \
+    })
+
+/* The hook itself, for one turn of the host's loop. `busy` tells that the turn did something. */
+void pgs_hook_turn(bool busy);
+
+/* Put the hook into the host's loop and take it out. Both are local and may be repeated. */
+void pgs_hook_install(void);
+void pgs_hook_remove(void);
+
+/* Whether this thread is in a `watch` function, and so inside the host. */
+bool pgs_hook_is_running(void);
+
+/* Must precede the host's MPI_Finalize: MPICH 5 waits there for the hook to say that it is done,
+ * before the attribute callback that would remove it. */
+void pgs_hook_before_finalize(void);
+
+/* How the hook gets called ("MPIX_Async_start", ...), or NULL if this host offers no way in. */
+const char *pgs_hook_kind(void);
+
+#endif

@@ -1,0 +1,102 @@
+/* A task is one operation on its way through one algorithm. */
+#ifndef PGS_CORE_ENGINE_TASK_H
+#define PGS_CORE_ENGINE_TASK_H
+
+#include <stdalign.h>
+
+#include "core/engine/team.h"
+#include "core/report/report.h"
+#include "core/types/op.h"
+
+enum pgs_step {
+    PGS_STEP_DONE,
+    PGS_STEP_MOVED, /* step again at once */
+    PGS_STEP_IDLE,  /* waiting for someone else */
+    PGS_STEP_FAILED /* see task->error; the task no longer touches the buffers */
+};
+
+struct pgs_task;
+
+struct pgs_algorithm {
+    const char *name;
+    enum pgs_path path;
+    bool takes_movers;  /* unless it reduces; otherwise its buffers must be host memory */
+    bool reads_buffers; /* on the host path, with the CPU: even a CUDA-aware host needs staging */
+
+    /* Whether it can run the operation. Pure; reads only coll, reduction, bytes and the facts. */
+    bool (*can_run)(const struct pgs_op *op, const struct pgs_facts *facts);
+    /* Sets up task->state and takes the first step. */
+    enum pgs_step (*start)(struct pgs_task *task);
+    /* Does a bounded amount of work and never waits. */
+    enum pgs_step (*step)(struct pgs_task *task);
+    /* Optional. Looks into a long idle spell: adds the team ranks that the task waits for, and
+     * fails if it can never finish (a peer died, or is in another call). */
+    bool (*inspect)(struct pgs_task *task, struct pgs_rank_list *missing);
+    /* Optional. Gives up an unfinished task, which is never stepped again. Returns false if someone
+     * else (the host, a peer) may still touch the buffers. */
+    bool (*abandon)(struct pgs_task *task);
+};
+
+#define PGS_TASK_STATE 192
+
+/* The tasks of one team run one after another, and a started task does not move in memory. A step
+ * may hand the task to another algorithm, so always call through `algorithm`. */
+struct pgs_task {
+    const struct pgs_op *op;
+    struct pgs_team *team;
+    const struct pgs_algorithm *algorithm;
+    const char *detail; /* for the report: the algorithm's name, or why the host runs the call */
+    enum pgs_path path; /* for the report */
+    bool staged;        /* for the report: device data went through host memory */
+    alignas(16) unsigned char state[PGS_TASK_STATE];
+    struct pgs_error error;
+};
+
+/* The task's state as the algorithm's own struct, which must be declared may_alias. */
+#define PGS_STATE(task, type)                                                 \
+    __extension__({                                                           \
+        _Static_assert(sizeof(type) <= PGS_TASK_STATE, "the state must fit"); \
+        (type *)(task)->state;                                                \
+    })
+#define PGS_MAY_ALIAS __attribute__((may_alias))
+
+static inline void pgs_task_init(struct pgs_task *task, struct pgs_team *team,
+                                 const struct pgs_op *op, const struct pgs_algorithm *algorithm)
+{
+    task->op = op;
+    task->team = team;
+    task->algorithm = algorithm;
+    task->detail = algorithm->name;
+    task->path = algorithm->path;
+    task->staged = false;
+    task->error.code = PGS_OK;
+}
+
+static inline bool pgs_step_is_final(enum pgs_step step)
+{
+    return step == PGS_STEP_DONE || step == PGS_STEP_FAILED;
+}
+
+/* How much of a block from team rank `sender` to keep. If not all, the task goes on but will fail.
+ * A block that is shorter than its room is no error, because the hosts accept it too. */
+size_t pgs_fitting_bytes(struct pgs_task *task, int sender, size_t sent, size_t room);
+
+/* What to do, once, when a task has not moved for so many seconds (0: never). */
+struct pgs_deadline {
+    double seconds;
+    const char *call;
+    void (*passed)(const struct pgs_task *task, const char *call, const char *missing_ranks);
+};
+
+/* Steps a task until it ends, given what `start` returned. */
+bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, struct pgs_deadline deadline);
+
+/* Calls the algorithm's `inspect`, if any. Whoever steps a task by hand calls this now and then. */
+bool pgs_task_inspect(struct pgs_task *task, struct pgs_rank_list *missing);
+
+/* The same for a caller that has been blocked for `waited` seconds, which the report charges to the
+ * missing ranks. `noted`, zero at first, keeps how much of the wait has been charged. */
+bool pgs_task_review(struct pgs_task *task, double waited, double *noted,
+                     struct pgs_rank_list *missing);
+
+#endif

@@ -1,0 +1,137 @@
+#include "core/engine/team.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/engine/hook.h"
+#include "core/host/job.h"
+
+/* A tag only has to be unique among the live teams of the rank that receives with it. */
+static pthread_mutex_t tags_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool tag_taken[PGS_TAG_END - PGS_TAG_TEAM_FIRST];
+static size_t last_tag;
+
+/* Goes round, so that the stray messages of a failed team are unlikely to meet a new one. */
+static int take_tag(void)
+{
+    int tag = -1;
+    pthread_mutex_lock(&tags_lock);
+    for (size_t tries = 0; tag < 0 && tries < PGS_COUNT_OF(tag_taken); tries++) {
+        last_tag = (last_tag + 1) % PGS_COUNT_OF(tag_taken);
+        if (!tag_taken[last_tag]) {
+            tag_taken[last_tag] = true;
+            tag = PGS_TAG_TEAM_FIRST + (int)last_tag;
+        }
+    }
+    pthread_mutex_unlock(&tags_lock);
+    return tag;
+}
+
+static void return_tag(int tag)
+{
+    pthread_mutex_lock(&tags_lock);
+    if (tag >= 0)
+        tag_taken[tag - PGS_TAG_TEAM_FIRST] = false;
+    pthread_mutex_unlock(&tags_lock);
+}
+
+void pgs_team_init(struct pgs_team *team, MPI_Comm comm, int rank, int size)
+{
+    *team = (struct pgs_team){.comm = comm, .rank = rank, .facts.size = size};
+}
+
+/* Needs no messages: if one member is from another WORLD, every member sees some stranger. */
+static bool lies_within_world(const struct pgs_team *team)
+{
+    MPI_Group group;
+    MPI_Group common;
+    int size = 0;
+    if (team->comm == MPI_COMM_WORLD)
+        return true;
+    PMPI(Comm_group)(team->comm, &group);
+    PMPI(Group_intersection)(group, pgs_job.group, &common);
+    PMPI(Group_size)(common, &size);
+    PMPI(Group_free)(&common);
+    PMPI(Group_free)(&group);
+    return size == team->facts.size;
+}
+
+/* `scratch` holds a zero for each world rank and each member. */
+static void number_nodes(struct pgs_team *team, int *scratch)
+{
+    int *number_plus_one = scratch;
+    int *population = scratch + pgs_job.size;
+    struct pgs_facts *facts = &team->facts;
+    for (int rank = 0; rank < facts->size; rank++) {
+        struct pgs_member *member = &team->members[rank];
+        int *number = &number_plus_one[pgs_job.node_of[member->world_rank]];
+        if (!*number)
+            *number = ++facts->nodes;
+        member->node = *number - 1;
+        population[member->node]++;
+        facts->crowded |= member->crowded;
+    }
+    facts->most_per_node = facts->fewest_per_node = population[0];
+    for (int node = 1; node < facts->nodes; node++) {
+        if (population[node] > facts->most_per_node)
+            facts->most_per_node = population[node];
+        if (population[node] < facts->fewest_per_node)
+            facts->fewest_per_node = population[node];
+    }
+}
+
+const char *pgs_team_meet(struct pgs_team *team)
+{
+    if (!lies_within_world(team))
+        return "reaches outside WORLD";
+    int tag = take_tag();
+    struct pgs_member *members = calloc((size_t)team->facts.size, sizeof *members);
+    int *scratch = calloc((size_t)pgs_job.size + (size_t)team->facts.size, sizeof *scratch);
+    bool ready = tag >= 0 && members && scratch;
+    if (pgs_team_all_agree(team, ready) && ready) {
+        members[team->rank].world_rank = pgs_job.rank;
+        members[team->rank].tag = tag;
+        members[team->rank].crowded = pgs_job.crowded;
+        team->members = members;
+        pgs_team_share(team);
+        number_nodes(team, scratch);
+    } else {
+        return_tag(tag);
+        free(members);
+    }
+    free(scratch);
+    return team->members ? NULL : "no memory";
+}
+
+void pgs_team_share(struct pgs_team *team)
+{
+    (void)PGS_POLITELY(PMPI(Allgather)(MPI_IN_PLACE, 0, MPI_BYTE, team->members,
+                                       sizeof *team->members, MPI_BYTE, team->comm));
+}
+
+bool pgs_team_all_agree(const struct pgs_team *team, bool yes)
+{
+    int all = yes;
+    int code = PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, team->comm));
+    return code == MPI_SUCCESS && all;
+}
+
+void pgs_team_leave(struct pgs_team *team)
+{
+    if (team->members)
+        return_tag(team->members[team->rank].tag);
+    free(team->members);
+    team->members = NULL;
+}
+
+const char *pgs_comm_name(MPI_Comm comm, char name[MPI_MAX_OBJECT_NAME])
+{
+    int length = 0;
+    int size = 0;
+    name[0] = '\0';
+    if (PMPI(Comm_get_name)(comm, name, &length) == MPI_SUCCESS && length == 0 &&
+        PMPI(Comm_size)(comm, &size) == MPI_SUCCESS)
+        snprintf(name, MPI_MAX_OBJECT_NAME, "an unnamed communicator of %d", size);
+    return name;
+}

@@ -1,0 +1,24 @@
+/* Whether ranks outnumber the CPUs that they may use. */
+#ifndef PGS_CORE_MACHINE_CROWD_H
+#define PGS_CORE_MACHINE_CROWD_H
+
+#include <sched.h>
+
+#include "core/base.h"
+
+/* The CPU time that one rank may use. */
+struct pgs_allowance {
+    cpu_set_t cpus;
+    double quota;    /* in CPUs, the tightest of its control groups; 0 if there is none */
+    uint64_t cgroup; /* a hash of the group that sets that quota */
+};
+
+void pgs_allowance_read(struct pgs_allowance *allowance);
+
+/* Pure: whether rank `me` is short of CPUs, given all `count` ranks of its machine. */
+bool pgs_is_crowded(const struct pgs_allowance *ranks, int count, int me);
+
+/* A hash that is equal for all processes under one running kernel, whatever their namespaces. */
+uint64_t pgs_machine_id(void);
+
+#endif

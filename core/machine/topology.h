@@ -1,0 +1,34 @@
+/* The machine, as hwloc sees it. */
+#ifndef PGS_CORE_MACHINE_TOPOLOGY_H
+#define PGS_CORE_MACHINE_TOPOLOGY_H
+
+#include <hwloc.h>
+
+#include "core/base.h"
+
+/* This machine's CPUs, caches and memory, without I/O devices, loaded on first use; NULL if hwloc
+ * fails. Thread-safe. */
+hwloc_topology_t pgs_topology(void);
+void pgs_topology_release(void);
+
+/* Before a load: keeps hwloc from opening displays and drivers, and from moving the thread. */
+void pgs_topology_keep_quiet(hwloc_topology_t topology);
+
+/* Bytes of each cache near this process, with usual values where hwloc has none. */
+struct pgs_caches {
+    size_t l1, l2, last;
+};
+
+struct pgs_caches pgs_topology_caches(void);
+
+/* The package, NUMA node and L3 cache that hold all of a rank's CPUs; -1 where none does. */
+#define PGS_PLACE_LEVELS 3
+
+struct pgs_place {
+    int domain[PGS_PLACE_LEVELS];
+};
+
+struct pgs_place pgs_place_of(hwloc_topology_t topology, hwloc_const_cpuset_t cpus);
+struct pgs_place pgs_place_here(void);
+
+#endif

@@ -1,0 +1,114 @@
+#include "core/types/buffer.h"
+
+size_t pgs_buffer_bytes(const struct pgs_buffer *buffer)
+{
+    size_t bytes = 0;
+    for (int block = 0; block < buffer->blocks; block++)
+        bytes += pgs_block_bytes(buffer, block);
+    return bytes;
+}
+
+PGS_INLINE void copy_rows_of(size_t width, const struct pgs_run *to, const struct pgs_run *from)
+{
+    const struct pgs_run out = *to; /* copies, which the stores below cannot change */
+    const struct pgs_run in = *from;
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)in.rows; row++)
+        memcpy(out.start + row * out.pitch, in.start + row * in.pitch, width);
+}
+
+static void copy_rows(const struct pgs_run *to, const struct pgs_run *from)
+{
+    /* With a constant width, a column of numbers needs no call for each. */
+    if (from->width == 4)
+        copy_rows_of(4, to, from);
+    else if (from->width == 8)
+        copy_rows_of(8, to, from);
+    else if (from->width == 16)
+        copy_rows_of(16, to, from);
+    else
+        copy_rows_of(from->width, to, from);
+}
+
+/* A copy between the runs of a block and memory without gaps. */
+struct transfer {
+    char *dense; /* advances */
+    bool into_block;
+    struct pgs_mover *mover;
+    enum pgs_lane lane;
+};
+
+static void transfer_run(const struct pgs_run *run, void *context)
+{
+    struct transfer *transfer = context;
+    struct pgs_run dense = {transfer->dense, run->width, run->rows, (ptrdiff_t)run->width};
+    const struct pgs_run *to = transfer->into_block ? run : &dense;
+    const struct pgs_run *from = transfer->into_block ? &dense : run;
+    if (transfer->mover)
+        transfer->mover->copy(transfer->mover, transfer->lane, to, from);
+    else
+        copy_rows(to, from);
+    transfer->dense += run->width * run->rows;
+}
+
+static void transfer_block(struct transfer transfer, const struct pgs_buffer *buffer, int block,
+                           size_t offset, size_t bytes)
+{
+    if (bytes > 0)
+        pgs_type_walk(&buffer->type, pgs_block_start(buffer, block), offset, bytes, transfer_run,
+                      &transfer);
+}
+
+void pgs_block_gather(const struct pgs_buffer *buffer, int block, size_t offset, void *to,
+                      size_t bytes)
+{
+    transfer_block((struct transfer){to, false, buffer->mover, PGS_LANE_OUT}, buffer, block, offset,
+                   bytes);
+}
+
+void pgs_block_scatter(const struct pgs_buffer *buffer, int block, size_t offset, const void *from,
+                       size_t bytes)
+{
+    transfer_block((struct transfer){(char *)from, true, buffer->mover, PGS_LANE_IN}, buffer, block,
+                   offset, bytes);
+}
+
+/* A copy between two blocks that both have gaps: each row of the source is written in turn. */
+struct relay {
+    const struct pgs_buffer *to;
+    int block;
+    size_t offset; /* advances */
+    struct pgs_mover *mover;
+};
+
+static void relay_run(const struct pgs_run *run, void *context)
+{
+    struct relay *relay = context;
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)run->rows; row++, relay->offset += run->width)
+        transfer_block(
+            (struct transfer){run->start + row * run->pitch, true, relay->mover, PGS_LANE_LOCAL},
+            relay->to, relay->block, relay->offset, run->width);
+}
+
+void pgs_block_relay(const struct pgs_buffer *to, int to_block, const struct pgs_buffer *from,
+                     int from_block, size_t offset, size_t bytes)
+{
+    struct pgs_mover *mover = to->mover ? to->mover : from->mover;
+    if (!to->type.layout) {
+        char *dense = pgs_block_start(to, to_block) + offset;
+        transfer_block((struct transfer){dense, false, mover, PGS_LANE_LOCAL}, from, from_block,
+                       offset, bytes);
+    } else if (mover || !from->type.layout) {
+        struct relay relay = {to, to_block, offset, mover};
+        if (bytes > 0)
+            pgs_type_walk(&from->type, pgs_block_start(from, from_block), offset, bytes, relay_run,
+                          &relay);
+    } else {
+        /* Two walks through a small buffer beat one walk for each short row. */
+        char bounce[8 * PGS_KIB];
+        for (size_t done = 0; done < bytes; done += sizeof bounce) {
+            size_t part = pgs_min(sizeof bounce, bytes - done);
+            pgs_block_gather(from, from_block, offset + done, bounce, part);
+            pgs_block_scatter(to, to_block, offset + done, bounce, part);
+        }
+    }
+}

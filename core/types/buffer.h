@@ -1,0 +1,126 @@
+/* One buffer argument of a call, seen as blocks of bytes: one block, or one for each rank. */
+#ifndef PGS_CORE_TYPES_BUFFER_H
+#define PGS_CORE_TYPES_BUFFER_H
+
+#include "core/machine/copy.h"
+#include "core/types/layout.h"
+
+/* The counts or displacements of a `v` form, as the caller passed them. */
+struct pgs_ints {
+    const void *values; /* NULL when the call has none */
+    bool wide;          /* 64 bits each (MPI_Count, MPI_Aint, size_t); otherwise int */
+};
+
+static inline ptrdiff_t pgs_ints_at(struct pgs_ints ints, int index)
+{
+    return ints.wide ? (ptrdiff_t)((const int64_t *)ints.values)[index]
+                     : ((const int *)ints.values)[index];
+}
+
+/* Copies in one lane finish in order; different lanes overlap. */
+enum pgs_lane {
+    PGS_LANE_OUT,   /* from the buffer into host memory */
+    PGS_LANE_IN,    /* from host memory into the buffer */
+    PGS_LANE_LOCAL, /* from one buffer of the call to the other; either may be host memory */
+    PGS_LANES
+};
+
+/* Most fences that an algorithm has outstanding in one lane. */
+#define PGS_MOVER_DEPTH 16
+
+/* Copies, asynchronously, memory that the CPU cannot touch. One mover serves both buffers of one
+ * operation. After a failure it sets `error`, skips all copies and reports every fence passed. */
+struct pgs_mover {
+    /* Starts a copy between runs of equal width and rows. */
+    void (*copy)(struct pgs_mover *mover, enum pgs_lane lane, const struct pgs_run *to,
+                 const struct pgs_run *from);
+    /* Marks the copies started so far in a lane. */
+    void (*fence)(struct pgs_mover *mover, enum pgs_lane lane);
+    /* How many of the lane's fences have been passed since the operation began. Never blocks. */
+    size_t (*passed)(struct pgs_mover *mover, enum pgs_lane lane);
+    struct pgs_error error;
+};
+
+struct pgs_buffer {
+    char *base;
+    int blocks;   /* 0 when this rank does not use the buffer */
+    size_t count; /* elements in each block, unless `counts` is set */
+    struct pgs_type type;
+    struct pgs_ints counts;
+    struct pgs_ints displs;  /* in extents; without them, the blocks follow one another */
+    struct pgs_mover *mover; /* NULL for host memory */
+};
+
+static inline size_t pgs_block_count(const struct pgs_buffer *buffer, int block)
+{
+    return buffer->counts.values ? (size_t)pgs_ints_at(buffer->counts, block) : buffer->count;
+}
+
+static inline size_t pgs_block_bytes(const struct pgs_buffer *buffer, int block)
+{
+    return pgs_block_count(buffer, block) * buffer->type.size;
+}
+
+/* Takes time linear in `block` when there are counts but no displacements. */
+static inline char *pgs_block_start(const struct pgs_buffer *buffer, int block)
+{
+    ptrdiff_t elements = 0;
+    if (PGS_LIKELY(!buffer->counts.values))
+        elements = (ptrdiff_t)buffer->count * block;
+    else if (buffer->displs.values)
+        elements = pgs_ints_at(buffer->displs, block);
+    else
+        for (int before = 0; before < block; before++)
+            elements += pgs_ints_at(buffer->counts, before);
+    /* Integer arithmetic, because MPI_BOTTOM is a null pointer. */
+    return (char *)((uintptr_t)buffer->base + (uintptr_t)(elements * buffer->type.extent));
+}
+
+/* Whether memcpy can reach the blocks. */
+static inline bool pgs_buffer_is_plain(const struct pgs_buffer *buffer)
+{
+    return !buffer->type.layout && !buffer->mover;
+}
+
+/* The bytes of all blocks together. */
+size_t pgs_buffer_bytes(const struct pgs_buffer *buffer);
+
+/* The three functions below, for buffers that are not plain. */
+void pgs_block_gather(const struct pgs_buffer *buffer, int block, size_t offset, void *to,
+                      size_t bytes);
+void pgs_block_scatter(const struct pgs_buffer *buffer, int block, size_t offset, const void *from,
+                       size_t bytes);
+void pgs_block_relay(const struct pgs_buffer *to, int to_block, const struct pgs_buffer *from,
+                     int from_block, size_t offset, size_t bytes);
+
+/* Move bytes [offset, offset + bytes) of a block's data. With a mover they only start the copy. */
+PGS_INLINE void pgs_block_read(const struct pgs_buffer *buffer, int block, size_t offset, void *to,
+                               size_t bytes)
+{
+    if (PGS_UNLIKELY(!pgs_buffer_is_plain(buffer)))
+        pgs_block_gather(buffer, block, offset, to, bytes);
+    else if (bytes > 0)
+        pgs_copy(to, pgs_block_start(buffer, block) + offset, bytes);
+}
+
+PGS_INLINE void pgs_block_write(const struct pgs_buffer *buffer, int block, size_t offset,
+                                const void *from, size_t bytes)
+{
+    if (PGS_UNLIKELY(!pgs_buffer_is_plain(buffer)))
+        pgs_block_scatter(buffer, block, offset, from, bytes);
+    else if (bytes > 0)
+        pgs_copy(pgs_block_start(buffer, block) + offset, from, bytes);
+}
+
+PGS_INLINE void pgs_block_copy(const struct pgs_buffer *to, int to_block,
+                               const struct pgs_buffer *from, int from_block, size_t offset,
+                               size_t bytes)
+{
+    if (PGS_UNLIKELY(!pgs_buffer_is_plain(to) || !pgs_buffer_is_plain(from)))
+        pgs_block_relay(to, to_block, from, from_block, offset, bytes);
+    else if (bytes > 0)
+        pgs_copy(pgs_block_start(to, to_block) + offset, pgs_block_start(from, from_block) + offset,
+                 bytes);
+}
+
+#endif

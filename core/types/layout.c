@@ -1,0 +1,123 @@
+/* Remembers what each datatype decodes to: predefined ones in a table, the others in an attribute,
+ * because the host gives the handle of a freed type to the next one. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "core/types/layout_tree.h"
+
+#define SLOT_BITS 8
+#define SLOTS (1 << SLOT_BITS)
+
+/* Open addressing, never more than half full. A slot is written once, under the lock: the release
+ * of `handle`, which is 0 until then, publishes `type` to readers that take no lock. */
+static struct slot {
+    atomic_uintptr_t handle;
+    struct pgs_type type;
+} slots[SLOTS];
+static size_t slots_used;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int keyval = MPI_KEYVAL_INVALID;
+
+/* Sets *slot to the datatype's slot, or else to the free one where it belongs. */
+PGS_INLINE bool find_slot(MPI_Datatype datatype, struct slot **slot)
+{
+    uintptr_t wanted = (uintptr_t)datatype;
+    for (size_t at = (uint32_t)wanted * 0x9e3779b1U >> (32 - SLOT_BITS);; at = (at + 1) % SLOTS) {
+        uintptr_t handle = atomic_load_explicit(&slots[at].handle, memory_order_acquire);
+        *slot = &slots[at];
+        if (handle == wanted || handle == 0)
+            return handle != 0;
+    }
+}
+
+static bool recall(MPI_Datatype datatype, struct pgs_type *type)
+{
+    struct slot *slot;
+    struct pgs_type *known = NULL;
+    int key = keyval, found = false;
+    if (find_slot(datatype, &slot))
+        known = &slot->type;
+    else if (key == MPI_KEYVAL_INVALID ||
+             PMPI(Type_get_attr)(datatype, key, &known, &found) != MPI_SUCCESS || !found)
+        return false;
+    *type = *known;
+    return true;
+}
+
+static int copy_nothing(MPI_Datatype datatype, int key, void *state, void *in, void *out, int *copy)
+{
+    (void)datatype, (void)key, (void)state, (void)in, (void)out;
+    *copy = false;
+    return MPI_SUCCESS;
+}
+
+static int forget(MPI_Datatype datatype, int key, void *value, void *state)
+{
+    (void)datatype, (void)key, (void)state;
+    pgs_layout_release(((struct pgs_type *)value)->layout);
+    free(value);
+    return MPI_SUCCESS;
+}
+
+static bool attach(MPI_Datatype datatype, const struct pgs_type *type, struct pgs_error *error)
+{
+    int key = keyval;
+    if (key == MPI_KEYVAL_INVALID &&
+        !pgs_host_ok(PMPI(Type_create_keyval)(copy_nothing, forget, &key, NULL),
+                     "MPI_Type_create_keyval", error))
+        return false;
+    keyval = key;
+    struct pgs_type *value = malloc(sizeof *value);
+    if (!value)
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to describe a derived datatype");
+    *value = *type;
+    if (pgs_host_ok(PMPI(Type_set_attr)(datatype, key, value), "MPI_Type_set_attr", error))
+        return true;
+    free(value);
+    return false;
+}
+
+/* Takes over the reference to the layout, unless it fails. */
+static bool remember(MPI_Datatype datatype, const struct pgs_type *type, bool lasting,
+                     struct pgs_error *error)
+{
+    if (!lasting || slots_used == SLOTS / 2)
+        return attach(datatype, type, error);
+    struct slot *slot;
+    find_slot(datatype, &slot);
+    slot->type = *type;
+    atomic_store_explicit(&slot->handle, (uintptr_t)datatype, memory_order_release);
+    slots_used++;
+    return true;
+}
+
+__attribute__((noinline)) static bool describe_slowly(MPI_Datatype datatype, struct pgs_type *type,
+                                                      struct pgs_error *error)
+{
+    if (recall(datatype, type))
+        return true;
+    struct pgs_type fresh;
+    bool lasting;
+    if (!pgs_type_decode(datatype, &fresh, &lasting, error))
+        return false;
+    *type = fresh;
+
+    /* If another thread was quicker, it may be using its layout already: that one stays. */
+    pthread_mutex_lock(&lock);
+    bool known = recall(datatype, type);
+    bool kept = !known && remember(datatype, &fresh, lasting, error);
+    pthread_mutex_unlock(&lock);
+    if (!kept)
+        pgs_layout_release(fresh.layout);
+    return known || kept;
+}
+
+bool pgs_type_describe(MPI_Datatype datatype, struct pgs_type *type, struct pgs_error *error)
+{
+    struct slot *slot;
+    if (PGS_UNLIKELY(!find_slot(datatype, &slot)))
+        return describe_slowly(datatype, type, error);
+    *type = slot->type;
+    return true;
+}

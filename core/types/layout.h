@@ -1,0 +1,43 @@
+/* Where the bytes of an MPI datatype lie in memory. pgshim reads a derived type's recipe once and
+ * can then reach any part of its data, in the host's memory or a device's, without a packed copy.
+ */
+#ifndef PGS_CORE_TYPES_LAYOUT_H
+#define PGS_CORE_TYPES_LAYOUT_H
+
+#include "core/host/host.h"
+
+struct pgs_layout;
+
+struct pgs_type {
+    size_t size;                     /* bytes of data in one element */
+    ptrdiff_t extent;                /* from one element to the next */
+    const struct pgs_layout *layout; /* NULL: `size` bytes in order from offset 0, extent == size */
+};
+
+/* Describes a valid, committed datatype. The layout is cached on the datatype and dies with it.
+ * Thread-safe. Fails only for lack of memory or an unknown kind of type. */
+bool pgs_type_describe(MPI_Datatype datatype, struct pgs_type *type, struct pgs_error *error);
+
+/* Keep a layout (or NULL) alive after the program frees its datatype. */
+void pgs_layout_retain(const struct pgs_layout *layout);
+void pgs_layout_release(const struct pgs_layout *layout);
+
+/* The offsets [*low, *high) that hold the data of `count` > 0 elements. */
+void pgs_type_span(const struct pgs_type *type, size_t count, ptrdiff_t *low, ptrdiff_t *high);
+
+/* `rows` stretches of `width` bytes, `pitch` apart. The pitch may be negative or below the width.
+ */
+struct pgs_run {
+    char *start;
+    size_t width, rows;
+    ptrdiff_t pitch;
+};
+
+typedef void pgs_run_visitor(const struct pgs_run *run, void *context);
+
+/* Visits, in the order of the type map, the memory that holds bytes [offset, offset + bytes) of the
+ * data of an array of `type` at `base`. It touches none of that memory itself. */
+void pgs_type_walk(const struct pgs_type *type, char *base, size_t offset, size_t bytes,
+                   pgs_run_visitor *visit, void *context);
+
+#endif

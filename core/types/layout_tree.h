@@ -1,0 +1,44 @@
+/* The tree behind a layout, and how to build one. Needs no MPI call. */
+#ifndef PGS_CORE_TYPES_LAYOUT_TREE_H
+#define PGS_CORE_TYPES_LAYOUT_TREE_H
+
+#include "core/types/layout.h"
+
+/* `count` items of `size` bytes of data each, `stride` apart, from `offset` on. */
+struct pgs_part {
+    ptrdiff_t offset, stride;
+    size_t count, size;
+    const struct pgs_layout *inner; /* of one item; NULL when its bytes are in a row */
+    size_t before;                  /* bytes of data in the earlier parts, for seeking */
+};
+
+/* Immutable once built, and shared between the types that are made from it. */
+struct pgs_layout {
+    atomic_size_t references;
+    ptrdiff_t low, high; /* the offsets that hold data */
+    size_t count;
+    struct pgs_part parts[]; /* in the order of the type map; none is empty */
+};
+
+/* `count` > 0 elements, `stride` apart, as one part with as few levels as possible. */
+struct pgs_part pgs_part_of(const struct pgs_type *element, size_t count, ptrdiff_t stride);
+
+/* Zero it, add the pieces in order, then finish it. */
+struct pgs_builder {
+    struct pgs_layout *layout;
+    size_t capacity, size;
+    bool failed;
+};
+
+void pgs_builder_add(struct pgs_builder *builder, const struct pgs_type *element, ptrdiff_t offset,
+                     size_t count, ptrdiff_t stride);
+
+/* The caller releases type->layout, which is NULL after a failure (for lack of memory). */
+bool pgs_builder_finish(struct pgs_builder *builder, ptrdiff_t extent, struct pgs_type *type);
+
+/* Reads the recipe of a datatype from the host. The caller releases type->layout. `lasting` tells
+ * that the type is predefined, so its handle never comes to mean another. */
+bool pgs_type_decode(MPI_Datatype datatype, struct pgs_type *type, bool *lasting,
+                     struct pgs_error *error);
+
+#endif

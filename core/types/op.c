@@ -1,0 +1,85 @@
+/* The names and sizes that go with a descriptor. */
+#include "core/types/op.h"
+
+static const struct {
+    const char *name, *title;
+} colls[PGS_COLLS] = {
+    [PGS_BARRIER] = {"barrier", "Barrier"},
+    [PGS_BCAST] = {"bcast", "Bcast"},
+    [PGS_REDUCE] = {"reduce", "Reduce"},
+    [PGS_ALLREDUCE] = {"allreduce", "Allreduce"},
+    [PGS_GATHER] = {"gather", "Gather"},
+    [PGS_SCATTER] = {"scatter", "Scatter"},
+    [PGS_ALLGATHER] = {"allgather", "Allgather"},
+    [PGS_ALLTOALL] = {"alltoall", "Alltoall"},
+    [PGS_REDUCE_SCATTER_BLOCK] = {"reduce_scatter_block", "Reduce_scatter_block"},
+    [PGS_REDUCE_SCATTER] = {"reduce_scatter", "Reduce_scatter"},
+    [PGS_GATHERV] = {"gatherv", "Gatherv"},
+    [PGS_SCATTERV] = {"scatterv", "Scatterv"},
+    [PGS_ALLGATHERV] = {"allgatherv", "Allgatherv"},
+    [PGS_ALLTOALLV] = {"alltoallv", "Alltoallv"},
+};
+
+static const struct {
+    const char *name;
+    size_t size;
+} elems[PGS_ELEMS] = {
+    [PGS_ELEM_NONE] = {"bytes", 1},
+    [PGS_I8] = {"int8", 1},
+    [PGS_I16] = {"int16", 2},
+    [PGS_I32] = {"int32", 4},
+    [PGS_I64] = {"int64", 8},
+    [PGS_U8] = {"uint8", 1},
+    [PGS_U16] = {"uint16", 2},
+    [PGS_U32] = {"uint32", 4},
+    [PGS_U64] = {"uint64", 8},
+    [PGS_BOOL] = {"bool", 1},
+    [PGS_F16] = {"float16", 2},
+    [PGS_BF16] = {"bfloat16", 2},
+    [PGS_F32] = {"float32", 4},
+    [PGS_F64] = {"float64", 8},
+    [PGS_LONG_DOUBLE] = {"long double", sizeof(long double)},
+    [PGS_COMPLEX_F32] = {"complex64", 8},
+    [PGS_COMPLEX_F64] = {"complex128", 16},
+    [PGS_COMPLEX_LONG_DOUBLE] = {"long double complex", 2 * sizeof(long double)},
+};
+
+static const char *const operator_names[PGS_OPERATORS] = {
+    [PGS_OPERATOR_NONE] = "none",
+    [PGS_SUM] = "sum",
+    [PGS_PROD] = "product",
+    [PGS_MIN] = "min",
+    [PGS_MAX] = "max",
+    [PGS_AVG] = "average",
+    [PGS_BAND] = "bitwise and",
+    [PGS_BOR] = "bitwise or",
+    [PGS_BXOR] = "bitwise xor",
+    [PGS_LAND] = "logical and",
+    [PGS_LOR] = "logical or",
+    [PGS_LXOR] = "logical xor",
+};
+
+const char *pgs_coll_name(enum pgs_coll coll)
+{
+    return colls[coll].name;
+}
+
+const char *pgs_coll_title(enum pgs_coll coll)
+{
+    return colls[coll].title;
+}
+
+size_t pgs_elem_size(enum pgs_elem elem)
+{
+    return elems[elem].size;
+}
+
+const char *pgs_elem_name(enum pgs_elem elem)
+{
+    return elems[elem].name;
+}
+
+const char *pgs_operator_name(enum pgs_operator op)
+{
+    return operator_names[op];
+}

@@ -1,0 +1,84 @@
+/* The operation descriptor: one collective call, as a door hands it to the router. */
+#ifndef PGS_CORE_TYPES_OP_H
+#define PGS_CORE_TYPES_OP_H
+
+#include "core/types/buffer.h"
+#include "core/types/reduction.h"
+
+/* With the blocks of `send` and `recv` on n ranks; * means at the root only. */
+enum pgs_coll {
+    PGS_BARRIER,              /* 0   0 */
+    PGS_BCAST,                /* 1*  1, but 0 at the root */
+    PGS_REDUCE,               /* 1   1* */
+    PGS_ALLREDUCE,            /* 1   1 */
+    PGS_GATHER,               /* 1   n* */
+    PGS_SCATTER,              /* n*  1 */
+    PGS_ALLGATHER,            /* 1   n */
+    PGS_ALLTOALL,             /* n   n */
+    PGS_REDUCE_SCATTER_BLOCK, /* n   1 */
+    PGS_REDUCE_SCATTER,       /* n   1, with counts that all ranks know and no displacements */
+    PGS_GATHERV,
+    PGS_SCATTERV,
+    PGS_ALLGATHERV,
+    PGS_ALLTOALLV,
+    PGS_COLLS
+};
+
+#define PGS_NO_ROOT (-1)
+
+struct pgs_op {
+    /* Equal on all ranks: a path is chosen from these alone. */
+    enum pgs_coll coll;
+    int root;                       /* PGS_NO_ROOT when the collective has none */
+    struct pgs_reduction reduction; /* zero unless the collective reduces */
+    size_t bytes;                   /* of one block; see below */
+
+    /* This rank's own. */
+    bool in_place;
+    struct pgs_buffer send, recv;
+};
+
+/* `bytes` is the largest block in a reduce_scatter or allgatherv, and 0 in the other `v` forms.
+ *
+ * In place, `send` still describes the input and `recv` the output, but they share memory: a
+ * gather's `send` is this rank's block of `recv`, a scatter's `recv` is the root's block of `send`,
+ * and in the other collectives both have one base. The buffers of a reduction have no layout.
+ * A buffer with no blocks has no other valid member. */
+
+/* "allreduce", and "Allreduce" as MPI spells it. */
+const char *pgs_coll_name(enum pgs_coll coll);
+const char *pgs_coll_title(enum pgs_coll coll);
+
+#define PGS_COLL_BIT(coll) (1u << (coll))
+
+static inline bool pgs_coll_reduces(enum pgs_coll coll)
+{
+    return coll == PGS_REDUCE || coll == PGS_ALLREDUCE || coll == PGS_REDUCE_SCATTER_BLOCK ||
+           coll == PGS_REDUCE_SCATTER;
+}
+
+/* Whether the blocks may differ in size. */
+static inline bool pgs_coll_is_ragged(enum pgs_coll coll)
+{
+    return coll >= PGS_REDUCE_SCATTER;
+}
+
+/* Whether a sender has a separate block for each rank. */
+static inline bool pgs_coll_is_personalized(enum pgs_coll coll)
+{
+    return coll == PGS_SCATTER || coll == PGS_SCATTERV || coll == PGS_ALLTOALL ||
+           coll == PGS_ALLTOALLV || coll == PGS_REDUCE_SCATTER_BLOCK || coll == PGS_REDUCE_SCATTER;
+}
+
+/* Whether the root is the only sender, or the only receiver. */
+static inline bool pgs_coll_fans_out(enum pgs_coll coll)
+{
+    return coll == PGS_BCAST || coll == PGS_SCATTER || coll == PGS_SCATTERV;
+}
+
+static inline bool pgs_coll_fans_in(enum pgs_coll coll)
+{
+    return coll == PGS_REDUCE || coll == PGS_GATHER || coll == PGS_GATHERV;
+}
+
+#endif

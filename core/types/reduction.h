@@ -1,0 +1,56 @@
+/* The element types and operators that pgshim reduces itself. */
+#ifndef PGS_CORE_TYPES_REDUCTION_H
+#define PGS_CORE_TYPES_REDUCTION_H
+
+#include "core/base.h"
+
+enum pgs_elem {
+    PGS_ELEM_NONE,
+    PGS_I8,
+    PGS_I16,
+    PGS_I32,
+    PGS_I64,
+    PGS_U8,
+    PGS_U16,
+    PGS_U32,
+    PGS_U64,
+    PGS_BOOL,
+    PGS_F16,
+    PGS_BF16,
+    PGS_F32,
+    PGS_F64,
+    PGS_LONG_DOUBLE,
+    PGS_COMPLEX_F32,
+    PGS_COMPLEX_F64,
+    PGS_COMPLEX_LONG_DOUBLE,
+    PGS_ELEMS
+};
+
+enum pgs_operator {
+    PGS_OPERATOR_NONE,
+    PGS_SUM,
+    PGS_PROD,
+    PGS_MIN,
+    PGS_MAX,
+    PGS_AVG,
+    PGS_BAND,
+    PGS_BOR,
+    PGS_BXOR,
+    PGS_LAND,
+    PGS_LOR,
+    PGS_LXOR,
+    PGS_OPERATORS
+};
+
+struct pgs_reduction {
+    uint8_t elem; /* enum pgs_elem */
+    uint8_t op;   /* enum pgs_operator */
+};
+
+size_t pgs_elem_size(enum pgs_elem elem);
+
+/* "float32", "sum", ... */
+const char *pgs_elem_name(enum pgs_elem elem);
+const char *pgs_operator_name(enum pgs_operator op);
+
+#endif

@@ -1,0 +1,119 @@
+/* The choice of algorithm, for nodes far larger than any that the other tests can start. */
+#include <string.h>
+
+#include "algos/select/select.h"
+#include "tests/support/suite.h"
+
+static const int sizes[] = {1, 2, 3, 16, 17, 128, 1024};
+
+static struct pgs_facts node_of(int size, bool crowded)
+{
+    return (struct pgs_facts){.size = size,
+                              .nodes = 1,
+                              .most_per_node = size,
+                              .fewest_per_node = size,
+                              .crowded = crowded};
+}
+
+static struct pgs_op op_of(enum pgs_coll coll, size_t bytes)
+{
+    struct pgs_op op = {.coll = coll, .bytes = coll == PGS_BARRIER ? 0 : bytes};
+    if (pgs_coll_reduces(coll))
+        op.reduction = (struct pgs_reduction){PGS_F32, PGS_SUM};
+    return op;
+}
+
+static const char *choice(enum pgs_coll coll, size_t bytes, int size, bool crowded)
+{
+    struct pgs_op op = op_of(coll, bytes);
+    struct pgs_facts facts = node_of(size, crowded);
+    return pgs_select(&op, &facts)->name;
+}
+
+START_TEST(one_node_never_needs_the_host)
+{
+    struct pgs_facts facts = node_of(sizes[_i / 2], _i % 2);
+    for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
+        for (size_t bytes = 0; bytes < (size_t)1 << 36; bytes = bytes * 2 + 4) {
+            struct pgs_op op = op_of(coll, bytes);
+            const struct pgs_algorithm *algorithm = pgs_select(&op, &facts);
+            ck_assert_int_eq(algorithm->path, PGS_PATH_SHM);
+            ck_assert(algorithm->can_run(&op, &facts));
+        }
+}
+END_TEST
+
+START_TEST(a_large_node_avoids_quadratic_traffic)
+{
+    ck_assert_str_eq(choice(PGS_BARRIER, 0, 128, false), "tree");
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 128, false), "tree");
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 32 * PGS_KIB, 128, false), "split");
+    ck_assert_str_eq(choice(PGS_BCAST, PGS_MIB, 128, false), "relay");
+    ck_assert_str_eq(choice(PGS_BARRIER, 0, 128, true), "eager");
+}
+END_TEST
+
+START_TEST(a_site_may_choose_the_host_unless_the_answer_would_change)
+{
+    const struct pgs_rule all_to_host = {.colls = PGS_COLL_BIT(PGS_COLLS) - 1,
+                                         .max_ranks = 8,
+                                         .max_bytes = SIZE_MAX,
+                                         .algorithm = &pgs_algorithm_host};
+    struct pgs_facts facts = node_of(4, false);
+    struct pgs_op unsigned_max = {.coll = PGS_ALLREDUCE, .reduction = {PGS_U32, PGS_MAX}};
+    pgs_select_configure(&(struct pgs_policy){.site = {&all_to_host, 1}});
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 4, false), "host");
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 9, false), "eager");
+    ck_assert_int_eq(pgs_select(&unsigned_max, &facts)->path, PGS_PATH_SHM);
+
+    pgs_select_configure(&(struct pgs_policy){.site = {&all_to_host, 1}, .reproducible = true});
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 4, false), "eager");
+    ck_assert_str_eq(choice(PGS_BCAST, 8, 4, false), "host");
+    pgs_select_configure(&(struct pgs_policy){0});
+}
+END_TEST
+
+START_TEST(a_cpus_rules_come_after_the_sites)
+{
+    const struct pgs_rule relay = {.colls = PGS_COLL_BIT(PGS_BCAST),
+                                   .max_ranks = 8,
+                                   .max_bytes = 8,
+                                   .algorithm = pgs_algorithm_named("relay")};
+    struct pgs_rule stream = relay;
+    stream.max_bytes = 16;
+    stream.algorithm = pgs_algorithm_named("stream");
+    pgs_select_configure(&(struct pgs_policy){.site = {&relay, 1}, .cpu = {&stream, 1}});
+    ck_assert_str_eq(choice(PGS_BCAST, 8, 4, false), "relay");
+    ck_assert_str_eq(choice(PGS_BCAST, 16, 4, false), "stream");
+    ck_assert_str_eq(choice(PGS_BCAST, 32, 4, false), "eager");
+    pgs_select_configure(&(struct pgs_policy){0});
+}
+END_TEST
+
+START_TEST(every_call_has_a_pipeline_to_fall_back_on)
+{
+    struct pgs_facts facts = node_of(sizes[_i / 2], _i % 2);
+    pgs_select_configure(
+        &(struct pgs_policy){.forced = pgs_algorithm_named("direct"), .cpu = pgs_cpu_rules()});
+    for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
+        for (size_t bytes = 0; coll != PGS_BARRIER && bytes < PGS_MIB; bytes = bytes * 2 + 4) {
+            struct pgs_op op = op_of(coll, bytes);
+            const char *name = pgs_select_pipeline(&op, &facts)->name;
+            ck_assert_ptr_nonnull(strstr(pgs_coll_reduces(coll) ? "fold split" : "stream", name));
+        }
+    pgs_select_configure(&(struct pgs_policy){0});
+}
+END_TEST
+
+int main(void)
+{
+    Suite *suite = suite_create("select");
+    TCase *rules = test_case(suite, "rules");
+    tcase_add_loop_test(rules, one_node_never_needs_the_host, 0, 2 * PGS_COUNT_OF(sizes));
+    tcase_add_test(rules, a_large_node_avoids_quadratic_traffic);
+    tcase_add_test(rules, a_site_may_choose_the_host_unless_the_answer_would_change);
+    tcase_add_test(rules, a_cpus_rules_come_after_the_sites);
+    tcase_add_loop_test(rules, every_call_has_a_pipeline_to_fall_back_on, 2,
+                        2 * PGS_COUNT_OF(sizes));
+    return test_run(suite);
+}

@@ -1,0 +1,7 @@
+check_PROGRAMS += tests/core/shm/threads
+tests_core_shm_threads_LDADD = libengine.la $(UNIT_TEST_LIBS)
+tests_core_shm_threads_LDFLAGS = -Wl,--wrap=pgs_team_share,--wrap=pgs_team_all_agree \
+	-Wl,--wrap=pgs_memory_map,--wrap=__tsan_atomic32_store,--wrap=__tsan_atomic64_store
+
+TESTS += tests/core/shm/board.sh tests/core/shm/threads.sh
+EXTRA_DIST += tests/core/shm/board.pml tests/core/shm/board.sh tests/core/shm/threads.sh

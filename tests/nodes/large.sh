@@ -1,7 +1,0 @@
-#!/bin/bash
-# Messages over 2 GiB between nodes.
-# shellcheck source=tests/nodes/lib.sh
-. "$TEST_SRCDIR/tests/nodes/lib.sh"
-
-awk '/^MemAvailable/ { exit $2 < 5 * 1024 * 1024 }' /proc/meminfo || skip "needs 5 GiB of memory"
-run_across 2 block 2 TEST_RAGGED_PATH=multi-node CK_RUN_CASE=large "$TEST_BUILDDIR/tests/mpi/door"

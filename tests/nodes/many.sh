@@ -1,6 +1,0 @@
-#!/bin/bash
-# 64 ranks give right answers on uneven nodes.
-# shellcheck source=tests/nodes/lib.sh
-. "$TEST_SRCDIR/tests/nodes/lib.sh"
-
-run_across 6 round-robin 64 TEST_ROUNDS=1 "$TEST_BUILDDIR/tests/nodes/placements"

@@ -1,0 +1,15 @@
+#!/bin/bash
+# Failed requests, tight limits, fork, signals, other users and other jobs.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+survive=$TEST_BUILDDIR/tests/shim/faults/survive
+
+for case in requests limits signals private fork; do
+    run_suite 3 CK_RUN_CASE=$case "$survive"
+done
+(($(grep -c 'pgshim: report' "$output") == 1)) || fail_with_output "a child printed a report"
+run_suite 3 CK_RUN_CASE=copies PGSHIM_ALGORITHM=single-copy "$survive"
+
+output=$scratch/other run_suite 2 TEST_SEED=1000 "$TEST_BUILDDIR/tests/shim/mpi/differential" &
+run_suite 2 TEST_SEED=2000 "$TEST_BUILDDIR/tests/shim/mpi/differential"
+wait $!

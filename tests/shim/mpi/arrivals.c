@@ -1,0 +1,99 @@
+/* A host's barrier also takes in the messages that were sent before it, and programs rely on that.
+ * In each test rank 0 sends, and rank 1 polls just once after a barrier. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/shim/mpi/door.h"
+
+#define MESSAGES 8
+
+static int values[MESSAGES];
+
+/* Rank 1 comes last, so that it does not wait, which would turn the host. */
+static void meet(void)
+{
+    if (test_rank == 1)
+        usleep(20000);
+    const char *report = getenv("PGSHIM_REPORT");
+    if (report && *report)
+        ASSERT_PATH("MPI_Barrier", "shm", NULL, MPI_Barrier(MPI_COMM_WORLD));
+    else
+        MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void send_and_meet(void)
+{
+    if (test_rank < 2) /* a host connects its ranks on their first message */
+        MPI_Sendrecv(NULL, 0, MPI_INT, !test_rank, MESSAGES, NULL, 0, MPI_INT, !test_rank, MESSAGES,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    meet();
+    if (test_rank == 0)
+        usleep(5000); /* until rank 1 has surely left that barrier */
+    for (int tag = 0; test_rank == 0 && tag < MESSAGES; tag++)
+        MPI_Send(&tag, 1, MPI_INT, 1, tag, MPI_COMM_WORLD);
+    meet();
+}
+
+START_TEST(probing_until_a_miss_finds_every_message)
+{
+    send_and_meet();
+    int received = 0;
+    for (int found = test_rank == 1; found; received += found) {
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        if (found)
+            MPI_Recv(values, 1, MPI_INT, 0, received, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    ck_assert_int_eq(received, test_rank == 1 ? MESSAGES : 0);
+    meet();
+}
+END_TEST
+
+START_TEST(one_test_completes_the_receives)
+{
+    MPI_Request requests[MESSAGES];
+    MPI_Status statuses[MESSAGES];
+    int count = test_rank == 1 ? MESSAGES : 0;
+    int done = 0;
+    for (int tag = 0; tag < count; tag++)
+        MPI_Irecv(&values[tag], 1, MPI_INT, 0, tag, MPI_COMM_WORLD, &requests[tag]);
+    send_and_meet();
+    MPI_Testall(count, requests, &done, statuses);
+    ck_assert(done);
+    for (int tag = 0; tag < count; tag++)
+        ck_assert_int_eq(values[tag], tag);
+}
+END_TEST
+
+START_TEST(one_test_ends_an_exposure_epoch)
+{
+    MPI_Win window;
+    MPI_Group world, peer;
+    int done = 0;
+    MPI_Win_create(values, sizeof values, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_incl(world, 1, (int[]){!test_rank}, &peer);
+    if (test_rank == 0)
+        MPI_Win_start(peer, 0, window);
+    if (test_rank == 1)
+        MPI_Win_post(peer, 0, window);
+    meet();
+    if (test_rank == 0)
+        MPI_Win_complete(window);
+    meet();
+    if (test_rank == 1) {
+        MPI_Win_test(window, &done);
+        ck_assert(done);
+    }
+    MPI_Group_free(&peer);
+    MPI_Group_free(&world);
+    MPI_Win_free(&window);
+}
+END_TEST
+
+void add_arrival_cases(Suite *suite)
+{
+    TCase *tests = test_case(suite, "arrivals");
+    tcase_add_test(tests, probing_until_a_miss_finds_every_message);
+    tcase_add_test(tests, one_test_completes_the_receives);
+    tcase_add_test(tests, one_test_ends_an_exposure_epoch);
+}

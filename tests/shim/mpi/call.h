@@ -1,0 +1,46 @@
+/* Makes one collective call from a description, and checks every byte of its buffers against a
+ * result that each rank works out alone. */
+#ifndef PGS_TESTS_SHIM_MPI_CALL_H
+#define PGS_TESTS_SHIM_MPI_CALL_H
+
+#include "core/types/op.h"
+#include "tests/shim/mpi/side.h"
+
+struct call {
+    /* Equal on all ranks. */
+    enum pgs_coll coll;
+    MPI_Comm comm;
+    int root;
+    struct unit unit;
+    enum pgs_operator op;
+    int units; /* in a block; in the ragged forms, the most */
+    bool in_place;
+    uint64_t seed; /* of the data and the ragged sizes */
+
+    /* This rank's own. A reduction ignores the shapes; no memory means the heap. */
+    bool large; /* the `_c` form, where the host has one */
+    enum shape send_shape, recv_shape;
+    const struct memory *send_memory, *recv_memory;
+
+    /* What the report must show; NULL for anything. */
+    const char *path, *detail;
+};
+
+void call_check(const struct call *call);
+
+/* The same, but returns the error if MPI reports one. */
+int call_try(const struct call *call);
+
+/* Only the call, with buffers that are ready. */
+int call_invoke(const struct call *call, const struct side *send, const struct side *recv);
+
+/* As the report has it: "MPI_Allreduce", for the `_c` form too. */
+const char *call_name(const struct call *call);
+
+/* $TEST_PATH, by default "shm"; for the ragged forms $TEST_RAGGED_PATH if set. "any" gives NULL. */
+const char *expected_path(enum pgs_coll coll);
+
+/* A sum of ints on the expected path, with a new seed each time on this thread. */
+struct call call_of(enum pgs_coll coll, MPI_Comm comm, int units);
+
+#endif

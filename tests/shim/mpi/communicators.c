@@ -1,0 +1,195 @@
+/* Many communicators: at once, one after another, and on several threads. */
+#include <dirent.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/shim/mpi/door.h"
+
+struct usage {
+    long descriptors, mappings, shared_bytes, heap_bytes;
+};
+
+static struct usage usage_now(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    struct usage usage = {.heap_bytes = (long)(heap.uordblks + heap.hblkhd)};
+    DIR *descriptors = opendir("/proc/self/fd");
+    FILE *maps = fopen("/proc/self/maps", "r");
+    ck_assert(descriptors && maps);
+    while (readdir(descriptors))
+        usage.descriptors++;
+    for (char line[1024]; fgets(line, sizeof line, maps);) {
+        unsigned long start, end;
+        if (strstr(line, "memfd:pgshim") && sscanf(line, "%lx-%lx", &start, &end) == 2) {
+            usage.mappings++;
+            usage.shared_bytes += (long)(end - start);
+        }
+    }
+    closedir(descriptors);
+    (void)fclose(maps);
+    return usage;
+}
+
+static MPI_Comm new_used_comm(void)
+{
+    MPI_Comm comm;
+    int count = 1;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, comm);
+    ck_assert_int_eq(count, test_size);
+    return comm;
+}
+
+static void cycle(int times)
+{
+    for (int i = 0; i < times; i++) {
+        MPI_Comm comm = new_used_comm();
+        MPI_Comm_free(&comm);
+    }
+}
+
+START_TEST(memory_and_descriptors_stay_flat)
+{
+    enum {
+        LIVE = 1500
+    };
+    /* Case 0 runs under the default warm-up. In case 1 each communicator gets set up, which is
+     * slow. */
+    const int cycles = _i == 0 ? 10000 : 300;
+    const char *path = _i == 0 ? "host" : "shm";
+    static MPI_Comm live[LIVE];
+    cycle(1);
+    struct usage first = usage_now();
+    for (int i = 0; i < LIVE; i++)
+        live[i] = new_used_comm();
+    struct usage crowded = usage_now();
+    ck_assert_int_eq(crowded.mappings > first.mappings, _i == 1);
+    ck_assert_int_le(crowded.descriptors, first.descriptors + 4);
+    ck_assert_int_le(crowded.shared_bytes, test_size * (64L << 20));
+
+    for (int i = 0; i < LIVE; i++)
+        MPI_Comm_free(&live[i]);
+    cycle(20);
+    struct usage before = usage_now();
+    uint64_t calls = test_count("MPI_Allreduce", path, NULL);
+    cycle(cycles);
+    struct usage after = usage_now();
+    ck_assert_uint_eq(test_count("MPI_Allreduce", path, NULL), calls + cycles);
+    ck_assert_int_le(after.descriptors, before.descriptors);
+    ck_assert_int_le(after.shared_bytes, before.shared_bytes);
+    ck_assert_int_lt(after.heap_bytes - before.heap_bytes, 8 * cycles);
+}
+END_TEST
+
+/* Returns whether any of the barriers ran in shared memory. */
+static bool set_up_within(int barriers)
+{
+    uint64_t before = test_count("MPI_Barrier", "shm", NULL);
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    for (int i = 0; i < barriers; i++)
+        MPI_Barrier(comm);
+    MPI_Comm_free(&comm);
+    return test_count("MPI_Barrier", "shm", NULL) > before;
+}
+
+/* Runs with PGSHIM_WARMUP=2. */
+START_TEST(set_ups_that_never_pay_lengthen_the_warm_up)
+{
+    int tries = 0;
+    while (set_up_within(3))
+        ck_assert_int_lt(++tries, 200);
+    ck_assert_int_ge(tries, 3);
+    ck_assert(set_up_within(100));
+}
+END_TEST
+
+START_TEST(a_communicator_takes_at_most_a_mebibyte_per_rank)
+{
+    long before = usage_now().shared_bytes;
+    MPI_Comm comm = new_used_comm();
+    struct call call = call_of(PGS_ALLTOALL, comm, 100000);
+    call_check(&call);
+    long taken = usage_now().shared_bytes - before;
+    ck_assert(taken > 0 && taken <= test_size * (1L << 20));
+    MPI_Comm_free(&comm);
+}
+END_TEST
+
+/* The host gives a freed handle to the next communicator, here one of another size. */
+START_TEST(a_reused_handle_starts_afresh)
+{
+    for (int parts = 1; parts <= 2 * test_size; parts++) {
+        struct call call = call_of(PGS_ALLGATHER, MPI_COMM_NULL, 9);
+        MPI_Comm_split(MPI_COMM_WORLD, test_rank % (1 + parts % 3), -test_rank, &call.comm);
+        call_check(&call);
+        MPI_Comm_free(&call.comm);
+    }
+}
+END_TEST
+
+/* Rank 0 frees a communicator whose broadcast the others have not even begun to receive. */
+START_TEST(freeing_does_not_synchronize)
+{
+    struct call call = call_of(PGS_BCAST, new_used_comm(), 2);
+    int token = 0;
+    if (test_rank > 0)
+        MPI_Recv(&token, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    call_check(&call);
+    MPI_Comm_free(&call.comm);
+    for (int rank = 1; test_rank == 0 && rank < test_size; rank++)
+        MPI_Send(&token, 1, MPI_INT, rank, 0, MPI_COMM_WORLD);
+}
+END_TEST
+
+static void *use_own_communicators(void *parent)
+{
+    for (int round = 0; round < 4; round++) {
+        MPI_Comm comm;
+        MPI_Comm_dup(*(MPI_Comm *)parent, &comm);
+        for (int i = 0; i < 3 * PGS_COLLS; i++) {
+            struct call call = call_of(i % PGS_COLLS, comm, i % 3 ? 6 * (i % 9) : 30000);
+            call.send_shape = (i + test_rank) % SHAPES;
+            call.root = i % test_size;
+            if (round % 2)
+                call.send_memory = call.recv_memory = &mpi_memory;
+            call_check(&call);
+        }
+        MPI_Comm_free(&comm);
+    }
+    return NULL;
+}
+
+START_TEST(threads_set_up_and_use_communicators_at_once)
+{
+    enum {
+        THREADS = 4
+    };
+    pthread_t threads[THREADS];
+    MPI_Comm parents[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        MPI_Comm_dup(MPI_COMM_WORLD, &parents[i]);
+    for (int i = 0; i < THREADS; i++) {
+        MPI_Comm *parent = &parents[(i + test_rank) % THREADS];
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, use_own_communicators, parent), 0);
+    }
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 0; i < THREADS; i++)
+        MPI_Comm_free(&parents[i]);
+}
+END_TEST
+
+void add_communicator_cases(Suite *suite)
+{
+    tcase_add_loop_test(test_case(suite, "flat"), memory_and_descriptors_stay_flat, 0, 1);
+    tcase_add_loop_test(test_case(suite, "flat-warm"), memory_and_descriptors_stay_flat, 1, 2);
+    tcase_add_test(test_case(suite, "back-off"), set_ups_that_never_pay_lengthen_the_warm_up);
+    TCase *lifetime = test_case(suite, "lifetime");
+    tcase_add_test(lifetime, a_communicator_takes_at_most_a_mebibyte_per_rank);
+    tcase_add_test(lifetime, a_reused_handle_starts_afresh);
+    tcase_add_test(lifetime, freeing_does_not_synchronize);
+    tcase_add_test(test_case(suite, "threads"), threads_set_up_and_use_communicators_at_once);
+}

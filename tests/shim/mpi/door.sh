@@ -1,0 +1,30 @@
+#!/bin/bash
+# The MPI door's promises beyond right answers.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+
+# run_case NAME RANKS [NAME=VALUE...]
+run_case() {
+    run_suite "$2" "CK_RUN_CASE=$1" "${@:3}" "$TEST_BUILDDIR/tests/shim/mpi/door"
+}
+
+for ranks in 2 4; do
+    run_case reported $ranks
+    run_case direct $ranks
+    run_case passed-on $ranks
+    run_case arrivals $ranks
+    run_case lifetime $ranks
+    run_case threads $ranks TEST_THREADS=1
+done
+run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host
+run_case same-bits 4
+run_case flat-warm 2
+run_case back-off 2 PGSHIM_WARMUP=2
+
+# An empty setting is the default, under which a new communicator starts on the host.
+run_case same-bits 4 PGSHIM_WARMUP= PGSHIM_REPRODUCIBLE=1
+run_case flat 2 PGSHIM_WARMUP=
+run_case warm-up 3 PGSHIM_WARMUP=
+for ranks in 1 2 3; do
+    run_case host-bugs $ranks PGSHIM_WARMUP=
+done

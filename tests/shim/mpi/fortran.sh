@@ -1,0 +1,67 @@
+#!/bin/bash
+# Fortran's three bindings give the right answers, and their calls reach pgshim.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+[ -n "${TEST_MPIFC:-}" ] || skip "configure found no Fortran compiler for this MPI (Debian: gfortran)"
+cd "$scratch" || fail "no scratch directory"
+
+# compile BINDING ARGUMENT...: mpif.h declares nothing, so calls differ in their buffers' types.
+compile() {
+    local compiler
+    read -ra compiler <<<"$TEST_MPIFC"
+    succeeds "${compiler[@]}" -w -fallow-argument-mismatch "-D$1" \
+        "$TEST_SRCDIR/tests/shim/mpi/fortran.F90" "${@:2}"
+}
+
+check_report() {
+    local call
+    output_has 'all answers are right'
+    for call in Barrier Bcast Reduce Allreduce Alltoall Allgatherv Reduce_scatter; do
+        output_has "^pgshim: MPI_$call +shm "
+    done
+    for call in Alltoallw Ialltoallw Irecv Wait{,all,any,some} Test{,all,any,some} Cancel Probe \
+        Mprobe Startall Request_free Win_allocate Put; do
+        output_has "^pgshim: MPI_$call +host "
+    done
+}
+
+# A build with CUDA has the stand-in for its driver.
+standins=$TEST_BUILDDIR/tests/gpu/standin/.libs
+device=()
+[ ! -e "$standins/libcuda.so.1" ] || device=(-DDEVICE "$standins/libcuda.so.1" "-Wl,-rpath,$standins")
+
+for binding in ${TEST_BINDINGS:-MPIF_H USE_MPI USE_F08}; do
+    compile "$binding" "${device[@]}" -o program
+    run_suite 3 ./program
+    check_report
+    ((${#device[@]} == 0)) || output_has '^pgshim: MPI_Allreduce +shm .* staged \(3\)'
+done
+
+# Each interposed call that the host has a function of mpi_f08 for needs one of pgshim's too. (Those
+# that take a buffer have other names on MPICH, and call C.)
+exported() {
+    nm -D --defined-only "$@" | awk '{ print tolower($3) }' | sort -u
+}
+mapfile -t libraries < <(ldd program | awk '/libmpi/ { print $3 }')
+exported "$TEST_LIBRARY" >ours
+sed -n '/^mpi_/s/$/_f08_/p' ours | sort | comm -12 - <(exported "${libraries[@]}") >needed
+[[ $binding != USE_F08 || -s needed ]] || fail "found none of the host's functions"
+[ -z "$(comm -23 needed ours)" ] || fail "pgshim lacks $(comm -23 needed ours)"
+
+# Without a report, and with CPUs to spare, the entry points take their short way.
+succeeds run_preloaded 2 PGSHIM_POLITE=off ./program
+output_has 'all answers are right'
+
+# Loaded privately, as a Python extension is, the code has its own MPI_IN_PLACE.
+compile "$binding" -shared -fPIC -o extension.so
+cat >loader.c <<'END'
+#include <dlfcn.h>
+int main(int argc, char **argv)
+{
+    int (*run)(int, char **) = dlsym(dlopen("./extension.so", RTLD_NOW | RTLD_LOCAL), "main");
+    return run(argc, argv);
+}
+END
+cc loader.c -o loader -ldl
+run_suite 2 ./loader
+check_report

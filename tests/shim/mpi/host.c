@@ -1,0 +1,145 @@
+/* What must go to the host, and what must not because hosts get it wrong. */
+#include "tests/shim/mpi/door.h"
+
+#define WORLD MPI_COMM_WORLD
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
+static void append_digit(void *in, void *in_out, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int i = 0; i < *count; i++) {
+        int *later = (int *)in_out + i, scale = 10;
+        while (scale <= *later)
+            scale *= 10;
+        *later += ((int *)in)[i] * scale;
+    }
+}
+
+START_TEST(a_user_op_goes_to_the_host)
+{
+    MPI_Op op;
+    int digit = test_rank + 1, number, expected = 0;
+    MPI_Op_create(append_digit, false, &op);
+    ASSERT_PATH("MPI_Allreduce", "host", NULL,
+                MPI_Allreduce(&digit, &number, 1, MPI_INT, op, WORLD));
+    for (int rank = 0; rank < test_size; rank++)
+        expected = 10 * expected + rank + 1;
+    ck_assert_int_eq(number, expected);
+    MPI_Op_free(&op);
+}
+END_TEST
+
+START_TEST(maxloc_goes_to_the_host)
+{
+    struct {
+        double value;
+        int rank;
+    } best = {test_rank == 1 ? 9 : 2, test_rank};
+    ASSERT_PATH("MPI_Allreduce", "host", NULL,
+                MPI_Allreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MAXLOC, WORLD));
+    ck_assert(best.value == 9 && best.rank == 1);
+}
+END_TEST
+
+START_TEST(an_intercommunicator_goes_to_the_host)
+{
+    MPI_Comm half, both;
+    int one = 1, others, expected;
+    MPI_Comm_split(WORLD, test_rank % 2, 0, &half);
+    MPI_Intercomm_create(half, 0, WORLD, 1 - test_rank % 2, 0, &both);
+    MPI_Comm_remote_size(both, &expected);
+    ASSERT_PATH("MPI_Allreduce", "host", NULL,
+                MPI_Allreduce(&one, &others, 1, MPI_INT, MPI_SUM, both));
+    ck_assert_int_eq(others, expected);
+    MPI_Comm_free(&both);
+    MPI_Comm_free(&half);
+}
+END_TEST
+
+/* As the first call on a new communicator, which is cold under the default settings. */
+static void check_first_call(struct call call)
+{
+    MPI_Comm_dup(WORLD, &call.comm);
+    call.path = NULL;
+    call_check(&call);
+    MPI_Comm_free(&call.comm);
+}
+
+START_TEST(min_and_max_of_unsigned_types)
+{
+    static const enum pgs_coll colls[] = {PGS_REDUCE, PGS_ALLREDUCE, PGS_REDUCE_SCATTER_BLOCK,
+                                          PGS_REDUCE_SCATTER};
+    struct call call = call_of(colls[_i], WORLD, 20);
+    for (int index = 0; index < UNIT_COUNT; index++) {
+        call.unit = unit_at(index);
+        for (call.op = PGS_MIN; call.op <= PGS_MAX; call.op++)
+            if (call.unit.elem >= PGS_U8 && call.unit.elem <= PGS_U64 &&
+                call.unit.ops & 1U << call.op)
+                check_first_call(call);
+    }
+}
+END_TEST
+
+START_TEST(reduce_in_place_at_another_root)
+{
+    for (int units = 500; units < 40000; units = units * 3 / 2) {
+        struct call call = call_of(PGS_REDUCE, WORLD, units);
+        call.in_place = true;
+        call.root = test_size - 1;
+        check_first_call(call);
+    }
+}
+END_TEST
+
+START_TEST(ragged_reduce_scatter_in_place)
+{
+    for (int round = 0; round < 24; round++) {
+        struct call call = call_of(PGS_REDUCE_SCATTER, WORLD, round % 2 ? 200000 : 100);
+        call.in_place = true;
+        check_first_call(call);
+    }
+}
+END_TEST
+
+START_TEST(displacements_on_one_rank)
+{
+    int in = 5, out[3] = {0}, one = 1, at = 2;
+    MPI_Datatype type = MPI_INT;
+    MPI_Comm alone;
+    MPI_Comm_dup(MPI_COMM_SELF, &alone);
+    MPI_Allgatherv(&in, 1, type, out, &one, &at, type, alone);
+    ck_assert(out[0] == 0 && out[1] == 0 && out[2] == 5);
+#ifndef OPEN_MPI /* MPI_Alltoallw is always the host's, and Open MPI 4.1 misplaces this block */
+    int wide[8] = {0}, bytes_at = sizeof in, zero = 0;
+    MPI_Alltoallw(&in, &one, &zero, &type, wide, &one, &bytes_at, &type, alone);
+    ck_assert(wide[1] == 5 && wide[4] == 0);
+#endif
+    MPI_Comm_free(&alone);
+}
+END_TEST
+
+START_TEST(a_communicator_warms_up)
+{
+    struct call call = call_of(PGS_ALLREDUCE, WORLD, 2);
+    MPI_Comm_dup(WORLD, &call.comm);
+    for (int calls = 0; calls <= 100; calls++, call.seed++) {
+        call.path = calls == 0 ? "host" : calls == 100 ? expected_path(call.coll) : NULL;
+        call_check(&call);
+    }
+    MPI_Comm_free(&call.comm);
+}
+END_TEST
+
+void add_host_cases(Suite *suite)
+{
+    TCase *passed = test_case(suite, "passed-on");
+    tcase_add_test(passed, a_user_op_goes_to_the_host);
+    tcase_add_test(passed, maxloc_goes_to_the_host);
+    tcase_add_test(passed, an_intercommunicator_goes_to_the_host);
+    TCase *bugs = test_case(suite, "host-bugs");
+    tcase_add_loop_test(bugs, min_and_max_of_unsigned_types, 0, 4);
+    tcase_add_test(bugs, reduce_in_place_at_another_root);
+    tcase_add_test(bugs, ragged_reduce_scatter_in_place);
+    tcase_add_test(bugs, displacements_on_one_rank);
+    tcase_add_test(test_case(suite, "warm-up"), a_communicator_warms_up);
+}

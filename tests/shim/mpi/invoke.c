@@ -1,0 +1,97 @@
+/* From a description to the MPI function. */
+#include "tests/shim/mpi/call.h"
+
+#if MPI_VERSION >= 4
+#define FORM(name, plain, wide) (call->large ? MPI_##name##_c wide : MPI_##name plain)
+#else
+#define FORM(name, plain, wide) MPI_##name plain
+#endif
+#define EITHER(name, ...) FORM(name, (__VA_ARGS__), (__VA_ARGS__))
+
+/* A side's arguments when its blocks are even, and when they are ragged. */
+#define EVEN(side) (side)->counts[0], (side)->datatype
+#define USED(side, array) ((side)->blocks ? (side)->array : NULL)
+#define RAGGED(side) USED(side, counts), USED(side, displs), (side)->datatype
+#define WIDE(side) USED(side, wide_counts), USED(side, wide_displs), (side)->datatype
+
+const char *call_name(const struct call *call)
+{
+    static const char *const names[PGS_COLLS] = {
+        [PGS_BARRIER] = "MPI_Barrier",
+        [PGS_BCAST] = "MPI_Bcast",
+        [PGS_REDUCE] = "MPI_Reduce",
+        [PGS_ALLREDUCE] = "MPI_Allreduce",
+        [PGS_GATHER] = "MPI_Gather",
+        [PGS_SCATTER] = "MPI_Scatter",
+        [PGS_ALLGATHER] = "MPI_Allgather",
+        [PGS_ALLTOALL] = "MPI_Alltoall",
+        [PGS_REDUCE_SCATTER_BLOCK] = "MPI_Reduce_scatter_block",
+        [PGS_REDUCE_SCATTER] = "MPI_Reduce_scatter",
+        [PGS_GATHERV] = "MPI_Gatherv",
+        [PGS_SCATTERV] = "MPI_Scatterv",
+        [PGS_ALLGATHERV] = "MPI_Allgatherv",
+        [PGS_ALLTOALLV] = "MPI_Alltoallv",
+    };
+    return names[call->coll];
+}
+
+static int invoke_reduction(const struct call *call, const void *in, void *out,
+                            const struct side *input)
+{
+    MPI_Datatype type = input->datatype;
+    MPI_Op op = op_handle(call->op);
+    int count = input->counts[0];
+    switch (call->coll) {
+    case PGS_REDUCE:
+        return EITHER(Reduce, in, out, count, type, op, call->root, call->comm);
+    case PGS_ALLREDUCE:
+        return EITHER(Allreduce, in, out, count, type, op, call->comm);
+    case PGS_REDUCE_SCATTER_BLOCK:
+        return EITHER(Reduce_scatter_block, in, out, count, type, op, call->comm);
+    default:
+        return FORM(Reduce_scatter, (in, out, input->counts, type, op, call->comm),
+                    (in, out, input->wide_counts, type, op, call->comm));
+    }
+}
+
+int call_invoke(const struct call *call, const struct side *send, const struct side *recv)
+{
+    const void *in = send->blocks ? send->base : MPI_IN_PLACE;
+    void *out = recv->blocks ? recv->base : MPI_IN_PLACE;
+    if (pgs_coll_fans_out(call->coll) && !send->blocks)
+        in = NULL;
+    if (pgs_coll_fans_in(call->coll) && !recv->blocks)
+        out = NULL;
+    const struct side *only = send->blocks ? send : recv;
+    MPI_Comm comm = call->comm;
+    int root = call->root;
+
+    switch (call->coll) {
+    case PGS_BARRIER:
+        return MPI_Barrier(comm);
+    case PGS_BCAST:
+        return EITHER(Bcast, only->base, EVEN(only), root, comm);
+    case PGS_GATHER:
+        return EITHER(Gather, in, EVEN(send), out, EVEN(recv), root, comm);
+    case PGS_SCATTER:
+        return EITHER(Scatter, in, EVEN(send), out, EVEN(recv), root, comm);
+    case PGS_ALLGATHER:
+        return EITHER(Allgather, in, EVEN(send), out, EVEN(recv), comm);
+    case PGS_ALLTOALL:
+        return EITHER(Alltoall, in, EVEN(send), out, EVEN(recv), comm);
+    case PGS_GATHERV:
+        return FORM(Gatherv, (in, EVEN(send), out, RAGGED(recv), root, comm),
+                    (in, EVEN(send), out, WIDE(recv), root, comm));
+    case PGS_SCATTERV:
+        return FORM(Scatterv, (in, RAGGED(send), out, EVEN(recv), root, comm),
+                    (in, WIDE(send), out, EVEN(recv), root, comm));
+    case PGS_ALLGATHERV:
+        return FORM(Allgatherv, (in, EVEN(send), out, RAGGED(recv), comm),
+                    (in, EVEN(send), out, WIDE(recv), comm));
+    case PGS_ALLTOALLV:
+        return FORM(Alltoallv, (in, RAGGED(send), out, RAGGED(recv), comm),
+                    (in, WIDE(send), out, WIDE(recv), comm));
+    default:
+        return invoke_reduction(call, in, out, only);
+    }
+}

@@ -1,0 +1,8 @@
+#!/bin/bash
+# Two ranks on one CPU, with no setting: no way of waiting burns the core.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+
+cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+succeeds run_preloaded 2 TEST_PATH=any CK_RUN_CASE=polite taskset -c "$cpu" "$TEST_BUILDDIR/tests/shim/mpi/door"
+grep 'of the CPU' "$output"

@@ -1,0 +1,203 @@
+/* Device buffers and streams, on a real GPU or on the stand-in driver. TEST_PATH=nccl expects
+ * NCCL wherever pgshim runs the collective itself. */
+#include <stdlib.h>
+
+#include "tests/gpu/device.h"
+#include "tests/shim/pg/support.h"
+
+#define COUNT 70000 /* ints in one block */
+#define BYTES (COUNT * sizeof(int))
+
+static CUstream stream;
+static int *pinned; /* room for one block of each rank */
+
+static CUdeviceptr address(const void *memory)
+{
+    return (CUdeviceptr)(uintptr_t)memory;
+}
+
+/* Zeroed at once; holds `value` only when the stream has got that far. */
+static int *queue_filling(enum device_kind kind, int blocks, int value)
+{
+    size_t count = (size_t)blocks * COUNT;
+    int *buffer = device_alloc(kind, count * sizeof(int));
+    memset(pinned, 0, count * sizeof(int));
+    device_copy(buffer, pinned, count * sizeof(int));
+    for (size_t i = 0; i < count; i++)
+        pinned[i] = value;
+    DRIVER_OK(cuMemcpyAsync, address(buffer), address(pinned), count * sizeof(int), stream);
+    return buffer;
+}
+
+static void expect_block(const int *block, int value)
+{
+    static int seen[COUNT];
+    device_copy(seen, block, BYTES);
+    for (size_t i = 0; i < COUNT; i++)
+        ck_assert_msg(seen[i] == value, "element %zu is %d, not %d", i, seen[i], value);
+}
+
+static bool over_nccl(bool asynchronous)
+{
+    const char *path = expected_path(asynchronous);
+    return path && strcmp(path, "nccl") == 0;
+}
+
+#define ASSERT_DEVICE_PATH(call, asynchronous, statement)                                     \
+    ASSERT_PATH(call, expected_path(asynchronous), over_nccl(asynchronous) ? NULL : "staged", \
+                statement)
+
+GROUP_TEST(collectives_follow_the_stream, on_fresh_group)
+{
+    OK(pg_group_set_stream(group, stream));
+    for (int asynchronous = 0; asynchronous < 2; asynchronous++) {
+        pg_work *work = NULL;
+        pg_work **handle = asynchronous ? &work : NULL;
+        int *out = device_alloc(ON_DEVICE, (size_t)size * BYTES);
+        int *in = queue_filling(ON_DEVICE, size, rank + 1);
+        ASSERT_DEVICE_PATH("pg_alltoall", asynchronous, {
+            OK(pg_alltoall(group, in, out, COUNT, PG_INT32, handle));
+            finish(work);
+        });
+        for (int from = 0; from < size; from++)
+            expect_block(out + (size_t)from * COUNT, from + 1);
+
+        int *own = in + (size_t)rank * COUNT;
+        ASSERT_DEVICE_PATH("pg_reduce_scatter", asynchronous, {
+            OK(pg_reduce_scatter(group, in, own, COUNT, PG_INT32, PG_SUM, handle));
+            finish(work);
+        });
+        expect_block(own, size * (size + 1) / 2);
+        device_free(ON_DEVICE, in);
+
+        /* What the stream still has to write must not land on top of the result. */
+        in = queue_filling(ON_DEVICE, 1, 10 + rank);
+        ASSERT_DEVICE_PATH("pg_broadcast", asynchronous, {
+            OK(pg_broadcast(group, in, COUNT, PG_INT32, 1, handle));
+            finish(work);
+        });
+        DRIVER_OK(cuStreamSynchronize, stream);
+        expect_block(in, 11);
+        device_free(ON_DEVICE, in);
+        device_free(ON_DEVICE, out);
+    }
+}
+
+GROUP_TEST(host_and_device_mix, on_fresh_group)
+{
+    enum device_kind kind = rank == 0 ? IN_PINNED : ON_DEVICE;
+    OK(pg_group_set_stream(group, stream));
+    for (int asynchronous = 0; asynchronous < 2; asynchronous++) {
+        pg_work *work = NULL;
+        int *values = queue_filling(kind, 1, 3 * size);
+        OK(pg_allreduce(group, values, values, COUNT, PG_INT32, PG_AVG,
+                        asynchronous ? &work : NULL));
+        finish(work);
+        expect_block(values, 3 * size);
+        device_free(kind, values);
+    }
+}
+
+/* The host message is sent later, and must not overtake the one that waits for the stream. */
+GROUP_TEST(messages_keep_their_order, on_fresh_group)
+{
+    int next = (rank + 1) % size;
+    int previous = (rank + size - 1) % size;
+    pg_work *sends[2];
+    pg_envelope envelope;
+    int *out = device_alloc(ON_DEVICE, BYTES);
+    int *in = queue_filling(ON_DEVICE, 1, rank + 1);
+    OK(pg_group_set_stream(group, stream));
+    OK(pg_isend(group, in, COUNT, PG_INT32, next, 0, &sends[0]));
+    OK(pg_group_set_stream(group, NULL));
+    const int small = -5;
+    OK(pg_isend(group, &small, 1, PG_INT32, next, 0, &sends[1]));
+
+    ASSERT_PATH("pg_recv", "host", "staged",
+                OK(pg_recv(group, out, COUNT, PG_INT32, PG_ANY_SOURCE, 0, &envelope)));
+    ck_assert(envelope.source == previous && envelope.count == COUNT);
+    expect_block(out, previous + 1);
+
+    int first_two[2];
+    pg_work *receive;
+    OK(pg_irecv(group, out, COUNT, PG_INT32, previous, PG_ANY_TAG, &receive));
+    finish(receive);
+    device_copy(first_two, out, sizeof first_two);
+    ck_assert(first_two[0] == -5 && first_two[1] == previous + 1);
+    finish(sends[0]);
+    finish(sends[1]);
+
+    OK(pg_sendrecv(group, in, COUNT, next, 1, in, COUNT, previous, 1, PG_INT32, NULL));
+    expect_block(in, previous + 1);
+    device_free(ON_DEVICE, in);
+    device_free(ON_DEVICE, out);
+}
+
+/* The stream stands still until this thread lets it go, so a call that blocked would hang. */
+GROUP_TEST(nothing_blocks_the_caller, on_fresh_group)
+{
+    void *word;
+    DRIVER_OK(cuMemHostAlloc, &word, sizeof(uint32_t), CU_MEMHOSTALLOC_DEVICEMAP);
+    uint32_t *go = word;
+    CUdeviceptr go_on_device;
+    *go = 0;
+    DRIVER_OK(cuMemHostGetDevicePointer, &go_on_device, go, 0);
+    CUstream reader;
+    DRIVER_OK(cuStreamCreate, &reader, CU_STREAM_NON_BLOCKING);
+    int *result = device_alloc(IN_PINNED, BYTES);
+    int *values = queue_filling(ON_DEVICE, 1, 1);
+    DRIVER_OK(cuStreamWaitValue32, stream, go_on_device, 1, CU_STREAM_WAIT_VALUE_GEQ);
+
+    pg_work *work;
+    OK(pg_group_set_stream(group, stream));
+    OK(pg_allreduce(group, values, values, COUNT, PG_INT32, PG_SUM, &work));
+    RETURNS(PG_ERR_TIMEOUT, "waiting for the device", pg_work_wait_for(work, 0.01));
+    OK(pg_work_wait_stream(work, reader));
+    DRIVER_OK(cuMemcpyAsync, address(result), address(values), BYTES, reader);
+    __atomic_store_n(go, 1, __ATOMIC_RELEASE);
+    DRIVER_OK(cuStreamSynchronize, reader);
+    expect_block(result, size);
+
+    finish(work);
+    DRIVER_OK(cuStreamDestroy, reader);
+    device_free(ON_DEVICE, values);
+    device_free(IN_PINNED, result);
+    DRIVER_OK(cuMemFreeHost, word);
+}
+
+GROUP_TEST(a_failure_reaches_every_rank, on_fresh_group)
+{
+    int *values = device_alloc(ON_DEVICE, BYTES);
+    pg_work *work;
+    if (rank == 0)
+        device_fail("cuEventRecord", 1);
+    pg_status status = pg_allreduce(group, values, values, COUNT, PG_INT32, PG_MAX, &work);
+    RETURNS(rank == 0 ? PG_ERR_DEVICE : PG_ERR_PEER, rank == 0 ? "cuEventRecord" : "rank",
+            work ? pg_work_wait(work) : status);
+    pg_work_free(work);
+    OK(pg_group_destroy(group));
+    group = NULL;
+    device_free(ON_DEVICE, values);
+}
+
+static Suite *make_suite(void)
+{
+    device_use(test_rank);
+    DRIVER_OK(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+    pinned = device_alloc(IN_PINNED, (size_t)test_size * BYTES);
+    Suite *suite = suite_create("pg on devices");
+    TCase *tests = test_case(suite, "collectives");
+    tcase_add_test(tests, collectives_follow_the_stream);
+    tcase_add_test(tests, host_and_device_mix);
+    if (threaded)
+        tcase_add_test(tests, nothing_blocks_the_caller);
+    if (device_is_standin())
+        tcase_add_test(tests, a_failure_reaches_every_rank);
+    tcase_add_test(test_case(suite, "messages"), messages_keep_their_order);
+    return suite;
+}
+
+int main(void)
+{
+    return run_pg_suite(make_suite);
+}

@@ -1,0 +1,178 @@
+/* The ways to start and end the library. Each needs a process of its own, so the argument picks
+ * one. The script checks that nothing is printed. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/shim/pg/support.h"
+
+static void expect_closed(void)
+{
+    pg_work *work;
+    int value;
+    ck_assert(!pg_is_initialized() && !pg_world() && pg_max_tag() == -1);
+    ck_assert(pg_rank(group) == PG_NO_RANK && pg_size(group) == 0);
+    RETURNS(PG_ERR_STATE, "pg_init",
+            pg_allreduce(group, &value, &value, 1, PG_INT32, PG_SUM, NULL));
+    RETURNS(PG_ERR_STATE, "pg_init", pg_irecv(group, &value, 1, PG_INT32, 0, 0, &work));
+    RETURNS(PG_ERR_STATE, "pg_init", pg_group_destroy(group));
+    RETURNS(PG_ERR_STATE, "pg_init", pg_progress());
+}
+
+static void start_and_use(void)
+{
+    int ranks = 1;
+    OK(pg_init());
+    group = pg_world();
+    OK(pg_allreduce(group, &ranks, &ranks, 1, PG_INT32, PG_SUM, NULL));
+    ck_assert(pg_is_initialized() && ranks == pg_size(group));
+}
+
+static void pg_owns_mpi(void)
+{
+    char version[32];
+    void *early;
+    void *late;
+    snprintf(version, sizeof version, "%d.%d.%d", PG_VERSION_MAJOR, PG_VERSION_MINOR,
+             PG_VERSION_PATCH);
+    ck_assert_str_eq(pg_version(), version);
+    ck_assert(strstr(pg_host_version(), "MPI") && pg_host_state() == PG_MPI_NOT_STARTED);
+    expect_closed();
+    RETURNS(PG_ERR_STATE, "more often", pg_finalize());
+    OK(pg_alloc(0, &early));
+
+    start_and_use();
+    start_and_use();
+    ck_assert(isinf(pg_group_timeout(group)));
+    OK(pg_alloc(1 << 20, &late));
+    OK(pg_finalize());
+    OK(pg_barrier(group, NULL));
+    ck_assert(pg_host_state() == PG_MPI_RUNNING);
+    OK(pg_finalize());
+    ck_assert(pg_host_state() == PG_MPI_ENDED);
+    expect_closed();
+    RETURNS(PG_ERR_STATE, "a second time", pg_init());
+    memset(late, 1, 1 << 20);
+    pg_free(early);
+    pg_free(late);
+}
+
+/* Each of these two can be one rank of a job whose other rank runs the other. */
+static void only_pg_init(void)
+{
+    start_and_use();
+    OK(pg_finalize());
+}
+
+static void mpi_init_first(void)
+{
+    MPI_Init(NULL, NULL);
+    only_pg_init();
+    MPI_Finalize();
+}
+
+static void program_owns_mpi(void)
+{
+    int level;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    for (int round = 0; round < 3; round++) {
+        expect_closed();
+        start_and_use();
+        ck_assert(pg_group_has_progress_thread(group));
+        OK(pg_finalize());
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+}
+
+/* As when a Python program has not loaded pgshim by the time that mpi4py starts MPI. */
+static void mpi_starts_and_ends_unseen(void)
+{
+    int level;
+    int value;
+    pg_work *work;
+    PMPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    start_and_use();
+    OK(pg_irecv(group, &value, 1, PG_INT32, PG_ANY_SOURCE, 0, &work));
+    PMPI_Finalize();
+    expect_closed();
+    RETURNS(PG_ERR_CANCELLED, "destroyed", pg_work_wait(work));
+    pg_work_free(work);
+    OK(pg_finalize());
+}
+
+/* More than a host has communicators; and none finds the message that the first never took. */
+static void many_groups(void)
+{
+    pg_group *made;
+    start_and_use();
+    int me = pg_rank(group);
+    for (int round = 0; round < 2200; round++) {
+        OK(pg_group_create(group, &me, 1, NULL, &made));
+        OK(pg_group_destroy(made));
+    }
+    for (int round = 0; round < 40; round++) {
+        OK(pg_group_split(group, 0, 0, NULL, &made));
+        int peer = 1 - pg_rank(made);
+        int received;
+        OK(pg_sendrecv(made, &round, 1, peer, 0, &received, 1, peer, PG_ANY_TAG, PG_INT32, NULL));
+        ck_assert_int_eq(received, round);
+        if (round == 0)
+            OK(pg_send(made, &round, 1, PG_INT32, peer, 0));
+        OK(pg_group_destroy(made));
+    }
+    OK(pg_finalize());
+}
+
+static void unjoined_work(void)
+{
+    pg_work *work = NULL;
+    start_and_use();
+    if (pg_rank(group) == 0)
+        OK(pg_broadcast(group, &size, 1, PG_INT32, 1, &work));
+    pg_work_free(work);
+    OK(pg_finalize());
+}
+
+static void timeout_from_setting(void)
+{
+    start_and_use();
+    ck_assert_double_eq(pg_group_timeout(group), 60);
+    OK(pg_finalize());
+}
+
+static void bad_setting(void)
+{
+    RETURNS(PG_ERR_INVALID, "PGSHIM_CHUNK", pg_init());
+    expect_closed();
+}
+
+static void thread_without_threads(void)
+{
+    MPI_Init(NULL, NULL);
+    RETURNS(PG_ERR_INVALID, "MPI_THREAD_MULTIPLE", pg_init());
+    expect_closed();
+    MPI_Finalize();
+}
+
+int main(int argc, char **argv)
+{
+#define STORY(name) \
+    {               \
+#name, name \
+    }
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } stories[] = {
+        STORY(pg_owns_mpi),   STORY(program_owns_mpi),       STORY(mpi_starts_and_ends_unseen),
+        STORY(many_groups),   STORY(unjoined_work),          STORY(timeout_from_setting),
+        STORY(bad_setting),   STORY(thread_without_threads), STORY(only_pg_init),
+        STORY(mpi_init_first)};
+    for (size_t i = 0; argc == 2 && i < PGS_COUNT_OF(stories); i++)
+        if (strcmp(argv[1], stories[i].name) == 0) {
+            stories[i].run();
+            return EXIT_SUCCESS;
+        }
+    fputs("usage: lifecycle STORY\n", stderr);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,25 @@
+#!/bin/bash
+# Starting and ending the native API in every order, in silence.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+
+story() {
+    succeeds run_plain 2 "${@:2}" "$TEST_BUILDDIR/tests/shim/pg/lifecycle" "$1"
+    # A host may itself complain at the end of a collective that nobody joined.
+    output_lacks "$([[ $1 == unjoined_work ]] && echo pgshim || echo .)"
+}
+
+story pg_owns_mpi
+story pg_owns_mpi PGSHIM_DISABLE=1
+story program_owns_mpi
+story mpi_starts_and_ends_unseen
+story many_groups
+story unjoined_work
+story unjoined_work PGSHIM_PROGRESS_THREAD=off
+story timeout_from_setting PGSHIM_TIMEOUT=60
+story bad_setting PGSHIM_CHUNK=lots
+story thread_without_threads PGSHIM_PROGRESS_THREAD=on
+
+lifecycle=$TEST_BUILDDIR/tests/shim/pg/lifecycle
+succeeds mpi_job -n 1 "$lifecycle" only_pg_init : -n 1 "$lifecycle" mpi_init_first
+output_lacks .

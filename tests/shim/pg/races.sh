@@ -1,0 +1,12 @@
+#!/bin/bash
+# The native API under ThreadSanitizer: the progress thread against the program's own threads.
+# `make check-tsan` runs this.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+
+[[ $sanitizer == *libtsan* ]] || fail "this build has no ThreadSanitizer"
+# The sanitizer cannot see the host's own atomics.
+export TSAN_OPTIONS='halt_on_error=1 ignore_noninstrumented_modules=1'
+suite=("$TEST_BUILDDIR/tests/shim/pg/suite")
+with_fixed_addresses suite
+succeeds run_plain 2 PGSHIM_REPORT=1 PGSHIM_WARMUP=0 "${suite[@]}"

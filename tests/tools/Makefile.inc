@@ -1,0 +1,2 @@
+TESTS += tests/tools/run.sh
+EXTRA_DIST += tests/tools/run.sh

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# pgshim-bench measures what it says it does. No time is compared with anything.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+
+bench=("$TEST_BUILDDIR/pgshim-bench" --rounds 1 --time 0.1ms)
+
+# One contender is pgshim's engine and the other never passes through pgshim.
+succeeds run_plain 2 PGSHIM_REPORT=1 "${bench[@]}" --sizes 8,40K --save "$scratch/samples"
+output_has '^pgshim: \[17/17\] reduce_scatter_block 40KiB$'
+output_has '^geometric mean of 17: '
+for call in Barrier Bcast Reduce Allreduce Gather Scatter Allgather Alltoall Reduce_scatter_block; do
+    output_has "MPI_$call +shm"
+done
+for contender in pgshim host; do
+    (($(grep -c "^$contender " "$scratch/samples") == 17)) || fail "samples of $contender are missing"
+done
+
+succeeds run_plain 3 "${bench[@]}" --alone mine --memory mpi --sizes 12,5K --quiet
+output_has 'size +mine$'
+output_has '^alltoall +5KiB +[0-9.]+$'
+output_lacks '^pgshim: \['
+
+succeeds run_plain 2 "${bench[@]}" --sweep --collectives Bcast --alone mine
+output_has '^bcast +1536B '
+output_lacks allreduce
+
+succeeds run_plain 2 "${bench[@]}" --overheads
+output_has '^dup\+allreduce\+free .* ns .*%$'
+output_has '^init '
+
+if (($(nproc) > 1)); then
+    succeeds run_plain 2 "${bench[@]}" --limits --sizes 4K
+    output_has '^line_round_trip +[0-9.]+$'
+    output_has '^memcpy_from_peer +4KiB +[0-9.]+ +[0-9.]+$'
+fi
+fails run_plain 1 "${bench[@]}" --limits
+output_has 'needs two or more ranks'
+
+wrong=${sanitizer:+$sanitizer:}$TEST_BUILDDIR/tests/tools/bench/.libs/libwrong.so
+fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --collectives alltoall --sizes 1K
+output_has 'wrong result from pgshim: alltoall of 256 floats gave rank [01] [0-9]+ at 511'

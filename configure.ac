@@ -45,5 +45,5 @@ PGS_DEFINE_DIRECTORY([PGS_SYSCONFDIR], [sysconfdir], [Where a site keeps its tun
 PGS_MPI
 PGS_CUDA
 
-AC_CONFIG_FILES([Makefile pgshim.pc])
+AC_CONFIG_FILES([Makefile pgshim.pc tests.conf:tests/support/tests.conf.in])
 AC_OUTPUT

@@ -1,9 +1,16 @@
 # docs/testing.md explains the harness. A test is a program that needs no launcher, or a bash script.
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
-AM_TESTS_ENVIRONMENT = \
-	export TEST_SRCDIR='$(abs_srcdir)' TEST_BUILDDIR='$(abs_builddir)' \
-	TEST_MPICC='$(MPICC)' TEST_MPIFC='$(MPIFC)' TEST_MPIEXEC='$(MPIEXEC)';
+AM_TESTS_ENVIRONMENT = export TEST_SRCDIR='$(abs_srcdir)' TEST_BUILDDIR='$(abs_builddir)';
+EXTRA_DIST += tests/run
+
+# All that a script may run or load. tests/run builds those that the script names.
+RUNNABLE = $(abiexec_LTLIBRARIES) $(PROGRAMS) $(check_PROGRAMS) $(check_LTLIBRARIES) \
+	$(check_SCRIPTS)
+
+# `make print-TESTS` shows that variable.
+print-%:
+	@echo '$*: $($*)'
 
 # The LDADD of a Check suite that runs alone, and of one that runs under mpiexec.
 UNIT_TEST_LIBS = tests/support/libsuite.la $(CHECK_LIBS)
@@ -46,24 +53,23 @@ include tests/conformance/Makefile.inc
 .PHONY: check-asan check-tsan check-model check-differential
 SANITIZE = $(AM_TESTS_ENVIRONMENT) MAKE='$(MAKE)' bash $(srcdir)/tests/support/sanitize.sh
 ASAN_TESTS = tests/algos/kernels/kernels tests/core/types/layout.sh tests/shim/mpi/collectives.sh \
-	tests/shim/mpi/differential.sh tests/shim/mpi/door.sh tests/shim/mpi/invalid.sh tests/shim/faults/survive.sh \
-	tests/core/shm/threads.sh tests/shim/pg/suite.sh
+	tests/shim/mpi/differential.sh tests/shim/mpi/door.sh tests/shim/mpi/invalid.sh \
+	tests/shim/faults/survive.sh tests/core/shm/threads.sh tests/shim/pg/suite.sh
 
 check-asan:
 	+$(SANITIZE) asan address,undefined check TESTS='$(ASAN_TESTS)'
 
 check-tsan:
 	+$(SANITIZE) tsan thread tests/core/shm/threads tests/shim/pg/suite
-	+$(SANITIZE) tsan thread -j1 check-TESTS check_PROGRAMS= check_LTLIBRARIES= \
-		TESTS='tests/core/shm/threads.sh tests/shim/pg/races.sh'
+	+TEST_BUILDDIR=sanitize-tsan $(srcdir)/tests/run core/shm/threads
+	+TEST_BUILDDIR=sanitize-tsan $(srcdir)/tests/run shim/pg/races
 
 check-model:
-	$(AM_TESTS_ENVIRONMENT) TEST_MODELS='2x5 3x3' bash $(srcdir)/tests/core/shm/board.sh
+	+$(srcdir)/tests/run core/shm/board 2x5 3x3
 
 # A million calls.
 check-differential:
-	TEST_PROGRAMS=800 TEST_TIMEOUT=3600 $(MAKE) $(AM_MAKEFLAGS) check \
-		TESTS=tests/shim/mpi/differential.sh
+	+TEST_TIMEOUT=3600 $(srcdir)/tests/run shim/mpi/differential 800
 
 distclean-local:
 	rm -rf sanitize-asan sanitize-tsan

@@ -2,11 +2,11 @@
 # Device buffers through Fortran's three bindings.
 # shellcheck source=tests/gpu/lib.sh
 . "$TEST_SRCDIR/tests/gpu/lib.sh"
-[[ -n ${TEST_MPIFC:-} ]] || skip "configure found no Fortran compiler for this MPI (Debian: gfortran)"
-read -ra compiler <<<"$TEST_MPIFC"
+[[ -n $mpifc ]] || skip "configure found no Fortran compiler for this MPI (Debian: gfortran)"
+read -ra compiler <<<"$mpifc"
 use_gpus 1
 
-for binding in ${TEST_BINDINGS:-MPIF_H USE_MPI USE_F08}; do
+for binding in $fortran_bindings; do
     # The stand-in has the real driver's name, so either serves at run time.
     succeeds "${compiler[@]}" -w -fallow-argument-mismatch "-D$binding" -o "$scratch/program" \
         "$TEST_SRCDIR/tests/gpu/fortran.F90" "$standins/libcuda.so.1"

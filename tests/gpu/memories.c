@@ -32,8 +32,7 @@ int test_gpu_main(Suite *(*make)(void))
     int provided = 0;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
     test_mpi_join();
-    const char *device = getenv("TEST_DEVICE");
-    device_use(device ? (int)strtol(device, NULL, 10) : test_rank);
+    device_use((int)test_number("device", test_rank));
     int status = test_run(make());
     MPI_Finalize();
     if (device_is_standin()) {

@@ -10,7 +10,7 @@ extern const struct memory device_memory, managed_memory, pool_memory, pinned_me
 /* call_of, on device buffers and with any path. */
 struct call device_call(enum pgs_coll coll, MPI_Comm comm, int units);
 
-/* Starts MPI and only then loads the driver. Rank r uses device r, or $TEST_DEVICE. */
+/* Starts MPI and only then loads the driver. Rank r uses device r, or --device. */
 int test_gpu_main(Suite *(*make)(void));
 
 /* A copy of WORLD that returns errors, and knows nothing yet of its members' GPUs. */

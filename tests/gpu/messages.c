@@ -447,7 +447,7 @@ static Suite *make_suite(void)
 {
     ck_assert_int_eq(test_size, 2);
     Suite *suite = suite_create("messages");
-    if (getenv("TEST_AWARE_HOST")) {
+    if (test_option("aware-host")) {
         tcase_add_test(test_case(suite, "aware"), an_aware_host_keeps_its_calls);
         return suite;
     }

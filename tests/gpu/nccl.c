@@ -1,8 +1,8 @@
 /* Collectives over NCCL, and the votes against it. Each rank needs a GPU of its own.
  *
  *   forced   needs PGSHIM_NCCL=on
- *   chosen   TEST_LINK names the link that the report must show
- *   refused  TEST_REASON is why the report must say that the call was staged */
+ *   chosen   --link names the link that the report must show
+ *   refused  --reason is why the report must say that the call was staged */
 #include <stdlib.h>
 
 #include "gpu/model.h"
@@ -114,12 +114,12 @@ START_TEST(only_large_calls)
 {
     check_staged(device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, 100), "staged");
     struct call call = device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, LARGE);
-    call.detail = getenv("TEST_LINK");
+    call.detail = test_option("link");
     check_on_nccl(call);
     call = device_call(PGS_ALLTOALL, MPI_COMM_WORLD, LARGE);
-    if (getenv("TEST_ALLTOALL_IS_STAGED"))
+    if (test_option("staged-alltoall"))
         check_staged(call, "staged");
-    else if (getenv("TEST_LINK"))
+    else if (test_option("link"))
         check_on_nccl(call);
 }
 END_TEST
@@ -169,7 +169,7 @@ START_TEST(all_ranks_stage)
     for (int turn = 0; turn < 3; turn++) {
         struct call call =
             device_call(turn % 2 ? PGS_ALLTOALL : PGS_ALLREDUCE, MPI_COMM_WORLD, LARGE);
-        ASSERT_PATH(call_name(&call), NULL, "staged", check_staged(call, getenv("TEST_REASON")));
+        ASSERT_PATH(call_name(&call), NULL, "staged", check_staged(call, test_option("reason")));
     }
 }
 END_TEST

@@ -8,26 +8,27 @@ use_gpus 3
 run_gpu 3 PGSHIM_NCCL=on CK_RUN_CASE=forced "$programs/nccl"
 use_gpus 2
 run_gpu 2 PGSHIM_NCCL=on CK_RUN_CASE=mixed "$programs/nccl"
-run_gpu 2 CK_RUN_CASE=refused TEST_DEVICE=0 'TEST_REASON=no NCCL: ranks share a GPU' "$programs/nccl"
+run_gpu 2 CK_RUN_CASE=refused "$programs/nccl" --device=0 --reason='no NCCL: ranks share a GPU'
 run_gpu 2 CK_RUN_CASE=refused PGSHIM_NCCL=off "$programs/nccl"
 run_gpu 2 PGSHIM_REPRODUCIBLE=1 PGSHIM_NCCL=on "$programs/plain" sum
 output_lacks ' nccl '
 
 use_standins "the machines and the failures are made up"
-# chosen RANKS MACHINE LINK [NAME=VALUE...]
+# chosen RANKS MACHINE LINK [OPTION...]
 chosen() {
-    run_gpu "$1" CK_RUN_CASE=chosen "HWLOC_XMLFILE=$machines/$2.xml" "TEST_LINK=$3" "${@:4}" \
-        "$programs/nccl"
+    run_gpu "$1" CK_RUN_CASE=chosen "HWLOC_XMLFILE=$machines/$2.xml" "$programs/nccl" \
+        --link="$3" "${@:4}"
 }
 chosen 4 nvlink NVLink
 chosen 2 pcie NVLink # only NVML knows
-chosen 2 pcie 'PCIe switch' STANDIN_FAIL=nvmlInit
-chosen 4 pcie 'across packages' TEST_ALLTOALL_IS_STAGED=1
+STANDIN_FAIL=nvmlInit chosen 2 pcie 'PCIe switch'
+chosen 4 pcie 'across packages' --staged-alltoall
 
 # refused_by_one REASON NAME=VALUE: rank 1 alone has the setting.
 refused_by_one() {
-    local rank=(env "LD_PRELOAD=$preload:$driver" PGSHIM_REPORT=1 CK_RUN_CASE=refused "TEST_REASON=$1")
-    succeeds mpi_job -n 1 "${rank[@]}" "$programs/nccl" : -n 1 "${rank[@]}" "$2" "$programs/nccl"
+    local rank=(env "LD_PRELOAD=$preload:$driver" PGSHIM_REPORT=1 CK_RUN_CASE=refused)
+    local program=("$programs/nccl" --reason="$1")
+    succeeds mpi_job -n 1 "${rank[@]}" "${program[@]}" : -n 1 "${rank[@]}" "$2" "${program[@]}"
     output_has "$1"
 }
 touch "$scratch/libnccl.so.2"

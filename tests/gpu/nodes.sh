@@ -9,15 +9,15 @@ use_standins "the test reads their log"
 use_nodes 2 block 3
 off=(PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off)
 
-run_gpu 3 "${off[@]}" TEST_PATH=multi-node CK_RUN_CASE=alltoall "$programs/pipeline"
+run_gpu 3 "${off[@]}" CK_RUN_CASE=alltoall "$programs/pipeline" --path=multi-node
 output_has 'MPI_Alltoallv +multi-node .*device-pipeline'
 for case in sizes datatypes memory; do
-    run_gpu 3 "${off[@]}" PGSHIM_CHUNK=16KiB TEST_PATH=any CK_RUN_CASE=$case "$programs/staged"
+    run_gpu 3 "${off[@]}" PGSHIM_CHUNK=16KiB CK_RUN_CASE=$case "$programs/staged" --path=any
     output_has device-pipeline
 done
 run_gpu 3 "${off[@]}" PGSHIM_CHUNK=32KiB CK_RUN_CASE=pipeline "$programs/faults"
 output_has 'could not read its device buffer'
 # The ranks of the NCCL stand-in meet in shared memory, so it spans simulated nodes only.
 if [[ -e $standins/libnccl.so.2 && -v MPIR_CVAR_NUM_CLIQUES ]]; then
-    run_gpu 3 CK_RUN_CASE=chosen 'TEST_LINK=across nodes' "$programs/nccl"
+    run_gpu 3 CK_RUN_CASE=chosen "$programs/nccl" --link='across nodes'
 fi

@@ -33,6 +33,6 @@ succeeds run_preloaded 2 "$plain" session
 run_gpu 2 PGSHIM_PINNED_LIMIT=0 PGSHIM_NCCL=off "$plain" sum
 run_gpu 2 STANDIN_FAIL=cuMemHostRegister PGSHIM_NCCL=off "$plain" sum
 
-if ldd "$TEST_LIBRARY" | grep -E 'libcuda|libnccl'; then
+if ldd "$library" | grep -E 'libcuda|libnccl'; then
     fail "the library links CUDA or NCCL"
 fi

@@ -1,4 +1,4 @@
-/* Device memory in the calls that cannot take it. Rank 0 has the device buffer; TEST_FILE names a
+/* Device memory in the calls that cannot take it. Rank 0 has the device buffer; --file names a
  * file to write. */
 #include <stdlib.h>
 
@@ -65,7 +65,7 @@ START_TEST(files)
     MPI_File file;
     MPI_Request request;
     MPI_Status status;
-    ck_assert_int_eq(MPI_File_open(MPI_COMM_WORLD, getenv("TEST_FILE"),
+    ck_assert_int_eq(MPI_File_open(MPI_COMM_WORLD, test_option("file"),
                                    MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file),
                      MPI_SUCCESS);
     REFUSED(MPI_File_write, file, on_device, 4, MPI_INT, &status);

@@ -1,5 +1,5 @@
 /* The routed collectives on device buffers, where they must be staged. Run with PGSHIM_NCCL=off or
- * on one GPU. TEST_PATH and TEST_RAGGED_PATH name the path under the staging. */
+ * on one GPU. --path and --ragged-path name the path under the staging. */
 #include "tests/gpu/memories.h"
 
 /* In the ragged and rooted forms a rank may have no data, so one rank's word is enough. */

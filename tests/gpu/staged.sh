@@ -8,14 +8,14 @@ off=(PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off)
 
 run_gpu 3 "${off[@]}" "$programs/staged"
 run_gpu 2 "${off[@]}" PGSHIM_CHUNK=4KiB CK_RUN_CASE=datatypes "$programs/staged"
-run_gpu 2 "${off[@]}" PGSHIM_ALGORITHM=host TEST_PATH=any CK_RUN_CASE=datatypes "$programs/staged"
+run_gpu 2 "${off[@]}" PGSHIM_ALGORITHM=host CK_RUN_CASE=datatypes "$programs/staged" --path=any
 run_gpu 2 "${off[@]}" "$programs/messages"
 run_gpu 4 "${off[@]}" "$programs/unrouted"
-run_gpu 2 "${off[@]}" "TEST_FILE=$scratch/file" "$programs/refused"
+run_gpu 2 "${off[@]}" "$programs/refused" --file="$scratch/file"
 for call in Put Win_create File_write_all; do
     output_has "pgshim: MPI_$call cannot take device memory"
 done
-run_gpu 2 PGSHIM_HOST_CUDA=on TEST_AWARE_HOST=1 "$programs/messages"
+run_gpu 2 PGSHIM_HOST_CUDA=on "$programs/messages" --aware-host
 
 # Two ranks on one GPU.
-run_gpu 2 TEST_DEVICE=0 CK_RUN_CASE=sizes "$programs/staged"
+run_gpu 2 CK_RUN_CASE=sizes "$programs/staged" --device=0

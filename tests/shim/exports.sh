@@ -6,7 +6,7 @@
 export LC_ALL=C
 list=$TEST_SRCDIR/tests/shim/exports.txt
 
-nm -D --defined-only "$TEST_LIBRARY" | awk '{ print $3 }' | sort >"$scratch/exports"
+nm -D --defined-only "$library" | awk '{ print $3 }' | sort >"$scratch/exports"
 capture diff "$list" "$scratch/exports"
 if ! grep -q 'define PGS_ABI "mpich"' "$TEST_BUILDDIR/config.h" ||
     ! grep -q '^MPI_Send_c$' "$scratch/exports"; then

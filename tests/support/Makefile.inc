@@ -1,6 +1,6 @@
 check_LTLIBRARIES += tests/support/libsuite.la tests/support/libmpisuite.la
-tests_support_libsuite_la_SOURCES = tests/support/random.h tests/support/suite.c \
-	tests/support/suite.h
+tests_support_libsuite_la_SOURCES = tests/support/options.c tests/support/options.h \
+	tests/support/random.h tests/support/suite.c tests/support/suite.h
 tests_support_libmpisuite_la_SOURCES = tests/support/mpi_suite.c tests/support/mpi_suite.h
 
 check_PROGRAMS += tests/support/harness

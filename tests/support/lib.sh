@@ -1,14 +1,16 @@
 # shellcheck shell=bash
-# What every test script sources. `make check` sets the TEST_* paths; docs/testing.md has the rest.
+# What every test script sources. tests/run and `make check` set the two directories.
 set -euo pipefail
 
-: "${TEST_BUILDDIR:?run this through make check TESTS=...}" "${TEST_SRCDIR:?}" "${TEST_MPIEXEC:?}"
-: "${TEST_LIBRARY:=$TEST_BUILDDIR/.libs/libpgshim.so}"
-: "${TEST_TIMEOUT:=120}"
+: "${TEST_BUILDDIR:?run this through tests/run}" "${TEST_SRCDIR:?}" "${TEST_TIMEOUT:=120}"
+# shellcheck source=tests/support/tests.conf.in
+. "$TEST_BUILDDIR/tests.conf"
+export TEST_MPIEXEC
+library=$TEST_BUILDDIR/.libs/libpgshim.so
 
 # A sanitizer's runtime must be the first library in a process.
-sanitizer=$(ldd "$TEST_LIBRARY" 2>/dev/null | awk '/lib[at]san/ { print $3 }' || true)
-preload=${sanitizer:+$sanitizer:}$TEST_LIBRARY
+sanitizer=$(ldd "$library" 2>/dev/null | awk '/lib[at]san/ { print $3 }' || true)
+preload=${sanitizer:+$sanitizer:}$library
 if [[ $sanitizer ]]; then
     # UCX patches the functions that the sanitizer wraps.
     export UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none UBSAN_OPTIONS=print_stacktrace=1

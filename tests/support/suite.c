@@ -56,6 +56,8 @@ int test_run(Suite *suite)
     srunner_run_all(runner, test_rank == 0 ? CK_ENV : CK_SILENT);
     bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
     srunner_free(runner);
+    if (passed)
+        test_assert_options_used();
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

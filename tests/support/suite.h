@@ -9,6 +9,7 @@
 #include <check.h>
 
 #include "core/base.h"
+#include "tests/support/options.h"
 
 #undef ck_assert
 #undef ck_assert_msg

@@ -19,8 +19,8 @@ check_PROGRAMS += tests/algos/nodes/across
 tests_algos_nodes_across_LDADD = libpgshim.la $(MPI_TEST_LIBS)
 tests_algos_nodes_across_LDFLAGS = -no-install
 
-TESTS += tests/algos/nodes/simulated.sh tests/algos/nodes/many.sh tests/algos/nodes/hosts.sh tests/algos/nodes/large.sh \
-	tests/algos/nodes/staged.sh
-EXTRA_DIST += tests/algos/nodes/simulated.sh tests/algos/nodes/many.sh tests/algos/nodes/hosts.sh tests/algos/nodes/lib.sh \
-	tests/algos/nodes/large.sh tests/algos/nodes/on-hosts tests/algos/nodes/every.tuning tests/algos/nodes/benchmark \
-	tests/algos/nodes/staged.sh
+TESTS += tests/algos/nodes/simulated.sh tests/algos/nodes/many.sh tests/algos/nodes/hosts.sh \
+	tests/algos/nodes/large.sh tests/algos/nodes/staged.sh
+EXTRA_DIST += tests/algos/nodes/simulated.sh tests/algos/nodes/many.sh tests/algos/nodes/hosts.sh \
+	tests/algos/nodes/lib.sh tests/algos/nodes/large.sh tests/algos/nodes/on-hosts \
+	tests/algos/nodes/every.tuning tests/algos/nodes/benchmark tests/algos/nodes/staged.sh

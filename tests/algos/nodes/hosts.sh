@@ -4,7 +4,8 @@
 . "$TEST_SRCDIR/tests/algos/nodes/lib.sh"
 
 use_hosts 3,1
-run_suite 4 "${always_across[@]}" TEST_MOST_BYTES=140000 "$TEST_BUILDDIR/tests/shim/mpi/collectives"
+run_suite 4 "$always_across" "$TEST_BUILDDIR/tests/shim/mpi/collectives" --most-bytes=140000 \
+    "${expect_across[@]}"
 
 # messages COLLECTIVE: of the last job, which makes 100 calls of each.
 messages() {

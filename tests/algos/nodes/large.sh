@@ -4,4 +4,5 @@
 . "$TEST_SRCDIR/tests/algos/nodes/lib.sh"
 
 awk '/^MemAvailable/ { exit $2 < 5 * 1024 * 1024 }' /proc/meminfo || skip "needs 5 GiB of memory"
-run_across 2 block 2 TEST_RAGGED_PATH=multi-node CK_RUN_CASE=large "$TEST_BUILDDIR/tests/shim/mpi/door"
+use_nodes 2 block 2
+run_suite 2 "$always_across" CK_RUN_CASE=large "$TEST_BUILDDIR/tests/shim/mpi/door" --path=multi-node

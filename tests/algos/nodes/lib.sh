@@ -6,10 +6,10 @@
 one_node_launcher=$TEST_MPIEXEC
 one_node_preload=$preload
 
-# For run_suite: every size of every collective that has a multi-node algorithm must take it.
-# shellcheck disable=SC2034 # used by the scripts that source this one
-always_across=("PGSHIM_TUNING=$TEST_SRCDIR/tests/algos/nodes/every.tuning" TEST_PATH=multi-node
-    TEST_RAGGED_PATH=any)
+# For run_suite: every size of every collective that has a multi-node algorithm takes it under this
+# setting, and a suite with these options asserts so.
+always_across=PGSHIM_TUNING=$TEST_SRCDIR/tests/algos/nodes/every.tuning
+expect_across=(--path=multi-node --ragged-path=any)
 
 # use_hosts RANKS,RANKS,... [LAUNCHER-OPTION...]: later jobs run on separate hosts, joined by TCP.
 use_hosts() {
@@ -39,5 +39,5 @@ use_nodes() {
 run_across() {
     echo "$3 ranks on $1 nodes, by $2:"
     use_nodes "$1" "$2" "$3"
-    run_suite "$3" "${always_across[@]}" "${@:4}"
+    run_suite "$3" "$always_across" "${@:4}" "${expect_across[@]}"
 }

@@ -3,4 +3,4 @@
 # shellcheck source=tests/algos/nodes/lib.sh
 . "$TEST_SRCDIR/tests/algos/nodes/lib.sh"
 
-run_across 6 round-robin 64 TEST_ROUNDS=1 "$TEST_BUILDDIR/tests/algos/nodes/placements"
+run_across 6 round-robin 64 "$TEST_BUILDDIR/tests/algos/nodes/placements" --rounds=1

@@ -1,7 +1,7 @@
 /* Every multi-node collective on subcommunicators whose ranks lie on the nodes in any number and
  * order. Run it with every.tuning, so that no size goes to the host.
  *
- *   TEST_ROUNDS   how many subcommunicators to try; the first is all of WORLD
+ *   --rounds   how many subcommunicators to try; the first is all of WORLD
  */
 #include <stdlib.h>
 
@@ -62,11 +62,10 @@ END_TEST
 
 static Suite *make_suite(void)
 {
-    const char *rounds = getenv("TEST_ROUNDS");
     ck_assert_int_gt(count_nodes(MPI_COMM_WORLD), 1);
     Suite *suite = suite_create("placements");
     tcase_add_loop_test(test_case(suite, "placements"), any_placement, 0,
-                        rounds ? (int)strtol(rounds, NULL, 10) : 10);
+                        (int)test_number("rounds", 10));
     return suite;
 }
 

@@ -15,12 +15,13 @@ took_the_path() {
 
 run_across 2 block 4 "$tests/shim/mpi/collectives"
 took_the_path MPI_{Reduce_scatter,Allgatherv,Alltoallv}
-run_across 3 round-robin 5 PGSHIM_CHUNK=2KiB TEST_MOST_BYTES=9000 "$tests/shim/mpi/collectives"
+run_across 3 round-robin 5 PGSHIM_CHUNK=2KiB "$tests/shim/mpi/collectives" --most-bytes=9000
 
-run_across 7 round-robin 12 PGSHIM_CHUNK=16KiB TEST_ROUNDS=6 "$tests/algos/nodes/placements"
-run_across 2 block 9 PGSHIM_CHUNK=16KiB TEST_ROUNDS=6 "$tests/algos/nodes/placements"
+run_across 7 round-robin 12 PGSHIM_CHUNK=16KiB "$tests/algos/nodes/placements" --rounds=6
+run_across 2 block 9 PGSHIM_CHUNK=16KiB "$tests/algos/nodes/placements" --rounds=6
 
 run_across 5 round-robin 8 "$tests/algos/nodes/across"
-run_across 3 block 5 TEST_PATH=any PGSHIM_CHUNK=16KiB "$tests/shim/pg/suite"
+use_nodes 3 block 5
+run_suite 5 "$always_across" PGSHIM_CHUNK=16KiB "$tests/shim/pg/suite" --path=any
 took_the_path pg_{barrier,broadcast,reduce,allreduce,gather,scatter} \
     pg_{reduce_scatter,allgather,alltoall}{,v}

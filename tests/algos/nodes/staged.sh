@@ -7,5 +7,6 @@
 
 use_gpus 1
 use_nodes 2 round-robin 3
-run_gpu 3 "${always_across[@]}" PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off "$programs/staged"
+run_gpu 3 "$always_across" PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off "$programs/staged" \
+    "${expect_across[@]}"
 output_has '^pgshim: MPI_Alltoallv +multi-node .*staged'

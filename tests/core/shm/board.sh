@@ -1,5 +1,5 @@
 #!/bin/bash
-# Has spin check board.pml. TEST_MODELS lists the sizes to try, each as RANKSxCALLS.
+# board.sh [RANKSxCALLS...]: has spin check board.pml at these sizes.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 
@@ -14,7 +14,8 @@ verify() {
     capture ./pan -n -w24
 }
 
-for size in ${TEST_MODELS:-2x3 3x2}; do
+(($# > 0)) || set -- 2x3 3x2
+for size; do
     verify "$size" -O1
     output_has 'errors: 0'
     output_lacks 'Search not completed|depth too small'

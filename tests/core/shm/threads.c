@@ -69,15 +69,16 @@ void *__wrap_pgs_memory_map(int fd, size_t bytes)
     return memory;
 }
 
+static long relaxed_bits;
+
 #ifdef __SANITIZE_THREAD__
-/* With TEST_RELAXED=32 or 64, stores of that width order nothing, and the sanitizer must object. */
+/* With --relaxed=32 or 64, stores of that width order nothing, and the sanitizer must object. */
 #define RELAXABLE_STORE(bits)                                                             \
     void __real___tsan_atomic##bits##_store(void *at, uint##bits##_t value, int order);   \
     void __wrap___tsan_atomic##bits##_store(void *at, uint##bits##_t value, int order)    \
     {                                                                                     \
-        const char *relaxed = getenv("TEST_RELAXED");                                     \
         __real___tsan_atomic##bits##_store(                                               \
-            at, value, relaxed &&strcmp(relaxed, #bits) == 0 ? __ATOMIC_RELAXED : order); \
+            at, value, relaxed_bits == (bits) ? __ATOMIC_RELAXED : order); \
     }
 RELAXABLE_STORE(32)
 RELAXABLE_STORE(64)
@@ -266,6 +267,7 @@ int main(void)
 {
     char *environment[] = {"PGSHIM_CHUNK=128", "PGSHIM_SHM_LIMIT=1GiB", NULL};
     struct pgs_error error;
+    relaxed_bits = test_number("relaxed", 0);
     ck_assert(pgs_settings_read(&pgs_settings, environment, &error));
     /* The heap must be the first memory to be mapped. */
     ck_assert(pgs_heap_free(pgs_heap_alloc(1)));

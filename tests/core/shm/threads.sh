@@ -9,7 +9,7 @@ if [[ $(ldd "${program[-1]}") == *libtsan* ]]; then
     export TSAN_OPTIONS=halt_on_error=1
     with_fixed_addresses program
     for bits in 32 64; do
-        fails env TEST_RELAXED=$bits "${program[@]}"
+        fails "${program[@]}" --relaxed=$bits
         output_has 'ThreadSanitizer: data race'
     done
 fi

@@ -1,7 +1,8 @@
 check_PROGRAMS += tests/shim/faults/mismatch tests/shim/faults/stuck tests/shim/faults/survive
 tests_shim_faults_mismatch_LDADD = $(CALL_TEST_LIBS)
 tests_shim_faults_stuck_LDADD = $(MPI_TEST_LIBS)
-tests_shim_faults_survive_SOURCES = tests/shim/faults/inject.c tests/shim/faults/inject.h tests/shim/faults/survive.c
+tests_shim_faults_survive_SOURCES = tests/shim/faults/inject.c tests/shim/faults/inject.h \
+	tests/shim/faults/survive.c
 tests_shim_faults_survive_LDADD = $(CALL_TEST_LIBS)
 
 FAULT_TESTS = tests/shim/faults/dev_shm.sh tests/shim/faults/explain.sh tests/shim/faults/survive.sh

@@ -16,7 +16,7 @@ waiting='timed out after 1 s waiting for'
 
 fails run_preloaded 6 $limit "$stuck" allreduce 2 5
 says_once "MPI_Allreduce on solver $waiting ranks 2, 5;"
-fails run_preloaded 3 $limit TEST_FIRST_CALL=1 "$stuck" allreduce 2
+fails run_preloaded 3 $limit "$stuck" allreduce 2 --first-call
 says_once "MPI_Allreduce on solver $waiting rank 2;"
 fails run_preloaded 3 $limit "$stuck" maxloc 0
 says_once "MPI_Allreduce on solver $waiting rank 0;"
@@ -27,12 +27,12 @@ says_once "MPI_Wait $waiting MPI_Irecv from rank 1 with tag 42;"
 fails run_preloaded 2 $limit "$stuck" wait_all 1
 says_once "MPI_Waitall $waiting MPI_Irecv from rank 1 with tag 42;"
 
-warn=(PGSHIM_TIMEOUT=0.3 PGSHIM_ON_TIMEOUT=warn TEST_DELAY=1)
-succeeds run_preloaded 3 "${warn[@]}" "$stuck" allreduce 2
+warn=(PGSHIM_TIMEOUT=0.3 PGSHIM_ON_TIMEOUT=warn)
+succeeds run_preloaded 3 "${warn[@]}" "$stuck" allreduce 2 --delay=1
 for rank in 0 1; do
     output_has "MPI_Allreduce on solver .* for rank 2; world rank $rank .*last calls.*MPI_Bcast"
 done
-succeeds run_preloaded 2 "${warn[@]}" "$stuck" recv 1
+succeeds run_preloaded 2 "${warn[@]}" "$stuck" recv 1 --delay=1
 output_has 'MPI_Recv on solver .* from rank 1 with tag 42; world rank 0 .*last calls.*MPI_Bcast'
 
 # disagree WAY PATTERN: rank 1 makes the odd call, and either rank may be the one to notice.

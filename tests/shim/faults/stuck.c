@@ -1,5 +1,5 @@
 /* A program that gets stuck in the way that its first argument names. The ranks in the other
- * arguments are late by TEST_DELAY seconds, or by a minute. */
+ * arguments are late by --delay seconds, or by a minute. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,9 +13,8 @@ static double value = 1, values[16];
 
 static void dawdle(void)
 {
-    const char *delay = getenv("TEST_DELAY");
     if (is_late)
-        usleep((useconds_t)(1e6 * (delay ? strtod(delay, NULL) : 60)));
+        usleep((useconds_t)(1000000 * test_number("delay", 60)));
 }
 
 static void allreduce(void)
@@ -114,15 +113,15 @@ int main(int argc, char **argv)
     size_t way = 0;
     while (argc > 1 && way < PGS_COUNT_OF(ways) && strcmp(argv[1], ways[way].name) != 0)
         way++;
-    ck_assert_msg(argc > 1 && way < PGS_COUNT_OF(ways), "usage: stuck WAY [LATE_RANK...]");
+    ck_assert_msg(argc > 1 && way < PGS_COUNT_OF(ways), "usage: stuck WAY [LATE_RANK...] [OPTION...]");
 
     MPI_Init(&argc, &argv);
     test_mpi_join();
-    for (int i = 2; i < argc; i++)
+    for (int i = 2; i < argc && argv[i][0] != '-'; i++)
         is_late |= strtol(argv[i], NULL, 10) == test_rank;
     MPI_Comm_dup(MPI_COMM_WORLD, &solver);
     MPI_Comm_set_name(solver, "solver");
-    if (!getenv("TEST_FIRST_CALL"))
+    if (!test_option("first-call"))
         MPI_Bcast(values, 1, MPI_DOUBLE, 0, solver);
     ways[way].run();
     MPI_Comm_free(&solver);

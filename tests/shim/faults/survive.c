@@ -47,7 +47,7 @@ static bool try_with_fault(struct call call, int victim, int skipped)
     MPI_Comm_set_errhandler(call.comm, MPI_ERRORS_RETURN);
     call.path = NULL;
     if (test_rank == victim)
-        inject_arm(skipped, getenv("TEST_KILL") != NULL);
+        inject_arm(skipped, test_option("kill") != NULL);
     int code = call_try(&call), class;
     int struck = inject_disarm() && test_rank == victim;
     if (code != MPI_SUCCESS) {
@@ -80,9 +80,8 @@ END_TEST
 
 START_TEST(killed_during_set_up)
 {
-    const char *skipped = getenv("TEST_KILL");
-    ck_assert(skipped);
-    try_with_fault(call_of(PGS_ALLGATHER, WORLD, 60000), 0, (int)strtol(skipped, NULL, 10));
+    ck_assert(test_option("kill"));
+    try_with_fault(call_of(PGS_ALLGATHER, WORLD, 60000), 0, (int)test_number("kill", 0));
 }
 END_TEST
 

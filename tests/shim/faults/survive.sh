@@ -10,6 +10,6 @@ done
 (($(grep -c 'pgshim: report' "$output") == 1)) || fail_with_output "a child printed a report"
 run_suite 3 CK_RUN_CASE=copies PGSHIM_ALGORITHM=single-copy "$survive"
 
-output=$scratch/other run_suite 2 TEST_SEED=1000 "$TEST_BUILDDIR/tests/shim/mpi/differential" &
-run_suite 2 TEST_SEED=2000 "$TEST_BUILDDIR/tests/shim/mpi/differential"
+output=$scratch/other run_suite 2 "$TEST_BUILDDIR/tests/shim/mpi/differential" --seed=1000 &
+run_suite 2 "$TEST_BUILDDIR/tests/shim/mpi/differential" --seed=2000
 wait $!

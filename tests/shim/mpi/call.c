@@ -197,12 +197,7 @@ void call_check(const struct call *call)
 
 const char *expected_path(enum pgs_coll coll)
 {
-    const char *path = pgs_coll_is_ragged(coll) ? getenv("TEST_RAGGED_PATH") : NULL;
-    if (!path)
-        path = getenv("TEST_PATH");
-    if (!path)
-        return "shm";
-    return strcmp(path, "any") == 0 ? NULL : path;
+    return test_expected_path(pgs_coll_is_ragged(coll));
 }
 
 struct call call_of(enum pgs_coll coll, MPI_Comm comm, int units)

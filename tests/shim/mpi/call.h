@@ -37,7 +37,7 @@ int call_invoke(const struct call *call, const struct side *send, const struct s
 /* As the report has it: "MPI_Allreduce", for the `_c` form too. */
 const char *call_name(const struct call *call);
 
-/* $TEST_PATH, by default "shm"; for the ragged forms $TEST_RAGGED_PATH if set. "any" gives NULL. */
+/* What the options --path and --ragged-path ask of this collective; NULL for any path. */
 const char *expected_path(enum pgs_coll coll);
 
 /* A sum of ints on the expected path, with a new seed each time on this thread. */

@@ -1,10 +1,11 @@
 /* Every collective, on any number of ranks, against results worked out without MPI.
  *
- *   TEST_PATH, TEST_RAGGED_PATH   the path that each call must take; see call.h
- *   TEST_MOST_BYTES               leaves out larger blocks; for runs with tiny chunks
+ *   --path, --ragged-path   the path that each call must take
+ *   --most-bytes            leaves out larger blocks; for runs with tiny chunks
  *   PGSHIM_ALGORITHM              leaves out the collectives that it does not run
  */
 #include <malloc.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,8 +21,8 @@ static bool has_root(enum pgs_coll coll)
 
 static bool is_too_large(const struct call *call)
 {
-    const char *most = getenv("TEST_MOST_BYTES");
-    return most && call->units * pgs_elem_size(call->unit.elem) > strtoul(most, NULL, 10);
+    size_t most = (size_t)test_number("most-bytes", LONG_MAX);
+    return call->units * pgs_elem_size(call->unit.elem) > most;
 }
 
 /* Checks a call out of place and in place, at a root and in forms that change from call to call. */

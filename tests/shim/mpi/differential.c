@@ -1,6 +1,6 @@
 /* Draws random MPI programs and checks every call against the reference in call.c.
  *
- *   TEST_SEED, TEST_PROGRAMS   the first program and how many to run; each makes STEPS calls
+ *   --seed, --programs   the first program and how many to run; each makes STEPS calls
  *
  * Every rank draws the whole program from one generator, and its own choices from another. */
 #include <stdio.h>
@@ -11,7 +11,7 @@
 #include "tests/shim/mpi/call.h"
 #include "tests/support/random.h"
 
-#ifdef TEST_WITH_DEVICES
+#ifdef WITH_DEVICES
 #include "tests/gpu/memories.h"
 #endif
 
@@ -32,7 +32,7 @@ struct traffic {
 
 static const struct memory *const memories[] = {
     &heap_memory,   &mpi_memory,
-#ifdef TEST_WITH_DEVICES
+#ifdef WITH_DEVICES
     &device_memory, &device_memory, &managed_memory, &pool_memory,
 #endif
 };
@@ -41,7 +41,7 @@ static void (*abort_job)(void);
 
 static void name_seed_and_abort(void)
 {
-    (void)fprintf(stderr, "    repeat it on %d ranks with TEST_SEED=%llu TEST_PROGRAMS=1\n",
+    (void)fprintf(stderr, "    repeat it on %d ranks with --seed=%llu --programs=1\n",
                   test_size, (unsigned long long)running_seed);
     abort_job();
 }
@@ -160,22 +160,16 @@ static void take_step(struct program *program)
         finish_traffic(&traffic);
 }
 
-static uint64_t number_from(const char *variable, uint64_t otherwise)
-{
-    const char *text = getenv(variable);
-    return text ? strtoull(text, NULL, 10) : otherwise;
-}
-
 START_TEST(random_programs_give_the_reference_results)
 {
-    uint64_t first = number_from("TEST_SEED", 0), programs = number_from("TEST_PROGRAMS", 4);
+    uint64_t first = test_number("seed", 0), programs = test_number("programs", 4);
     abort_job = test_abort_job;
     test_abort_job = name_seed_and_abort;
     for (running_seed = first; running_seed < first + programs; running_seed++) {
         struct program program = {.shared = running_seed};
         /* A crash or a hang leaves no message, but this line. */
         if (test_rank == 0)
-            (void)fprintf(stderr, "TEST_SEED=%llu\n", (unsigned long long)running_seed);
+            (void)fprintf(stderr, "--seed=%llu\n", (unsigned long long)running_seed);
         program.own = random_next(&program.shared) ^ (uint64_t)test_rank;
         for (int i = 0; i < COMMS; i++)
             program.comms[i] = draw_comm(&program);
@@ -196,7 +190,7 @@ static Suite *make_suite(void)
 
 int main(void)
 {
-#ifdef TEST_WITH_DEVICES
+#ifdef WITH_DEVICES
     return test_gpu_main(make_suite);
 #else
     return test_mpi_main(make_suite, MPI_THREAD_SINGLE);

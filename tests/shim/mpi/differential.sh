@@ -1,17 +1,18 @@
 #!/bin/bash
-# Random programs of 250 calls each: TEST_PROGRAMS of them in each of five set-ups, from TEST_SEED.
+# differential.sh [COUNT [SEED]]: random programs of 250 calls, COUNT in each of five set-ups.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
-export TEST_PROGRAMS=${TEST_PROGRAMS:-4}
-seed=${TEST_SEED:-0}
+program=$TEST_BUILDDIR/tests/shim/mpi/differential
+count=${1:-4}
+seed=${2:-0}
 
 run_programs() {
-    run_suite "$1" "TEST_SEED=$seed" "${@:2}" "$TEST_BUILDDIR/tests/shim/mpi/differential"
-    seed=$((seed + TEST_PROGRAMS))
+    run_suite "$@" --seed="$seed" --programs="$count"
+    seed=$((seed + count))
 }
 
-run_programs 2
-run_programs 3 PGSHIM_CHUNK=4KiB PGSHIM_ISA=portable
-run_programs 4 PGSHIM_WARMUP= TEST_PATH=any
-run_programs 5 PGSHIM_SINGLE_COPY=0 PGSHIM_BYPASS_CACHE=on PGSHIM_ISA=avx2
-run_programs 8
+run_programs 2 "$program"
+run_programs 3 PGSHIM_CHUNK=4KiB PGSHIM_ISA=portable "$program"
+run_programs 4 PGSHIM_WARMUP= "$program" --path=any
+run_programs 5 PGSHIM_SINGLE_COPY=0 PGSHIM_BYPASS_CACHE=on PGSHIM_ISA=avx2 "$program"
+run_programs 8 "$program"

@@ -16,6 +16,6 @@ static Suite *make_suite(void)
 
 int main(void)
 {
-    bool threads = getenv("TEST_THREADS") != NULL;
+    bool threads = test_option("threads") != NULL;
     return test_mpi_main(make_suite, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
 }

@@ -2,10 +2,11 @@
 # The MPI door's promises beyond right answers.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
+door=$TEST_BUILDDIR/tests/shim/mpi/door
 
 # run_case NAME RANKS [NAME=VALUE...]
 run_case() {
-    run_suite "$2" "CK_RUN_CASE=$1" "${@:3}" "$TEST_BUILDDIR/tests/shim/mpi/door"
+    run_suite "$2" "CK_RUN_CASE=$1" "${@:3}" "$door"
 }
 
 for ranks in 2 4; do
@@ -14,7 +15,7 @@ for ranks in 2 4; do
     run_case passed-on $ranks
     run_case arrivals $ranks
     run_case lifetime $ranks
-    run_case threads $ranks TEST_THREADS=1
+    run_suite $ranks CK_RUN_CASE=threads "$door" --threads
 done
 run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host
 run_case same-bits 4

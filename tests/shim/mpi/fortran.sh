@@ -2,13 +2,13 @@
 # Fortran's three bindings give the right answers, and their calls reach pgshim.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
-[ -n "${TEST_MPIFC:-}" ] || skip "configure found no Fortran compiler for this MPI (Debian: gfortran)"
+[ -n "$mpifc" ] || skip "configure found no Fortran compiler for this MPI (Debian: gfortran)"
 cd "$scratch" || fail "no scratch directory"
 
 # compile BINDING ARGUMENT...: mpif.h declares nothing, so calls differ in their buffers' types.
 compile() {
     local compiler
-    read -ra compiler <<<"$TEST_MPIFC"
+    read -ra compiler <<<"$mpifc"
     succeeds "${compiler[@]}" -w -fallow-argument-mismatch "-D$1" \
         "$TEST_SRCDIR/tests/shim/mpi/fortran.F90" "${@:2}"
 }
@@ -30,7 +30,7 @@ standins=$TEST_BUILDDIR/tests/gpu/standin/.libs
 device=()
 [ ! -e "$standins/libcuda.so.1" ] || device=(-DDEVICE "$standins/libcuda.so.1" "-Wl,-rpath,$standins")
 
-for binding in ${TEST_BINDINGS:-MPIF_H USE_MPI USE_F08}; do
+for binding in $fortran_bindings; do
     compile "$binding" "${device[@]}" -o program
     run_suite 3 ./program
     check_report
@@ -43,7 +43,7 @@ exported() {
     nm -D --defined-only "$@" | awk '{ print tolower($3) }' | sort -u
 }
 mapfile -t libraries < <(ldd program | awk '/libmpi/ { print $3 }')
-exported "$TEST_LIBRARY" >ours
+exported "$library" >ours
 sed -n '/^mpi_/s/$/_f08_/p' ours | sort | comm -12 - <(exported "${libraries[@]}") >needed
 [[ $binding != USE_F08 || -s needed ]] || fail "found none of the host's functions"
 [ -z "$(comm -23 needed ours)" ] || fail "pgshim lacks $(comm -23 needed ours)"

@@ -21,7 +21,7 @@ unchanged mpi_job -n 2 echo hello
 LD_PRELOAD=$preload succeeds run_plain 2 PGSHIM_REPORT=1 CK_RUN_CASE=warm-up "$door"
 
 # A job that asks for nothing hears nothing.
-succeeds run_preloaded 2 TEST_PATH=any CK_RUN_CASE=reported "$door"
+succeeds run_preloaded 2 CK_RUN_CASE=reported "$door" --path=any
 output_lacks pgshim
 
 profiled=LD_PRELOAD=$preload:$TEST_BUILDDIR/tests/shim/mpi/.libs/libprofiler.so

@@ -5,7 +5,7 @@
 program=$TEST_BUILDDIR/tests/shim/mpi/invalid
 
 for ranks in 1 2; do
-    succeeds run_plain $ranks TEST_PATH=any "$program"
+    succeeds run_plain $ranks "$program" --path=any
     grep mistake "$output" >"$scratch/host"
     run_suite $ranks "$program"
     grep mistake "$output" | diff "$scratch/host" - || fail "the errors differ from the host's"

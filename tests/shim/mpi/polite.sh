@@ -3,6 +3,7 @@
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 
+door=$TEST_BUILDDIR/tests/shim/mpi/door
 cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-succeeds run_preloaded 2 TEST_PATH=any CK_RUN_CASE=polite taskset -c "$cpu" "$TEST_BUILDDIR/tests/shim/mpi/door"
+succeeds run_preloaded 2 CK_RUN_CASE=polite taskset -c "$cpu" "$door" --path=any
 grep 'of the CPU' "$output"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Intercommunicators, and spawned jobs and Sessions where the host has them: Debian's MPICH 4.0.2
-# cannot spawn, and Open MPI 4 has no Sessions. TEST_HOST_HAS names what may not be left out.
+# cannot spawn, and Open MPI 4 has no Sessions. tests.conf names what may not be left out.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 worlds=$TEST_BUILDDIR/tests/shim/mpi/worlds
@@ -9,7 +9,7 @@ worlds=$TEST_BUILDDIR/tests/shim/mpi/worlds
 host_has() {
     capture run_plain 1 "$worlds" "${@:2}"
     ((status != 0)) || return 0
-    [[ ${TEST_HOST_HAS:-} != *$1* ]] || fail_with_output "the host alone fails at $1"
+    [[ $mpi_features != *$1* ]] || fail_with_output "the host alone fails at $1"
     echo "This host has no $1."
     return 1
 }
@@ -29,5 +29,5 @@ fi
 if host_has Sessions session; then
     run_suite 2 "$worlds" session
     # Intel MPI refuses MPI_Init once a Session is open.
-    [[ ${TEST_HOST_VERSION:-} == Intel* ]] || run_suite 2 "$worlds" session-and-world
+    [[ $mpi_version == Intel* ]] || run_suite 2 "$worlds" session-and-world
 fi

@@ -1,4 +1,4 @@
-/* Device buffers and streams, on a real GPU or on the stand-in driver. TEST_PATH=nccl expects
+/* Device buffers and streams, on a real GPU or on the stand-in driver. --path=nccl expects
  * NCCL wherever pgshim runs the collective itself. */
 #include <stdlib.h>
 

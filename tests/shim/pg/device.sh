@@ -6,11 +6,11 @@
 device=$TEST_BUILDDIR/tests/shim/pg/device
 use_gpus 1
 run_gpu 3 PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off "$device"
-run_gpu 3 PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off TEST_START=single "$device"
-run_gpu 2 PGSHIM_ALGORITHM=host PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off TEST_PATH=any "$device"
+run_gpu 3 PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off "$device" --own-mpi
+run_gpu 2 PGSHIM_ALGORITHM=host PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off "$device" --path=any
 # Told that the host takes device buffers, which it does not: pgshim's own part needs host memory.
-run_gpu 2 PGSHIM_ALGORITHM=host PGSHIM_NCCL=off PGSHIM_HOST_CUDA=on TEST_PATH=any \
-    CK_RUN_CASE=collectives "$device"
+run_gpu 2 PGSHIM_ALGORITHM=host PGSHIM_NCCL=off PGSHIM_HOST_CUDA=on CK_RUN_CASE=collectives \
+    "$device" --path=any
 need_nccl
 use_gpus 2
-run_gpu 2 PGSHIM_NCCL=on PGSHIM_HOST_CUDA=off TEST_PATH=nccl "$device"
+run_gpu 2 PGSHIM_NCCL=on PGSHIM_HOST_CUDA=off "$device" --path=nccl

@@ -218,6 +218,6 @@ void add_failure_tests(Suite *suite)
     tcase_add_test(tests, abort_releases_the_others);
     tcase_add_test(tests, leaving_releases_the_others);
     tcase_add_test(tests, destroy_gives_up_what_nobody_joins);
-    if (!getenv("TEST_PATH")) /* only shared memory can tell */
+    if (!test_option("path")) /* only shared memory can tell */
         tcase_add_test(tests, mismatched_calls);
 }

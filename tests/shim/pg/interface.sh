@@ -4,7 +4,7 @@
 . "$TEST_SRCDIR/tests/support/lib.sh"
 
 cd "$TEST_SRCDIR"
-read -ra compiler <<<"$TEST_MPICC"
+read -ra compiler <<<"$mpicc"
 
 # The declarations without comments or blanks, one to a line.
 declarations() {
@@ -12,7 +12,7 @@ declarations() {
 }
 "${compiler[@]}" -E -P -Iinclude include/pg_mpi.h | sed -n '/^typedef struct pg_group /,$p' |
     sed 's/_Bool/bool/g; s/\bpg_[a-z_]*(/;&/; /^typedef void/d' | declarations >"$scratch/declared"
-nm -D --defined-only "$TEST_LIBRARY" | awk '$3 ~ /^pg_/ { print $3 }' | sort >"$scratch/exported"
+nm -D --defined-only "$library" | awk '$3 ~ /^pg_/ { print $3 }' | sort >"$scratch/exported"
 cut -d'(' -f1 "$scratch/declared" | sort | diff - "$scratch/exported" ||
     fail "the headers (<) and the library (>) differ"
 [[ -s $scratch/exported ]] || fail "the library exports no pg_* function"

@@ -1,17 +1,19 @@
 #!/bin/bash
-# The whole native API at 1 to 8 ranks, with the progress thread and without, and on each path.
+# suite.sh [RANKS...]: the whole native API, by default at 1 to 8 ranks, with the progress thread and
+# without, and on each path.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 
 suite=$TEST_BUILDDIR/tests/shim/pg/suite
 
-for ranks in ${TEST_RANKS:-1 2 3 4 5 6 7 8}; do
+(($# > 0)) || set -- 1 2 3 4 5 6 7 8
+for ranks; do
     run_suite "$ranks" "$suite"
-    run_suite "$ranks" TEST_START=single "$suite"
+    run_suite "$ranks" "$suite" --own-mpi
 done
 run_suite 3 PGSHIM_PROGRESS_THREAD=off PGSHIM_REPRODUCIBLE=1 "$suite"
-run_suite 1 PGSHIM_DISABLE=1 TEST_PATH=host "$suite"
-run_suite 2 PGSHIM_DISABLE=1 TEST_PATH=host "$suite"
+run_suite 1 PGSHIM_DISABLE=1 "$suite" --path=host
+run_suite 2 PGSHIM_DISABLE=1 "$suite" --path=host
 # With a timeout, the host is given copies of the buffers.
-run_suite 3 PGSHIM_ALGORITHM=host PGSHIM_TIMEOUT=100 TEST_PATH=any "$suite"
-run_suite 4 MPIR_CVAR_NUM_CLIQUES=2 TEST_PATH=any "$suite"
+run_suite 3 PGSHIM_ALGORITHM=host PGSHIM_TIMEOUT=100 "$suite" --path=any
+run_suite 4 MPIR_CVAR_NUM_CLIQUES=2 "$suite" --path=any

@@ -64,11 +64,10 @@ void on_fresh_group(void (*test)(void))
 
 const char *expected_path(bool asynchronous)
 {
-    const char *path = getenv("TEST_PATH");
     if (asynchronous && !threaded)
         return "host";
     /* Which path a group takes on several nodes depends on where its members are. */
-    return !path ? "shm" : strcmp(path, "any") == 0 ? NULL : path;
+    return test_expected_path(false);
 }
 
 void finish(pg_work *work)
@@ -100,8 +99,7 @@ static bool is_one_node(void)
 
 int run_pg_suite(Suite *(*make)(void))
 {
-    const char *start = getenv("TEST_START");
-    bool own_mpi = start && strcmp(start, "single") == 0;
+    bool own_mpi = test_option("own-mpi") != NULL;
     const char *setting = getenv("PGSHIM_PROGRESS_THREAD");
     threaded = !own_mpi && !(setting && strcmp(setting, "off") == 0);
     if (own_mpi)

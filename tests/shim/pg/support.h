@@ -1,7 +1,7 @@
-/* What the suites of the native API share. The scripts steer them through the environment:
+/* What the suites of the native API share. The scripts steer them with options:
  *
- *     TEST_START=single   the program starts MPI, without threads; otherwise pg_init does
- *     TEST_PATH=name      the path that collectives must take where pgshim may run them; shm */
+ *     --own-mpi     the program starts MPI, without threads; otherwise pg_init does
+ *     --path=name   the path that collectives must take where pgshim may run them; shm */
 #ifndef PGS_TESTS_SHIM_PG_SUPPORT_H
 #define PGS_TESTS_SHIM_PG_SUPPORT_H
 

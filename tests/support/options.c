@@ -6,7 +6,9 @@
 
 #include "tests/support/suite.h"
 
-enum { MOST_OPTIONS = 16 };
+enum {
+    MOST_OPTIONS = 16
+};
 
 static struct {
     const char *text; /* without the dashes */

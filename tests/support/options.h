@@ -12,7 +12,8 @@ const char *test_option(const char *name);
 long test_number(const char *name, long otherwise);
 
 /* Every suite takes --path and --ragged-path, which say where its collectives must run. This gives
- * the one or the other: by default "shm", for ragged counts by default --path, and NULL for "any". */
+ * the one or the other: by default "shm", for ragged counts by default --path, and NULL for "any".
+ */
 const char *test_expected_path(bool is_ragged);
 
 /* Fails if an option was given that nothing has asked for, as when it is misspelt. */

@@ -73,12 +73,12 @@ static long relaxed_bits;
 
 #ifdef __SANITIZE_THREAD__
 /* With --relaxed=32 or 64, stores of that width order nothing, and the sanitizer must object. */
-#define RELAXABLE_STORE(bits)                                                             \
-    void __real___tsan_atomic##bits##_store(void *at, uint##bits##_t value, int order);   \
-    void __wrap___tsan_atomic##bits##_store(void *at, uint##bits##_t value, int order)    \
-    {                                                                                     \
-        __real___tsan_atomic##bits##_store(                                               \
-            at, value, relaxed_bits == (bits) ? __ATOMIC_RELAXED : order); \
+#define RELAXABLE_STORE(bits)                                                                  \
+    void __real___tsan_atomic##bits##_store(void *at, uint##bits##_t value, int order);        \
+    void __wrap___tsan_atomic##bits##_store(void *at, uint##bits##_t value, int order)         \
+    {                                                                                          \
+        __real___tsan_atomic##bits##_store(at, value,                                          \
+                                           relaxed_bits == (bits) ? __ATOMIC_RELAXED : order); \
     }
 RELAXABLE_STORE(32)
 RELAXABLE_STORE(64)

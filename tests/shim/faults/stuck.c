@@ -113,7 +113,8 @@ int main(int argc, char **argv)
     size_t way = 0;
     while (argc > 1 && way < PGS_COUNT_OF(ways) && strcmp(argv[1], ways[way].name) != 0)
         way++;
-    ck_assert_msg(argc > 1 && way < PGS_COUNT_OF(ways), "usage: stuck WAY [LATE_RANK...] [OPTION...]");
+    ck_assert_msg(argc > 1 && way < PGS_COUNT_OF(ways),
+                  "usage: stuck WAY [LATE_RANK...] [OPTION...]");
 
     MPI_Init(&argc, &argv);
     test_mpi_join();

@@ -5,9 +5,9 @@
 . "$TEST_SRCDIR/tests/support/lib.sh"
 collectives=$TEST_BUILDDIR/tests/shim/mpi/collectives
 
-algorithms=$("$TEST_BUILDDIR/pgshim-info" --algorithms)
+algorithms=${*:-$("$TEST_BUILDDIR/pgshim-info" --algorithms)}
 "$TEST_BUILDDIR/pgshim-info" >"$scratch/info"
-for algorithm in ${*:-$algorithms}; do
+for algorithm in $algorithms; do
     grep -Eq "^ +$algorithm +shm" "$scratch/info" || continue
     ran=0
     for ranks in 1 2 3 5 8; do

@@ -4,8 +4,8 @@
  *   --most-bytes            leaves out larger blocks; for runs with tiny chunks
  *   PGSHIM_ALGORITHM              leaves out the collectives that it does not run
  */
-#include <malloc.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -41,8 +41,8 @@ static void (*abort_job)(void);
 
 static void name_seed_and_abort(void)
 {
-    (void)fprintf(stderr, "    repeat it on %d ranks with --seed=%llu --programs=1\n",
-                  test_size, (unsigned long long)running_seed);
+    (void)fprintf(stderr, "    repeat it on %d ranks with --seed=%llu --programs=1\n", test_size,
+                  (unsigned long long)running_seed);
     abort_job();
 }
 

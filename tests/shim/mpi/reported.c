@@ -28,7 +28,8 @@ END_TEST
 
 START_TEST(a_barrier_serves_one_sided_access)
 {
-    int value = 0, one = 1, before = -1;
+    _Alignas(16) int value = 0; /* MPICH 4.0 over UCX misplaces a window that is not so aligned */
+    int one = 1, before = -1;
     MPI_Win window;
     MPI_Win_create(&value, sizeof value, sizeof value, MPI_INFO_NULL, WORLD, &window);
     if (test_rank > 0) {

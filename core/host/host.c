@@ -88,7 +88,10 @@ static void *open_host(struct pgs_error *error)
     } else {
         pgs_host.library = PGS_HOST_LIBRARY;
         pgs_host.opened_here = true;
-        handle = dlopen(PGS_HOST_LIBRARY, RTLD_LAZY | RTLD_GLOBAL);
+        /* On another machine than the one that built pgshim, the loader may find it by name. */
+        if (access(pgs_host.library, F_OK) != 0 && strchr(pgs_host.library, '/'))
+            pgs_host.library = strrchr(pgs_host.library, '/') + 1;
+        handle = dlopen(pgs_host.library, RTLD_LAZY | RTLD_GLOBAL);
     }
     if (!handle) {
         const char *why = dlerror();

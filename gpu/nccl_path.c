@@ -43,6 +43,7 @@ enum {
     UUID_HIGH,
     UUID_LOW,
     PCI_ID,
+    HOST_ID,
     IDENTITY
 };
 
@@ -50,6 +51,15 @@ enum {
     SURVEY_FAILED = PGS_LINKS,
     SURVEY_QUESTIONS
 };
+
+/* NCCL takes ranks whose NCCL_HOSTID differs for different hosts, even if they share a GPU. */
+static int64_t hash_of_host_id(void)
+{
+    uint32_t hash = 0;
+    for (const char *text = getenv("NCCL_HOSTID"); text && *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 16777619; /* FNV's prime */
+    return hash;
+}
 
 static bool identify(CUdevice device, int64_t *identity, struct pgs_error *error)
 {
@@ -65,6 +75,7 @@ static bool identify(CUdevice device, int64_t *identity, struct pgs_error *error
         return false;
     memcpy(&identity[UUID_HIGH], uuid.bytes, sizeof uuid.bytes);
     identity[PCI_ID] = pgs_pci_id_of(domain, bus, slot);
+    identity[HOST_ID] = hash_of_host_id();
     return true;
 }
 
@@ -76,9 +87,10 @@ static void class_links(const struct pgs_gpu_team *gpu, int64_t *links)
         const int64_t *theirs = &gpu->identities[IDENTITY * peer];
         if (peer == team->rank)
             continue;
-        if (mine[UUID_HIGH] == theirs[UUID_HIGH] && mine[UUID_LOW] == theirs[UUID_LOW])
+        bool same_host = mine[HOST_ID] == theirs[HOST_ID];
+        if (same_host && mine[UUID_HIGH] == theirs[UUID_HIGH] && mine[UUID_LOW] == theirs[UUID_LOW])
             links[PGS_LINK_SAME_GPU] = 1;
-        else if (team->members[peer].node != team->members[team->rank].node)
+        else if (!same_host || team->members[peer].node != team->members[team->rank].node)
             links[PGS_LINK_ACROSS_NODES] = 1;
         else
             links[pgs_link_here(mine[PCI_ID], theirs[PCI_ID])] = 1;

@@ -49,6 +49,8 @@ endif
 
 GPU_SCRIPT_TESTS = tests/gpu/faults.sh tests/gpu/nccl.sh tests/gpu/plain.sh tests/gpu/staged.sh \
 	tests/gpu/fortran.sh tests/gpu/nodes.sh tests/gpu/tools.sh
+GPU_SCRIPT_TESTS += tests/gpu/one_gpu.sh
+EXTRA_DIST += tests/gpu/own-host
 check_PROGRAMS += $(GPU_CHECKERS)
 TESTS += tests/gpu/model $(GPU_SCRIPT_TESTS)
 EXTRA_DIST += $(GPU_SCRIPT_TESTS) tests/gpu/fortran.F90 tests/gpu/lib.sh tests/gpu/machines

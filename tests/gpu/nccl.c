@@ -182,7 +182,8 @@ static Suite *make_suite(void)
     tcase_add_loop_test(forced, each_type_and_op, 0, UNIT_COUNT);
     tcase_add_test(forced, managed_and_pool_memory);
     tcase_add_test(forced, derived_type_on_one_rank);
-    tcase_add_test(forced, one_rank_moves_to_another_gpu);
+    if (device_count() > 1)
+        tcase_add_test(forced, one_rank_moves_to_another_gpu);
     tcase_add_test(forced, counts_that_differ_are_an_error);
     tcase_add_test(test_case(suite, "chosen"), only_large_calls);
     TCase *mixed = test_case(suite, "mixed");

@@ -1,6 +1,7 @@
 """A test that takes a job as a parameter runs on every rank of it, and gets a rank.Rank there."""
 
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -9,16 +10,20 @@ import pytest
 import pgshim
 from jobs import Job
 
-STAND_INS = Path(os.environ.get("TEST_BUILDDIR", "build"), "tests/gpu/standin/.libs")
+GPU_TESTS = Path(os.environ.get("TEST_BUILDDIR", "build"), "tests/gpu")
+STAND_INS = GPU_TESTS / "standin/.libs"
+PROBE = GPU_TESTS / "probe"
+REAL_GPUS = int(subprocess.check_output(PROBE)) if PROBE.exists() else 0
 ON_STAND_INS = {"LD_LIBRARY_PATH": f"{STAND_INS}:{os.environ.get('LD_LIBRARY_PATH', '/lib')}"}
+ON_GPUS = {} if REAL_GPUS else ON_STAND_INS
 
 # For each path, the ranks and the variables of a job whose collectives take it.
 PATHS = {
     "shm": (3, {}),
     "host": (2, {"PGSHIM_PROGRESS_THREAD": "off"}),
     "multi-node": (4, {"MPIR_CVAR_NUM_CLIQUES": "2"}),
-    "staged": (2, ON_STAND_INS),
-    "nccl": (2, ON_STAND_INS | {"PGSHIM_NCCL": "on"}),
+    "staged": (2, ON_GPUS | {"PGSHIM_NCCL": "off"}),
+    "nccl": (2, ON_GPUS | {"PGSHIM_NCCL": "on", "STANDIN_ONE_DEVICE": "1"}),
 }
 
 
@@ -49,6 +54,11 @@ def job(request, job_on):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "paths(*names): run on a job for each path, or for all")
+
+
+def pytest_terminal_summary(terminalreporter):
+    where = f"{REAL_GPUS} real GPUs" if REAL_GPUS else "the stand-ins"
+    terminalreporter.write_line(f"On {where}: the tests of device memory")
 
 
 def pytest_generate_tests(metafunc):

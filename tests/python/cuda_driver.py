@@ -9,11 +9,14 @@ STREAM_NON_BLOCKING = 1
 
 
 class Gpu:
-    def __init__(self, index):
+    def __init__(self, rank):
         self.driver = ctypes.CDLL("libcuda.so.1")
-        device, context = ctypes.c_int(), c_void_p()
+        count, device, context = ctypes.c_int(), ctypes.c_int(), c_void_p()
         self.call("cuInit", 0)
-        self.call("cuDeviceGet", byref(device), index)
+        self.call("cuDeviceGetCount", byref(count))
+        self.count, self.index = count.value, rank % count.value
+        self.is_stand_in = hasattr(self.driver, "standin_read_log")
+        self.call("cuDeviceGet", byref(device), self.index)
         self.call("cuDevicePrimaryCtxRetain", byref(context), device)
         self.call("cuCtxSetCurrent", context)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import os
 import sys
 import traceback
 from multiprocessing.connection import Client
@@ -21,6 +22,10 @@ class Rank:
         self.group = pgshim.ProcessGroup()
         self.rank, self.size = self.group.rank, self.group.size
         self.gpu = Gpu(self.rank if path == "nccl" else 0) if on_gpu else None
+        if path == "nccl" and self.gpu.count < self.size:  # as tests/gpu/own-host does
+            os.environ.update(
+                NCCL_HOSTID=f"rank-{self.rank}", NCCL_NET="Socket", NCCL_SOCKET_IFNAME="lo"
+            )
 
     def put(self, values):
         """A copy in the memory that this job's path serves."""

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs pytest, with the given arguments or on the whole suite, against this build's package.
+# conftest.py uses tests/gpu/probe and tests/gpu/standin/.libs where the build has them.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 # shellcheck source=tests/python/environment.sh
@@ -9,12 +10,14 @@ has_modules torch numpy pytest mpi4py ||
     skip "$TEST_PYTHON lacks torch, numpy, pytest or mpi4py: run tests/python/install.sh"
 [ -z "$sanitizer" ] || skip "Python cannot load a library that was built with a sanitizer"
 
-MAKEFLAGS='' make -s -C "$TEST_BUILDDIR" python-package PYTHON="$TEST_PYTHON"
+# A kit comes with the package, and has no Makefile.
+if [[ -e $TEST_BUILDDIR/Makefile ]]; then
+    MAKEFLAGS='' make -s -C "$TEST_BUILDDIR" python-package PYTHON="$TEST_PYTHON"
+fi
 export PYTHONPATH=$TEST_BUILDDIR/python/site PYTHONDONTWRITEBYTECODE=1
 export GLOO_SOCKET_IFNAME=lo OMP_NUM_THREADS=1 TMPDIR=$scratch
 # mpi4py's wheel would pick the system's default MPI, which need not be this build's.
-MPI4PY_LIBMPI=$(sed -n 's/^#define PGS_HOST_LIBRARY "\(.*\)"/\1/p' "$TEST_BUILDDIR/config.h")
-export MPI4PY_LIBMPI
+export MPI4PY_LIBMPI=$mpi_library
 if [[ $MPI4PY_LIBMPI == */libmpich.so.12 ]]; then # Debian's name, which that wheel does not know
     ln -s "$MPI4PY_LIBMPI" "$scratch/libmpi.so.12"
     export LD_LIBRARY_PATH=$scratch${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}

@@ -1,7 +1,8 @@
-"""The backend's handling of CUDA tensors, on the stand-ins.
+"""The backend's handling of CUDA tensors.
 
-PyTorch cannot allocate on a stand-in. So a CPU tensor is laid over device memory and says that it
-is a CUDA tensor, and torch.cuda.current_stream is made to return a stream of the stand-in's.
+With a GPU and a PyTorch for CUDA, the tensors and the current stream are real ones. Otherwise a CPU
+tensor is laid over device memory and says that it is a CUDA tensor, and torch.cuda.current_stream is
+made to return a stream of the driver's.
 """
 
 import contextlib
@@ -24,7 +25,30 @@ class DeviceTensor(torch.Tensor):
     is_cpu, is_cuda = False, True
 
 
+def is_real(gpu):
+    return not gpu.is_stand_in and torch.cuda.is_available()
+
+
+@contextlib.contextmanager
+def current_stream(gpu, stream):
+    if is_real(gpu):
+        torch.cuda.set_device(gpu.index)
+        with torch.cuda.stream(torch.cuda.ExternalStream(stream)):
+            yield
+        return
+    current = types.SimpleNamespace(cuda_stream=stream)
+    with (
+        mock.patch("torch.cuda.current_stream", return_value=current),
+        mock.patch("torch.cuda.get_device_capability", return_value=(9, 0)),
+    ):
+        yield
+
+
 def as_tensor(array):
+    if is_real(array.gpu):
+        tensor = torch.as_tensor(array, device="cuda")
+        assert tensor.data_ptr() == array.address.value
+        return tensor
     memory = (ctypes.c_char * array.nbytes).from_address(array.address.value)
     return torch.frombuffer(memory, dtype=torch.float32).as_subclass(DeviceTensor)
 
@@ -58,13 +82,8 @@ def test_ordered_on_the_current_stream(job, name):
     output = job.put(np.zeros(blocks_out * COUNT, "f")) if blocks_out else source
     result = job.put(np.zeros(output.shape, "f"))
 
-    current = types.SimpleNamespace(cuda_stream=stream)
     path = contextlib.nullcontext() if name == "send" else job.on_path()  # messages never use NCCL
-    with (
-        path,
-        mock.patch("torch.cuda.current_stream", return_value=current),
-        mock.patch("torch.cuda.get_device_capability", return_value=(9, 0)),
-    ):
+    with path, current_stream(job.gpu, stream):
         source.copy_from(values, stream)
         call(as_tensor(output), as_tensor(source))
         result.copy_from(output, stream)

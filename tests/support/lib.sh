@@ -52,7 +52,7 @@ skip() {
 mpi_job() {
     local launcher
     read -ra launcher <<<"$TEST_MPIEXEC"
-    timeout --kill-after=5 "$TEST_TIMEOUT" "${launcher[@]}" "$@" </dev/null
+    timeout --foreground --kill-after=5 "$TEST_TIMEOUT" "${launcher[@]}" "$@" </dev/null
 }
 
 # run_plain RANKS [NAME=VALUE...] PROGRAM [ARGUMENTS...]: without a preloaded pgshim.

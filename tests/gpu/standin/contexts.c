@@ -1,5 +1,6 @@
 /* The driver's devices and contexts. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/gpu/standin/inside.h"
@@ -75,7 +76,7 @@ CUresult cuGetErrorName(CUresult error, const char **name)
 CUresult cuDeviceGetCount(int *count)
 {
     ENTER;
-    *count = STANDIN_DEVICES;
+    *count = getenv("STANDIN_ONE_DEVICE") ? 1 : STANDIN_DEVICES;
     return CUDA_SUCCESS;
 }
 

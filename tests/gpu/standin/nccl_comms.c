@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -58,7 +59,8 @@ static ncclResult_t look_for_peers(ncclComm_t comm)
         int device = comm->board->device_plus_one[rank] - 1;
         REQUIRE(device >= 0, ncclInProgress);
         for (int before = 0; before < rank; before++)
-            shared |= comm->board->device_plus_one[before] - 1 == device;
+            shared |= comm->board->device_plus_one[before] - 1 == device &&
+                      strcmp(comm->board->host_ids[before], comm->board->host_ids[rank]) == 0;
     }
     shm_unlink(comm->id.internal);
     comm->joined = true;
@@ -85,6 +87,8 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *made, int size, ncclUniqueId id,
                               .next = comms};
     *made = comms = comm;
     standin_totals.nccl_comms++;
+    const char *host_id = getenv("NCCL_HOSTID");
+    snprintf(board->host_ids[rank], sizeof board->host_ids[rank], "%s", host_id ? host_id : "");
     board->device_plus_one[rank] = comm->device + 1;
     while (comm->blocking && look_for_peers(comm) == ncclInProgress)
         standin_pause();

@@ -18,6 +18,7 @@ struct pipe {
 };
 
 struct board {
+    char host_ids[MOST_RANKS][64]; /* each is written before its device */
     atomic_int device_plus_one[MOST_RANKS];
     struct pipe pipes[]; /* by sender, then by receiver */
 };

@@ -8,7 +8,9 @@
  *   - NCCL refuses two ranks on one GPU, host buffers and calls that do not match, and never tells
  *     a rank that its peer has failed.
  *
- * There are STANDIN_DEVICES devices; device d sits at PCI bus 0x10 * (d + 1). */
+ * There are STANDIN_DEVICES devices; device d sits at PCI bus 0x10 * (d + 1). With
+ * STANDIN_ONE_DEVICE in the environment, the driver counts only the first. Ranks may share a GPU
+ * under NCCL if their NCCL_HOSTID differs. */
 #ifndef PGS_TESTS_GPU_STANDIN_STANDIN_H
 #define PGS_TESTS_GPU_STANDIN_STANDIN_H
 

@@ -5,6 +5,8 @@ libengine_la_SOURCES += core/machine/copy.c core/machine/copy.h core/machine/cro
 	core/machine/crowd.h core/machine/memory.c core/machine/memory.h core/machine/topology.c \
 	core/machine/topology.h
 libengine_la_SOURCES += core/host/host.c core/host/host.h core/host/job.c core/host/job.h
+libengine_la_SOURCES += core/host/objects.c core/host/objects.h core/host/providers.c \
+	core/host/providers.h
 libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/layout.c \
 	core/types/layout.h core/types/layout_decode.c core/types/layout_recipe.c \
 	core/types/layout_recipe.h core/types/layout_tree.c core/types/layout_tree.h \

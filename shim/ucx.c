@@ -1,14 +1,17 @@
 /* MPICH before 4.3 has no hook in its progress loop, but that loop calls UCX, so pgshim stands in
  * between. UCX also tells whether a turn did anything, which no MPI call does. */
-#include <dlfcn.h>
-
 #include "core/engine/hook.h"
 #include "core/host/host.h"
 
+/* A process may hold several copies of UCX, each loaded privately. */
 static void *find_in_ucx(const char *name)
 {
-    void *symbol = dlsym(RTLD_NEXT, name);
-    return symbol ? symbol : pgs_loaded_symbol("libucp", name);
+    struct pgs_object host;
+    struct pgs_object ucx;
+    if (!pgs_next_global_symbol(name) && pgs_find_host(&host) &&
+        pgs_object_defining_for(&host, name, &ucx))
+        return pgs_object_symbol(&ucx, name);
+    return pgs_next_symbol(name);
 }
 
 PGS_INLINE unsigned turn_ucx(void *worker)

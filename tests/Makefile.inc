@@ -33,6 +33,7 @@ include tests/algos/select/Makefile.inc
 include tests/algos/shm/Makefile.inc
 include tests/shim/Makefile.inc
 include tests/shim/mpi/Makefile.inc
+include tests/shim/loader/Makefile.inc
 include tests/shim/faults/Makefile.inc
 include tests/core/shm/Makefile.inc
 include tests/algos/nodes/Makefile.inc

@@ -1,103 +1,52 @@
 #include "core/host/host.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define MPICH_ABI "MPICH's ABI"
-#define OPEN_MPI_ABI "Open MPI's ABI"
-#define STANDARD_ABI "the MPI standard ABI"
-
-#if defined(MPI_ABI_VERSION)
-#define BUILT_ABI STANDARD_ABI
-#elif defined(OPEN_MPI)
-#define BUILT_ABI OPEN_MPI_ABI
-#else
-#define BUILT_ABI MPICH_ABI
-#endif
-
 struct pgs_host pgs_host;
 
 static void *_Atomic host_handle;
 
-struct search {
-    const char *prefix;
-    int skip;
-    char path[4096];
-};
-
-static int match_library(struct dl_phdr_info *library, size_t size, void *context)
+/* The object stays open, so that the symbols found in it stay valid. */
+static void *open_object(const struct pgs_object *object)
 {
-    (void)size;
-    struct search *search = context;
-    const char *slash = strrchr(library->dlpi_name, '/');
-    const char *name = slash ? slash + 1 : library->dlpi_name;
-    if (strncmp(name, search->prefix, strlen(search->prefix)) != 0 || search->skip-- > 0)
-        return 0;
-    snprintf(search->path, sizeof search->path, "%s", library->dlpi_name);
-    return 1;
+    return dlopen(*object->path ? object->path : NULL, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-static bool is_among(void *symbol, void *const *symbols, size_t count)
-{
-    while (count > 0 && symbols[count - 1] != symbol)
-        count--;
-    return count > 0;
-}
-
-size_t pgs_loaded_symbols(const char *library_prefix, const char *name, void **symbols, size_t most)
+size_t pgs_loaded_symbols(const char *name, void **symbols, size_t most)
 {
     size_t count = 0;
-    /* dlopen may not be called while the loader's list is being walked, hence one walk each. */
-    for (int skip = 0; count < most; skip++) {
-        struct search search = {.prefix = library_prefix, .skip = skip};
-        if (!dl_iterate_phdr(match_library, &search))
-            break;
-        void *library = dlopen(*search.path ? search.path : NULL, RTLD_LAZY | RTLD_NOLOAD);
-        void *symbol = library ? dlsym(library, name) : NULL;
-        if (symbol && !is_among(symbol, symbols, count))
-            symbols[count++] = symbol; /* the library stays open, so the symbol stays valid */
-        else if (library)
-            dlclose(library);
-    }
+    struct pgs_object owner;
+    for (size_t from = 0; count < most && pgs_object_defining(name, from, &owner);
+         from = owner.order + 1)
+        if (open_object(&owner))
+            symbols[count++] = pgs_object_symbol(&owner, name);
     return count;
 }
 
-void *pgs_loaded_symbol(const char *library_prefix, const char *name)
+/* After a move to another machine, the loader may know where the configured MPI is. */
+static bool open_configured_mpi(void)
 {
-    void *symbol = NULL;
-    pgs_loaded_symbols(library_prefix, name, &symbol, 1);
-    return symbol;
+    return dlopen(PGS_HOST_LIBRARY, RTLD_LAZY | RTLD_GLOBAL) ||
+           dlopen(basename(PGS_HOST_LIBRARY), RTLD_LAZY | RTLD_GLOBAL);
 }
 
-static void *open_host(struct pgs_error *error)
+static void *open_host(struct pgs_object *host, struct pgs_error *error)
 {
-    void *init = dlsym(RTLD_DEFAULT, "PMPI_Init");
-    if (!init)
-        init = pgs_loaded_symbol("libmpi", "PMPI_Init");
-
-    Dl_info where;
-    void *handle = NULL;
-    if (init && dladdr(init, &where)) {
-        pgs_host.library = where.dli_fname;
-        handle = dlopen(where.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    } else {
-        pgs_host.library = PGS_HOST_LIBRARY;
-        pgs_host.opened_here = true;
-        /* On another machine than the one that built pgshim, the loader may find it by name. */
-        if (access(pgs_host.library, F_OK) != 0 && strchr(pgs_host.library, '/'))
-            pgs_host.library = strrchr(pgs_host.library, '/') + 1;
-        handle = dlopen(pgs_host.library, RTLD_LAZY | RTLD_GLOBAL);
-    }
+    pgs_host.library = PGS_HOST_LIBRARY;
+    bool found = pgs_find_host(host) || (open_configured_mpi() && pgs_find_host(host));
+    if (found)
+        pgs_host.library = pgs_object_name(host);
+    void *handle = found ? open_object(host) : NULL;
     if (!handle) {
         const char *why = dlerror();
         pgs_fail(error, PGS_ERR_SYSTEM,
                  "cannot open the MPI library %s (%s); install the MPI that pgshim was built for",
-                 pgs_host.library, why ? why : "it is not a shared library");
+                 pgs_host.library, why ? why : "it is not an MPI");
     }
     return handle;
 }
@@ -133,18 +82,19 @@ static void identify(void *handle)
     }
 }
 
-static bool check_abi(void *handle, struct pgs_error *error)
+static bool check_abi(enum pgs_abi abi, struct pgs_error *error)
 {
-    const char *abi = MPICH_ABI;
-    if (strstr(pgs_host.library, "libmpi_abi"))
-        abi = STANDARD_ABI;
-    else if (dlsym(handle, "ompi_mpi_comm_world"))
-        abi = OPEN_MPI_ABI;
-    return strcmp(abi, BUILT_ABI) == 0 ||
+    static const char *const titles[] = {
+        [PGS_ABI_UNKNOWN] = "an ABI that pgshim does not know",
+        [PGS_ABI_MPICH] = "MPICH's ABI",
+        [PGS_ABI_OPEN_MPI] = "Open MPI's ABI",
+        [PGS_ABI_STANDARD] = "the MPI standard ABI",
+    };
+    return abi == pgs_built_abi ||
            pgs_fail(error, PGS_ERR_INVALID,
-                    "this pgshim was built for " BUILT_ABI ", but the program uses %s (%s), which "
-                    "has %s; build pgshim with that MPI's MPICC",
-                    pgs_host.version, pgs_host.library, abi);
+                    "this pgshim was built for %s, but the program uses %s (%s), which has %s%s",
+                    titles[pgs_built_abi], pgs_host.version, pgs_host.library, titles[abi],
+                    abi == PGS_ABI_UNKNOWN ? "" : "; build pgshim with that MPI's MPICC");
 }
 
 bool pgs_host_load(struct pgs_error *error)
@@ -153,10 +103,11 @@ bool pgs_host_load(struct pgs_error *error)
     if (host_handle)
         return true;
     pthread_mutex_lock(&lock);
-    void *handle = host_handle ? NULL : open_host(error);
+    struct pgs_object host;
+    void *handle = host_handle ? NULL : open_host(&host, error);
     if (handle) {
         identify(handle);
-        if (check_abi(handle, error))
+        if (check_abi(pgs_abi_of(&host), error))
             host_handle = handle;
     }
     pthread_mutex_unlock(&lock);
@@ -179,16 +130,13 @@ void *pgs_host_symbol(const char *name)
     void *handle = require_host();
     /* A program that names one of the host's variables holds the live copy itself. */
     void *symbol = strncmp(name, "ompi_", 5) == 0 ? dlsym(RTLD_DEFAULT, name) : NULL;
-    return symbol ? symbol : dlsym(handle, name);
+    return symbol ? symbol : pgs_object_original(dlsym(handle, name));
 }
 
 void *pgs_host_next_symbol(const char *name)
 {
-    void *handle = require_host();
-    void *symbol = dlsym(RTLD_NEXT, name);
-    if (!symbol)
-        symbol = dlsym(handle, name);
-    return symbol ? symbol : pgs_loaded_symbol("libmpi", name); /* Fortran's, loaded privately */
+    require_host();
+    return pgs_next_symbol(name);
 }
 
 void *pgs_host_bind(void *_Atomic *cache, const char *name, void *(*find)(const char *))

@@ -8,6 +8,7 @@
 
 #include "core/base.h"
 #include "core/error.h"
+#include "core/host/providers.h"
 
 enum pgs_host_family {
     PGS_HOST_MPICH,
@@ -21,27 +22,23 @@ struct pgs_host {
     int major, minor;
     char version[128];   /* as in "MPICH 4.0.2" */
     const char *library; /* the file that it was loaded from */
-    bool opened_here;    /* the program had loaded no MPI, so pgshim opened the configured one */
 };
 
 extern struct pgs_host pgs_host;
 
-/* Finds the host and fills pgs_host; cheap after the first success. Fails when there is no MPI or
- * when it has another ABI than this build. */
+/* Finds the host and fills pgs_host; cheap after the first success. If the program has loaded no
+ * MPI, it opens the configured one. Fails when the MPI has another ABI than this build. */
 bool pgs_host_load(struct pgs_error *error);
 
 /* The host's definition of a function or variable, or NULL. */
 void *pgs_host_symbol(const char *name);
 
-/* The definition that the program would reach without pgshim (a profiler's, say), or NULL. */
+/* pgs_next_symbol, once the host is loaded. */
 void *pgs_host_next_symbol(const char *name);
 
-/* A symbol of any loaded library whose file name starts so, even one opened with RTLD_LOCAL. */
-void *pgs_loaded_symbol(const char *library_prefix, const char *name);
-
-/* The same for up to `most` different definitions; returns how many there are. */
-size_t pgs_loaded_symbols(const char *library_prefix, const char *name, void **symbols,
-                          size_t most);
+/* Up to `most` definitions of a name, even in libraries opened with RTLD_LOCAL; returns how many.
+ */
+size_t pgs_loaded_symbols(const char *name, void **symbols, size_t most);
 
 /* Fills *cache through `find`; ends the process with a message if the symbol is missing. */
 PGS_COLD void *pgs_host_bind(void *_Atomic *cache, const char *name, void *(*find)(const char *));

@@ -2,6 +2,7 @@
 #include "core/host/host.h"
 #include "core/settings/settings.h"
 #include "core/shm/heap.h"
+#include "shim/mpi/interpose.h"
 #include "shim/runtime.h"
 
 #include <string.h>
@@ -9,7 +10,7 @@
 /* No collective looks for shared buffers below this size, and each would take whole pages. */
 #define SMALLEST_SHARED (16 * PGS_KIB)
 
-PGS_EXPORT int MPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
+PGS_INTERPOSE(MPI_Alloc_mem)(MPI_Aint size, MPI_Info info, void *baseptr)
 {
     /* Hints may ask for an alignment or a kind of memory that only the host knows. */
     bool suits = pgs_running && !pgs_settings.disable && size >= (MPI_Aint)SMALLEST_SHARED &&
@@ -21,7 +22,7 @@ PGS_EXPORT int MPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
     return MPI_SUCCESS;
 }
 
-PGS_EXPORT int MPI_Free_mem(void *base)
+PGS_INTERPOSE(MPI_Free_mem)(void *base)
 {
     return pgs_heap_free(base) ? MPI_SUCCESS : NEXT(Free_mem)(base);
 }

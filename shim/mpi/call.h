@@ -4,6 +4,7 @@
 
 #include "core/types/op.h"
 #include "gpu/gpu.h"
+#include "shim/mpi/interpose.h"
 #include "shim/mpi/params.h"
 
 enum pgs_mpi_family {

@@ -9,7 +9,7 @@
     {                                                                                  \
         return pgs_mpi_pass(PGS_THIS_CALL(Symbol, __VA_ARGS__), NULL);                 \
     }                                                                                  \
-    PGS_EXPORT int MPI_##Symbol(PGS_PARAMS(width, __VA_ARGS__))                        \
+    PGS_INTERPOSE(MPI_##Symbol)(PGS_PARAMS(width, __VA_ARGS__))                        \
     {                                                                                  \
         if (PGS_MPI_##family == PGS_MPI_WINDOW)                                        \
             pgs_wait_serve_windows();                                                  \
@@ -30,7 +30,7 @@
 #endif
 
 #define BLOCKING(Name, created, ...)                                          \
-    PGS_EXPORT int MPI_##Name(PGS_PARAMS(INT, __VA_ARGS__))                   \
+    PGS_INTERPOSE(MPI_##Name)(PGS_PARAMS(INT, __VA_ARGS__))                   \
     {                                                                         \
         if (!pgs_mpi_monitored)                                               \
             return NEXT(Name)(__VA_ARGS__);                                   \

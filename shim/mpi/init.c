@@ -7,9 +7,13 @@
 #include "core/engine/hook.h"
 #include "core/host/job.h"
 #include "core/settings/settings.h"
+#include "shim/mpi/bypass.h"
 #include "shim/mpi/call.h"
 #include "shim/mpi/comms.h"
+#include "shim/mpi/idle.h"
 #include "shim/runtime.h"
+
+static bool reached_init; /* under the name MPI_Init or MPI_Init_thread */
 
 static void close_door(void)
 {
@@ -19,6 +23,9 @@ static void close_door(void)
 
 void pgs_mpi_door_open(void)
 {
+    pgs_idle_end();
+    if (!pgs_bypass_ruled_out(reached_init))
+        pgs_exports_step_aside();
     pgs_predefined_learn();
     pgs_mpi_comms_start();
     pgs_runtime_at_stop(close_door);
@@ -31,7 +38,10 @@ void pgs_mpi_door_open(void)
 void pgs_mpi_initialized(void)
 {
     struct pgs_error error;
-    if (pgs_running) /* a Fortran binding may call the C one */
+    int started = 0;
+    PMPI(Initialized)(&started);
+    /* A stub may have taken the call, and a Fortran binding may have called the C one. */
+    if (!started || pgs_running)
         return;
     pgs_handshake_role = PGS_HANDSHAKE_ASK;
     if (pgs_runtime_start(&error))
@@ -43,26 +53,49 @@ void pgs_mpi_initialized(void)
     exit(EXIT_FAILURE);
 }
 
-PGS_EXPORT int MPI_Init(int *argc, char ***argv)
+static int after_init(int code)
 {
-    int code = PGS_POLITELY(NEXT(Init)(argc, argv));
     if (code == MPI_SUCCESS)
         pgs_mpi_initialized();
     return code;
 }
 
-PGS_EXPORT int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
-{
-    int code = PGS_POLITELY(NEXT(Init_thread)(argc, argv, required, provided));
-    if (code == MPI_SUCCESS)
-        pgs_mpi_initialized();
-    return code;
-}
-
-PGS_EXPORT int MPI_Finalize(void)
+static int finalize(int (*next)(void))
 {
     pgs_hook_before_finalize();
-    return pgs_mpi_monitored ? PGS_POLITELY(NEXT(Finalize)()) : NEXT(Finalize)();
+    return pgs_mpi_monitored ? PGS_POLITELY(next()) : next();
+}
+
+PGS_INTERPOSE(MPI_Init)(int *argc, char ***argv)
+{
+    reached_init = true;
+    return after_init(PGS_POLITELY(NEXT(Init)(argc, argv)));
+}
+
+PGS_INTERPOSE(MPI_Init_thread)(int *argc, char ***argv, int required, int *provided)
+{
+    reached_init = true;
+    return after_init(PGS_POLITELY(NEXT(Init_thread)(argc, argv, required, provided)));
+}
+
+PGS_INTERPOSE(MPI_Finalize)(void)
+{
+    return finalize(NEXT(Finalize));
+}
+
+int pgs_mpi_init_for_tool(int *argc, char ***argv)
+{
+    return after_init(PGS_POLITELY(PMPI(Init)(argc, argv)));
+}
+
+int pgs_mpi_init_thread_for_tool(int *argc, char ***argv, int required, int *provided)
+{
+    return after_init(PGS_POLITELY(PMPI(Init_thread)(argc, argv, required, provided)));
+}
+
+int pgs_mpi_finalize_for_tool(void)
+{
+    return finalize(PMPI(Finalize));
 }
 
 static int end_communicator(int (*end)(MPI_Comm *), MPI_Comm *comm)
@@ -75,12 +108,12 @@ static int end_communicator(int (*end)(MPI_Comm *), MPI_Comm *comm)
     return code;
 }
 
-PGS_EXPORT int MPI_Comm_free(MPI_Comm *comm)
+PGS_INTERPOSE(MPI_Comm_free)(MPI_Comm *comm)
 {
     return end_communicator(NEXT(Comm_free), comm);
 }
 
-PGS_EXPORT int MPI_Comm_disconnect(MPI_Comm *comm)
+PGS_INTERPOSE(MPI_Comm_disconnect)(MPI_Comm *comm)
 {
     return end_communicator(NEXT(Comm_disconnect), comm);
 }

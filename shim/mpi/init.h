@@ -2,9 +2,15 @@
 #ifndef PGS_SHIM_MPI_INIT_H
 #define PGS_SHIM_MPI_INIT_H
 
-/* Starts the engine straight after the host's Init has succeeded, or ends the job with a message.
+/* Follows an Init. If that has started the host, starts the engine or ends the job with a message.
  */
 void pgs_mpi_initialized(void);
+
+/* PMPI_Init, PMPI_Init_thread and PMPI_Finalize for a tool in front of pgshim that looks them up.
+ */
+int pgs_mpi_init_for_tool(int *argc, char ***argv);
+int pgs_mpi_init_thread_for_tool(int *argc, char ***argv, int required, int *provided);
+int pgs_mpi_finalize_for_tool(void);
 
 /* For the runtime, whichever door starts it. */
 void pgs_mpi_door_open(void);

@@ -36,7 +36,7 @@ PGS_INLINE enum shortcut take_shortcut(const struct pgs_mpi_call *call, int *cod
 
 #define ROUTED(Symbol, Name, width, shape, ...)                                         \
     PGS_ENTRY(Symbol, Name, width, COLLECTIVE, shape, __VA_ARGS__)                      \
-    PGS_EXPORT int MPI_##Symbol(PGS_PARAMS(width, __VA_ARGS__))                         \
+    PGS_INTERPOSE(MPI_##Symbol)(PGS_PARAMS(width, __VA_ARGS__))                         \
     {                                                                                   \
         int code = MPI_SUCCESS;                                                         \
         enum shortcut taken = take_shortcut(PGS_THIS_CALL(Symbol, __VA_ARGS__), &code); \

@@ -18,15 +18,15 @@ static bool user_opted_in(void)
 
 PGS_EXPORT int MPIX_Query_cuda_support(void)
 {
-    if (user_opted_in())
+    struct pgs_object host;
+    if (user_opted_in() && pgs_find_host(&host) && pgs_abi_of(&host) == pgs_built_abi)
         return 1;
-    struct pgs_error error;
-    int (*query)(void) = pgs_host_load(&error) ? pgs_host_symbol("MPIX_Query_cuda_support") : NULL;
+    int (*query)(void) = pgs_next_symbol("MPIX_Query_cuda_support");
     return query ? query() : 0;
 }
 
 #ifdef MPIX_GPU_SUPPORT_CUDA
-PGS_EXPORT int MPIX_GPU_query_support(int kind, int *supported)
+PGS_INTERPOSE(MPIX_GPU_query_support)(int kind, int *supported)
 {
     if (kind == MPIX_GPU_SUPPORT_CUDA && supported && user_opted_in()) {
         *supported = 1;

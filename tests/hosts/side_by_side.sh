@@ -1,6 +1,6 @@
 #!/bin/bash
 # side_by_side.sh DIRECTORY: its builds mpich4, ompi4 and abi were installed, in that order, into its
-# `prefix`. One pgshim-run serves a program for each, and a wrong build says what is wrong.
+# `prefix`. One pgshim-run serves a program for each, and a wrong build steps aside and says why.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 builds=$1
@@ -20,7 +20,7 @@ for host in "${!abi_of[@]}"; do
 
     for other in "${!abi_of[@]}"; do
         [ "$other" != "$host" ] || continue
-        fails run_plain 1 "$prefix/bin/pgshim-run" --abi "${abi_of[$other]}" "$app" 1
+        succeeds run_plain 2 "$prefix/bin/pgshim-run" --abi "${abi_of[$other]}" "$app" 1
         output_has "built for ${title_of[$other]}, but the program uses .* has ${title_of[$host]}"
     done
 done

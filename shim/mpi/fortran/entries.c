@@ -14,7 +14,7 @@ static void give_code(MPI_Fint *ierror, int code)
 
 /* Converts the arguments and calls pgshim's C entry point. */
 #define CONVERTED(symbol, Name, width, family, shape, ...)                         \
-    PGS_EXPORT void symbol(PARAMS(__VA_ARGS__), MPI_Fint *ierror)                  \
+    PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror)           \
     {                                                                              \
         struct pgs_fortran_call call;                                              \
         pgs_fortran_begin(&call, PGS_MPI_##family, PGS_##shape);                   \
@@ -24,49 +24,40 @@ static void give_code(MPI_Fint *ierror, int code)
     }
 
 #define NEXT_FORTRAN(symbol) \
-    ((__typeof__(&(symbol)))PGS_HOST_ADDRESS(#symbol, pgs_host_next_symbol))
+    ((__typeof__(&pgs_own_##symbol))PGS_HOST_ADDRESS(#symbol, pgs_host_next_symbol))
 
 /* Lets the host's own Fortran function do the work, politely. A string's length follows the other
  * arguments; where there is no string, that word is passed on and never read. */
-#define FORWARDED(symbol, Name, created, ...)                                    \
-    PGS_EXPORT void symbol(PARAMS(__VA_ARGS__), MPI_Fint *ierror, size_t length) \
-    {                                                                            \
-        if (!pgs_mpi_monitored) {                                                \
-            NEXT_FORTRAN(symbol)(__VA_ARGS__, ierror, length);                   \
-            return;                                                              \
-        }                                                                        \
-        struct pgs_mpi_watch watch;                                              \
-        MPI_Fint code = MPI_SUCCESS;                                             \
-        pgs_mpi_blocking_begin(&watch, "MPI_" #Name);                            \
-        NEXT_FORTRAN(symbol)(__VA_ARGS__, &code, length);                        \
-        pgs_mpi_blocking_end(&watch, code == MPI_SUCCESS ? (created) : NULL);    \
-        give_code(ierror, code);                                                 \
+#define FORWARDED(symbol, Name, created, ...)                                           \
+    PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror, size_t length) \
+    {                                                                                   \
+        if (!pgs_mpi_monitored) {                                                       \
+            NEXT_FORTRAN(symbol)(__VA_ARGS__, ierror, length);                          \
+            return;                                                                     \
+        }                                                                               \
+        struct pgs_mpi_watch watch;                                                     \
+        MPI_Fint code = MPI_SUCCESS;                                                    \
+        pgs_mpi_blocking_begin(&watch, "MPI_" #Name);                                   \
+        NEXT_FORTRAN(symbol)(__VA_ARGS__, &code, length);                               \
+        pgs_mpi_blocking_end(&watch, code == MPI_SUCCESS ? (created) : NULL);           \
+        give_code(ierror, code);                                                        \
     }
 
-static void initialized(MPI_Fint *ierror, int code)
-{
-    if (code == MPI_SUCCESS)
-        pgs_mpi_initialized();
-    give_code(ierror, code);
-}
-
 /* The host may have Fortran constants to set up, so its own function starts MPI. */
-#define LIFE_CYCLE(suffix)                                                                \
-    PGS_EXPORT void mpi_init##suffix(MPI_Fint *ierror)                                    \
-    {                                                                                     \
-        MPI_Fint code = MPI_SUCCESS;                                                      \
-        NEXT_FORTRAN(mpi_init##suffix)(&code);                                            \
-        initialized(ierror, code);                                                        \
-    }                                                                                     \
-    PGS_EXPORT void mpi_init_thread##suffix(PARAMS(required, provided), MPI_Fint *ierror) \
-    {                                                                                     \
-        MPI_Fint code = MPI_SUCCESS;                                                      \
-        NEXT_FORTRAN(mpi_init_thread##suffix)(required, provided, &code);                 \
-        initialized(ierror, code);                                                        \
-    }                                                                                     \
-    PGS_EXPORT void mpi_finalize##suffix(MPI_Fint *ierror)                                \
-    {                                                                                     \
-        give_code(ierror, MPI_Finalize());                                                \
+#define LIFE_CYCLE(suffix)                                                                       \
+    PGS_INTERPOSE_FORTRAN(mpi_init##suffix, MPI_Fint *ierror)                                    \
+    {                                                                                            \
+        NEXT_FORTRAN(mpi_init##suffix)(ierror);                                                  \
+        pgs_mpi_initialized();                                                                   \
+    }                                                                                            \
+    PGS_INTERPOSE_FORTRAN(mpi_init_thread##suffix, PARAMS(required, provided), MPI_Fint *ierror) \
+    {                                                                                            \
+        NEXT_FORTRAN(mpi_init_thread##suffix)(required, provided, ierror);                       \
+        pgs_mpi_initialized();                                                                   \
+    }                                                                                            \
+    PGS_INTERPOSE_FORTRAN(mpi_finalize##suffix, MPI_Fint *ierror)                                \
+    {                                                                                            \
+        give_code(ierror, MPI_Finalize());                                                       \
     }
 
 /* Stamps out a call for each binding: mpif.h and `use mpi` share the names that end in `_`. */

@@ -30,7 +30,7 @@ static void find_sentinels(void)
 {
     for (size_t i = 0; i < PGS_SENTINELS; i++)
         if (symbols[i])
-            known[i].count = pgs_loaded_symbols("", symbols[i], known[i].address, MOST_DEFINITIONS);
+            known[i].count = pgs_loaded_symbols(symbols[i], known[i].address, MOST_DEFINITIONS);
 }
 
 bool pgs_is_sentinel(const void *address, enum pgs_sentinel sentinel)

@@ -58,10 +58,12 @@ cat >loader.c <<'END'
 #include <dlfcn.h>
 int main(int argc, char **argv)
 {
-    int (*run)(int, char **) = dlsym(dlopen("./extension.so", RTLD_NOW | RTLD_LOCAL), "main");
+    int (*run)(int, char **) = dlsym(dlopen("./extension.so", RTLD_NOW | SCOPE), "main");
     return run(argc, argv);
 }
 END
-cc loader.c -o loader -ldl
-run_suite 2 ./loader
-check_report
+for scope in RTLD_LOCAL RTLD_DEEPBIND; do
+    cc -DSCOPE=$scope loader.c -o loader -ldl
+    run_suite 2 ./loader
+    check_report
+done

@@ -1,6 +1,7 @@
 #include "core/engine/task.h"
 
 #include "core/engine/wait.h"
+#include "core/float_mode.h"
 
 size_t pgs_fitting_bytes(struct pgs_task *task, int sender, size_t sent, size_t room)
 {
@@ -49,10 +50,15 @@ bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, struct pgs_deadl
     while (!pgs_step_is_final(step)) {
         struct pgs_waiter waiter = {0};
         double noted = 0;
-        while ((step = task->algorithm->step(task)) == PGS_STEP_IDLE)
-            if (pgs_wait(&waiter) &&
-                !may_keep_waiting(task, pgs_waited(&waiter), &noted, &deadline))
+        while ((step = task->algorithm->step(task)) == PGS_STEP_IDLE) {
+            if (!pgs_wait(&waiter))
+                continue;
+            struct pgs_float_mode mode = pgs_float_enter();
+            bool may = may_keep_waiting(task, pgs_waited(&waiter), &noted, &deadline);
+            pgs_float_leave(mode);
+            if (!may)
                 return false;
+        }
     }
     return step == PGS_STEP_DONE;
 }

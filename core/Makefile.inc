@@ -14,4 +14,6 @@ libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/layou
 libengine_la_SOURCES += core/engine/handshake.c core/engine/handshake.h core/engine/hook.c \
 	core/engine/hook.h core/engine/task.c core/engine/task.h core/engine/team.c core/engine/team.h \
 	core/engine/wait.c core/engine/wait.h
-libengine_la_SOURCES += core/shm/heap.c core/shm/heap.h
+libengine_la_SOURCES += core/shm/heap.c core/shm/heap.h core/shm/views.c core/shm/views.h
+libengine_la_SOURCES += core/float_mode.h core/machine/descriptor.c core/machine/descriptor.h \
+	core/types/checkers.c core/types/checkers.h

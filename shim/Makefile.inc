@@ -7,6 +7,7 @@ libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/
 	shim/mpi/predefined.h shim/mpi/raise.c shim/mpi/routed.c shim/mpi/watch.c shim/mpi/watch.h
 libpgshim_la_SOURCES += shim/mpi/bypass.c shim/mpi/bypass.h shim/mpi/idle.c shim/mpi/idle.h \
 	shim/mpi/interpose.c shim/mpi/interpose.h shim/mpi/rebind.c
+libpgshim_la_SOURCES += shim/asan.c
 if HAVE_CUDA
 libpgshim_la_SOURCES += shim/mpi/staged.c shim/mpi/staged.h shim/mpi/staged_plan.c \
 	shim/mpi/staged_query.c shim/mpi/staged_refuse.c shim/mpi/staged_requests.c

@@ -22,6 +22,17 @@
 #define PGS_KIB ((size_t)1 << 10)
 #define PGS_MIB ((size_t)1 << 20)
 
+/* Times are whole nanoseconds, so that waiting leaves the program's floating-point flags alone. */
+#define PGS_MICROSECOND ((int64_t)1000)
+#define PGS_MILLISECOND (1000 * PGS_MICROSECOND)
+#define PGS_SECOND (1000 * PGS_MILLISECOND)
+#define PGS_FOREVER INT64_MAX
+
+static inline int64_t pgs_nanoseconds(double seconds)
+{
+    return seconds <= 0 ? 0 : seconds < 1e9 ? (int64_t)(seconds * 1e9 + 0.5) : PGS_FOREVER;
+}
+
 /* Nanoseconds on a clock that all processes of a machine share. */
 static inline int64_t pgs_now(void)
 {

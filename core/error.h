@@ -11,9 +11,11 @@ enum pgs_code {
     PGS_ERR_TRUNCATED, /* a peer sent more than this rank has room for */
     PGS_ERR_MISMATCH,  /* the ranks disagree on the collective, its size, its root or its op */
     PGS_ERR_TIMEOUT,
-    PGS_ERR_PEER,   /* a peer died or gave up */
-    PGS_ERR_HOST,   /* the host failed; see host_code */
-    PGS_ERR_DEVICE, /* CUDA or NCCL failed */
+    PGS_ERR_CANCELLED,
+    PGS_ERR_TEAM_FAILED, /* an earlier collective failed */
+    PGS_ERR_PEER,        /* a peer died or gave up */
+    PGS_ERR_HOST,        /* the host failed; see host_code */
+    PGS_ERR_DEVICE,      /* CUDA or NCCL failed */
     PGS_ERR_SYSTEM
 };
 
@@ -29,10 +31,6 @@ struct pgs_error {
 /* Records a failure. Returns false, so that `return pgs_fail(...)` ends a function. */
 PGS_COLD PGS_PRINTF(3, 4) bool pgs_fail(struct pgs_error *error, enum pgs_code code,
                                         const char *format, ...);
-
-/* Writes all of the text, or fails and sets errno. It raises neither SIGPIPE nor SIGXFSZ, which
- * would end the program. */
-bool pgs_write(int fd, const char *text, size_t bytes);
 
 /* Writes "pgshim: ...\n" to stderr in one piece. */
 PGS_COLD PGS_PRINTF(1, 2) void pgs_say(const char *format, ...);

@@ -32,7 +32,7 @@ PGS_INLINE bool pgs_gpu_possible(void)
            pgs_gpu_look_for_driver();
 }
 
-/* Every rank calls this between pgs_route and the algorithm's `start`, whatever its buffers are.
+/* Every rank calls this when a routed task is about to start, whatever its buffers are.
  * Where needed it puts a wrapper in place of task->algorithm, which runs the operation over NCCL or
  * stages it through the routed algorithm, and then sets task->path, detail and staged. The routed
  * algorithm finds the staged buffers in its own task's `op`; its task starts as a copy of this one.
@@ -44,6 +44,8 @@ PGS_INLINE void pgs_gpu_wrap(struct pgs_task *task)
 }
 
 #else
+
+#define pgs_gpu_in_job false
 
 PGS_INLINE bool pgs_gpu_possible(void)
 {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/engine/wait.h"
+#include "core/host/quirks.h"
 #include "core/settings/settings.h"
 #include "gpu/copier.h"
 #include "gpu/pool.h"
@@ -189,13 +190,23 @@ enum pgs_step pgs_stage_step(struct pgs_stage *stage, struct pgs_error *error)
     return step;
 }
 
+struct stage_wait {
+    struct pgs_stage *stage;
+    struct pgs_error *error;
+    enum pgs_step step;
+};
+
+static enum pgs_step poll_stage(void *context)
+{
+    struct stage_wait *wait = context;
+    return wait->step = pgs_stage_step(wait->stage, wait->error);
+}
+
 bool pgs_stage_wait(struct pgs_stage *stage, struct pgs_error *error)
 {
-    struct pgs_waiter waiter = {0};
-    enum pgs_step step;
-    while ((step = pgs_stage_step(stage, error)) == PGS_STEP_IDLE)
-        pgs_wait(&waiter);
-    return step == PGS_STEP_DONE;
+    struct stage_wait wait = {.stage = stage, .error = error};
+    pgs_wait(poll_stage, &wait, PGS_FOREVER);
+    return wait.step == PGS_STEP_DONE;
 }
 
 void pgs_stage_close(struct pgs_stage *stage)
@@ -263,7 +274,7 @@ static bool host_says_it_is_aware(void)
 bool pgs_host_takes_devices(bool nonblocking_reduction)
 {
     if (pgs_settings.host_cuda == PGS_SWITCH_OFF ||
-        (nonblocking_reduction && pgs_host.family == PGS_HOST_OPEN_MPI))
+        (nonblocking_reduction && pgs_host_has(PGS_QUIRK_NO_DEVICE_IREDUCE)))
         return false;
     return pgs_settings.host_cuda == PGS_SWITCH_ON || host_says_it_is_aware();
 }

@@ -2,31 +2,6 @@
 
 #include "algos/select/select.h"
 
-struct PGS_MAY_ALIAS host_vote {
-    MPI_Request request;
-};
-
-static enum pgs_step step_on_host(struct pgs_task *task)
-{
-    int done = 0;
-    int code = PMPI(Test)(&PGS_STATE(task, struct host_vote)->request, &done, MPI_STATUS_IGNORE);
-    if (!pgs_host_ok(code, "MPI_Test", &task->error))
-        return PGS_STEP_FAILED;
-    return done ? PGS_STEP_DONE : PGS_STEP_IDLE;
-}
-
-static enum pgs_step start_on_host(struct pgs_task *task)
-{
-    const struct pgs_buffer *values = &task->op->recv;
-    int code =
-        PMPI(Iallreduce)(MPI_IN_PLACE, values->base, (int)values->count, MPI_INT64_T, MPI_SUM,
-                         task->team->comm, &PGS_STATE(task, struct host_vote)->request);
-    return pgs_host_ok(code, "MPI_Iallreduce", &task->error) ? step_on_host(task) : PGS_STEP_FAILED;
-}
-
-static const struct pgs_algorithm on_host = {
-    .name = "vote", .path = PGS_PATH_HOST, .start = start_on_host, .step = step_on_host};
-
 /* A vote's own progress is not the collective's, and must not put off its timeout. */
 static enum pgs_step run_until_idle(struct pgs_vote *vote, enum pgs_step step)
 {
@@ -50,9 +25,7 @@ enum pgs_step pgs_vote_start(struct pgs_vote *vote, struct pgs_team *team, int64
                                .in_place = true,
                                .send = buffer,
                                .recv = buffer};
-    const struct pgs_algorithm *algorithm = pgs_select(&vote->op, &team->facts);
-    if (algorithm == &pgs_algorithm_host)
-        algorithm = &on_host;
+    const struct pgs_algorithm *algorithm = pgs_select(&vote->op, &team->facts, PGS_NEED_ANY);
     pgs_task_init(&vote->task, team, &vote->op, algorithm);
     return run_until_idle(vote, algorithm->start(&vote->task));
 }

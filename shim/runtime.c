@@ -1,25 +1,39 @@
 #include "shim/runtime.h"
 
+#include "algos/host/ops.h"
 #include "algos/kernels/kernels.h"
 #include "algos/select/select.h"
+#include "core/engine/bootstrap.h"
 #include "core/engine/hook.h"
+#include "core/engine/progress_thread.h"
 #include "core/host/job.h"
 #include "core/machine/topology.h"
-#include "core/shm/views.h"
+#include "core/shm/heap.h"
 #include "gpu/gpu.h"
-#include "shim/mpi/init.h"
+#include "shim/loader/bypass.h"
+#include "shim/loader/idle.h"
+#include "shim/loader/interpose.h"
 #include "shim/route/site_rules.h"
+#include "shim/teams/comms.h"
+#include "shim/teams/groups.h"
 
 bool pgs_running;
+bool pgs_mpi_monitored;
 
-static void (*stoppers[8])(void);
-static size_t stopper_count;
+static bool finalizing;
+static void (*_Atomic at_stop)(void);
 
-void pgs_runtime_at_stop(void (*stop)(void))
+void pgs_runtime_at_stop(void (*function)(void))
 {
-    if (stopper_count == PGS_COUNT_OF(stoppers))
-        pgs_job_abort("internal error: too many functions to call at the end");
-    stoppers[stopper_count++] = stop;
+    at_stop = function;
+}
+
+/* Inside MPI_Finalize a host need not keep two threads apart, and MPICH 4.0 does not. */
+void pgs_runtime_before_finalize(void)
+{
+    finalizing = true;
+    pgs_progress_thread_stop();
+    pgs_hook_before_finalize();
 }
 
 /* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, newest first, so the program's own
@@ -29,12 +43,19 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
     (void)comm;
     (void)value;
     (void)extra;
-    while (stopper_count > 0)
-        stoppers[--stopper_count]();
-    pgs_running = false;
+    pgs_runtime_before_finalize(); /* in case that call went around pgshim */
+    pgs_groups_stop();
+    if (at_stop)
+        at_stop();
+    pgs_running = pgs_mpi_monitored = false;
+    pgs_comms_stop();
+    pgs_host_ops_free();
+    struct pgs_blocked blocked = {0};
+    pgs_blocked_enter(&blocked);
     pgs_report_finish();
+    pgs_blocked_leave(&blocked);
     pgs_gpu_stop();
-    pgs_views_unmap();
+    pgs_heap_unmap_peers();
     pgs_topology_release();
     pgs_job_stop();
     return PMPI(Comm_free_keyval)(&keyval);
@@ -42,15 +63,10 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
 
 static bool configure_selection(struct pgs_error *error)
 {
-    struct pgs_policy policy = {.cpu = pgs_cpu_rules(), .reproducible = pgs_settings.reproducible};
+    struct pgs_policy policy = {.cpu = pgs_cpu_rules()};
     if (!pgs_forced_algorithm(pgs_settings.algorithm, &policy.forced, error) ||
         !pgs_site_rules_load(&policy.site, error))
         return false;
-    /* Ranks of one node can see different CPUs, as when one runs under valgrind. */
-    int everywhere = policy.cpu.count > 0;
-    PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_LAND, pgs_job.comm));
-    if (!everywhere)
-        policy.cpu.count = 0;
     pgs_select_configure(&policy);
     return true;
 }
@@ -61,18 +77,44 @@ bool pgs_runtime_start(struct pgs_error *error)
         return true;
     if (!pgs_job_start(error))
         return false;
-    if (!configure_selection(error)) {
+    if (!configure_selection(error) || !pgs_host_ops_create(error)) {
         pgs_job_stop();
         return false;
     }
     pgs_kernels_select(pgs_settings.isa);
     pgs_report_start();
     pgs_gpu_start();
+    pgs_idle_end();
+    if (!pgs_bypass_ruled_out())
+        pgs_exports_step_aside();
+    pgs_predefined_learn();
+    pgs_comms_start();
 
     int keyval = MPI_KEYVAL_INVALID;
     PMPI(Comm_create_keyval)(pgs_copy_no_attribute, stop, &keyval, NULL);
     PMPI(Comm_set_attr)(MPI_COMM_SELF, keyval, NULL);
+    pgs_mpi_monitored = pgs_job.crowded || pgs_reporting || pgs_job.timeout != PGS_FOREVER;
     pgs_running = true;
-    pgs_mpi_door_open();
     return true;
+}
+
+/* A thread that was only wished for may be missing: the groups then do without. */
+bool pgs_runtime_start_groups(struct pgs_error *error)
+{
+    pgs_control_set_open(true);
+    if (pgs_settings.progress_thread == PGS_SWITCH_OFF || finalizing)
+        return true;
+    bool started = pgs_job.thread_level == MPI_THREAD_MULTIPLE
+                       ? pgs_progress_thread_start(error)
+                       : pgs_fail(error, PGS_ERR_INVALID,
+                                  "PGSHIM_PROGRESS_THREAD=on needs MPI_THREAD_MULTIPLE; start MPI "
+                                  "with MPI_Init_thread, or let pg_init start it");
+    return pgs_settings.progress_thread == PGS_SWITCH_AUTO ||
+           PGS_POLITELY(pgs_job_all_succeeded(started, error));
+}
+
+void pgs_runtime_stop_groups(void)
+{
+    pgs_progress_thread_stop();
+    pgs_groups_destroy();
 }

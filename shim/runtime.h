@@ -1,4 +1,4 @@
-/* Starts and stops the engine behind both doors. */
+/* The one owner of the engine's start and end, whichever door asks for them. */
 #ifndef PGS_SHIM_RUNTIME_H
 #define PGS_SHIM_RUNTIME_H
 
@@ -7,12 +7,24 @@
 /* From a successful start until MPI ends. It is true under PGSHIM_DISABLE too. */
 extern bool pgs_running;
 
+/* Whether calls that the host runs need watching: CPUs are short, or a report or a timeout is asked
+ * for. */
+extern bool pgs_mpi_monitored;
+
 /* Collective over WORLD the first time, once MPI runs; later calls do nothing. The engine stops by
- * itself when MPI_Finalize deletes the attributes of MPI_COMM_SELF. */
+ * itself when MPI_Finalize deletes the attributes of MPI_COMM_SELF, after the program's own. */
 bool pgs_runtime_start(struct pgs_error *error);
 
-/* Adds a function to call when the engine stops, while MPI still works. The last added runs first.
- */
-void pgs_runtime_at_stop(void (*stop)(void));
+/* Collective over WORLD, after that: starts what process groups need. The second is local, and
+ * destroys them all. */
+bool pgs_runtime_start_groups(struct pgs_error *error);
+void pgs_runtime_stop_groups(void);
+
+/* Must precede the host's MPI_Finalize. Everything still works afterwards, but on the program's
+ * threads alone. */
+void pgs_runtime_before_finalize(void);
+
+/* Sets the function that frees the MPI door's staged requests when the engine stops. */
+void pgs_runtime_at_stop(void (*function)(void));
 
 #endif

@@ -38,6 +38,9 @@ include tests/shim/faults/Makefile.inc
 include tests/core/shm/Makefile.inc
 include tests/algos/nodes/Makefile.inc
 include tests/shim/pg/Makefile.inc
+include tests/shim/route/Makefile.inc
+include tests/core/engine/Makefile.inc
+include tests/core/host/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/hosts/Makefile.inc
 else

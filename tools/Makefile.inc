@@ -12,6 +12,11 @@ noinst_PROGRAMS += tools/settings-man
 tools_settings_man_SOURCES = tools/settings_man.c
 tools_settings_man_LDADD = libengine.la
 
+EXTRA_DIST += tools/check-includes
+.PHONY: lint
+lint:
+	$(AM_V_at)$(srcdir)/tools/check-includes
+
 # Builds for several ABIs share a prefix: each has its own directory, $(abiexecdir), and links to
 # its commands that end in its name. The plain names belong to the one that was installed first.
 EXTRA_DIST += tools/link-abi

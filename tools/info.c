@@ -6,6 +6,7 @@
 
 #include "algos/kernels/kernels.h"
 #include "algos/select/tuning.h"
+#include "core/host/quirks.h"
 #include "core/machine/topology.h"
 #include "core/settings/values.h"
 #include "tools/info_gpu.h"
@@ -49,11 +50,14 @@ static void print_host(void)
 {
     struct pgs_error error;
     printf("Host MPI\n  built for        %s, MPI %d.%d\n", PGS_ABI, MPI_VERSION, MPI_SUBVERSION);
-    if (pgs_host_load(&error))
-        printf("  version          %s\n  library          %s\n", pgs_host.version,
-               pgs_host.library);
-    else
+    if (!pgs_host_load(&error)) {
         complain(&error);
+        return;
+    }
+    printf("  version          %s\n  library          %s\n", pgs_host.version, pgs_host.library);
+    for (enum pgs_quirk quirk = 0; quirk < PGS_QUIRKS; quirk++)
+        if (pgs_host_has(quirk))
+            printf("  allows for       %s\n", pgs_quirks[quirk].symptom);
 }
 
 static void print_topology(void)

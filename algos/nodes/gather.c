@@ -12,7 +12,8 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     const struct pgs_map *map = &plan->map;
     int leader = pgs_map_leader(map, map->node, op->root);
     struct pgs_limb limb = pgs_map_limb(map, op->root);
-    size_t piece = pgs_piece(op->bytes, at, plan->area / (size_t)map->size);
+    size_t most = plan->area / (size_t)map->size;
+    size_t piece = pgs_piece(op->bytes, at, most);
     char *pieces = plan->scratch[0];
 
     for (int distance = 1; map->rank == leader && distance < limb.span; distance *= 2) {
@@ -31,7 +32,7 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     else if (map->rank == leader)
         pgs_plan_send(plan, pgs_map_leader(map, limb.parent, op->root), pieces,
                       pgs_map_span(map, map->node, limb.span) * piece);
-    return pgs_next_round(at + piece, op->bytes);
+    return pgs_next_round_until_short(at, piece, most);
 }
 
 static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)

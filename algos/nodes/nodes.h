@@ -2,15 +2,18 @@
  *
  * team->shm joins the members of this node, ranked in the team's order. An operation among them is
  * an ordinary task on the same team, with the node's ranks in its descriptor and an algorithm from
- * pgs_select_shm(op, pgs_shm_facts(team->shm)). */
+ * team->select, for pgs_shm_facts(team->shm). */
 #ifndef PGS_ALGOS_NODES_NODES_H
 #define PGS_ALGOS_NODES_NODES_H
 
-#include "algos/select/select.h"
+#include "core/engine/task.h"
 
 /* Local, once team->shm exists: builds team->nodes. Fails only for lack of memory. */
 bool pgs_nodes_create(struct pgs_team *team);
 void pgs_nodes_destroy(struct pgs_team *team);
+
+/* Fails this rank's later calls, which could meet the messages of one that it has left out. */
+void pgs_nodes_give_up(struct pgs_team *team);
 
 /* The state of the team's current multi-node task. */
 struct pgs_plan *pgs_nodes_plan(const struct pgs_team *team);
@@ -20,5 +23,8 @@ struct pgs_plan *pgs_nodes_plan(const struct pgs_team *team);
 extern const struct pgs_algorithm pgs_nodes_barrier, pgs_nodes_bcast, pgs_nodes_leaders,
     pgs_nodes_lanes, pgs_nodes_reduce_scatter, pgs_nodes_gather, pgs_nodes_scatter,
     pgs_nodes_allgather, pgs_nodes_allgather_lanes, pgs_nodes_alltoall, pgs_nodes_alltoallv;
+
+/* Takes the place of any of them for a call whose send and receive blocks differ in size. */
+extern const struct pgs_algorithm pgs_nodes_refusal;
 
 #endif

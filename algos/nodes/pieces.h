@@ -16,6 +16,13 @@ static inline size_t pgs_next_round(size_t end, size_t total)
     return end < total ? end : PGS_PLAN_END;
 }
 
+/* The same where the ranks may disagree on `total`. The last piece is always short, even if that
+ * makes it empty, so a rank that expects another total finds a message of the wrong length. */
+static inline size_t pgs_next_round_until_short(size_t at, size_t piece, size_t most)
+{
+    return piece == most ? at + piece : PGS_PLAN_END;
+}
+
 /* A piece of one of the caller's blocks, as plain bytes: the block's own memory where its type
  * allows, and otherwise a stand-in. */
 struct pgs_window {

@@ -7,8 +7,7 @@
 void pgs_plan_fail(struct pgs_plan *plan)
 {
     plan->lent |= !pgs_post_drop(&plan->post);
-    plan->state = PGS_PLAN_BROKEN;
-    pgs_shm_give_up(plan->task->team->shm);
+    pgs_nodes_give_up(plan->task->team);
 }
 
 void pgs_plan_send(struct pgs_plan *plan, int peer, const void *data, size_t bytes)
@@ -55,32 +54,6 @@ void pgs_plan_wait(struct pgs_plan *plan)
     settle(plan, pgs_post_test(&plan->post, &plan->task->error));
 }
 
-/* Fills in the blocks of each buffer by the table in core/types/op.h. */
-static void count_blocks(struct pgs_op *op, const struct pgs_map *map)
-{
-    bool is_root = op->root == map->seat;
-    bool collects = !pgs_coll_reduces(op->coll) && !pgs_coll_fans_out(op->coll);
-    op->send.blocks = pgs_coll_is_personalized(op->coll) ? map->seats : 1;
-    op->recv.blocks = collects ? map->seats : 1;
-    if (pgs_coll_fans_out(op->coll) && !is_root)
-        op->send.blocks = 0;
-    if (is_root ? op->coll == PGS_BCAST : pgs_coll_fans_in(op->coll))
-        op->recv.blocks = 0;
-}
-
-static size_t agreed_bytes(const struct pgs_op *op)
-{
-    if (!pgs_coll_is_ragged(op->coll))
-        return op->send.count * op->send.type.size;
-    if (op->coll != PGS_REDUCE_SCATTER && op->coll != PGS_ALLGATHERV)
-        return 0;
-    const struct pgs_buffer *ragged = op->coll == PGS_REDUCE_SCATTER ? &op->send : &op->recv;
-    size_t largest = 0;
-    for (int block = 0; block < ragged->blocks; block++)
-        largest = pgs_max(largest, pgs_block_bytes(ragged, block));
-    return largest;
-}
-
 void pgs_plan_inside(struct pgs_plan *plan, const struct pgs_op *op)
 {
     if (!pgs_plan_turn(plan))
@@ -88,9 +61,11 @@ void pgs_plan_inside(struct pgs_plan *plan, const struct pgs_op *op)
     struct pgs_team *team = plan->task->team;
     struct pgs_op *inner = &plan->inner_op;
     *inner = *op;
-    count_blocks(inner, &plan->map);
-    inner->bytes = agreed_bytes(inner);
-    pgs_task_init(&plan->inner, team, inner, pgs_select_shm(inner, pgs_shm_facts(team->shm)));
+    inner->send.blocks = pgs_send_blocks(op->coll, op->root == plan->map.seat, plan->map.seats);
+    inner->recv.blocks = pgs_recv_blocks(op->coll, op->root == plan->map.seat, plan->map.seats);
+    inner->bytes = pgs_op_agreed_bytes(inner, op->coll);
+    pgs_task_init(&plan->inner, team, inner,
+                  team->select(inner, pgs_shm_facts(team->shm), PGS_NEED_OWN));
     plan->state = PGS_PLAN_IN_NODE;
     settle(plan, plan->inner.algorithm->start(&plan->inner));
 }
@@ -131,7 +106,8 @@ enum pgs_step pgs_plan_start(struct pgs_task *task, pgs_schedule *schedule)
                  "of step; make a new communicator or group");
         return PGS_STEP_FAILED;
     }
-    if (op->bytes == 0 && op->coll != PGS_BARRIER && op->coll != PGS_ALLTOALLV)
+    if (op->bytes == 0 && op->coll != PGS_BARRIER && op->coll != PGS_ALLTOALLV &&
+        !pgs_coll_has_one_sided_size(op->coll))
         return PGS_STEP_DONE;
 
     if (pgs_coll_is_ragged(op->coll)) {
@@ -173,8 +149,24 @@ bool pgs_plan_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
 bool pgs_plan_abandon(struct pgs_task *task)
 {
     struct pgs_plan *plan = pgs_nodes_plan(task->team);
-    if (plan->state == PGS_PLAN_IN_NODE && plan->inner.algorithm->abandon)
-        plan->lent |= !plan->inner.algorithm->abandon(&plan->inner);
+    if (plan->state == PGS_PLAN_IN_NODE)
+        plan->lent |= !pgs_task_abandon(&plan->inner);
     pgs_plan_fail(plan);
     return !plan->lent;
 }
+
+void pgs_nodes_give_up(struct pgs_team *team)
+{
+    pgs_nodes_plan(team)->state = PGS_PLAN_BROKEN;
+    pgs_shm_give_up(team->shm);
+}
+
+static enum pgs_step refuse(struct pgs_task *task)
+{
+    pgs_task_refuse_uneven(task);
+    pgs_nodes_give_up(task->team);
+    return PGS_STEP_FAILED;
+}
+
+const struct pgs_algorithm pgs_nodes_refusal = {
+    .name = "refusal", .start = refuse, PGS_PLAN_METHODS};

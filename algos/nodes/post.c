@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/host/job.h"
+#include "core/host/quirks.h"
 
 static MPI_Request *draft(struct pgs_post *post, int peer, size_t least, size_t most, bool incoming)
 {
@@ -30,14 +31,13 @@ bool pgs_post_send(struct pgs_post *post, int peer, const void *data, size_t byt
     return keep(post, code, error);
 }
 
-/* MPICH hands the error of a plain receive, such as a truncation, to WORLD's handler, which is the
- * program's and fatal by default. A persistent request remembers its own communicator. */
+/* A persistent request gives its errors to its own communicator on every host. */
 bool pgs_post_receive(struct pgs_post *post, int peer, void *data, size_t least, size_t most,
                       struct pgs_error *error)
 {
     const struct pgs_member *members = post->team->members;
     MPI_Request *request = draft(post, peer, least, most, true);
-    bool persistent = pgs_host.family != PGS_HOST_OPEN_MPI;
+    bool persistent = pgs_host_has(PGS_QUIRK_TEST_RAISES_ON_WORLD);
     int code = (persistent ? PMPI(Recv_init)
                            : PMPI(Irecv))(data, (int)most, MPI_BYTE, members[peer].world_rank,
                                           members[post->team->rank].tag, pgs_job.comm, request);

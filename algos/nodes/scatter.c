@@ -36,7 +36,8 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     const struct pgs_op *op = plan->op;
     const struct pgs_map *map = &plan->map;
     int leader = pgs_map_leader(map, map->node, op->root);
-    size_t piece = pgs_piece(op->bytes, at, plan->area / (size_t)map->size);
+    size_t most = plan->area / (size_t)map->size;
+    size_t piece = pgs_piece(op->bytes, at, most);
     char *pieces = plan->scratch[0];
 
     if (map->rank == op->root && pgs_plan_turn(plan))
@@ -50,7 +51,7 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
         mine = pgs_window_at(&op->recv, 0, at, piece, plan->scratch[1]);
     pgs_plan_around(plan, PGS_SCATTER, leader, pieces, mine.data, piece);
     pgs_window_store(plan, mine);
-    return pgs_next_round(at + piece, op->bytes);
+    return pgs_next_round_until_short(at, piece, most);
 }
 
 static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)

@@ -7,16 +7,6 @@
 #include "algos/nodes/nodes.h"
 #include "algos/shm/shm.h"
 
-static bool runs_anything(const struct pgs_op *op, const struct pgs_facts *facts)
-{
-    (void)op;
-    (void)facts;
-    return true;
-}
-
-const struct pgs_algorithm pgs_algorithm_host = {
-    .name = "host", .path = PGS_PATH_HOST, .can_run = runs_anything};
-
 const struct pgs_algorithm *const pgs_algorithms[] = {
     &pgs_shm_alone,       &pgs_shm_eager,
     &pgs_shm_tree,        &pgs_shm_relay,
@@ -28,7 +18,7 @@ const struct pgs_algorithm *const pgs_algorithms[] = {
     &pgs_nodes_gather,    &pgs_nodes_scatter,
     &pgs_nodes_allgather, &pgs_nodes_allgather_lanes,
     &pgs_nodes_alltoall,  &pgs_nodes_alltoallv,
-    &pgs_algorithm_host,  NULL,
+    &pgs_host_collective, NULL,
 };
 
 static struct pgs_policy policy;
@@ -67,93 +57,56 @@ static bool holds(enum pgs_when when, bool fact)
     return when == PGS_WHEN_ANY || (when == PGS_WHEN_YES) == fact;
 }
 
-static bool covers(const struct pgs_rule *rule, const struct pgs_op *op,
-                   const struct pgs_facts *facts)
+static bool covers_team(const struct pgs_rule *rule, enum pgs_coll coll,
+                        const struct pgs_facts *facts)
 {
-    return (rule->colls & PGS_COLL_BIT(op->coll)) && facts->size >= rule->min_ranks &&
-           facts->size <= rule->max_ranks && op->bytes >= rule->min_bytes &&
-           op->bytes <= rule->max_bytes && holds(rule->multi_node, facts->nodes > 1) &&
+    return (rule->colls & PGS_COLL_BIT(coll)) && facts->size >= rule->min_ranks &&
+           facts->size <= rule->max_ranks && holds(rule->multi_node, facts->nodes > 1) &&
            holds(rule->crowded, facts->crowded);
 }
 
-/* Narrows a choice down. */
-typedef bool filter(const struct pgs_algorithm *algorithm);
-
-static bool is_any(const struct pgs_algorithm *algorithm)
+static bool suits(const struct pgs_algorithm *algorithm, const struct pgs_op *op,
+                  const struct pgs_facts *facts, enum pgs_need need)
 {
-    (void)algorithm;
-    return true;
-}
-
-static bool is_own(const struct pgs_algorithm *algorithm)
-{
-    return algorithm != &pgs_algorithm_host;
-}
-
-static bool is_pipeline(const struct pgs_algorithm *algorithm)
-{
-    return algorithm == &pgs_shm_stream || algorithm == &pgs_shm_fold ||
-           algorithm == &pgs_shm_split;
+    if (need == PGS_NEED_PIPELINE && algorithm != &pgs_shm_stream && algorithm != &pgs_shm_fold &&
+        algorithm != &pgs_shm_split)
+        return false;
+    return (need == PGS_NEED_ANY || algorithm != &pgs_host_collective) &&
+           algorithm->can_run(op, facts);
 }
 
 static const struct pgs_algorithm *look_up(struct pgs_rules table, const struct pgs_op *op,
-                                           const struct pgs_facts *facts, filter *allowed)
+                                           const struct pgs_facts *facts, enum pgs_need need)
 {
-    for (size_t i = 0; i < table.count; i++) {
-        const struct pgs_rule *rule = &table.rules[i];
-        if (covers(rule, op, facts) && allowed(rule->algorithm) &&
-            rule->algorithm->can_run(op, facts))
+    for (const struct pgs_rule *rule = table.rules; table.count > 0; table.count--, rule++)
+        if (covers_team(rule, op->coll, facts) && op->bytes >= rule->min_bytes &&
+            op->bytes <= rule->max_bytes && suits(rule->algorithm, op, facts, need))
             return rule->algorithm;
-    }
     return NULL;
 }
 
-/* With one rank on each node there is no memory to share, and nothing to merge. These three stay
- * with pgshim all the same, because MPICH 4.0 gets some of their calls wrong. */
-static bool has_nothing_to_gain(const struct pgs_op *op, const struct pgs_facts *facts)
+const struct pgs_algorithm *pgs_select(const struct pgs_op *op, const struct pgs_facts *facts,
+                                       enum pgs_need need)
 {
-    const unsigned kept =
-        PGS_COLL_BIT(PGS_REDUCE) | PGS_COLL_BIT(PGS_REDUCE_SCATTER) | PGS_COLL_BIT(PGS_ALLGATHERV);
-    return facts->nodes > 1 && facts->nodes == facts->size && !(kept & PGS_COLL_BIT(op->coll));
-}
-
-static const struct pgs_algorithm *choose(const struct pgs_op *op, const struct pgs_facts *facts,
-                                          filter *allowed)
-{
-    if (policy.forced && allowed(policy.forced) && policy.forced->can_run(op, facts))
+    if (policy.forced && suits(policy.forced, op, facts, need))
         return policy.forced;
-    const struct pgs_algorithm *found = look_up(policy.site, op, facts, allowed);
-    if (!found && allowed(&pgs_algorithm_host) && has_nothing_to_gain(op, facts))
-        return &pgs_algorithm_host;
+    const struct pgs_algorithm *found = look_up(policy.site, op, facts, need);
+    /* With one rank on each node there is no memory to share, and nothing to merge. */
+    if (!found && need == PGS_NEED_ANY && facts->nodes > 1 && facts->nodes == facts->size)
+        return &pgs_host_collective;
     if (!found)
-        found = look_up(policy.cpu, op, facts, allowed);
+        found = look_up(policy.cpu, op, facts, need);
     if (!found)
-        found = look_up(pgs_built_in_rules, op, facts, allowed);
-    return found ? found : &pgs_algorithm_host;
+        found = look_up(pgs_built_in_rules, op, facts, need);
+    return found ? found : &pgs_host_collective;
 }
 
-bool pgs_must_not_use_host(const struct pgs_op *op)
+bool pgs_site_rules_tell_sizes_apart(enum pgs_coll coll, const struct pgs_facts *facts)
 {
-    if (!pgs_coll_reduces(op->coll))
-        return false;
-    /* MPICH 4.0 and Open MPI 4.1 compare some unsigned types as signed. */
-    bool is_unsigned = op->reduction.elem >= PGS_U8 && op->reduction.elem <= PGS_U64;
-    bool compares = op->reduction.op == PGS_MIN || op->reduction.op == PGS_MAX;
-    return policy.reproducible || (is_unsigned && compares);
-}
-
-const struct pgs_algorithm *pgs_select(const struct pgs_op *op, const struct pgs_facts *facts)
-{
-    return choose(op, facts, pgs_must_not_use_host(op) ? is_own : is_any);
-}
-
-const struct pgs_algorithm *pgs_select_shm(const struct pgs_op *op, const struct pgs_facts *facts)
-{
-    return choose(op, facts, is_own);
-}
-
-const struct pgs_algorithm *pgs_select_pipeline(const struct pgs_op *op,
-                                                const struct pgs_facts *facts)
-{
-    return choose(op, facts, is_pipeline);
+    for (size_t i = 0; i < policy.site.count; i++) {
+        const struct pgs_rule *rule = &policy.site.rules[i];
+        if (covers_team(rule, coll, facts) && (rule->min_bytes > 0 || rule->max_bytes < SIZE_MAX))
+            return true;
+    }
+    return false;
 }

@@ -13,7 +13,7 @@ bool pgs_board_refresh(struct pgs_shm *shm, uint64_t goal)
             peer->progress =
                 atomic_load_explicit(&shm->regions[rank].progress, memory_order_acquire);
             if (!pgs_reaches(peer->progress, goal))
-                return false;
+                return pgs_board_not_yet(shm, rank);
         }
         if (pgs_reaches(horizon, peer->progress))
             horizon = peer->progress;

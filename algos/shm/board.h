@@ -12,15 +12,17 @@
  * `posted` is stored may be read after it is loaded. What a rank read before it stored `progress`
  * may be overwritten after that is loaded: a slot once all peers have passed its round, and a cell
  * once all have finished its call. Opening a cell also says that all earlier calls are finished, so
- * ranks that keep reading each other's cells never need to load `progress`. */
+ * ranks that keep reading each other's cells never need to load `progress`.
+ *
+ * Every store of a flag rings this rank's doorbell, and every poll that fails notes the peer's. */
 #ifndef PGS_ALGOS_SHM_BOARD_H
 #define PGS_ALGOS_SHM_BOARD_H
 
 #include "algos/shm/filler.h"
 #include "algos/shm/shape.h"
 #include "algos/shm/shm.h"
-#include "core/shm/views.h"
-#include "core/types/checkers.h"
+#include "core/engine/doorbell.h"
+#include "core/shm/heap.h"
 
 #define PGS_CELLS 64
 #define PGS_SLOTS 8
@@ -57,12 +59,11 @@ struct pgs_region {
 
     /* Written once, during set-up. */
     int pid;
+    uint32_t bell;
     uint64_t pid_namespace;
     size_t chunk;
     struct pgs_place place;
-
-    /* Where the send and the receive buffer lie: written before the cell that offers them. */
-    alignas(2 * PGS_CACHE_LINE) struct pgs_slab_key slabs[2];
+    struct pgs_heap_key heap; /* later: before the first cell that points into it */
 
     alignas(4096) struct pgs_cell cells[PGS_CELLS];
     char slots[PGS_SLOTS][PGS_SLOT_BYTES];
@@ -74,11 +75,12 @@ _Static_assert(PGS_SLOTS <= PGS_MOVER_DEPTH, "each slot may wait for a fence");
 
 /* What a rank privately remembers of a peer. */
 struct pgs_peer {
-    uint64_t progress;         /* no later than the real one */
-    size_t length;             /* scratch for an algorithm */
-    char *send, *recv;         /* likewise */
-    struct pgs_view *views[2]; /* likewise */
+    uint64_t progress; /* no later than the real one */
+    size_t length;     /* scratch for an algorithm */
+    char *send, *recv; /* likewise */
+    char *heap;        /* its heap in this process, once mapped */
     int team_rank;
+    uint32_t bell;
 };
 
 struct pgs_shm {
@@ -103,7 +105,6 @@ struct pgs_shm {
     size_t chunk;     /* bytes in a round; agreed */
     bool same_pids;   /* all ranks share a PID namespace */
     bool single_copy; /* agreed; cleared when the kernel refuses */
-    struct pgs_place *places;
     struct pgs_branch *branches;
     int *rank_at;
     struct pgs_facts facts;
@@ -152,7 +153,6 @@ static inline uint64_t pgs_signature(const struct pgs_op *op)
 
 static inline void pgs_board_begin(struct pgs_shm *shm, const struct pgs_op *op)
 {
-    pgs_asan_check(op);
     shm->call++;
     shm->opened = false;
     shm->first_slot = shm->next_slot;
@@ -199,17 +199,20 @@ static inline void pgs_board_open(struct pgs_shm *shm, size_t length, uint32_t p
     cell->length_and_slot = (uint64_t)length * PGS_SLOTS + shm->first_slot;
     atomic_store_explicit(&cell->call, shm->call, memory_order_release);
     shm->opened = true;
+    pgs_doorbell_ring(pgs_own_bell);
 }
 
 static inline void pgs_board_post(struct pgs_shm *shm, uint32_t rounds)
 {
     atomic_store_explicit(&pgs_board_cell(shm, shm->rank)->posted, rounds, memory_order_release);
+    pgs_doorbell_ring(pgs_own_bell);
 }
 
 static inline void pgs_board_consumed(struct pgs_shm *shm, uint32_t rounds)
 {
     atomic_store_explicit(&shm->mine->progress, pgs_progress(shm->call, rounds),
                           memory_order_release);
+    pgs_doorbell_ring(pgs_own_bell);
 }
 
 /* Every call ends here, also one that failed, so that the next finds the ranks in step. */
@@ -218,6 +221,7 @@ static inline enum pgs_step pgs_board_end(struct pgs_task *task)
     struct pgs_shm *shm = task->team->shm;
     atomic_store_explicit(&shm->mine->progress, pgs_progress(shm->call + 1, 0),
                           memory_order_release);
+    pgs_doorbell_ring(pgs_own_bell);
     return task->error.code == PGS_OK ? PGS_STEP_DONE : PGS_STEP_FAILED;
 }
 
@@ -241,6 +245,12 @@ static inline size_t pgs_cell_length(const struct pgs_cell *cell)
 PGS_COLD void pgs_board_mismatch(struct pgs_task *task, int peer);
 PGS_COLD void pgs_board_spoiled(struct pgs_task *task, int peer);
 
+static inline const struct pgs_cell *pgs_board_not_yet(const struct pgs_shm *shm, int peer)
+{
+    pgs_awaited_bells |= shm->peers[peer].bell;
+    return NULL;
+}
+
 /* The peer's cell once it has posted `rounds` rounds of this very call. Otherwise NULL, and the
  * algorithm returns pgs_board_stalled(). */
 PGS_INLINE const struct pgs_cell *pgs_board_await(struct pgs_task *task, int peer, uint32_t rounds)
@@ -248,7 +258,7 @@ PGS_INLINE const struct pgs_cell *pgs_board_await(struct pgs_task *task, int pee
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_cell *cell = pgs_board_cell(shm, peer);
     if (!pgs_cell_is_open(shm, cell))
-        return NULL;
+        return pgs_board_not_yet(shm, peer);
     if (PGS_UNLIKELY(!pgs_cell_matches(shm, cell))) {
         pgs_board_mismatch(task, peer);
         return NULL;
@@ -258,7 +268,7 @@ PGS_INLINE const struct pgs_cell *pgs_board_await(struct pgs_task *task, int pee
         pgs_board_spoiled(task, peer);
     if (rounds <= 1)
         shm->peers[peer].progress = pgs_progress(shm->call, 0);
-    return (posted & ~PGS_SPOILED) >= rounds ? cell : NULL;
+    return (posted & ~PGS_SPOILED) >= rounds ? cell : pgs_board_not_yet(shm, peer);
 }
 
 /* What a step returns when it cannot go on: it waits, unless the ranks are in different calls. */

@@ -56,10 +56,7 @@ static enum pgs_step refuse(struct pgs_task *task)
     struct pgs_shm *shm = task->team->shm;
     if (shm->size > 1 && !pgs_board_cell_is_free(shm))
         return PGS_STEP_IDLE;
-    pgs_fail(&task->error, PGS_ERR_MISMATCH,
-             "rank %d sends blocks of %zu bytes but receives blocks of %zu; they must be equal",
-             task->team->rank, pgs_block_bytes(&task->op->send, 0),
-             pgs_block_bytes(&task->op->recv, 0));
+    pgs_task_refuse_uneven(task);
     if (shm->size == 1)
         return PGS_STEP_FAILED;
     pgs_board_open(shm, 0, 0);
@@ -143,6 +140,13 @@ bool pgs_board_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
     }
     pgs_rank_list_merge(missing, absent.count > 0 ? &absent : &unfinished);
     return true;
+}
+
+void pgs_shm_list_behind(const struct pgs_shm *shm, struct pgs_rank_list *behind)
+{
+    for (int peer = 0; shm->regions && peer < shm->size; peer++)
+        if (!pgs_reaches(shm->regions[peer].progress, pgs_progress(shm->call + 1, 0)))
+            pgs_rank_list_add(behind, shm->peers[peer].team_rank);
 }
 
 void pgs_shm_give_up(struct pgs_shm *shm)

@@ -11,6 +11,9 @@ extern const struct pgs_algorithm pgs_shm_alone, pgs_shm_eager, pgs_shm_tree, pg
  * and so do the peers, which would otherwise wait for this rank. */
 extern const struct pgs_algorithm pgs_shm_refusal;
 
+/* Tells the node of a collective that the host is about to run: see announce.c. */
+extern const struct pgs_algorithm pgs_shm_announce;
+
 /* Collective, after pgs_team_meet: makes team->shm. Returns NULL, or on all members the reason why
  * there is none. */
 const char *pgs_shm_create(struct pgs_team *team);
@@ -24,6 +27,9 @@ int pgs_shm_rank(const struct pgs_shm *shm);
 
 /* All the memory that a mover copies to and from; NULL for a rank that is alone on its node. */
 void *pgs_shm_segment(const struct pgs_shm *shm, size_t *bytes);
+
+/* Lists the ranks that have not finished the last call that this one made. Calls no MPI. */
+void pgs_shm_list_behind(const struct pgs_shm *shm, struct pgs_rank_list *behind);
 
 /* Tells the node's other ranks that this one will join no more calls. */
 void pgs_shm_give_up(struct pgs_shm *shm);

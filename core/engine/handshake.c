@@ -11,7 +11,14 @@
 
 enum pgs_handshake_role pgs_handshake_role;
 
-/* Both neighbours in a ring are asked, so each stretch of silent ranks has a rank that names it. */
+static enum pgs_step test(void *request)
+{
+    int done = 0;
+    return PMPI(Test)(request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done ? PGS_STEP_DONE
+                                                                                : PGS_STEP_IDLE;
+}
+
+/* Both neighbours in a ring are asked, so each run of silent ranks has a rank that names it. */
 static void ask(void)
 {
     struct pgs_error ignored; /* pgs_job_start reports it */
@@ -26,28 +33,30 @@ static void ask(void)
 
     bool fatal = pgs_settings.timeout > 0 && pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT;
     double patience = pgs_settings.timeout > 0 ? pgs_settings.timeout : PATIENCE;
-    struct pgs_waiter waiter = {0};
-    for (int i = 0, done = 0; i < 4; i += done) {
-        PMPI(Test)(&requests[i], &done, MPI_STATUS_IGNORE);
-        if (done || !pgs_wait(&waiter) || patience == 0 || pgs_waited(&waiter) < patience)
+    int64_t limit = pgs_nanoseconds(patience);
+    for (int i = 0; i < 4;) {
+        if (pgs_wait(test, &requests[i], limit)) {
+            i++;
             continue;
+        }
         (fatal ? pgs_job_abort : pgs_say)(
             "MPI_Init on rank %d has waited %g s for rank %d, which likely was not preloaded with "
             "pgshim; every rank must be, so start each program with pgshim-run",
             rank, patience, peers[i % 2]);
-        patience = 0;
+        limit = PGS_FOREVER;
     }
 }
 
-static void answer(void)
+static enum pgs_step answer_and_test(void *barrier)
 {
     int asked = 0;
     MPI_Status status;
     PMPI(Iprobe)(MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD, &asked, &status);
-    if (!asked)
-        return;
-    PMPI(Recv)(NULL, 0, MPI_BYTE, status.MPI_SOURCE, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    PMPI(Send)(NULL, 0, MPI_BYTE, status.MPI_SOURCE, TAG, MPI_COMM_WORLD);
+    if (asked) {
+        PMPI(Recv)(NULL, 0, MPI_BYTE, status.MPI_SOURCE, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        PMPI(Send)(NULL, 0, MPI_BYTE, status.MPI_SOURCE, TAG, MPI_COMM_WORLD);
+    }
+    return test(barrier);
 }
 
 /* A rank joins the barrier once it has its answers, so no question outlives the barrier. */
@@ -56,13 +65,8 @@ void pgs_handshake(void)
     if (pgs_handshake_role == PGS_HANDSHAKE_ASK)
         ask();
     MPI_Request barrier;
-    struct pgs_waiter waiter = {0};
-    int done = 0;
     PMPI(Ibarrier)(MPI_COMM_WORLD, &barrier);
-    while (PMPI(Test)(&barrier, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
-        if (pgs_handshake_role == PGS_HANDSHAKE_ANSWER)
-            answer();
-        pgs_wait(&waiter);
-    }
+    pgs_wait(pgs_handshake_role == PGS_HANDSHAKE_ANSWER ? answer_and_test : test, &barrier,
+             PGS_FOREVER);
     pgs_handshake_role = PGS_HANDSHAKE_NONE;
 }

@@ -6,7 +6,6 @@
 #define FREE_TURNS 8
 
 PGS_THREAD_LOCAL struct pgs_blocked *pgs_blocked_now;
-static PGS_THREAD_LOCAL bool watching;
 
 /* The host may hold its lock while it calls the hook, so a thread sleeps there only when no other
  * wants in. */
@@ -32,20 +31,41 @@ void pgs_hook_turn(bool busy)
 {
     struct pgs_blocked *blocked = pgs_blocked_now;
     if (busy)
-        pgs_host_was_busy();
-    if (!blocked || busy || watching || ++blocked->turns <= FREE_TURNS)
+        pgs_thread_was_busy = true;
+    if (!blocked || busy || pgs_inside_host || ++blocked->turns <= FREE_TURNS)
         return;
     bool alone = atomic_load_explicit(&threads_inside, memory_order_relaxed) <= 1;
-    if (pgs_rest(&blocked->waiter, alone) && blocked->watch) {
-        watching = true;
-        blocked->watch(blocked);
-        watching = false;
+    int64_t now = pgs_back_off(&blocked->backoff, alone);
+    if (blocked->watch) {
+        pgs_inside_host = true;
+        blocked->watch(blocked, now);
+        pgs_inside_host = false;
     }
 }
 
-bool pgs_hook_is_running(void)
+void pgs_host_progress(void)
 {
-    return watching;
+    int found = 0;
+    if (pgs_job.started)
+        (void)PGS_POLITELY(
+            PMPI(Iprobe)(MPI_ANY_SOURCE, PGS_TAG_NEVER, pgs_job.comm, &found, MPI_STATUS_IGNORE));
+}
+
+/* A turn may take in only one message, and only UCX tells whether it took any. Peers that keep
+ * sending must not hold this rank for ever. */
+#define QUIET_TURNS 16
+#define MOST_TURNS 4096
+
+void pgs_host_catch_up(void)
+{
+    bool was_busy = pgs_thread_was_busy;
+    for (int turn = 0, quiet = 0; quiet < QUIET_TURNS && turn < MOST_TURNS; turn++) {
+        pgs_thread_was_busy = false;
+        pgs_host_progress();
+        quiet += !pgs_thread_was_busy;
+        was_busy |= pgs_thread_was_busy;
+    }
+    pgs_thread_was_busy = was_busy;
 }
 
 /* MPICH 4.3 and later poll a function of ours until it says that it is done. The names are looked

@@ -3,14 +3,14 @@
 #ifndef PGS_CORE_ENGINE_HOOK_H
 #define PGS_CORE_ENGINE_HOOK_H
 
-#include "core/engine/wait.h"
+#include "core/engine/backoff.h"
 
 struct pgs_blocked {
-    /* Optional. Called about once a millisecond from inside the host, so it must not call MPI. */
-    void (*watch)(struct pgs_blocked *blocked);
+    /* Optional. Called again and again from inside the host, so it must not call MPI. */
+    void (*watch)(struct pgs_blocked *blocked, int64_t now);
     unsigned turns;
     bool counted;
-    struct pgs_waiter waiter;
+    struct pgs_backoff backoff;
     struct pgs_blocked *outer;
 };
 
@@ -38,8 +38,9 @@ void pgs_hook_turn(bool busy);
 void pgs_hook_install(void);
 void pgs_hook_remove(void);
 
-/* Whether this thread is in a `watch` function, and so inside the host. */
-bool pgs_hook_is_running(void);
+/* Turn the host's progress engine once; and until it has likely taken in what has arrived. */
+void pgs_host_progress(void);
+void pgs_host_catch_up(void);
 
 /* Must precede the host's MPI_Finalize: MPICH 5 waits there for the hook to say that it is done,
  * before the attribute callback that would remove it. */

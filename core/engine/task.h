@@ -1,4 +1,5 @@
-/* A task is one operation on its way through one algorithm. */
+/* A task is one operation on its way through one algorithm. Every request holds one, and an
+ * algorithm that is made of others nests further tasks. */
 #ifndef PGS_CORE_ENGINE_TASK_H
 #define PGS_CORE_ENGINE_TASK_H
 
@@ -22,6 +23,7 @@ struct pgs_algorithm {
     enum pgs_path path;
     bool takes_movers;  /* unless it reduces; otherwise its buffers must be host memory */
     bool reads_buffers; /* on the host path, with the CPU: even a CUDA-aware host needs staging */
+    bool blocks;        /* `start` is a blocking call of the host, and ends the task */
 
     /* Whether it can run the operation. Pure; reads only coll, reduction, bytes and the facts. */
     bool (*can_run)(const struct pgs_op *op, const struct pgs_facts *facts);
@@ -35,6 +37,19 @@ struct pgs_algorithm {
     /* Optional. Gives up an unfinished task, which is never stepped again. Returns false if someone
      * else (the host, a peer) may still touch the buffers. */
     bool (*abandon)(struct pgs_task *task);
+    /* Optional. The same for a task that was never started. */
+    void (*discard)(struct pgs_task *task);
+};
+
+/* A program's own call of the host, which can be made on the buffers of another descriptor. */
+struct pgs_original {
+    int (*call)(const struct pgs_original *original, const struct pgs_op *op);
+};
+
+/* Of a message: the rank and tag that it names, and what a receive has found. */
+struct pgs_envelope {
+    int peer, tag; /* a receive may name MPI_ANY_SOURCE and MPI_ANY_TAG */
+    size_t bytes;
 };
 
 #define PGS_TASK_STATE 192
@@ -48,6 +63,12 @@ struct pgs_task {
     const char *detail; /* for the report: the algorithm's name, or why the host runs the call */
     enum pgs_path path; /* for the report */
     bool staged;        /* for the report: device data went through host memory */
+    bool on_copies;     /* it may be given up, so the host must not be lent its buffers */
+    bool cancel;        /* a receive should end with PGS_ERR_CANCELLED, unless it has matched */
+    bool posted;        /* set by a step once the host needs no further one to serve the peers */
+    bool on_device;     /* set by a step while it waits for a stream or a copy */
+    const struct pgs_original *original; /* or NULL */
+    struct pgs_envelope envelope;
     alignas(16) unsigned char state[PGS_TASK_STATE];
     struct pgs_error error;
 };
@@ -60,16 +81,24 @@ struct pgs_task {
     })
 #define PGS_MAY_ALIAS __attribute__((may_alias))
 
+static inline void pgs_task_assign(struct pgs_task *task, const struct pgs_algorithm *algorithm)
+{
+    task->algorithm = algorithm;
+    task->detail = algorithm->name;
+    task->path = algorithm->path;
+}
+
+/* `algorithm` may be NULL, and assigned later. */
 static inline void pgs_task_init(struct pgs_task *task, struct pgs_team *team,
                                  const struct pgs_op *op, const struct pgs_algorithm *algorithm)
 {
     task->op = op;
     task->team = team;
-    task->algorithm = algorithm;
-    task->detail = algorithm->name;
-    task->path = algorithm->path;
-    task->staged = false;
+    task->staged = task->on_copies = task->cancel = task->posted = task->on_device = false;
+    task->original = NULL;
     task->error.code = PGS_OK;
+    if (algorithm)
+        pgs_task_assign(task, algorithm);
 }
 
 static inline bool pgs_step_is_final(enum pgs_step step)
@@ -81,22 +110,14 @@ static inline bool pgs_step_is_final(enum pgs_step step)
  * A block that is shorter than its room is no error, because the hosts accept it too. */
 size_t pgs_fitting_bytes(struct pgs_task *task, int sender, size_t sent, size_t room);
 
-/* What to do, once, when a task has not moved for so many seconds (0: never). */
-struct pgs_deadline {
-    double seconds;
-    const char *call;
-    void (*passed)(const struct pgs_task *task, const char *call, const char *missing_ranks);
-};
+/* Records the error of a rank whose own send and receive blocks differ in size. */
+PGS_COLD void pgs_task_refuse_uneven(struct pgs_task *task);
 
-/* Steps a task until it ends, given what `start` returned. */
-bool pgs_task_finish(struct pgs_task *task, enum pgs_step step, struct pgs_deadline deadline);
+/* What a step returns when it has obeyed `cancel`. */
+PGS_COLD enum pgs_step pgs_task_cancelled(struct pgs_task *task);
 
-/* Calls the algorithm's `inspect`, if any. Whoever steps a task by hand calls this now and then. */
+/* Call the algorithm's optional functions. */
 bool pgs_task_inspect(struct pgs_task *task, struct pgs_rank_list *missing);
-
-/* The same for a caller that has been blocked for `waited` seconds, which the report charges to the
- * missing ranks. `noted`, zero at first, keeps how much of the wait has been charged. */
-bool pgs_task_review(struct pgs_task *task, double waited, double *noted,
-                     struct pgs_rank_list *missing);
+bool pgs_task_abandon(struct pgs_task *task);
 
 #endif

@@ -1,49 +1,47 @@
 #include "core/engine/team.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/engine/hook.h"
 #include "core/host/job.h"
 
 /* A tag only has to be unique among the live teams of the rank that receives with it. */
-static pthread_mutex_t tags_lock = PTHREAD_MUTEX_INITIALIZER;
-static bool tag_taken[PGS_TAG_END - PGS_TAG_TEAM_FIRST];
-static size_t last_tag;
+static atomic_bool tag_taken[PGS_TAG_END - PGS_TAG_TEAM_FIRST];
+static atomic_size_t last_tag;
 
 /* Goes round, so that the stray messages of a failed team are unlikely to meet a new one. */
 static int take_tag(void)
 {
-    int tag = -1;
-    pthread_mutex_lock(&tags_lock);
-    for (size_t tries = 0; tag < 0 && tries < PGS_COUNT_OF(tag_taken); tries++) {
-        last_tag = (last_tag + 1) % PGS_COUNT_OF(tag_taken);
-        if (!tag_taken[last_tag]) {
-            tag_taken[last_tag] = true;
-            tag = PGS_TAG_TEAM_FIRST + (int)last_tag;
-        }
+    for (size_t tries = 0; tries < PGS_COUNT_OF(tag_taken); tries++) {
+        size_t index = ++last_tag % PGS_COUNT_OF(tag_taken);
+        if (!atomic_exchange(&tag_taken[index], true))
+            return PGS_TAG_TEAM_FIRST + (int)index;
     }
-    pthread_mutex_unlock(&tags_lock);
-    return tag;
+    return -1;
 }
 
 static void return_tag(int tag)
 {
-    pthread_mutex_lock(&tags_lock);
     if (tag >= 0)
         tag_taken[tag - PGS_TAG_TEAM_FIRST] = false;
-    pthread_mutex_unlock(&tags_lock);
 }
 
 void pgs_team_init(struct pgs_team *team, MPI_Comm comm, int rank, int size)
 {
-    *team = (struct pgs_team){.comm = comm, .rank = rank, .facts.size = size};
+    *team = (struct pgs_team){.comm = comm,
+                              .rank = rank,
+                              .facts = {.size = size, .host_reason = "new communicator"},
+                              .references = 1};
 }
 
-/* Needs no messages: if one member is from another WORLD, every member sees some stranger. */
-static bool lies_within_world(const struct pgs_team *team)
+void pgs_team_release(struct pgs_team *team)
+{
+    if (atomic_fetch_sub(&team->references, 1) == 1)
+        free(team);
+}
+
+bool pgs_team_is_within_job(const struct pgs_team *team)
 {
     MPI_Group group;
     MPI_Group common;
@@ -84,8 +82,6 @@ static void number_nodes(struct pgs_team *team, int *scratch)
 
 const char *pgs_team_meet(struct pgs_team *team)
 {
-    if (!lies_within_world(team))
-        return "reaches outside WORLD";
     int tag = take_tag();
     struct pgs_member *members = calloc((size_t)team->facts.size, sizeof *members);
     int *scratch = calloc((size_t)pgs_job.size + (size_t)team->facts.size, sizeof *scratch);
@@ -111,17 +107,11 @@ void pgs_team_share(struct pgs_team *team)
                                        sizeof *team->members, MPI_BYTE, team->comm));
 }
 
-/* No reduction where the votes fit the stack: any of Debian's MPICH 4.0 takes 130 KiB of it, which
- * a thread that only broadcasts may not have. */
 bool pgs_team_all_agree(const struct pgs_team *team, bool yes)
 {
-    unsigned char mine = yes, votes[2048];
-    size_t size = (size_t)team->facts.size;
-    bool fits = size <= sizeof votes;
-    int code =
-        PGS_POLITELY(fits ? PMPI(Allgather)(&mine, 1, MPI_BYTE, votes, 1, MPI_BYTE, team->comm)
-                          : PMPI(Allreduce)(&mine, votes, 1, MPI_BYTE, MPI_BAND, team->comm));
-    return code == MPI_SUCCESS && !memchr(votes, false, fits ? size : 1);
+    int all = yes;
+    int code = PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, team->comm));
+    return code == MPI_SUCCESS && all;
 }
 
 void pgs_team_leave(struct pgs_team *team)

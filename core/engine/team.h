@@ -1,4 +1,5 @@
-/* A team: pgshim's state for one communicator or process group. One thread uses it at a time. */
+/* A team: pgshim's state for one communicator or process group. Its collectives run one at a
+ * time, and whoever steps the running one may use all of it. */
 #ifndef PGS_CORE_ENGINE_TEAM_H
 #define PGS_CORE_ENGINE_TEAM_H
 
@@ -10,7 +11,10 @@ struct pgs_facts {
     int size;
     int nodes;
     int most_per_node, fewest_per_node;
-    bool crowded; /* some member shares its CPUs */
+    bool crowded;  /* some member shares its CPUs */
+    bool threaded; /* every member has a progress thread */
+    bool foreign;  /* some member may lack pgshim, so only the program's calls may travel */
+    const char *host_reason; /* why the host must have every call; NULL once the team is ready */
 };
 
 /* What each member tells the others at set-up. */
@@ -23,32 +27,96 @@ struct pgs_member {
 };
 
 enum pgs_team_state {
-    PGS_TEAM_COLD, /* not set up yet; only `comm`, `rank` and `facts.size` are valid */
+    PGS_TEAM_COLD, /* not set up yet; of the facts, only `size`, `foreign` and `host_reason` are
+                      valid */
     PGS_TEAM_READY,
-    PGS_TEAM_HOST_ONLY /* all members agreed to use the host; see host_reason */
+    PGS_TEAM_HOST_ONLY /* for good, and on all members */
 };
+
+enum pgs_request_kind {
+    PGS_COLLECTIVE,
+    PGS_SEND,
+    PGS_RECEIVE,
+    PGS_REQUEST_KINDS
+};
+
+/* Requests take tickets in the order of their calls, and start in that order. Only the request
+ * whose turn it is writes `served`, with a release that hands the team to the next. */
+struct pgs_queue {
+    _Atomic uint64_t issued, served;
+    atomic_int overlapping;   /* collectives that have passed the turn on, but not ended */
+    atomic_int pending;       /* asynchronous requests that have not ended */
+    struct pgs_request *last; /* of those that wait for their turn; under queue.c's lock */
+};
+
+/* Bits of a team's condition; none is ever cleared. Pending requests react at their next step. */
+enum {
+    PGS_TEAM_FAILED = 1,   /* its release publishes the reason, in `control` */
+    PGS_TEAM_CLOSING = 2,  /* being destroyed: receives are cancelled */
+    PGS_TEAM_DESERTED = 4, /* no member will receive any more: sends are given up */
+    PGS_TEAM_LENT = 8 /* a request was given up, but the host or a peer may touch its buffers */
+};
+
+/* What an algorithm may need of one that it hands work to. */
+enum pgs_need {
+    PGS_NEED_ANY,
+    PGS_NEED_OWN,     /* not the host */
+    PGS_NEED_PIPELINE /* in shared memory, and asking nothing of the buffers */
+};
+
+struct pgs_op;
 
 struct pgs_team {
     MPI_Comm comm; /* borrowed */
     int rank;
-    struct pgs_facts facts;
+    atomic_uint condition;
     enum pgs_team_state state;
-    const char *host_reason;
-    size_t cold_calls;
-    bool warms_up_long;
-    int64_t repaid_at; /* by pgs_now(): when its set-up will have been worth the time */
-    unsigned calls;
+    struct pgs_facts facts;
+    struct pgs_queue queues[PGS_REQUEST_KINDS];
     struct pgs_member *members; /* may be NULL unless READY */
+
+    /* A process group has a control channel, and a failed collective fails it for good. */
+    struct pgs_control *control;
+    atomic_int references; /* of its maker and its listed requests; the last one frees it */
+    atomic_int callbacks;  /* that are due or running */
 
     /* Owned by the layers above. */
     struct pgs_shm *shm;     /* among the members on this node, in the team's order */
     struct pgs_nodes *nodes; /* when facts.nodes > 1 */
     struct pgs_gpu_team *gpu;
+    struct pgs_receive_cache *receive_cache;
     struct pgs_choices *choices;
+    /* The selection rules, for an algorithm that is made of others; set while READY. */
+    const struct pgs_algorithm *(*select)(const struct pgs_op *op, const struct pgs_facts *facts,
+                                          enum pgs_need need);
+    struct {
+        size_t calls, credit, next_vote;
+        bool members_checked;
+        int64_t repaid_at; /* by pgs_now(): when the set-up will have been worth its time */
+    } warm_up;
 };
+
+static inline unsigned pgs_team_condition(const struct pgs_team *team)
+{
+    return atomic_load_explicit(&team->condition, memory_order_acquire);
+}
+
+/* The ticket of the oldest collective that has not ended, or of the next. */
+static inline uint64_t pgs_team_unfinished(const struct pgs_team *team)
+{
+    const struct pgs_queue *queue = &team->queues[PGS_COLLECTIVE];
+    return queue->served - (uint64_t)queue->overlapping + 1;
+}
 
 /* Local and cheap. */
 void pgs_team_init(struct pgs_team *team, MPI_Comm comm, int rank, int size);
+
+/* Drops a reference to a team that lies at the start of memory from malloc. */
+void pgs_team_release(struct pgs_team *team);
+
+/* Whether all members belong to this job, and so run pgshim. It needs no messages: if one is from
+ * elsewhere, every member sees some stranger. Nothing below may be called otherwise. */
+bool pgs_team_is_within_job(const struct pgs_team *team);
 
 /* Collective: fills `members` and `facts`. Returns NULL, or on all members the reason why the team
  * must use the host. */

@@ -1,78 +1,23 @@
 #include "core/engine/wait.h"
 
-#include <errno.h>
-#include <sched.h>
-
+#include "core/engine/control.h"
 #include "core/engine/hook.h"
+#include "core/engine/queue.h"
 #include "core/host/job.h"
 
-#define MICROSECOND ((int64_t)1000)
-#define MILLISECOND (1000 * MICROSECOND)
-
-#define LONGEST_NAP MILLISECOND
-#define CHECK_PERIOD MILLISECOND
+#define SPINS 256
 
 /* A pause can take as long as a cache line needs to arrive, so the first polls go without. */
-#define EAGER_POLLS 32
+#define EAGER_SPINS 32
 
-/* A turn of the host's loop that takes this long has moved data. */
-#define BUSY_TURN (20 * MICROSECOND)
+/* Spinning reads no clock, so a shorter limit does without. */
+#define SHORTEST_SPUN_LIMIT PGS_MILLISECOND
 
-/* How a wait escalates with the time since anything last happened. */
-struct manner {
-    unsigned spins; /* polls before anything else is done */
-    int64_t yield_after, sleep_after;
-    int nap_share; /* a nap is this fraction of that time, which bounds the delay that it adds */
-};
+/* The innermost blocking request that this thread is in. Only its own thread steps one, also from
+ * the wait of a callback that runs meanwhile. */
+static PGS_THREAD_LOCAL struct pgs_request *blocking;
 
-/* With a CPU to itself a rank still yields in the end: another job may want the core. */
-static const struct manner roomy = {256, 100 * MICROSECOND, 50 * MILLISECOND, 128};
-static const struct manner crowded = {0, 0, 2 * MILLISECOND, 8};
-
-static bool (*_Atomic steppers[4])(void);
-static atomic_bool serving_windows;
-
-static PGS_THREAD_LOCAL struct {
-    bool host_was_busy;
-    bool stepping;
-    unsigned misses, slow_gaps;
-    int64_t first_miss, last_miss;
-    int distrust; /* of yields */
-    int64_t napping_until;
-} thread;
-
-static void nap(int64_t nanoseconds)
-{
-    int saved = errno; /* a signal may cut it short, which is no concern of the program's */
-    nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
-    errno = saved;
-}
-
-/* A yield is the cheapest way to let a peer run, but it hands a whole time slice to anything that
- * computes on this CPU, where a sleeper would get the CPU back on waking. So a thread whose waits
- * keep starting with slow yields takes short naps instead for a while. */
-#define SLOW_YIELD (500 * MICROSECOND)
-#define SLOW_YIELD_WEIGHT 3 /* a quick one counts -1 */
-#define DISTRUST_LIMIT 9
-#define NAPPING_SPELL (50 * MILLISECOND)
-
-/* Returns the time afterwards. */
-static int64_t give_way(int64_t now, bool first_of_wait, bool may_sleep)
-{
-    if (may_sleep && now < thread.napping_until) {
-        nap(1); /* as short as the kernel's timers allow */
-        return pgs_now();
-    }
-    sched_yield();
-    int64_t after = pgs_now();
-    if (first_of_wait && after - now < SLOW_YIELD) {
-        thread.distrust -= thread.distrust > 0;
-    } else if (first_of_wait && (thread.distrust += SLOW_YIELD_WEIGHT) >= DISTRUST_LIMIT) {
-        thread.distrust = DISTRUST_LIMIT;
-        thread.napping_until = after + NAPPING_SPELL;
-    }
-    return after;
-}
+static atomic_int waiting_callers;
 
 static void pause_cpu(void)
 {
@@ -83,140 +28,235 @@ static void pause_cpu(void)
 #endif
 }
 
-void pgs_host_was_busy(void)
+PGS_INLINE enum pgs_step step_blocking(struct pgs_request *request)
 {
-    thread.host_was_busy = true;
+    enum pgs_request_state state = atomic_load_explicit(&request->state, memory_order_relaxed);
+    if (state != PGS_REQUEST_UNCLAIMED)
+        return state == PGS_REQUEST_DONE ? PGS_STEP_DONE : PGS_STEP_IDLE;
+    atomic_store_explicit(&request->state, PGS_REQUEST_CLAIMED, memory_order_relaxed);
+    enum pgs_step step = pgs_request_step(request);
+    state = pgs_step_is_final(step) ? PGS_REQUEST_DONE : PGS_REQUEST_UNCLAIMED;
+    atomic_store_explicit(&request->state, state, memory_order_relaxed);
+    return step;
 }
 
-void pgs_wait_serve_windows(void)
+static bool advance_all(int64_t now)
 {
-    serving_windows = true;
+    bool moved = false;
+    for (struct pgs_request *request = blocking; request; request = request->next) {
+        if (request->state != PGS_REQUEST_UNCLAIMED)
+            continue;
+        enum pgs_step step = step_blocking(request);
+        if (step == PGS_STEP_IDLE)
+            pgs_request_inspect(request, now, request == blocking);
+        moved |= step != PGS_STEP_IDLE;
+    }
+    pgs_control_serve_when_due(now);
+    return pgs_requests_advance(now) || moved;
 }
 
-void pgs_wait_add_stepper(bool (*step)(void))
+bool pgs_advance_all(void)
 {
-    for (size_t i = 0; i < PGS_COUNT_OF(steppers); i++) {
-        bool (*present)(void) = NULL;
-        if (atomic_compare_exchange_strong(&steppers[i], &present, step) || present == step)
+    return (blocking || pgs_control_is_open() || pgs_requests_pending()) && advance_all(pgs_now());
+}
+
+/* Inlined where `poll` is known, which keeps a small collective's polls close together. */
+PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
+{
+    const bool spins =
+        !pgs_job.crowded && !pgs_thread_is_background && limit >= SHORTEST_SPUN_LIMIT;
+    struct pgs_backoff backoff = {0};
+    int64_t began = 0;
+    for (int polls = 0;;) {
+        enum pgs_step step = poll(context);
+        if (pgs_step_is_final(step))
+            return true;
+        if (step == PGS_STEP_MOVED) {
+            backoff = (struct pgs_backoff){0};
+            polls = 0;
+            if (limit == PGS_FOREVER)
+                continue;
+        } else if (spins && polls < SPINS) {
+            if (++polls > EAGER_SPINS)
+                pause_cpu();
+            continue;
+        }
+        int64_t now = backoff.left_at ? backoff.left_at : pgs_now();
+        if (!began)
+            began = now;
+        if (step == PGS_STEP_IDLE) {
+            bool moved = advance_all(now);
+            pgs_host_progress();
+            if (moved || limit <= 0)
+                backoff.left_at = 0;
+            else
+                pgs_back_off(&backoff, true);
+        }
+        if (now - began >= limit)
+            return pgs_step_is_final(poll(context));
+    }
+}
+
+bool pgs_wait(pgs_poll *poll, void *context, int64_t limit)
+{
+    return wait_loop(poll, context, limit);
+}
+
+/* Off shared memory, a timeout can name the missing ranks only if they were asked at half-time. */
+static bool wait_and_ask(pgs_poll *poll, void *context, int64_t limit,
+                         struct pgs_request *const *awaited)
+{
+    if (limit == PGS_FOREVER || limit < SHORTEST_SPUN_LIMIT)
+        return pgs_wait(poll, context, limit);
+    if (pgs_wait(poll, context, limit / 2))
+        return true;
+    if ((*awaited)->kind == PGS_COLLECTIVE && !pgs_request_has_ended(*awaited))
+        pgs_control_ask_absent((*awaited)->task.team, (*awaited)->ticket, limit);
+    return pgs_wait(poll, context, limit - limit / 2);
+}
+
+/* ---- Blocking requests ---- */
+
+static enum pgs_step poll_blocking(void *request)
+{
+    return step_blocking(request);
+}
+
+/* Ends the wait at any progress, so that the next one has the whole limit. */
+static enum pgs_step poll_for_progress(void *context)
+{
+    struct pgs_request *request = context;
+    bool moved_between_polls = request->progressed;
+    enum pgs_step step = step_blocking(request);
+    request->progressed = false;
+    return step == PGS_STEP_IDLE && !moved_between_polls ? step : PGS_STEP_DONE;
+}
+
+bool pgs_request_resume(struct pgs_request *request, int64_t limit)
+{
+    bool in_time = true;
+    bool behind_others = request->phase == PGS_REQUEST_WAITING;
+    request->next = blocking;
+    blocking = request;
+    if (behind_others)
+        waiting_callers++;
+    if (limit == PGS_FOREVER)
+        wait_loop(poll_blocking, request, PGS_FOREVER);
+    else
+        while (in_time && !pgs_request_has_ended(request))
+            in_time = wait_and_ask(poll_for_progress, request, limit, &request);
+    if (behind_others)
+        waiting_callers--;
+    blocking = request->next;
+    return in_time;
+}
+
+bool pgs_request_run(struct pgs_request *request, int64_t limit)
+{
+    pgs_request_open(request);
+    if (pgs_step_is_final(pgs_request_step(request)))
+        return true;
+    atomic_store_explicit(&request->state, PGS_REQUEST_UNCLAIMED, memory_order_relaxed);
+    return pgs_request_resume(request, limit);
+}
+
+void pgs_request_expire(struct pgs_request *request, int64_t limit)
+{
+    char awaited[PGS_ERROR_TEXT];
+    struct pgs_error *error = &request->task.error;
+    pgs_request_describe_wait(request, true, awaited, sizeof awaited);
+    if (request->kind == PGS_RECEIVE) {
+        request->cancel = true;
+        pgs_request_resume(request, PGS_FOREVER);
+        if (error->code != PGS_ERR_CANCELLED)
             return;
     }
-    pgs_job_abort("internal error: too many kinds of background work");
+    if (!request->doomed)
+        pgs_fail(error, PGS_ERR_TIMEOUT, "timed out after %g s waiting for %s", (double)limit / 1e9,
+                 awaited);
+    if (request->kind == PGS_RECEIVE)
+        pgs_name_the_caller(error->text, request->call, request->task.team, error->text);
+    else
+        pgs_request_give_up(request);
 }
 
-static bool step_pending_work(void)
+/* ---- Asynchronous requests ---- */
+
+struct requests {
+    struct pgs_request *const *all;
+    size_t count, index;
+    struct pgs_request *awaited; /* one that is not done */
+};
+
+static enum pgs_step poll_all(void *context)
 {
-    if (!steppers[0] || thread.stepping)
-        return false;
+    struct requests *requests = context;
     bool moved = false;
-    thread.stepping = true;
-    for (size_t i = 0; i < PGS_COUNT_OF(steppers) && steppers[i]; i++)
-        moved |= steppers[i]();
-    thread.stepping = false;
-    return moved;
-}
-
-void pgs_host_progress(void)
-{
-    int found = 0;
-    if (pgs_job.started)
-        (void)PGS_POLITELY(
-            PMPI(Iprobe)(MPI_ANY_SOURCE, PGS_TAG_NEVER, pgs_job.comm, &found, MPI_STATUS_IGNORE));
-}
-
-/* A turn may take in only one message, and only UCX tells whether it took any. Peers that keep
- * sending must not hold this rank for ever. */
-#define QUIET_TURNS 16
-#define MOST_TURNS 4096
-
-void pgs_host_catch_up(void)
-{
-    bool was_busy = thread.host_was_busy;
-    for (int turn = 0, quiet = 0; quiet < QUIET_TURNS && turn < MOST_TURNS; turn++) {
-        thread.host_was_busy = false;
-        pgs_host_progress();
-        quiet += !thread.host_was_busy;
-        was_busy |= thread.host_was_busy;
+    for (; requests->index < requests->count; requests->index++) {
+        struct pgs_request *request = requests->all[requests->index];
+        if (!request || pgs_request_is_done(request))
+            continue;
+        requests->awaited = request;
+        moved |= pgs_request_advance(request);
+        if (!pgs_request_is_done(request))
+            return moved ? PGS_STEP_MOVED : PGS_STEP_IDLE;
     }
-    thread.host_was_busy = was_busy;
+    return PGS_STEP_DONE;
 }
 
-bool pgs_rest(struct pgs_waiter *waiter, bool may_sleep)
+static bool find_done(struct requests *requests)
 {
-    const struct manner *manner = pgs_job.crowded ? &crowded : &roomy;
-    int64_t now = pgs_now();
-    if (!waiter->began)
-        waiter->began = waiter->busy_at = waiter->checked_at = waiter->rested_at = now;
-    if (thread.host_was_busy || now - waiter->rested_at > BUSY_TURN)
-        waiter->busy_at = now;
-    thread.host_was_busy = false;
-
-    int64_t idle = now - waiter->busy_at;
-    if (may_sleep && idle >= manner->sleep_after && !(serving_windows && !pgs_job.crowded)) {
-        nap(serving_windows ? 1
-                            : (int64_t)pgs_min((size_t)(idle / manner->nap_share), LONGEST_NAP));
-        now = pgs_now();
-    } else if (idle >= manner->yield_after) {
-        now = give_way(now, !waiter->gave_way, may_sleep);
-        waiter->gave_way = true;
+    for (requests->index = 0; requests->index < requests->count; requests->index++) {
+        struct pgs_request *request = requests->all[requests->index];
+        if (request && pgs_request_is_done(request))
+            return true;
+        if (!requests->awaited)
+            requests->awaited = request;
     }
-    waiter->rested_at = now;
-
-    if (now - waiter->checked_at < CHECK_PERIOD)
-        return false;
-    waiter->checked_at = now;
-    return true;
+    return !requests->awaited;
 }
 
-bool pgs_wait(struct pgs_waiter *waiter)
+static enum pgs_step poll_any(void *requests)
 {
-    if (!pgs_job.crowded && waiter->polls < roomy.spins) {
-        if (++waiter->polls > EAGER_POLLS)
-            pause_cpu();
-        return false;
-    }
-    if (step_pending_work())
-        pgs_host_was_busy();
-    pgs_host_progress();
-    return pgs_rest(waiter, true);
+    if (find_done(requests))
+        return PGS_STEP_DONE;
+    if (!pgs_requests_advance(0))
+        return PGS_STEP_IDLE;
+    return find_done(requests) ? PGS_STEP_DONE : PGS_STEP_MOVED;
 }
 
-double pgs_waited(const struct pgs_waiter *waiter)
+static size_t wait_for_requests(pgs_poll *poll, struct requests requests, int64_t limit)
 {
-    return waiter->began ? (double)(pgs_now() - waiter->began) * 1e-9 : 0;
+    atomic_fetch_add_explicit(&waiting_callers, 1, memory_order_relaxed);
+    wait_and_ask(poll, &requests, limit, &requests.awaited);
+    atomic_fetch_sub_explicit(&waiting_callers, 1, memory_order_relaxed);
+    return requests.index;
 }
 
-/* A program may do real work between its polls, and a yield or a nap for each would slow that work
- * many times over. So a miss yields only if it follows the last one closely, and naps, for part of
- * the time, only after a long run of misses with no room for work between them. */
-#define WAITING_GAP (5 * MICROSECOND)
-#define IDLE_GAP MICROSECOND
-#define IDLE_RUN (20 * MILLISECOND)
-#define MISSES_PER_NAP 32
-
-void pgs_poll_missed(void)
+size_t pgs_requests_wait_any(struct pgs_request *const *requests, size_t count, int64_t limit)
 {
-    if (step_pending_work() || !pgs_job.crowded)
-        return;
-    int64_t now = pgs_now();
-    int64_t gap = now - thread.last_miss;
-    /* One slow gap is an interrupt or a cold cache; mostly slow gaps are work. */
-    thread.slow_gaps += gap > IDLE_GAP;
-    bool may_nap = ++thread.misses % MISSES_PER_NAP == 0;
-    if (!thread.last_miss || thread.slow_gaps > MISSES_PER_NAP / 2 || thread.host_was_busy)
-        thread.first_miss = now;
-    if (may_nap)
-        thread.slow_gaps = 0;
-    thread.host_was_busy = false;
-
-    if (may_nap && now - thread.first_miss > IDLE_RUN)
-        nap(serving_windows ? 1 : LONGEST_NAP / 2);
-    else if (may_nap || gap < WAITING_GAP)
-        give_way(now, true, true);
-    thread.last_miss = pgs_now();
+    return wait_for_requests(poll_any, (struct requests){.all = requests, .count = count}, limit);
 }
 
-void pgs_poll_hit(void)
+size_t pgs_requests_wait_all(struct pgs_request *const *requests, size_t count, int64_t limit)
 {
-    thread.last_miss = 0;
-    thread.misses = thread.slow_gaps = 0;
+    return wait_for_requests(poll_all, (struct requests){.all = requests, .count = count}, limit);
+}
+
+static enum pgs_step poll_posted(void *context)
+{
+    struct pgs_request *request = context;
+    if (pgs_request_has_ended(request) || request->queue->served >= request->ticket)
+        return PGS_STEP_DONE;
+    return pgs_request_advance(request) ? PGS_STEP_MOVED : PGS_STEP_IDLE;
+}
+
+void pgs_request_wait_posted(struct pgs_request *request)
+{
+    pgs_wait(poll_posted, request, PGS_FOREVER);
+}
+
+bool pgs_caller_is_waiting(void)
+{
+    return waiting_callers > 0;
 }

@@ -1,54 +1,37 @@
-/* The one waiting routine. Every loop that waits for another rank looks like this:
- *
- *     struct pgs_waiter waiter = {0};
- *     while (!ready())
- *         if (pgs_wait(&waiter))
- *             check_deadline(pgs_waited(&waiter));
- */
+/* The one wait loop, and the waits for requests that are made of it. Limits are in nanoseconds. */
 #ifndef PGS_CORE_ENGINE_WAIT_H
 #define PGS_CORE_ENGINE_WAIT_H
 
-#include "core/base.h"
+#include "core/engine/request.h"
 
-/* Zero it at the start of a wait, and again whenever the awaited thing advances. */
-struct pgs_waiter {
-    unsigned polls;
-    bool gave_way;
-    int64_t began, busy_at, checked_at, rested_at; /* by pgs_now() */
-};
+/* Never blocks. A final step ends the wait, and PGS_STEP_MOVED starts its backing off afresh. */
+typedef enum pgs_step pgs_poll(void *context);
 
-/* Lets a moment pass: spins at first, then steps pending work, turns the host's progress engine,
- * yields and in the end sleeps. Returns true about once a millisecond, when the caller should look
- * at its deadline. Never call it with a lock held that pending work needs. */
-bool pgs_wait(struct pgs_waiter *waiter);
+/* Polls until the end, or returns false after `limit`. It spins at first. Then, between polls, it
+ * advances all that is pending, turns the host's progress engine and backs off. Callbacks run in
+ * it, so hold no lock. */
+bool pgs_wait(pgs_poll *poll, void *context, int64_t limit);
 
-/* Seconds since the waiter was zeroed. */
-double pgs_waited(const struct pgs_waiter *waiter);
+/* What a wait does between polls, without the host's turn. Returns whether anything moved. */
+bool pgs_advance_all(void);
 
-/* Tells that a call which must not block (a test, a probe) found nothing, or found something. When
- * CPUs are short and this thread does nothing but ask, a miss gives up the core. */
-void pgs_poll_missed(void);
-void pgs_poll_hit(void);
+/* Opens a request on the caller's stack, and steps it to its end. False if it has stood still for
+ * `limit`; the caller must then resume it or expire it. An empty queue costs no lock. */
+bool pgs_request_run(struct pgs_request *request, int64_t limit);
+bool pgs_request_resume(struct pgs_request *request, int64_t limit);
 
-/* For the hook in the host's loop: like pgs_wait, but it calls neither the host nor pending work.
- */
-bool pgs_rest(struct pgs_waiter *waiter, bool may_sleep);
+/* Ends it with PGS_ERR_TIMEOUT, unless it is a receive whose message has just come. */
+PGS_COLD void pgs_request_expire(struct pgs_request *request, int64_t limit);
 
-/* Tells that the host has just done something on this thread, which puts sleep off. */
-void pgs_host_was_busy(void);
+/* Wait for asynchronous requests, skipping NULL ones, and return an index: of the first that is
+ * done, or `count` after the limit; and of the first that is not done, or `count` if all are. */
+size_t pgs_requests_wait_any(struct pgs_request *const *requests, size_t count, int64_t limit);
+size_t pgs_requests_wait_all(struct pgs_request *const *requests, size_t count, int64_t limit);
 
-/* Tells that peers may now reach this rank's memory through the host, at any time and with no sign
- * to pgshim, so that a long sleep would stall them. */
-void pgs_wait_serve_windows(void);
+/* Waits until an asynchronous request needs no more steps to serve its peers. */
+void pgs_request_wait_posted(struct pgs_request *request);
 
-/* Turns the host's progress engine once. */
-void pgs_host_progress(void);
-
-/* Turns it until it has likely taken in the messages that have arrived. */
-void pgs_host_catch_up(void);
-
-/* Adds a function, for the rest of the process, that every wait calls to advance work in the
- * background. It must be thread-safe, never block, and return whether anything moved. */
-void pgs_wait_add_stepper(bool (*step)(void));
+/* Whether some caller waits for a request, and so advances them all. */
+bool pgs_caller_is_waiting(void);
 
 #endif

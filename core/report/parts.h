@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "core/report/report.h"
+#include "core/report/event.h"
 
 struct pgs_totals {
     uint64_t count, staged, bytes, ns;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/engine/hook.h"
 #include "core/host/job.h"
 #include "core/report/parts.h"
 
@@ -11,15 +10,15 @@
 
 void pgs_report_send(const void *data, size_t bytes, int rank)
 {
-    PGS_POLITELY(PMPI(Send)(data, (int)bytes, MPI_BYTE, rank, PGS_TAG_REPORT, pgs_job.comm));
+    PMPI(Send)(data, (int)bytes, MPI_BYTE, rank, PGS_TAG_REPORT, pgs_job.comm);
 }
 
 size_t pgs_report_receive(void *data, size_t capacity, int rank)
 {
     MPI_Status status;
     int bytes = 0;
-    if (PGS_POLITELY(PMPI(Recv)(data, (int)capacity, MPI_BYTE, rank, PGS_TAG_REPORT, pgs_job.comm,
-                                &status)) == MPI_SUCCESS)
+    if (PMPI(Recv)(data, (int)capacity, MPI_BYTE, rank, PGS_TAG_REPORT, pgs_job.comm, &status) ==
+        MPI_SUCCESS)
         PMPI(Get_count)(&status, MPI_BYTE, &bytes);
     return (size_t)bytes;
 }
@@ -101,8 +100,8 @@ static void gather_lateness(struct pgs_summary *summary, const uint64_t *late_ns
     for (int first = 0; first < pgs_job.size; first += RANKS_AT_ONCE) {
         uint64_t sums[RANKS_AT_ONCE] = {0};
         int count = (int)pgs_min(RANKS_AT_ONCE, (size_t)(pgs_job.size - first));
-        PGS_POLITELY(PMPI(Reduce)(late_ns ? late_ns + first : none, sums, count, MPI_UINT64_T,
-                                  MPI_SUM, 0, pgs_job.comm));
+        PMPI(Reduce)
+        (late_ns ? late_ns + first : none, sums, count, MPI_UINT64_T, MPI_SUM, 0, pgs_job.comm);
         for (int i = 0; i < count; i++) {
             summary->late_ns += sums[i];
             if (sums[i] > summary->latest_ns) {

@@ -69,6 +69,19 @@ const char *pgs_coll_title(enum pgs_coll coll)
     return colls[coll].title;
 }
 
+static size_t largest_block(const struct pgs_buffer *buffer)
+{
+    size_t largest = 0;
+    for (int block = 0; block < buffer->blocks && (block == 0 || buffer->counts.values); block++)
+        largest = pgs_max(largest, pgs_block_bytes(buffer, block));
+    return largest;
+}
+
+size_t pgs_op_largest_block(const struct pgs_op *op)
+{
+    return pgs_max(largest_block(&op->send), largest_block(&op->recv));
+}
+
 size_t pgs_elem_size(enum pgs_elem elem)
 {
     return elems[elem].size;

@@ -81,4 +81,45 @@ static inline bool pgs_coll_fans_in(enum pgs_coll coll)
     return coll == PGS_REDUCE || coll == PGS_GATHER || coll == PGS_GATHERV;
 }
 
+static inline bool pgs_coll_is_rooted(enum pgs_coll coll)
+{
+    return pgs_coll_fans_out(coll) || pgs_coll_fans_in(coll);
+}
+
+/* Whether a rank can name a size that no other argument of its own bears out. Hosts let a receiver
+ * name more than is sent, so here even a program that runs may disagree on `bytes`. */
+static inline bool pgs_coll_has_one_sided_size(enum pgs_coll coll)
+{
+    return coll == PGS_BCAST || coll == PGS_GATHER || coll == PGS_SCATTER;
+}
+
+/* The blocks of `send` and of `recv`, by the table above, on one of `size` ranks. */
+static inline int pgs_send_blocks(enum pgs_coll coll, bool is_root, int size)
+{
+    if (coll == PGS_BARRIER || (pgs_coll_fans_out(coll) && !is_root))
+        return 0;
+    return pgs_coll_is_personalized(coll) ? size : 1;
+}
+
+static inline int pgs_recv_blocks(enum pgs_coll coll, bool is_root, int size)
+{
+    if (coll == PGS_BARRIER || (is_root ? coll == PGS_BCAST : pgs_coll_fans_in(coll)))
+        return 0;
+    return pgs_coll_reduces(coll) || pgs_coll_fans_out(coll) ? 1 : size;
+}
+
+/* The largest block that this rank sends or receives, which is what the report counts. */
+size_t pgs_op_largest_block(const struct pgs_op *op);
+
+/* What `bytes` must be, given the buffers. */
+static inline size_t pgs_op_agreed_bytes(const struct pgs_op *op, enum pgs_coll coll)
+{
+    if (coll == PGS_BARRIER)
+        return 0;
+    if (!pgs_coll_is_ragged(coll))
+        return op->send.blocks > 0 ? op->send.count * op->send.type.size
+                                   : op->recv.count * op->recv.type.size;
+    return coll == PGS_REDUCE_SCATTER || coll == PGS_ALLGATHERV ? pgs_op_largest_block(op) : 0;
+}
+
 #endif

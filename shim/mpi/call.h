@@ -4,8 +4,9 @@
 
 #include "core/types/op.h"
 #include "gpu/gpu.h"
-#include "shim/mpi/interpose.h"
+#include "shim/loader/interpose.h"
 #include "shim/mpi/params.h"
+#include "shim/runtime.h"
 
 enum pgs_mpi_family {
     PGS_MPI_COLLECTIVE,
@@ -99,10 +100,7 @@ static inline int pgs_mpi_forward(const struct pgs_mpi_call *call)
     return call->entry->forward(call);
 }
 
-/* Whether CPUs are short, or a report or a timeout is asked for. */
-extern bool pgs_mpi_monitored;
-
-/* Otherwise a call that pgshim does not run itself jumps straight to the host. */
+/* If not, a call that pgshim does not run itself jumps straight to the host. */
 PGS_INLINE bool pgs_mpi_needs_care(void)
 {
     return PGS_UNLIKELY(pgs_mpi_monitored) || pgs_gpu_possible();

@@ -1,18 +1,108 @@
 #include "shim/mpi/collective.h"
 
-#include "algos/select/select.h"
+#include "algos/host/host.h"
+#include "algos/nodes/nodes.h"
 #include "algos/shm/shm.h"
-#include "core/settings/settings.h"
-#include "shim/mpi/alias.h"
-#include "shim/mpi/comms.h"
-#include "shim/mpi/describe.h"
+#include "core/engine/wait.h"
+#include "core/host/job.h"
 #include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
-#include "shim/route/router.h"
+#include "shim/route/submit.h"
 
-struct PGS_MAY_ALIAS on_host {
+int pgs_mpi_run(struct pgs_request *request, const char *name)
+{
+    if (PGS_UNLIKELY(!pgs_run(request, NULL, pgs_job.timeout))) {
+        pgs_mpi_request_timed_out(request, name);
+        pgs_request_resume(request, PGS_FOREVER);
+    }
+    pgs_mpi_set_may_lag(true);
+    if (PGS_LIKELY(request->task.error.code == PGS_OK))
+        return MPI_SUCCESS;
+    return pgs_mpi_raise(name, request->task.team->comm, &request->task.error);
+}
+
+/* Runs a collective of pgshim's own before the program's. The report leaves it out. */
+static int run_ahead(const struct pgs_mpi_call *call, struct pgs_team *team,
+                     const struct pgs_op *op, const struct pgs_algorithm *algorithm)
+{
+    struct pgs_request request;
+    pgs_request_init(&request, team, PGS_COLLECTIVE, NULL);
+    request.op = *op;
+    pgs_task_assign(&request.task, algorithm);
+    if (!pgs_request_run(&request, pgs_job.timeout)) {
+        pgs_mpi_request_timed_out(&request, call->entry->name);
+        pgs_request_resume(&request, PGS_FOREVER);
+    }
+    return request.task.error.code == PGS_OK
+               ? MPI_SUCCESS
+               : pgs_mpi_raise(call->entry->name, call->comm, &request.task.error);
+}
+
+static bool shares_a_board(const struct pgs_team *team)
+{
+    return team->state == PGS_TEAM_READY && team->facts.nodes == 1 && team->facts.size > 1;
+}
+
+int pgs_mpi_announce(const struct pgs_mpi_call *call)
+{
+    struct pgs_team *team = NULL;
+    const char *reason = NULL;
+    struct pgs_error error;
+    if (!pgs_comm_team(call->comm, &team, &reason, &error))
+        return pgs_mpi_raise(call->entry->name, call->comm, &error);
+    if (!team || !shares_a_board(team))
+        return MPI_SUCCESS;
+    /* Only here is every rank sure to need all others. */
+    bool meets = call->entry->shape == PGS_ALLREDUCE && call->count > 0;
+    struct pgs_op op = {.coll = meets ? PGS_ALLREDUCE : PGS_BARRIER, .root = PGS_NO_ROOT};
+    return run_ahead(call, team, &op, &pgs_shm_announce);
+}
+
+/* Across nodes, sends the size the way that the data goes, and compares it where that ends. */
+static int compare_sizes(const struct pgs_mpi_call *call, struct pgs_team *team,
+                         const struct pgs_op *op)
+{
+    const int64_t mine = (int64_t)op->bytes;
+    const bool is_root = op->root == team->rank;
+    int64_t bounds[2] = {mine, -mine};
+    struct pgs_buffer buffer = {(char *)bounds, 1, 2, .type = {sizeof mine, sizeof mine, NULL}};
+    struct pgs_op sizes = {PGS_BCAST, op->root, .bytes = sizeof bounds, .send = buffer, buffer};
+    if (op->coll == PGS_GATHER) {
+        sizes.coll = PGS_REDUCE;
+        sizes.reduction = (struct pgs_reduction){PGS_I64, PGS_MAX};
+        sizes.in_place = is_root;
+    }
+    sizes.send.blocks = pgs_send_blocks(sizes.coll, is_root, 1);
+    sizes.recv.blocks = pgs_recv_blocks(sizes.coll, is_root, 1);
+    int code = run_ahead(call, team, &sizes, &pgs_host_collective);
+    int64_t other = bounds[0] != mine ? bounds[0] : -bounds[1];
+    if (code != MPI_SUCCESS || other == mine)
+        return code;
+    struct pgs_error error;
+    pgs_fail(&error, PGS_ERR_MISMATCH,
+             "rank %d expects blocks of %zu bytes, but another rank sends %lld; they must be equal",
+             team->rank, op->bytes, (long long)other);
+    pgs_nodes_give_up(team);
+    return pgs_mpi_raise(call->entry->name, call->comm, &error);
+}
+
+/* The board compares the ranks' calls by itself, but only those of ranks that come to it. */
+static int check_ahead(const struct pgs_mpi_call *call, const struct pgs_task *task)
+{
+    struct pgs_team *team = task->team;
+    bool trusts_bytes = pgs_route_trusts_bytes(task->op, &team->facts);
+    if (task->path == PGS_PATH_HOST && shares_a_board(team) &&
+        (trusts_bytes || pgs_job.timeout != PGS_FOREVER))
+        return trusts_bytes ? run_ahead(call, team, task->op, &pgs_shm_announce)
+                            : pgs_mpi_announce(call);
+    return trusts_bytes && team->facts.nodes > 1 ? compare_sizes(call, team, task->op)
+                                                 : MPI_SUCCESS;
+}
+
+struct original {
+    struct pgs_original base;
     const struct pgs_mpi_call *call;
-    const struct pgs_op *op; /* as described; the task's own may have been staged */
+    const struct pgs_op *described;
 };
 
 static void *moved(const void *pointer, const struct pgs_buffer *from, const struct pgs_buffer *to)
@@ -22,117 +112,38 @@ static void *moved(const void *pointer, const struct pgs_buffer *from, const str
     return (void *)((uintptr_t)pointer + ((uintptr_t)to->base - (uintptr_t)from->base));
 }
 
-/* The program's own call, but on the task's buffers. */
-static enum pgs_step run_on_host(struct pgs_task *task)
+static int call_host(const struct pgs_original *base, const struct pgs_op *to)
 {
-    const struct on_host *state = PGS_STATE(task, struct on_host);
-    const struct pgs_op *from = state->op;
-    const struct pgs_op *to = task->op;
-    struct pgs_mpi_call call = *state->call;
+    const struct original *original = (const struct original *)base;
+    const struct pgs_op *from = original->described;
+    struct pgs_mpi_call call = *original->call;
     call.sendbuf = moved(call.sendbuf, &from->send, &to->send);
     call.recvbuf = from->coll == PGS_BCAST && from->send.blocks > 0
                        ? to->send.base
                        : moved(call.recvbuf, &from->recv, &to->recv);
     bool staged = false;
-    int code = pgs_mpi_run_on_host(&call, &staged);
-    if (code == MPI_SUCCESS)
-        return PGS_STEP_DONE;
-    pgs_host_ok(code, call.entry->name, &task->error);
-    task->error.raised = true;
-    return PGS_STEP_FAILED;
+    return pgs_mpi_run_on_host(&call, &staged);
 }
 
-static const struct pgs_algorithm host = {
-    .name = "host", .path = PGS_PATH_HOST, .start = run_on_host, .step = run_on_host};
-
-PGS_INLINE int finish(struct pgs_task *task, const char *name)
+int pgs_mpi_route_and_run(struct pgs_mpi_call *call, struct pgs_request *request, bool uneven)
 {
-    enum pgs_step step = task->algorithm->start(task);
-    if (step == PGS_STEP_DONE ||
-        PGS_LIKELY(pgs_task_finish(
-            task, step, (struct pgs_deadline){pgs_settings.timeout, name, pgs_mpi_task_timed_out})))
-        return MPI_SUCCESS;
-    return pgs_mpi_raise(name, task->team->comm, &task->error);
-}
-
-PGS_COLD static int finish_and_report(struct pgs_task *task, const char *name)
-{
-    struct pgs_event event = {.call = name, .began = pgs_now(), .comm = task->team->comm};
-    event.bytes = pgs_max(pgs_buffer_bytes(&task->op->send), pgs_buffer_bytes(&task->op->recv));
-    int code = finish(task, name);
-    event.path = task->path;
-    event.detail = task->detail;
-    event.staged = task->staged;
-    pgs_report_event(&event);
-    return code;
-}
-
-int pgs_mpi_run(struct pgs_task *task, const char *name)
-{
-    /* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
-    if (PGS_UNLIKELY(++task->team->calls % 256 == 0))
-        pgs_host_progress();
-    pgs_gpu_wrap(task);
-    int code = PGS_UNLIKELY(pgs_reporting) ? finish_and_report(task, name) : finish(task, name);
-    pgs_mpi_set_may_lag(true);
-    return code;
-}
-
-int pgs_mpi_muster(const struct pgs_mpi_call *call)
-{
-    static const struct pgs_op barrier = {.coll = PGS_BARRIER, .root = PGS_NO_ROOT};
-    struct pgs_team *team = NULL;
-    const char *reason = NULL;
-    int code = pgs_mpi_team(call->comm, &team, &reason);
-    if (!team || team->state != PGS_TEAM_READY || team->facts.nodes > 1)
-        return code;
-    struct pgs_task task;
-    pgs_task_init(&task, team, &barrier, pgs_select_shm(&barrier, &team->facts));
-    return finish(&task, call->entry->name);
-}
-
-/* The blocks that a rank sends and receives differ, so it disagrees with some rank: itself. */
-PGS_COLD static int refuse_uneven(struct pgs_mpi_call *call, struct pgs_team *team,
-                                  const struct pgs_op *op)
-{
-    struct pgs_task task;
-    pgs_route(&task, team, op, &host);
-    if (task.path != PGS_PATH_SHM)
-        return pgs_mpi_pass(call, pgs_mpi_invalid_arguments);
-    pgs_task_init(&task, team, op, &pgs_shm_refusal);
-    return finish(&task, call->entry->name);
-}
-
-int pgs_mpi_collective(struct pgs_mpi_call *call)
-{
-    const struct pgs_mpi_entry *entry = call->entry;
-    const enum pgs_coll coll = (enum pgs_coll)entry->shape;
-    struct pgs_reduction reduction = {0};
-    struct pgs_team *team = NULL;
-    const char *reason = NULL;
-    if (pgs_coll_reduces(coll) && !pgs_predefined_reduction(call->datatype, call->op, &reduction))
-        return pgs_mpi_pass(call, pgs_settings.disable ? NULL : "no kernel for the op and type");
-    int code = pgs_mpi_team(call->comm, &team, &reason);
-    if (!team)
-        return code == MPI_SUCCESS ? pgs_mpi_pass(call, reason) : code;
-
-    struct pgs_op op;
-    struct pgs_task task;
-    task.error.code = PGS_OK;
-    enum pgs_mpi_verdict verdict =
-        pgs_mpi_describe(call, coll, entry->large, team->rank, team->facts.size, &op, &task.error);
-    op.reduction = reduction;
-    if (task.error.code != PGS_OK)
-        return pgs_mpi_raise(entry->name, call->comm, &task.error);
-    if (verdict == PGS_MPI_UNEVEN)
-        return refuse_uneven(call, team, &op);
-    if (verdict == PGS_MPI_INVALID ||
-        (verdict == PGS_MPI_ALIASED && pgs_mpi_host_refuses_alias(call, &op, team->rank)))
-        return pgs_mpi_pass(call, pgs_mpi_invalid_arguments);
-
-    pgs_route(&task, team, &op, &host);
-    if (team->state != PGS_TEAM_READY && !pgs_mpi_needs_care())
+    struct pgs_task *task = &request->task;
+    pgs_assign(request, PGS_FORM_MPI);
+    if (task->team->state != PGS_TEAM_READY && task->algorithm == &pgs_host_original &&
+        !pgs_mpi_needs_care())
         return pgs_mpi_forward(call);
-    *PGS_STATE(&task, struct on_host) = (struct on_host){call, &op};
-    return pgs_mpi_run(&task, entry->name);
+    int code = check_ahead(call, task);
+    if (code != MPI_SUCCESS)
+        return code;
+    /* Such a rank disagrees with some rank: itself. Only the host can let that pass. */
+    if (uneven && task->path == PGS_PATH_HOST)
+        return pgs_mpi_pass(call, pgs_mpi_invalid_arguments);
+    if (uneven)
+        return run_ahead(call, task->team, &request->op,
+                         task->path == PGS_PATH_SHM ? &pgs_shm_refusal : &pgs_nodes_refusal);
+    const struct original original = {{call_host}, call, &request->op};
+    task->original = &original.base;
+    code = pgs_mpi_run(request, call->entry->name);
+    task->original = NULL;
+    return code;
 }

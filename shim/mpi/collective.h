@@ -1,17 +1,18 @@
-/* A blocking collective on its way from the entry point through the router. */
+/* A described collective on its way into the engine, and its status on the way back. */
 #ifndef PGS_SHIM_MPI_COLLECTIVE_H
 #define PGS_SHIM_MPI_COLLECTIVE_H
 
+#include "core/engine/request.h"
 #include "shim/mpi/call.h"
 
-/* Takes any call of a routed collective. */
-int pgs_mpi_collective(struct pgs_mpi_call *call);
+/* These return MPI error codes. `uneven` tells that this rank's own blocks differ in size. */
+int pgs_mpi_route_and_run(struct pgs_mpi_call *call, struct pgs_request *request, bool uneven);
 
-/* Runs a routed task to its end, and returns the MPI error code. */
-int pgs_mpi_run(struct pgs_task *task, const char *name);
+/* For a request that has its algorithm. */
+int pgs_mpi_run(struct pgs_request *request, const char *name);
 
-/* With a timeout in force, has the ranks meet in shared memory before the host runs a collective,
- * because the host cannot tell who is missing. */
-int pgs_mpi_muster(const struct pgs_mpi_call *call);
+/* With a timeout in force, tells the node's other ranks of a collective that is passed on, because
+ * the host cannot tell who is missing. */
+int pgs_mpi_announce(const struct pgs_mpi_call *call);
 
 #endif

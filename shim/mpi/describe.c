@@ -1,7 +1,16 @@
+/* The entry points of the collectives that the router may take: each checks its arguments and fills
+ * a descriptor. All of that is inlined, so that each compiles to the few tests and stores that its
+ * own collective needs. */
 #include "shim/mpi/describe.h"
 
-bool pgs_mpi_describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffer *buffer,
-                           struct pgs_error *error)
+#include "shim/mpi/alias.h"
+#include "shim/mpi/collective.h"
+#include "shim/route/submit.h"
+#include "shim/teams/comms.h"
+
+/* The rare cases of describe_side: a derived type, no data, a special address. */
+static bool describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffer *buffer,
+                          struct pgs_error *error)
 {
     /* Without data, hosts differ in what they still check. A rank that went to a host that did not
      * mind would hang there, so anything goes. */
@@ -14,3 +23,236 @@ bool pgs_mpi_describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buff
     /* A null pointer is MPI_BOTTOM, which suits only a type that holds addresses. */
     return buffer->base || buffer->type.layout || buffer->type.size == 0;
 }
+
+PGS_INLINE bool describe_side(struct pgs_mpi_side side, int blocks, bool large,
+                              struct pgs_buffer *buffer, struct pgs_error *error)
+{
+    *buffer = (struct pgs_buffer){.base = (char *)side.base,
+                                  .blocks = blocks,
+                                  .count = (size_t)side.count,
+                                  .counts = {side.counts, large},
+                                  .displs = {side.displs, large}};
+    if (side.count < 0 || (side.ragged && !side.counts) || (side.displaced && !side.displs))
+        return false;
+    bool has_data = side.count > 0;
+    for (int block = 0; side.ragged && block < blocks; block++) {
+        if (pgs_ints_at(buffer->counts, block) < 0)
+            return false;
+        has_data |= pgs_ints_at(buffer->counts, block) > 0;
+    }
+    size_t size = pgs_predefined((uintptr_t)side.datatype)->size;
+    if (PGS_UNLIKELY(size == 0 || !side.base || side.base == MPI_IN_PLACE))
+        return describe_type(side.datatype, has_data, buffer, error);
+    buffer->type = (struct pgs_type){.size = size, .extent = (ptrdiff_t)size};
+    return true;
+}
+
+PGS_INLINE struct pgs_mpi_side send_side(const struct pgs_mpi_call *call, enum pgs_coll coll)
+{
+    if (coll == PGS_BCAST)
+        return (struct pgs_mpi_side){call->recvbuf, call->count, .datatype = call->datatype};
+    if (pgs_coll_reduces(coll))
+        return (struct pgs_mpi_side){call->sendbuf == MPI_IN_PLACE ? call->recvbuf : call->sendbuf,
+                                     call->count, call->recvcounts, .datatype = call->datatype,
+                                     .ragged = coll == PGS_REDUCE_SCATTER};
+    bool ragged = coll == PGS_SCATTERV || coll == PGS_ALLTOALLV;
+    return (struct pgs_mpi_side){call->sendbuf, call->sendcount, call->sendcounts,
+                                 call->sdispls, call->sendtype,  ragged,
+                                 ragged};
+}
+
+PGS_INLINE struct pgs_mpi_side recv_side(const struct pgs_mpi_call *call, enum pgs_coll coll)
+{
+    if (coll == PGS_BCAST || pgs_coll_reduces(coll))
+        return (struct pgs_mpi_side){call->recvbuf, call->count, .datatype = call->datatype};
+    bool ragged = pgs_coll_is_ragged(coll) && coll != PGS_SCATTERV;
+    return (struct pgs_mpi_side){call->recvbuf, call->recvcount, call->recvcounts,
+                                 call->rdispls, call->recvtype,  ragged,
+                                 ragged};
+}
+
+/* One block of a buffer as a buffer of its own. */
+PGS_INLINE struct pgs_buffer block_as_buffer(const struct pgs_buffer *buffer, int block)
+{
+    return (struct pgs_buffer){.base = pgs_block_start(buffer, block),
+                               .blocks = 1,
+                               .count = pgs_block_count(buffer, block),
+                               .type = buffer->type};
+}
+
+PGS_INLINE bool describe_buffers(const struct pgs_mpi_call *call, enum pgs_coll coll, bool large,
+                                 int rank, int size, struct pgs_op *op, struct pgs_error *error)
+{
+    const bool is_root = call->root == rank;
+    const bool moves = coll != PGS_BCAST && !pgs_coll_reduces(coll);
+    const bool scatters = moves && pgs_coll_fans_out(coll);
+    const int sends = pgs_send_blocks(coll, is_root, size);
+    const int receives = pgs_recv_blocks(coll, is_root, size);
+    op->in_place = sends && receives && (scatters ? call->recvbuf : call->sendbuf) == MPI_IN_PLACE;
+
+    struct pgs_mpi_side send = send_side(call, coll);
+    struct pgs_mpi_side recv = recv_side(call, coll);
+    if (coll == PGS_REDUCE && !is_root)
+        send.base = call->sendbuf;
+    if (sends && !(op->in_place && moves && !scatters) &&
+        !describe_side(send, sends, large, &op->send, error))
+        return false;
+    if (coll == PGS_REDUCE_SCATTER)
+        recv.count = (int64_t)pgs_block_count(&op->send, rank);
+    if (sends && receives && !moves && recv.base && recv.base != MPI_IN_PLACE)
+        op->recv = (struct pgs_buffer){.base = (char *)recv.base,
+                                       .blocks = 1,
+                                       .count = (size_t)recv.count,
+                                       .type = op->send.type};
+    else if (receives && !(op->in_place && scatters) &&
+             !describe_side(recv, receives, large, &op->recv, error))
+        return false;
+
+    if (op->in_place && scatters)
+        op->recv = block_as_buffer(&op->send, rank);
+    else if (op->in_place && moves)
+        op->send = pgs_coll_is_personalized(coll) ? op->recv : block_as_buffer(&op->recv, rank);
+    return true;
+}
+
+/* Where this rank's input and output begin, for comparing them. */
+PGS_INLINE char *own_start(const struct pgs_buffer *buffer, enum pgs_coll coll, int rank)
+{
+    bool has_own = buffer->blocks > 1 && !pgs_coll_reduces(coll);
+    return pgs_block_start(buffer, has_own ? rank : 0);
+}
+
+PGS_INLINE enum pgs_mpi_verdict describe(const struct pgs_mpi_call *call, enum pgs_coll coll,
+                                         bool large, int rank, int size, struct pgs_op *op,
+                                         struct pgs_error *error)
+{
+    const bool rooted = pgs_coll_is_rooted(coll);
+    op->coll = coll;
+    op->root = rooted ? call->root : PGS_NO_ROOT;
+    op->reduction = (struct pgs_reduction){0};
+    op->bytes = 0;
+    op->in_place = false;
+    op->send.blocks = op->recv.blocks = 0;
+    if (coll == PGS_BARRIER)
+        return PGS_MPI_VALID;
+    if ((rooted && (call->root < 0 || call->root >= size)) ||
+        !describe_buffers(call, coll, large, rank, size, op, error))
+        return PGS_MPI_INVALID;
+    op->bytes = pgs_op_agreed_bytes(op, coll);
+
+    if (op->in_place || op->send.blocks == 0 || op->recv.blocks == 0)
+        return PGS_MPI_VALID;
+    if (!pgs_coll_is_ragged(coll) && pgs_block_bytes(&op->recv, 0) != op->bytes)
+        return PGS_MPI_UNEVEN;
+    if (PGS_LIKELY(own_start(&op->send, coll, rank) != own_start(&op->recv, coll, rank)) ||
+        op->send.type.layout != op->recv.type.layout)
+        return PGS_MPI_VALID;
+    op->in_place = true;
+    return PGS_MPI_ALIASED;
+}
+
+struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *call, enum pgs_coll coll)
+{
+    return send_side(call, coll);
+}
+
+struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *call, enum pgs_coll coll)
+{
+    return recv_side(call, coll);
+}
+
+bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool large,
+                           struct pgs_buffer *buffer, struct pgs_error *error)
+{
+    return describe_side(side, blocks, large, buffer, error);
+}
+
+enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *call, enum pgs_coll coll,
+                                      bool large, int rank, int size, struct pgs_op *op,
+                                      struct pgs_error *error)
+{
+    return describe(call, coll, large, rank, size, op, error);
+}
+
+/* Takes any call. */
+static int enter(struct pgs_mpi_call *call)
+{
+    const struct pgs_mpi_entry *entry = call->entry;
+    const enum pgs_coll coll = (enum pgs_coll)entry->shape;
+    struct pgs_reduction reduction = {0};
+    if (pgs_coll_reduces(coll) && !pgs_predefined_reduction(call->datatype, call->op, &reduction))
+        return pgs_mpi_pass(call, "no kernel for the op and type");
+
+    struct pgs_request request;
+    struct pgs_error *error = &request.task.error;
+    struct pgs_team *team = NULL;
+    const char *reason = NULL;
+    if (!pgs_comm_team(call->comm, &team, &reason, error))
+        return pgs_mpi_raise(entry->name, call->comm, error);
+    if (!team)
+        return pgs_mpi_pass(call, reason);
+
+    pgs_request_init(&request, team, PGS_COLLECTIVE, entry->name);
+    enum pgs_mpi_verdict verdict = pgs_mpi_describe(call, coll, entry->large, team->rank,
+                                                    team->facts.size, &request.op, error);
+    request.op.reduction = reduction;
+    if (error->code != PGS_OK)
+        return pgs_mpi_raise(entry->name, call->comm, error);
+    if (verdict == PGS_MPI_INVALID ||
+        (verdict == PGS_MPI_ALIASED && pgs_mpi_host_refuses_alias(call, &request.op, team->rank)))
+        return pgs_mpi_pass(call, pgs_mpi_invalid_arguments);
+    return pgs_mpi_route_and_run(call, &request, verdict == PGS_MPI_UNEVEN);
+}
+
+enum shortcut {
+    RAN,
+    FOR_HOST, /* and nothing else is to be done about it */
+    NO_SHORTCUT
+};
+
+/* The two common cases: a valid call like the last one on its communicator, and a reduction without
+ * a kernel. Here `call` never reaches memory, since all that reads it is inline. */
+PGS_INLINE enum shortcut take_shortcut(const struct pgs_mpi_call *call, int *code)
+{
+    const enum pgs_coll coll = (enum pgs_coll)call->entry->shape;
+    struct pgs_reduction reduction = {0};
+    if (pgs_coll_reduces(coll) && !pgs_predefined_reduction(call->datatype, call->op, &reduction))
+        return pgs_mpi_needs_care() ? NO_SHORTCUT : FOR_HOST;
+    struct pgs_team *team = pgs_comm_cached_team(call->comm);
+    if (!team || !team->choices)
+        return NO_SHORTCUT;
+
+    struct pgs_request request;
+    pgs_request_init(&request, team, PGS_COLLECTIVE, call->entry->name);
+    if (describe(call, coll, call->entry->large, team->rank, team->facts.size, &request.op,
+                 &request.task.error) != PGS_MPI_VALID)
+        return NO_SHORTCUT;
+    request.op.reduction = reduction;
+    if (!pgs_assign_as_before(&request.task))
+        return NO_SHORTCUT;
+    *code = pgs_mpi_run(&request, call->entry->name);
+    return RAN;
+}
+
+#define ROUTED(Symbol, Name, width, shape, ...)                                         \
+    PGS_ENTRY(Symbol, Name, width, COLLECTIVE, shape, __VA_ARGS__)                      \
+    PGS_INTERPOSE(MPI_##Symbol)(PGS_PARAMS(width, __VA_ARGS__))                         \
+    {                                                                                   \
+        int code = MPI_SUCCESS;                                                         \
+        enum shortcut taken = take_shortcut(PGS_THIS_CALL(Symbol, __VA_ARGS__), &code); \
+        if (PGS_LIKELY(taken == RAN))                                                   \
+            return code;                                                                \
+        if (taken == FOR_HOST)                                                          \
+            return NEXT(Symbol)(__VA_ARGS__);                                           \
+        return enter(PGS_THIS_CALL(Symbol, __VA_ARGS__));                               \
+    }
+
+#define PGS_ROUTED(Name, name, ...) ROUTED(Name, Name, INT, __VA_ARGS__)
+#if MPI_VERSION >= 4
+#define PGS_ROUTED_C(Name, name, ...) \
+    ROUTED(Name, Name, INT, __VA_ARGS__) ROUTED(Name##_c, Name, LARGE, __VA_ARGS__)
+#else
+#define PGS_ROUTED_C PGS_ROUTED
+#endif
+
+#include "shim/mpi/calls.def"

@@ -1,4 +1,5 @@
 /* The C entry points of the calls that the host always runs. */
+#include "core/engine/doorbell.h"
 #include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
 
@@ -12,7 +13,9 @@
     PGS_INTERPOSE(MPI_##Symbol)(PGS_PARAMS(width, __VA_ARGS__))                        \
     {                                                                                  \
         if (PGS_MPI_##family == PGS_MPI_WINDOW)                                        \
-            pgs_wait_serve_windows();                                                  \
+            pgs_expect_one_sided();                                                    \
+        if (PGS_MPI_##family == PGS_MPI_RMA)                                           \
+            pgs_doorbell_ring(PGS_BELL_ONE_SIDED);                                     \
         if (pgs_mpi_needs_care())                                                      \
             return pass_##Symbol(__VA_ARGS__);                                         \
         int code = NEXT(Symbol)(__VA_ARGS__);                                          \
@@ -32,7 +35,7 @@
 #define BLOCKING(Name, created, ...)                                          \
     PGS_INTERPOSE(MPI_##Name)(PGS_PARAMS(INT, __VA_ARGS__))                   \
     {                                                                         \
-        if (!pgs_mpi_monitored)                                               \
+        if (!pgs_mpi_blocking_needs_care())                                   \
             return NEXT(Name)(__VA_ARGS__);                                   \
         struct pgs_mpi_watch watch;                                           \
         pgs_mpi_blocking_begin(&watch, "MPI_" #Name);                         \

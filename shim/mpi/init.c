@@ -6,34 +6,10 @@
 #include "core/engine/handshake.h"
 #include "core/engine/hook.h"
 #include "core/host/job.h"
-#include "core/settings/settings.h"
-#include "shim/mpi/bypass.h"
+#include "shim/loader/bypass.h"
 #include "shim/mpi/call.h"
-#include "shim/mpi/comms.h"
-#include "shim/mpi/idle.h"
 #include "shim/runtime.h"
-
-static bool reached_init; /* under the name MPI_Init or MPI_Init_thread */
-
-static void close_door(void)
-{
-    pgs_mpi_monitored = false;
-    pgs_mpi_comms_stop();
-}
-
-void pgs_mpi_door_open(void)
-{
-    pgs_idle_end();
-    if (!pgs_bypass_ruled_out(reached_init))
-        pgs_exports_step_aside();
-    pgs_predefined_learn();
-    pgs_mpi_comms_start();
-    pgs_runtime_at_stop(close_door);
-    if (pgs_settings.disable)
-        pgs_settings.timeout = 0;
-    pgs_mpi_monitored = pgs_job.crowded || pgs_reporting || pgs_settings.timeout > 0;
-    pgs_mpi_comm_created(MPI_COMM_WORLD);
-}
+#include "shim/teams/comms.h"
 
 void pgs_mpi_initialized(void)
 {
@@ -62,19 +38,19 @@ static int after_init(int code)
 
 static int finalize(int (*next)(void))
 {
-    pgs_hook_before_finalize();
+    pgs_runtime_before_finalize();
     return pgs_mpi_monitored ? PGS_POLITELY(next()) : next();
 }
 
 PGS_INTERPOSE(MPI_Init)(int *argc, char ***argv)
 {
-    reached_init = true;
+    pgs_bypass_init_arrived = true;
     return after_init(PGS_POLITELY(NEXT(Init)(argc, argv)));
 }
 
 PGS_INTERPOSE(MPI_Init_thread)(int *argc, char ***argv, int required, int *provided)
 {
-    reached_init = true;
+    pgs_bypass_init_arrived = true;
     return after_init(PGS_POLITELY(NEXT(Init_thread)(argc, argv, required, provided)));
 }
 
@@ -102,9 +78,9 @@ static int end_communicator(int (*end)(MPI_Comm *), MPI_Comm *comm)
 {
     if (!comm)
         return end(comm);
-    MPI_Comm outer = pgs_mpi_comm_free_begin(*comm);
+    MPI_Comm outer = pgs_comm_free_begin(*comm);
     int code = pgs_mpi_monitored ? PGS_POLITELY(end(comm)) : end(comm);
-    pgs_mpi_comm_free_end(outer);
+    pgs_comm_free_end(outer);
     return code;
 }
 

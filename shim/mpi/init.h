@@ -12,7 +12,4 @@ int pgs_mpi_init_for_tool(int *argc, char ***argv);
 int pgs_mpi_init_thread_for_tool(int *argc, char ***argv, int required, int *provided);
 int pgs_mpi_finalize_for_tool(void);
 
-/* For the runtime, whichever door starts it. */
-void pgs_mpi_door_open(void);
-
 #endif

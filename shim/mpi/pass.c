@@ -1,12 +1,15 @@
 /* Passing a call on to the host. */
+#include "core/engine/wait.h"
+#include "core/host/job.h"
 #include "core/settings/settings.h"
+#include "core/types/predefined.h"
 #include "shim/mpi/collective.h"
+#include "shim/mpi/describe.h"
+#include "shim/mpi/polling.h"
 #include "shim/mpi/polls.h"
-#include "shim/mpi/predefined.h"
 #include "shim/mpi/watch.h"
 #include "shim/runtime.h"
 
-bool pgs_mpi_monitored;
 atomic_bool pgs_mpi_host_may_lag;
 
 const char pgs_mpi_invalid_arguments[] = "invalid arguments";
@@ -37,14 +40,24 @@ int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
         return forward(call, staged);
 
     struct pgs_mpi_watch watch;
+    struct pgs_mpi_entry polled;
+    const struct pgs_mpi_entry *entry = call->entry;
     pgs_mpi_watch_begin(&watch, call);
+    if (pgs_mpi_should_poll(call)) {
+        polled = *entry;
+        polled.forward = pgs_mpi_wait_by_polling;
+        call->entry = &polled;
+    }
     int code = forward(call, staged);
+    call->entry = entry;
     pgs_mpi_watch_end(&watch, code);
 
-    if (pgs_mpi_missed(call, code))
-        pgs_poll_missed();
-    else if (!pgs_mpi_is_poll(family) || family == PGS_MPI_IPROBE)
+    if (pgs_mpi_missed(call, code)) {
+        if (!pgs_advance_all())
+            pgs_poll_missed();
+    } else if (!pgs_mpi_is_poll(family) || family == PGS_MPI_IPROBE) {
         pgs_poll_hit(); /* not for a test: loops often test finished requests again and again */
+    }
     return code;
 }
 
@@ -65,15 +78,35 @@ static size_t bytes_of(int64_t count, MPI_Datatype datatype)
     return count > 0 && size > 0 ? (size_t)count * (size_t)size : 0;
 }
 
-/* Of one block. Only the arguments that matter on this rank may be looked at. */
+/* Of a collective on an intracommunicator that the host has accepted. */
+static size_t bytes_of_collective(const struct pgs_mpi_call *call, enum pgs_coll coll)
+{
+    int rank = 0;
+    int size = 0;
+    struct pgs_op op;
+    struct pgs_error error = {PGS_OK};
+    PMPI(Comm_rank)(call->comm, &rank);
+    PMPI(Comm_size)(call->comm, &size);
+    return pgs_mpi_describe(call, coll, call->entry->large, rank, size, &op, &error) !=
+                   PGS_MPI_INVALID
+               ? pgs_op_largest_block(&op)
+               : 0;
+}
+
+/* As pgs_op_largest_block. Only the arguments that matter on this rank may be looked at. */
 static size_t bytes_to_report(const struct pgs_mpi_call *call)
 {
     int shape = call->entry->shape;
+    int is_inter = 0;
+    if (shape < PGS_COLLS && pgs_coll_is_ragged(shape) &&
+        PMPI(Comm_test_inter)(call->comm, &is_inter) == MPI_SUCCESS && !is_inter)
+        return bytes_of_collective(call, shape);
     if (call->count > 0)
         return bytes_of(call->count, call->datatype);
     if (!call->sendbuf || call->sendbuf == MPI_IN_PLACE || shape == PGS_SCATTER ||
         shape == PGS_SCATTERV)
-        return call->recvbuf == MPI_IN_PLACE ? 0 : bytes_of(call->recvcount, call->recvtype);
+        return call->recvbuf == MPI_IN_PLACE ? bytes_of(call->sendcount, call->sendtype)
+                                             : bytes_of(call->recvcount, call->recvtype);
     return bytes_of(call->sendcount, call->sendtype);
 }
 
@@ -86,9 +119,9 @@ int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
         event.began = pgs_now();
 
     int code = MPI_SUCCESS;
-    if (pgs_settings.timeout > 0 && call->entry->family == PGS_MPI_COLLECTIVE &&
+    if (pgs_job.timeout != PGS_FOREVER && call->entry->family == PGS_MPI_COLLECTIVE &&
         reason != pgs_mpi_invalid_arguments)
-        code = pgs_mpi_muster(call);
+        code = pgs_mpi_announce(call);
     if (code == MPI_SUCCESS)
         code = pgs_mpi_run_on_host(call, &event.staged);
 

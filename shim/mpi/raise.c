@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/engine/team.h"
+#include "core/host/quirks.h"
 #include "shim/mpi/call.h"
 
 #define CLASSES 128
@@ -24,7 +25,6 @@ static int class_of(const struct pgs_error *error)
     }
 }
 
-/* MPICH takes a code added to a predefined class for one of its own, and prints that one's text. */
 static bool has_text(int code, const char *text)
 {
     char found[MPI_MAX_ERROR_STRING] = "";
@@ -33,7 +33,8 @@ static bool has_text(int code, const char *text)
     return strncmp(found, text, sizeof found / 2) == 0;
 }
 
-/* So on MPICH the code comes from the function that it exports for its I/O library. */
+/* Where added codes lose their text, the code comes from the function that MPICH exports for its
+ * I/O library. */
 static bool make_mpich_code(int error_class, const char *text, int *code)
 {
 #ifdef MPI_ABI_VERSION
@@ -43,7 +44,7 @@ static bool make_mpich_code(int error_class, const char *text, int *code)
                   const char *message, const char *format, ...) =
         pgs_host_symbol("MPIR_Err_create_code");
     int made_class = MPI_SUCCESS;
-    if (!create || pgs_host.family != PGS_HOST_MPICH)
+    if (!create || !pgs_host_has(PGS_QUIRK_ADDED_CODES_LOSE_TEXT))
         return false;
     *code = create(MPI_SUCCESS, 0, "pgshim", 0, error_class, "**other", "%s", text);
     return PMPI(Error_class)(*code, &made_class) == MPI_SUCCESS && made_class == error_class;

@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "core/host/host.h"
-#include "shim/mpi/bypass.h"
-#include "shim/mpi/idle.h"
+#include "shim/loader/bypass.h"
+#include "shim/loader/idle.h"
+#include "shim/loader/interpose.h"
 #include "shim/mpi/init.h"
-#include "shim/mpi/interpose.h"
 
 struct scene {
     size_t self;  /* pgshim's place in the order of loading */

@@ -55,7 +55,7 @@ int pgs_mpi_staged_start(const struct pgs_mpi_call *call, bool *staged);
 int pgs_mpi_staged_free(const struct pgs_mpi_call *call);
 
 /* Looks after the requests that the program freed while they were active. */
-bool pgs_mpi_tend_orphans(void);
+void pgs_mpi_tend_orphans(void);
 
 /* Runs a call that takes host memory only, or refuses it. */
 int pgs_mpi_refuse_devices(const struct pgs_mpi_call *call);

@@ -6,9 +6,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "core/engine/queue.h"
 #include "core/engine/wait.h"
 #include "core/host/job.h"
-#include "shim/mpi/predefined.h"
+#include "core/types/predefined.h"
 #include "shim/mpi/staged.h"
 #include "shim/runtime.h"
 
@@ -17,18 +18,23 @@
 
 typedef struct pgs_mpi_transfer transfer;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the three lists */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the table and the spares */
 static transfer *table[1 << TABLE_BITS];
-static transfer *_Atomic orphans;
+static atomic_int orphans, delivering; /* freed while active; and those of them being copied in */
+static atomic_bool stopping;
 static transfer *spares;
 static atomic_size_t tracked; /* in the table or taken out of it */
 
-static void *allocate(size_t count, size_t size)
+static void *need(void *memory)
 {
-    void *memory = calloc(count, size);
     if (!memory)
         pgs_job_abort("rank %d has no memory to follow requests on device buffers", pgs_job.rank);
     return memory;
+}
+
+static void *allocate(size_t count, size_t size)
+{
+    return need(calloc(count, size));
 }
 
 static transfer **bucket_of(MPI_Request request)
@@ -72,10 +78,8 @@ static void retire(transfer *item)
 /* An orphan that is still active goes to the host, and keeps its memory. */
 static void stop(void)
 {
+    stopping = true;
     pgs_mpi_tend_orphans();
-    for (transfer *item = orphans; item; item = item->next)
-        PMPI(Request_free)(&item->request);
-    orphans = NULL;
     for (size_t bucket = 0; bucket < PGS_COUNT_OF(table); bucket++)
         for (transfer **link = &table[bucket]; *link;) {
             transfer *item = *link;
@@ -95,9 +99,7 @@ static void stop(void)
 
 void pgs_mpi_track(const transfer *original)
 {
-    static atomic_flag stop_is_due = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&stop_is_due))
-        pgs_runtime_at_stop(stop);
+    pgs_runtime_at_stop(stop);
     pthread_mutex_lock(&lock);
     transfer *item = spares;
     if (item)
@@ -242,61 +244,78 @@ int pgs_mpi_staged_start(const struct pgs_mpi_call *call, bool *staged)
     return settle(&batch, code);
 }
 
-static void adopt(transfer *item)
+/* An orphan is a request of the engine, whose task holds the transfer. */
+struct PGS_MAY_ALIAS orphan {
+    transfer *item;
+};
+
+static enum pgs_step deliver_orphan(transfer *item)
 {
-    pthread_mutex_lock(&lock);
-    item->next = orphans;
-    orphans = item;
-    pthread_mutex_unlock(&lock);
+    struct pgs_error error;
+    enum pgs_step step = pgs_stage_step(item->stage, &error);
+    if (!pgs_step_is_final(step))
+        return step;
+    if (step == PGS_STEP_FAILED)
+        pgs_mpi_raise(item->name, item->comm, &error);
+    if (item->request != MPI_REQUEST_NULL)
+        PMPI(Request_free)(&item->request);
+    retire(item);
+    delivering--;
+    orphans--;
+    return PGS_STEP_DONE;
+}
+
+static enum pgs_step step_orphan(struct pgs_task *task)
+{
+    transfer *item = PGS_STATE(task, struct orphan)->item;
+    int done = 0;
+    MPI_Status status;
+    if (!item->active)
+        return deliver_orphan(item);
+    int code = PMPI(Test)(&item->request, &done, &status);
+    if (code == MPI_SUCCESS && !done) {
+        if (!stopping)
+            return PGS_STEP_IDLE;
+        PMPI(Request_free)(&item->request);
+        put_back(item);
+        return PGS_STEP_DONE;
+    }
+    item->active = false;
+    delivering++;
+    if (code == MPI_SUCCESS)
+        pgs_mpi_delivery_begin(item, &status);
+    return deliver_orphan(item);
 }
 
 /* The host would free an active request without saying when it completes, so pgshim keeps it. */
 int pgs_mpi_staged_free(const struct pgs_mpi_call *call)
 {
+    static const struct pgs_algorithm tending = {
+        .name = "orphan", .path = PGS_PATH_HOST, .start = step_orphan, .step = step_orphan};
     struct batch batch;
     if (!open_batch(&batch, call))
         return pgs_mpi_forward(call);
     if (!batch.transfers[0]->active)
         return settle(&batch, pgs_mpi_forward(call));
-    adopt(batch.transfers[0]);
+    struct pgs_request *request = need(pgs_request_new_local(&tending));
+    PGS_STATE(&request->task, struct orphan)->item = batch.transfers[0];
     close_batch(&batch);
-    pgs_wait_add_stepper(pgs_mpi_tend_orphans);
+    orphans++;
+    pgs_request_submit(request);
+    pgs_request_release(request);
     *call->request = MPI_REQUEST_NULL;
     return MPI_SUCCESS;
 }
 
-/* Returns whether the orphan has gone. */
-static bool tend(transfer *item)
+static enum pgs_step poll_delivered(void *unused)
 {
-    int done = 0;
-    MPI_Status status;
-    int code = PMPI(Test)(&item->request, &done, &status);
-    if (code == MPI_SUCCESS && !done) {
-        adopt(item);
-        return false;
-    }
-    if (code == MPI_SUCCESS) {
-        pgs_mpi_delivery_begin(item, &status);
-        pgs_mpi_delivery_end(item);
-    }
-    if (item->request != MPI_REQUEST_NULL)
-        PMPI(Request_free)(&item->request);
-    retire(item);
-    return true;
+    (void)unused;
+    pgs_advance_all();
+    return delivering > 0 ? PGS_STEP_IDLE : PGS_STEP_DONE;
 }
 
-bool pgs_mpi_tend_orphans(void)
+void pgs_mpi_tend_orphans(void)
 {
-    if (PGS_LIKELY(!orphans))
-        return false;
-    pthread_mutex_lock(&lock);
-    transfer *item = atomic_exchange(&orphans, NULL);
-    pthread_mutex_unlock(&lock);
-    bool moved = false;
-    while (item) {
-        transfer *next = item->next;
-        moved |= tend(item);
-        item = next;
-    }
-    return moved;
+    if (PGS_UNLIKELY(orphans > 0))
+        pgs_wait(poll_delivered, NULL, PGS_FOREVER);
 }

@@ -6,8 +6,9 @@
 
 #include "algos/shm/shm.h"
 #include "core/host/job.h"
+#include "core/host/quirks.h"
 #include "core/settings/settings.h"
-#include "shim/mpi/comms.h"
+#include "shim/teams/comms.h"
 
 #define NOTE_BITS 12
 #define LISTED_REQUESTS 4
@@ -81,32 +82,54 @@ static void print_peers(FILE *text, struct note note)
         fprintf(text, " with tag %d", note.recvtag);
 }
 
+/* A host whose MPI_Waitall is not polled may be asked from inside its own loop. Any other may call
+ * an error handler when asked, which matters only if the job goes on. */
+static bool may_ask_for_status(void)
+{
+    return pgs_host_has(PGS_QUIRK_WAITALL_ENDS_EARLY) ||
+           (!pgs_inside_host && pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT);
+}
+
+/* Lists the requests that a wait may be stuck on. Only polling can tell which of them are. */
+static int print_requests(FILE *text, const struct pgs_mpi_call *call)
+{
+    int count = 0;
+    int listed = 0;
+    const MPI_Request *requests = requests_of(call, &count);
+    bool may_poll = call->entry->shape == PGS_ALL && may_ask_for_status();
+    for (int i = 0; i < count && listed < LISTED_REQUESTS; i++) {
+        struct note note = note_of_request(requests[i]);
+        int done = 0;
+        if (note.name && may_poll)
+            PMPI(Request_get_status)(requests[i], &done, MPI_STATUS_IGNORE);
+        if (!note.name || done)
+            continue;
+        fprintf(text, "%s%s", listed++ == 0 ? "" : may_poll ? " and " : " or ", note.name);
+        print_peers(text, note);
+    }
+    return listed;
+}
+
 static void print_awaited(FILE *text, const struct pgs_mpi_watch *watch)
 {
     const struct pgs_mpi_call *call = watch->call;
     struct note own = call ? note_of_call(call) : (struct note){0};
-    int count = 0;
-    int listed = 0;
-    const MPI_Request *requests =
-        call && call->entry->family == PGS_MPI_WAIT ? requests_of(call, &count) : NULL;
-    for (int i = watch->first_pending; requests && i < count && listed < LISTED_REQUESTS; i++) {
-        struct note note = note_of_request(requests[i]);
-        if (!note.name)
-            continue;
-        fprintf(text, "%s%s", listed++ > 0 ? " or " : "", note.name);
-        print_peers(text, note);
-        if (call->entry->shape == PGS_ALL)
-            break;
-    }
-    if (listed == 0) {
-        fputs(own.sends || own.receives ? "a message" : "other ranks", text);
-        print_peers(text, own);
-    }
+    struct pgs_rank_list behind = {0};
+    if (call && call->entry->family == PGS_MPI_WAIT && print_requests(text, call) > 0)
+        return;
+    if (watch->shm)
+        pgs_shm_list_behind(watch->shm, &behind);
+    fputs(own.sends || own.receives ? "a message" : pgs_rank_list_text(&behind), text);
+    print_peers(text, own);
 }
 
 /* Calls no MPI unless it ends the job from outside the host. */
-static void give_verdict(const char *name, const char *comm_name, const char *what)
+static void give_verdict(const char *name, const char *comm_name, const char *what,
+                         struct pgs_shm *shm)
 {
+    /* All who wait time out together. One ends the job; the others speak only if that fails. */
+    if (pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT && shm && !pgs_shm_claim_voice(shm))
+        sleep(10);
     char recent[1024] = "";
     if (pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT)
         pgs_job_abort("%s%s%s %s; world rank %d ends the job, as PGSHIM_TIMEOUT asks", name,
@@ -116,10 +139,9 @@ static void give_verdict(const char *name, const char *comm_name, const char *wh
             comm_name[0] ? " on " : "", comm_name, what, pgs_job.rank, recent[0] ? recent : "none");
 }
 
-static void check_deadline(struct pgs_blocked *blocked)
+void pgs_mpi_watch_timed_out(struct pgs_mpi_watch *watch)
 {
-    struct pgs_mpi_watch *watch = (struct pgs_mpi_watch *)blocked;
-    if (watch->warned || (double)(pgs_now() - watch->began) * 1e-9 < pgs_settings.timeout)
+    if (watch->warned)
         return;
     watch->warned = true;
     char what[512] = "timed out";
@@ -129,91 +151,51 @@ static void check_deadline(struct pgs_blocked *blocked)
         print_awaited(text, watch);
         fclose(text);
     }
-    give_verdict(watch->name, watch->comm_name, what);
+    give_verdict(watch->name, watch->comm_name, what, watch->shm);
 }
 
-void pgs_mpi_task_timed_out(const struct pgs_task *task, const char *name,
-                            const char *missing_ranks)
+static void check_deadline(struct pgs_blocked *blocked, int64_t now)
 {
-    /* All who wait time out together. One ends the job; the others speak only if that fails. */
-    if (pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT && task->team->shm &&
-        !pgs_shm_claim_voice(task->team->shm))
-        sleep(10);
+    struct pgs_mpi_watch *watch = (struct pgs_mpi_watch *)blocked;
+    if (now - watch->began >= pgs_job.timeout)
+        pgs_mpi_watch_timed_out(watch);
+}
+
+void pgs_mpi_request_timed_out(struct pgs_request *request, const char *name)
+{
     char comm_name[MPI_MAX_OBJECT_NAME];
     char what[PGS_ERROR_TEXT];
-    snprintf(what, sizeof what, "timed out after %g s waiting for %s", pgs_settings.timeout,
-             missing_ranks);
-    give_verdict(name, pgs_comm_name(task->team->comm, comm_name), what);
+    int length =
+        snprintf(what, sizeof what, "timed out after %g s waiting for ", pgs_settings.timeout);
+    pgs_request_describe_wait(request, true, what + length, sizeof what - (size_t)length);
+    const struct pgs_team *team = request->task.team;
+    if (!request->doomed)
+        give_verdict(name, pgs_comm_name(team->comm, comm_name), what, team->shm);
 }
 
-/* Whether a wait would return at once. It leaves the requests as they are. */
-static bool requests_are_ready(struct pgs_mpi_watch *watch)
-{
-    int count = 0;
-    const MPI_Request *requests = requests_of(watch->call, &count);
-    bool needs_all = watch->call->entry->shape == PGS_ALL || watch->call->entry->shape == PGS_ONE;
-    bool any_pending = false;
-    for (int i = watch->first_pending; i < count; i++) {
-        int done = 1;
-        if (requests[i] == MPI_REQUEST_NULL)
-            continue;
-        if (PMPI(Request_get_status)(requests[i], &done, MPI_STATUS_IGNORE) != MPI_SUCCESS ||
-            (done && !needs_all))
-            return true;
-        if (!done && needs_all) {
-            watch->first_pending = i;
-            return false;
-        }
-        any_pending |= !done;
-    }
-    return !any_pending;
-}
-
-static bool is_ready(struct pgs_mpi_watch *watch)
-{
-    const struct pgs_mpi_call *call = watch->call;
-    if (call->entry->family == PGS_MPI_WAIT)
-        return requests_are_ready(watch);
-    int found = 0;
-    return PMPI(Iprobe)(call->source, call->recvtag, call->comm, &found, MPI_STATUS_IGNORE) !=
-               MPI_SUCCESS ||
-           found;
-}
-
-/* Without a hook, only what can be polled can be waited for politely. And only polling tells which
- * of the requests of a Waitall is stuck. */
-static bool should_poll(const struct pgs_mpi_call *call)
-{
-    enum pgs_mpi_family family = call->entry->family;
-    bool timed = pgs_settings.timeout > 0;
-    if (pgs_hook_kind())
-        return timed && family == PGS_MPI_WAIT && call->entry->shape == PGS_ALL;
-    return (timed || pgs_job.crowded) &&
-           (family == PGS_MPI_WAIT || family == PGS_MPI_RECV || family == PGS_MPI_PROBE);
-}
-
+/* The host is asked only about a communicator that is known to be valid, since it would otherwise
+ * call an error handler once more than without pgshim. */
 static void begin(struct pgs_mpi_watch *watch, const char *name, const struct pgs_mpi_call *call)
 {
-    bool timed = pgs_settings.timeout > 0;
+    bool timed = pgs_job.timeout != PGS_FOREVER;
+    const struct pgs_team *team = timed && call ? pgs_comm_cached_team(call->comm) : NULL;
     watch->blocked = (struct pgs_blocked){.watch = timed ? check_deadline : NULL};
     watch->name = name;
     watch->call = call;
     watch->began = timed || pgs_reporting ? pgs_now() : 0;
-    watch->first_pending = 0;
     watch->warned = false;
     watch->comm_name[0] = '\0';
-    if (timed && call && call->comm && call->comm != MPI_COMM_NULL)
-        pgs_comm_name(call->comm, watch->comm_name);
+    watch->shm = NULL;
+    if (team)
+        pgs_comm_name(team->comm, watch->comm_name);
+    if (team && call->entry->family == PGS_MPI_COLLECTIVE && team->facts.nodes == 1)
+        watch->shm = team->shm;
+    pgs_blocked_enter(&watch->blocked);
 }
 
 void pgs_mpi_watch_begin(struct pgs_mpi_watch *watch, const struct pgs_mpi_call *call)
 {
     begin(watch, call->entry->name, call);
-    if (should_poll(call))
-        for (struct pgs_waiter waiter = {0}; !is_ready(watch);)
-            if (pgs_wait(&waiter) && pgs_settings.timeout > 0)
-                check_deadline(&watch->blocked);
-    pgs_blocked_enter(&watch->blocked);
 }
 
 void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code)
@@ -221,21 +203,20 @@ void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code)
     pgs_blocked_leave(&watch->blocked);
     const struct pgs_mpi_call *call = watch->call;
     bool made_request = call->request && call->entry->shape != PGS_ONE;
-    if (pgs_settings.timeout > 0 && code == MPI_SUCCESS && made_request)
+    if (pgs_job.timeout != PGS_FOREVER && code == MPI_SUCCESS && made_request)
         note_request(call);
 }
 
 void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name)
 {
     begin(watch, name, NULL);
-    pgs_blocked_enter(&watch->blocked);
 }
 
 void pgs_mpi_blocking_end(struct pgs_mpi_watch *watch, const MPI_Comm *created)
 {
     pgs_blocked_leave(&watch->blocked);
     if (created)
-        pgs_mpi_comm_created(*created);
+        pgs_comm_created(*created);
     if (pgs_reporting)
         pgs_report_event(&(struct pgs_event){.call = watch->name,
                                              .path = PGS_PATH_HOST,

@@ -13,14 +13,13 @@ static pg_status make_from(struct pgs_caller caller, MPI_Comm comm, int size, in
     for (int rank = 0; rank < size; rank++)
         ranks[rank] = rank;
     MPI_Group members;
-    PGS_PG_TRY(pgs_pg_check_host(caller, PMPI(Comm_group)(comm, &members), "MPI_Comm_group"));
-    int code = PMPI(Group_translate_ranks)(members, size, ranks, pgs_job.group, world_ranks);
+    PMPI(Comm_group)(comm, &members);
+    PMPI(Group_translate_ranks)(members, size, ranks, pgs_job.group, world_ranks);
     PMPI(Group_free)(&members);
-    PGS_PG_TRY(pgs_pg_check_host(caller, code, "MPI_Group_translate_ranks"));
     for (int rank = 0; rank < size; rank++)
         if (world_ranks[rank] == MPI_UNDEFINED)
             return PGS_PG_INVALID(caller, "rank %d of `comm` is outside MPI_COMM_WORLD", rank);
-    return pgs_group_make(caller, world_ranks, size, options, group);
+    return pgs_pg_make_group(caller, world_ranks, size, options, group);
 }
 
 pg_status pg_group_from_comm(MPI_Comm comm, const pg_group_options *options, pg_group **group)
@@ -35,7 +34,9 @@ pg_status pg_group_from_comm(MPI_Comm comm, const pg_group_options *options, pg_
         return PGS_PG_INVALID(caller, "`comm` is MPI_COMM_NULL");
     int inter;
     int size;
-    PGS_PG_TRY(pgs_pg_check_host(caller, PMPI(Comm_test_inter)(comm, &inter), "reading `comm`"));
+    struct pgs_error error;
+    if (!pgs_host_ok(PMPI(Comm_test_inter)(comm, &inter), "reading `comm`", &error))
+        return pgs_pg_pass_on(caller, &error);
     if (inter)
         return PGS_PG_INVALID(caller, "`comm` is an intercommunicator; merge it first");
     PMPI(Comm_size)(comm, &size);
@@ -56,7 +57,10 @@ pg_status pg_group_to_comm(pg_group *group, MPI_Comm *comm)
         return PGS_PG_INVALID(caller, "`comm` is NULL");
     *comm = MPI_COMM_NULL;
     /* A negative tag sets this apart from the groups that other threads make from this one. */
-    PGS_PG_TRY(pgs_comm_make(caller, group->world_ranks, group->team.facts.size, -1, comm));
+    struct pgs_membership members = {group->world_ranks, group->team.facts.size, group, -1};
+    struct pgs_error error;
+    if (!pgs_comm_make(&members, comm, &error))
+        return pgs_pg_pass_on(caller, &error);
     MPI_Errhandler handler;
     PMPI(Comm_get_errhandler)(MPI_COMM_WORLD, &handler);
     PMPI(Comm_set_errhandler)(*comm, handler);

@@ -1,15 +1,9 @@
 /* Making groups. */
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "core/engine/hook.h"
 #include "core/host/job.h"
 #include "core/settings/settings.h"
 #include "shim/pg/group.h"
-#include "shim/pg/roll.h"
-#include "shim/pg/thread.h"
-#include "shim/route/router.h"
 
 /* Reads options that may come from a newer header: members that this version does not know must be
  * zero. */
@@ -35,89 +29,17 @@ static pg_status read_options(struct pgs_caller caller, const pg_group_options *
     return PG_OK;
 }
 
-/* Creations that run at once must differ in their tag, so it mixes all that tells them apart. The
- * program's own tag is added last: two that are close never collide. */
-static int creation_tag(const pg_group *parent, const int *world_ranks, int count, int tag)
-{
-    const unsigned tags = PGS_TAG_TEAM_FIRST - PGS_TAG_GROUP_FIRST;
-    const uint64_t odd = 0x9e3779b97f4a7c15;
-    uint64_t hash = parent ? parent->id * odd : 0;
-    for (int i = 0; i < count; i++)
-        hash = (hash + (uint64_t)world_ranks[i]) * odd;
-    return PGS_TAG_GROUP_FIRST + (int)(((hash >> 32) + (unsigned)tag) % tags);
-}
-
-/* On the hidden communicator, never the parent's: Open MPI sends tagged messages for this, which a
- * pending receive for any tag would swallow. */
-pg_status pgs_comm_make(struct pgs_caller caller, const int *world_ranks, int count, int tag,
-                        MPI_Comm *comm)
-{
-    MPI_Group members;
-    int code = PMPI(Group_incl)(pgs_job.group, count, world_ranks, &members);
-    PGS_PG_TRY(pgs_pg_check_host(caller, code, "MPI_Group_incl"));
-    tag = creation_tag(caller.group, world_ranks, count, tag);
-    code = PGS_POLITELY(PMPI(Comm_create_group)(pgs_job.comm, members, tag, comm));
-    PMPI(Group_free)(&members);
-    return pgs_pg_check_host(caller, code, "MPI_Comm_create_group");
-}
-
 static double inherited_timeout(const pg_group *parent)
 {
     if (!parent)
         parent = atomic_load(&pgs_world);
     if (parent)
-        return pgs_group_timeout(parent);
+        return parent->timeout;
     return pgs_settings.timeout > 0 ? pgs_settings.timeout : PG_FOREVER;
 }
 
-static pg_group *allocate(const int *world_ranks, int count)
-{
-    pg_group *group = calloc(1, sizeof *group);
-    if (!group)
-        return NULL;
-    group->references = 1;
-    group->doomed = UINT64_MAX;
-    group->world_ranks = malloc((size_t)count * sizeof *world_ranks);
-    if (!group->world_ranks) {
-        pgs_group_release(group);
-        return NULL;
-    }
-    memcpy(group->world_ranks, world_ranks, (size_t)count * sizeof *world_ranks);
-    return group;
-}
-
-/* Collective: everything that asynchronous work could not wait for later. */
-static pg_status meet(struct pgs_caller caller, pg_group *group, const char *name)
-{
-    static atomic_uint made;
-    struct pgs_team *team = &group->team;
-    group->id = (uint64_t)pgs_job.rank << 32 | ++made;
-    int code = PGS_POLITELY(PMPI(Bcast)(&group->id, 1, MPI_UINT64_T, 0, team->comm));
-    PGS_PG_TRY(pgs_pg_check_host(caller, code, "MPI_Bcast"));
-
-    if (name)
-        snprintf(group->name, sizeof group->name, "%s", name);
-    else
-        snprintf(group->name, sizeof group->name, "group %u.%u", (unsigned)(group->id >> 32),
-                 (unsigned)group->id);
-    PMPI(Comm_set_name)(team->comm, group->name);
-
-    /* No member gets past the vote, and sends a note, before all can take one. */
-    int mine[] = {pgs_roll_join(group), pgs_thread_runs()};
-    int all[2];
-    code = PGS_POLITELY(PMPI(Allreduce)(mine, all, 2, MPI_INT, MPI_MIN, team->comm));
-    if (code != MPI_SUCCESS || !all[0]) {
-        pgs_roll_leave(group);
-        PGS_PG_TRY(pgs_pg_check_host(caller, code, "MPI_Allreduce"));
-        return PGS_PG_FAIL(PG_ERR_NO_MEMORY, caller, "a member is out of memory");
-    }
-    group->threaded = all[1];
-    pgs_router_set_up(team);
-    return PG_OK;
-}
-
-pg_status pgs_group_make(struct pgs_caller caller, const int *world_ranks, int count,
-                         const pg_group_options *given, pg_group **made)
+pg_status pgs_pg_make_group(struct pgs_caller caller, const int *world_ranks, int count,
+                            const pg_group_options *given, pg_group **made)
 {
     pg_group_options options;
     PGS_PG_TRY(read_options(caller, given, &options));
@@ -127,26 +49,12 @@ pg_status pgs_group_make(struct pgs_caller caller, const int *world_ranks, int c
     if (rank == count)
         return PGS_PG_INVALID(caller, "this rank is not in `ranks`; only members call");
 
-    pg_group *group = allocate(world_ranks, count);
-    if (!group)
-        return PGS_PG_NO_MEMORY(caller);
-    group->timeout = options.timeout > 0 ? options.timeout : inherited_timeout(caller.group);
-
-    MPI_Comm comm;
-    pg_status status = pgs_comm_make(caller, world_ranks, count, options.tag, &comm);
-    if (status == PG_OK) {
-        PMPI(Comm_set_errhandler)(comm, MPI_ERRORS_RETURN);
-        pgs_team_init(&group->team, comm, rank, count);
-        status = meet(caller, group, options.name);
-        if (status != PG_OK)
-            PMPI(Comm_free)(&comm);
-    }
-    if (status != PG_OK) {
-        pgs_group_release(group);
-        return status;
-    }
-    pgs_group_register(group);
-    *made = group;
+    struct pgs_membership members = {world_ranks, count, caller.group, options.tag};
+    struct pgs_error error;
+    if (!(*made = pgs_group_make(&members, options.name, &error)))
+        return pgs_pg_pass_on(caller, &error);
+    pgs_group_set_timeout(*made,
+                          options.timeout > 0 ? options.timeout : inherited_timeout(caller.group));
     return PG_OK;
 }
 
@@ -189,7 +97,7 @@ pg_status pg_group_create(pg_group *parent, const int *ranks, int count,
         return PGS_PG_NO_MEMORY(caller);
     for (int i = 0; i < count; i++)
         world_ranks[i] = parent->world_ranks[ranks[i]];
-    pg_status status = pgs_group_make(caller, world_ranks, count, options, group);
+    pg_status status = pgs_pg_make_group(caller, world_ranks, count, options, group);
     free(world_ranks);
     return status;
 }
@@ -223,7 +131,7 @@ static pg_status split(struct pgs_caller caller, pg_group *parent, struct choice
     }
     if (mine.color == PG_NO_COLOR)
         return PG_OK;
-    return pgs_group_make(caller, world_ranks, count, options, group);
+    return pgs_pg_make_group(caller, world_ranks, count, options, group);
 }
 
 pg_status pg_group_split(pg_group *parent, int color, int key, const pg_group_options *options,

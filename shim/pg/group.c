@@ -1,14 +1,7 @@
-/* What a program may ask of a group, and set on it, without the other members. */
+/* What a program may ask of a group, and do to it, without the other members. */
 #include "shim/pg/group.h"
 
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "shim/pg/roll.h"
-#include "shim/pg/work.h"
-
-pg_group *_Atomic pgs_world;
+#include "core/engine/wait.h"
 
 pg_status pgs_check_running(const char *call)
 {
@@ -28,31 +21,10 @@ pg_status pgs_check_group(struct pgs_caller caller)
 pg_status pgs_group_refuse(struct pgs_caller caller)
 {
     PGS_PG_TRY(pgs_check_group(caller));
-    if (pgs_group_condition(caller.group) & PGS_GROUP_FAILED)
+    if (pgs_team_condition(&caller.group->team) & PGS_TEAM_FAILED)
         return PGS_PG_FAIL(PG_ERR_GROUP_FAILED, caller, "the group has failed (%s)",
-                           caller.group->failure);
+                           caller.group->control.failure);
     return PGS_PG_FAIL(PG_ERR_STATE, caller, "the group is being destroyed");
-}
-
-void pgs_group_fail(pg_group *group, uint64_t collective, const char *reason)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
-    if (!(pgs_group_condition(group) & PGS_GROUP_FAILED)) {
-        snprintf(group->failure, sizeof group->failure, "%s", reason);
-        group->given_up = collective;
-        atomic_fetch_or(&group->condition, PGS_GROUP_FAILED);
-        pgs_roll_tell_failure(group);
-    }
-    pthread_mutex_unlock(&lock);
-}
-
-void pgs_group_release(pg_group *group)
-{
-    if (atomic_fetch_sub(&group->references, 1) == 1) {
-        free(group->world_ranks);
-        free(group);
-    }
 }
 
 static bool exists(const char *call, const pg_group *group)
@@ -97,12 +69,12 @@ int pg_rank_from_world(const pg_group *group, int world_rank)
 
 const char *pg_group_name(const pg_group *group)
 {
-    return exists(__func__, group) ? group->name : NULL;
+    return exists(__func__, group) ? group->control.name : NULL;
 }
 
 bool pg_group_has_progress_thread(const pg_group *group)
 {
-    return exists(__func__, group) && group->threaded;
+    return exists(__func__, group) && group->team.facts.threaded;
 }
 
 bool pg_group_shares_memory(const pg_group *group)
@@ -118,13 +90,13 @@ pg_status pg_group_set_timeout(pg_group *group, double seconds)
     if (!(seconds > 0))
         return PGS_PG_INVALID(caller, "the timeout is %g; pass seconds above 0, or PG_FOREVER",
                               seconds);
-    atomic_store(&group->timeout, seconds);
+    pgs_group_set_timeout(group, seconds);
     return PG_OK;
 }
 
 double pg_group_timeout(const pg_group *group)
 {
-    return exists(__func__, group) ? pgs_group_timeout(group) : 0;
+    return exists(__func__, group) ? group->timeout : 0;
 }
 
 pg_status pg_group_set_stream(pg_group *group, void *stream)
@@ -147,7 +119,20 @@ pg_status pg_group_status(const pg_group *group)
 pg_status pg_group_abort(pg_group *group)
 {
     PGS_PG_TRY(pgs_check_group((struct pgs_caller){__func__, group}));
-    pgs_group_fail(group, pgs_group_unfinished(group), "pg_group_abort was called");
-    pgs_work_advance_all();
+    pgs_control_fail(&group->team, pgs_team_unfinished(&group->team), "pg_group_abort was called");
+    pgs_advance_all();
     return PG_OK;
+}
+
+pg_status pg_group_destroy(pg_group *group)
+{
+    struct pgs_caller caller = {__func__, group};
+    struct pgs_error error;
+    PGS_PG_TRY(pgs_check_group(caller));
+    if (group == pgs_world)
+        return PGS_PG_INVALID(caller, "only pg_finalize destroys the world");
+    if (pgs_group_destroy(group, &error))
+        return PG_OK;
+    return pgs_pg_pass_on(
+        (struct pgs_caller){__func__, error.code == PGS_ERR_INVALID ? NULL : group}, &error);
 }

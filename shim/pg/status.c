@@ -1,10 +1,12 @@
 #include "shim/pg/status.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
-#include "shim/pg/group.h"
+#include "core/engine/request.h"
+#include "shim/teams/groups.h"
 
-static _Thread_local char last_error[PGS_PG_TEXT];
+static _Thread_local char last_error[PGS_ERROR_TEXT];
 
 const char *pg_last_error(void)
 {
@@ -33,59 +35,33 @@ const char *pg_status_name(pg_status status)
     return (size_t)status < PGS_COUNT_OF(names) ? names[status] : "an unknown status";
 }
 
-void pgs_pg_describe(char text[PGS_PG_TEXT], struct pgs_caller caller, const char *format,
-                     va_list arguments)
-{
-    int length = caller.group
-                     ? snprintf(text, PGS_PG_TEXT, "%s on rank %d of \"%s\": ", caller.call,
-                                caller.group->team.rank, caller.group->name)
-                     : snprintf(text, PGS_PG_TEXT, "%s: ", caller.call);
-    vsnprintf(text + length, PGS_PG_TEXT - (size_t)length, format, arguments);
-}
-
 void pgs_pg_explain(struct pgs_caller caller, const char *format, ...)
 {
+    char cause[PGS_ERROR_TEXT];
     va_list arguments;
     va_start(arguments, format);
-    pgs_pg_describe(last_error, caller, format, arguments);
+    vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-}
-
-void pgs_pg_set_last_error(const char *text)
-{
-    snprintf(last_error, sizeof last_error, "%s", text);
-}
-
-static bool host_truncated(int code)
-{
-    int class = MPI_ERR_OTHER;
-    PMPI(Error_class)(code, &class);
-    return class == MPI_ERR_TRUNCATE;
+    pgs_name_the_caller(last_error, caller.call, caller.group ? &caller.group->team : NULL, cause);
 }
 
 pg_status pgs_pg_status_of(const struct pgs_error *error)
 {
-    switch (error->code) {
-    case PGS_ERR_INVALID:
-        return PG_ERR_INVALID;
-    case PGS_ERR_NO_MEMORY:
-        return PG_ERR_NO_MEMORY;
-    case PGS_ERR_TRUNCATED:
-        return PG_ERR_TRUNCATED;
-    case PGS_ERR_MISMATCH:
-        return PG_ERR_MISMATCH;
-    case PGS_ERR_TIMEOUT:
-        return PG_ERR_TIMEOUT;
-    case PGS_ERR_PEER:
-        return PG_ERR_PEER;
-    case PGS_ERR_HOST:
-        return error->host_code && host_truncated(error->host_code) ? PG_ERR_TRUNCATED
-                                                                    : PG_ERR_HOST;
-    case PGS_ERR_DEVICE:
-        return PG_ERR_DEVICE;
-    default:
-        return PG_ERR_SYSTEM;
-    }
+    static const pg_status statuses[] = {
+        [PGS_OK] = PG_OK,
+        [PGS_ERR_INVALID] = PG_ERR_INVALID,
+        [PGS_ERR_NO_MEMORY] = PG_ERR_NO_MEMORY,
+        [PGS_ERR_TRUNCATED] = PG_ERR_TRUNCATED,
+        [PGS_ERR_MISMATCH] = PG_ERR_MISMATCH,
+        [PGS_ERR_TIMEOUT] = PG_ERR_TIMEOUT,
+        [PGS_ERR_CANCELLED] = PG_ERR_CANCELLED,
+        [PGS_ERR_TEAM_FAILED] = PG_ERR_GROUP_FAILED,
+        [PGS_ERR_PEER] = PG_ERR_PEER,
+        [PGS_ERR_HOST] = PG_ERR_HOST,
+        [PGS_ERR_DEVICE] = PG_ERR_DEVICE,
+        [PGS_ERR_SYSTEM] = PG_ERR_SYSTEM,
+    };
+    return statuses[error->code];
 }
 
 pg_status pgs_pg_pass_on(struct pgs_caller caller, const struct pgs_error *error)
@@ -93,8 +69,8 @@ pg_status pgs_pg_pass_on(struct pgs_caller caller, const struct pgs_error *error
     return PGS_PG_FAIL(pgs_pg_status_of(error), caller, "%s", error->text);
 }
 
-pg_status pgs_pg_check_host(struct pgs_caller caller, int code, const char *what)
+pg_status pgs_pg_failure(const struct pgs_error *error)
 {
-    struct pgs_error error;
-    return pgs_host_ok(code, what, &error) ? PG_OK : pgs_pg_pass_on(caller, &error);
+    snprintf(last_error, sizeof last_error, "%s", error->text);
+    return pgs_pg_status_of(error);
 }

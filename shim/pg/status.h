@@ -2,12 +2,8 @@
 #ifndef PGS_SHIM_PG_STATUS_H
 #define PGS_SHIM_PG_STATUS_H
 
-#include <stdarg.h>
-
 #include "core/error.h"
 #include "pg.h"
-
-#define PGS_PG_TEXT 768
 
 /* Who is speaking. */
 struct pgs_caller {
@@ -15,14 +11,8 @@ struct pgs_caller {
     const pg_group *group; /* NULL if there is none */
 };
 
-/* Writes `pg_allreduce on rank 1 of "world": ` and the cause. */
-PGS_PRINTF(3, 0)
-void pgs_pg_describe(char text[PGS_PG_TEXT], struct pgs_caller caller, const char *format,
-                     va_list arguments);
-
 /* Sets pg_last_error(). */
 PGS_COLD PGS_PRINTF(2, 3) void pgs_pg_explain(struct pgs_caller caller, const char *format, ...);
-PGS_COLD void pgs_pg_set_last_error(const char *text);
 
 /* Sets pg_last_error() and yields the status. A macro, so that analysers see the value. */
 #define PGS_PG_FAIL(status, caller, ...) (pgs_pg_explain(caller, __VA_ARGS__), (pg_status)(status))
@@ -37,11 +27,15 @@ PGS_COLD void pgs_pg_set_last_error(const char *text);
             return status_;                 \
     } while (0)
 
-/* The status for a failure of the engine; pgs_pg_pass_on also sets pg_last_error(). */
-pg_status pgs_pg_status_of(const struct pgs_error *error);
+/* The status for a failure of the engine, with its text in pg_last_error(). The error of a request
+ * names its caller already. */
 PGS_COLD pg_status pgs_pg_pass_on(struct pgs_caller caller, const struct pgs_error *error);
+PGS_COLD pg_status pgs_pg_failure(const struct pgs_error *error);
+pg_status pgs_pg_status_of(const struct pgs_error *error);
 
-/* PG_OK for MPI_SUCCESS; otherwise a failure that quotes the host. */
-pg_status pgs_pg_check_host(struct pgs_caller caller, int code, const char *what);
+static inline pg_status pgs_pg_outcome(const struct pgs_error *error)
+{
+    return PGS_LIKELY(error->code == PGS_OK) ? PG_OK : pgs_pg_failure(error);
+}
 
 #endif

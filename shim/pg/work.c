@@ -1,337 +1,259 @@
+/* A work handle is an asynchronous request. */
 #include "shim/pg/work.h"
 
-#include <sched.h>
-#include <stdlib.h>
-#include <string.h>
+#include "core/engine/hook.h"
+#include "core/engine/progress_thread.h"
+#include "core/engine/queue.h"
+#include "core/engine/wait.h"
+#include "gpu/ordering.h"
+#include "shim/pg/types.h"
+#include "shim/route/submit.h"
 
-#include "shim/pg/roll.h"
-#include "shim/pg/thread.h"
+/* A program that only tests one work must advance the others too, but not at every test. */
+#define TESTS_PER_SWEEP 16
 
-/* Guards the list, the groups' queues and the callbacks. Never held during a step or a callback. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pg_work *_Atomic oldest;
-static pg_work *newest;
+struct pg_work {
+    struct pgs_request request;
+    pg_work_callback *_Atomic callback;
+    void *context;
+};
 
-static _Thread_local int callbacks_running;
-
-void pgs_work_init(pg_work *work, const struct pgs_work_kind *kind, const char *call,
-                   pg_group *group, size_t bytes)
+pg_status pgs_pg_run(pg_group *group, struct pgs_request *request)
 {
-    *work = (pg_work){
-        .kind = kind,
-        .call = call,
-        .group = group,
-        .bytes = bytes,
-        .began = pgs_reporting ? pgs_now() : 0,
-        .holds_queue = true,
-        .state = PGS_WORK_CLAIMED,
-        .envelope = {.source = PG_NO_RANK, .tag = -1},
-        .references = 1,
-    };
+    int64_t limit = group->limit;
+    void *stream = group->stream;
+    request->task.on_copies = limit != PGS_FOREVER && request->kind != PGS_RECEIVE;
+    pgs_assign(request, PGS_FORM_BLOCKING);
+    if (PGS_UNLIKELY(!pgs_run(request, &stream, limit)))
+        pgs_request_expire(request, limit);
+    return pgs_pg_outcome(&request->task.error);
 }
 
-void pgs_work_release(pg_work *work)
+pg_status pgs_pg_submit(pg_group *group, const struct pgs_request *described, pg_work **work)
 {
-    if (atomic_fetch_sub(&work->references, 1) != 1)
-        return;
-    if (work->listed)
-        pgs_group_release(work->group);
-    free(work->error);
-    free(work);
+    void *stream = group->stream;
+    if (!(*work = (pg_work *)pgs_request_new(sizeof **work, described)))
+        return PGS_PG_NO_MEMORY(((struct pgs_caller){described->call, group}));
+    atomic_init(&(*work)->callback, NULL);
+    pgs_submit(&(*work)->request, &stream);
+    return PG_OK;
 }
 
-enum pgs_step pgs_work_fail(pg_work *work, pg_status status, const char *format, ...)
+pg_envelope pgs_pg_envelope(const struct pgs_request *request)
 {
-    char text[PGS_PG_TEXT];
-    va_list arguments;
-    va_start(arguments, format);
-    pgs_pg_describe(text, (struct pgs_caller){work->call, work->group}, format, arguments);
-    va_end(arguments);
-    free(work->error);
-    work->error = strdup(text);
-    work->status = status;
-    return PGS_STEP_FAILED;
+    enum pgs_code code = request ? request->task.error.code : PGS_ERR_INVALID;
+    if ((code != PGS_OK && code != PGS_ERR_TRUNCATED && code != PGS_ERR_MISMATCH) ||
+        request->kind != PGS_RECEIVE)
+        return (pg_envelope){.source = PG_NO_RANK, .tag = -1};
+    const struct pgs_envelope *found = &request->task.envelope;
+    return (pg_envelope){found->peer, found->tag,
+                         .count = found->bytes >> __builtin_ctzl(request->op.recv.type.size)};
 }
 
-enum pgs_step pgs_work_pass_on(pg_work *work, const struct pgs_error *error)
+static pg_status check_work(const char *call, const pg_work *work)
 {
-    /* A timeout tells the program that the work is pending, which this is not. */
-    pg_status status = error->code == PGS_ERR_TIMEOUT ? PG_ERR_PEER : pgs_pg_status_of(error);
-    return pgs_work_fail(work, status, "%s", error->text);
+    return work ? PG_OK : PGS_PG_INVALID(((struct pgs_caller){call, NULL}), "`work` is NULL");
 }
 
-enum pgs_step pgs_work_fail_with_group(pg_work *work)
+static bool is_done(const pg_work *work)
 {
-    return pgs_work_fail(work, PG_ERR_GROUP_FAILED, "the group has failed (%s)",
-                         work->group->failure);
+    return work && pgs_request_is_done(&work->request);
 }
 
-const char *pgs_work_error_text(const pg_work *work)
+/* A timeout tells the program that the work is pending, which this is not. */
+static pg_status unless_timeout(pg_status status)
 {
-    if (work->status == PG_OK)
-        return "";
-    return work->error ? work->error : pg_status_name(work->status);
+    return status == PG_ERR_TIMEOUT ? PG_ERR_PEER : status;
 }
 
-pg_status pgs_work_outcome(const pg_work *work)
+static pg_status outcome(const pg_work *work)
 {
-    if (PGS_UNLIKELY(work->status != PG_OK))
-        pgs_pg_set_last_error(pgs_work_error_text(work));
-    return work->status;
+    return unless_timeout(pgs_pg_outcome(&work->request.task.error));
 }
 
-static void set_state(pg_work *work, enum pgs_work_state state)
+static PGS_COLD pg_status time_out(pg_work *work, double seconds, bool gives_up)
 {
-    atomic_store_explicit(&work->state, state, memory_order_release);
+    struct pgs_request *request = &work->request;
+    struct pgs_caller caller = {request->call, (pg_group *)request->task.team};
+    char awaited[PGS_ERROR_TEXT];
+    bool claimed = pgs_request_claim(request);
+    pgs_request_describe_wait(request, claimed, awaited, sizeof awaited);
+    if (claimed)
+        pgs_request_unclaim(request);
+    if (gives_up)
+        return PGS_PG_FAIL(PG_ERR_TIMEOUT, caller, "timed out after %g s waiting for %s", seconds,
+                           awaited);
+    return PGS_PG_FAIL(PG_ERR_TIMEOUT, caller, "still waiting for %s after %g s", awaited, seconds);
 }
 
-static bool try_claim(pg_work *work)
+static pg_status wait_for(pg_work *work, double seconds, bool gives_up)
 {
-    enum pgs_work_state expected = PGS_WORK_FREE;
-    return atomic_load_explicit(&work->state, memory_order_relaxed) == PGS_WORK_FREE &&
-           atomic_compare_exchange_strong(&work->state, &expected, PGS_WORK_CLAIMED);
+    struct pgs_request *request = &work->request;
+    return is_done(work) || pgs_requests_wait_all(&request, 1, pgs_nanoseconds(seconds)) == 1
+               ? outcome(work)
+               : time_out(work, seconds, gives_up);
 }
 
-/* With the lock held. */
-static void enlist(pg_work *work, bool started)
+/* The group of work that is done may be gone. */
+static double timeout_of(const pg_work *work)
 {
-    pg_group *group = work->group;
-    enum pgs_queue queue = work->kind->queue;
-    work->listed = true;
-    atomic_store_explicit(&work->references, 2, memory_order_relaxed);
-    group->references++;
-    group->pending[queue]++;
-    work->previous = newest;
-    if (newest)
-        newest->next = work;
+    return work->request.listed ? ((pg_group *)work->request.task.team)->timeout : 0;
+}
+
+pg_status pgs_pg_finish(pg_work *work)
+{
+    pg_status status = wait_for(work, timeout_of(work), true);
+    pg_work_free(work);
+    return status;
+}
+
+pg_status pg_work_wait(pg_work *work)
+{
+    PGS_PG_TRY(check_work(__func__, work));
+    return wait_for(work, timeout_of(work), false);
+}
+
+pg_status pg_work_wait_for(pg_work *work, double seconds)
+{
+    PGS_PG_TRY(check_work(__func__, work));
+    PGS_PG_TRY(pgs_check_seconds((struct pgs_caller){__func__, NULL}, seconds));
+    return wait_for(work, seconds, false);
+}
+
+static void note_poll(bool moved)
+{
+    if (moved)
+        pgs_poll_hit();
     else
-        oldest = work;
-    newest = work;
-
-    pg_work *ahead = group->last[queue];
-    /* Two threads may each start a transfer in an empty queue; they have no order to keep. */
-    work->in_queue = work->holds_queue && !(started && ahead);
-    if (work->in_queue) {
-        if (ahead)
-            ahead->follower = work;
-        atomic_store_explicit(&group->last[queue], work, memory_order_release);
-    }
-    set_state(work, work->in_queue && ahead ? PGS_WORK_QUEUED : PGS_WORK_FREE);
+        pgs_poll_missed();
 }
 
-void pgs_work_submit(pg_work *work)
+pg_status pg_work_test(pg_work *work, bool *done)
 {
-    pg_group *group = work->group;
-    bool first = !atomic_load_explicit(&group->last[work->kind->queue], memory_order_acquire);
-    if (first && pgs_step_is_final(work->kind->step(work))) {
-        set_state(work, PGS_WORK_DONE);
-        return;
-    }
-    pthread_mutex_lock(&lock);
-    enlist(work, first);
-    pthread_mutex_unlock(&lock);
-    pgs_thread_notify(work->bytes);
-}
-
-/* With the lock held. */
-static void leave_queue(pg_work *work)
-{
-    work->in_queue = false;
-    if (work->follower)
-        set_state(work->follower, PGS_WORK_FREE);
-    else
-        atomic_store_explicit(&work->group->last[work->kind->queue], NULL, memory_order_release);
-}
-
-/* With the lock held. */
-static void delist(pg_work *work)
-{
-    if (work->previous)
-        work->previous->next = work->next;
-    else
-        atomic_store_explicit(&oldest, work->next, memory_order_relaxed);
-    if (work->next)
-        work->next->previous = work->previous;
-    else
-        newest = work->previous;
-    if (!work->gate_in_use && work->gate.word && pgs_gpu_possible())
-        pgs_gate_open(&work->gate);
-    if (work->callback) {
-        work->finisher = pthread_self();
-        work->group->callbacks++;
-    }
-    /* The count first: whoever sees the work done finds the group idle. */
-    work->group->pending[work->kind->queue]--;
-    set_state(work, work->callback ? PGS_WORK_FINISHED : PGS_WORK_DONE);
-}
-
-/* With the lock held, after a step. Ended work leaves the list, and must go to `conclude`. */
-static void account(pg_work *work, enum pgs_step step)
-{
-    bool ended = pgs_step_is_final(step);
-    if (work->in_queue && (ended || !work->holds_queue))
-        leave_queue(work);
-    if (ended)
-        delist(work);
-    else
-        set_state(work, PGS_WORK_FREE);
-}
-
-static void run_callback(pg_work *work, pg_work_callback *callback, void *context)
-{
-    callbacks_running++;
-    callback(work, work->status, context);
-    callbacks_running--;
-}
-
-/* Runs the callback, and drops the list's reference. */
-static void conclude(pg_work *work)
-{
-    if (atomic_load_explicit(&work->state, memory_order_relaxed) == PGS_WORK_FINISHED) {
-        run_callback(work, work->callback, work->context);
-        set_state(work, PGS_WORK_DONE);
-        work->group->callbacks--;
-    }
-    pgs_work_release(work);
-}
-
-bool pgs_work_advance(pg_work *work)
-{
-    if (!try_claim(work)) {
-        enum pgs_work_state state = atomic_load_explicit(&work->state, memory_order_relaxed);
-        if (state == PGS_WORK_QUEUED && pgs_work_advance_all())
-            return true;
-        /* The thread that has the claim may be waiting for this very core. */
-        if (state != PGS_WORK_DONE && (state != PGS_WORK_QUEUED || pgs_thread_is_stepping()))
-            sched_yield();
-        return false;
-    }
-    enum pgs_step step = work->kind->step(work);
-    if (!pgs_step_is_final(step) && (work->holds_queue || !work->in_queue)) {
-        set_state(work, PGS_WORK_FREE);
-        return step == PGS_STEP_MOVED;
-    }
-    pthread_mutex_lock(&lock);
-    account(work, step);
-    pthread_mutex_unlock(&lock);
-    if (pgs_step_is_final(step))
-        conclude(work);
-    return true;
-}
-
-bool pgs_work_advance_all(void)
-{
-    if (!atomic_load_explicit(&oldest, memory_order_relaxed))
-        return false;
-    bool moved = false;
-    pg_work *ended = NULL;
-    pg_work **last_ended = &ended;
-
-    /* Only its claimant takes work off the list, so a claim keeps the place while unlocked. */
-    pthread_mutex_lock(&lock);
-    for (pg_work *work = oldest, *next; work; work = next) {
-        if (!try_claim(work)) {
-            next = work->next;
-            continue;
+    static _Thread_local unsigned misses;
+    if (!done)
+        return PGS_PG_INVALID(((struct pgs_caller){__func__, NULL}), "`done` is NULL");
+    *done = false;
+    PGS_PG_TRY(check_work(__func__, work));
+    if (!is_done(work)) {
+        bool moved = pgs_request_advance(&work->request);
+        if (!moved && ++misses % TESTS_PER_SWEEP == 0) {
+            pgs_host_progress();
+            moved = pgs_advance_all();
         }
-        pthread_mutex_unlock(&lock);
-        enum pgs_step step = work->kind->step(work);
-        moved |= step != PGS_STEP_IDLE;
-        pthread_mutex_lock(&lock);
-        next = work->next;
-        account(work, step);
-        if (pgs_step_is_final(step)) {
-            work->next = NULL;
-            *last_ended = work;
-            last_ended = &work->next;
-        }
+        note_poll(moved);
     }
-    pthread_mutex_unlock(&lock);
-
-    /* Callbacks come last, with nothing claimed, so that they may wait for other work. */
-    while (ended) {
-        pg_work *next = ended->next;
-        conclude(ended);
-        ended = next;
-    }
-    return moved;
+    *done = is_done(work);
+    return *done ? outcome(work) : PG_OK;
 }
 
-bool pgs_work_sweep(void)
+pg_status pg_progress(void)
 {
-    pgs_roll_serve_lazily();
-    return pgs_work_advance_all();
+    PGS_PG_TRY(pgs_check_running(__func__));
+    pgs_host_progress();
+    note_poll(pgs_advance_all());
+    return PG_OK;
 }
 
-bool pgs_work_claim(pg_work *work)
+static pg_status check_list(struct pgs_caller caller, pg_work *const *works, size_t count,
+                            double seconds)
 {
-    while (!try_claim(work)) {
-        enum pgs_work_state state = work->state;
-        if (state != PGS_WORK_FREE && state != PGS_WORK_CLAIMED)
-            return false;
-        sched_yield();
-    }
-    return true;
+    if (!works && count > 0)
+        return PGS_PG_INVALID(caller, "`works` is NULL");
+    return pgs_check_seconds(caller, seconds);
 }
 
-void pgs_work_unclaim(pg_work *work)
+pg_status pg_work_wait_any(pg_work *const *works, size_t count, double seconds, size_t *index)
 {
-    set_state(work, PGS_WORK_FREE);
+    struct pgs_caller caller = {__func__, NULL};
+    if (!index)
+        return PGS_PG_INVALID(caller, "`index` is NULL");
+    *index = count;
+    PGS_PG_TRY(check_list(caller, works, count, seconds));
+    *index =
+        pgs_requests_wait_any((struct pgs_request *const *)works, count, pgs_nanoseconds(seconds));
+    if (*index < count)
+        return outcome(works[*index]);
+    for (size_t i = 0; i < count; i++)
+        if (works[i])
+            return time_out(works[i], seconds, false);
+    return PG_OK;
 }
 
-bool pgs_work_any_pending(void)
+pg_status pg_work_wait_all(pg_work *const *works, size_t count, double seconds)
 {
-    return oldest != NULL;
+    PGS_PG_TRY(check_list((struct pgs_caller){__func__, NULL}, works, count, seconds));
+    size_t done =
+        pgs_requests_wait_all((struct pgs_request *const *)works, count, pgs_nanoseconds(seconds));
+    if (done < count)
+        return time_out(works[done], seconds, false);
+    for (size_t i = 0; i < count; i++)
+        if (works[i])
+            PGS_PG_TRY(outcome(works[i]));
+    return PG_OK;
 }
 
-bool pgs_work_in_callback(void)
+pg_status pg_work_wait_stream(pg_work *work, void *stream)
 {
-    return callbacks_running > 0;
+    PGS_PG_TRY(check_work(__func__, work));
+    if (!is_done(work) && work->request.task.team->facts.threaded && pgs_progress_thread_runs() &&
+        pgs_gpu_hold_stream(&work->request, stream))
+        return PG_OK;
+    return pg_work_wait(work);
 }
 
-static bool has_ended(const pg_work *work)
+static void call_back(struct pgs_request *request)
 {
-    return work->state >= PGS_WORK_FINISHED;
+    pg_work *work = (pg_work *)request;
+    work->callback(work, unless_timeout(pgs_pg_status_of(&request->task.error)), work->context);
 }
 
-bool pgs_work_set_callback(pg_work *work, pg_work_callback *callback, void *context)
+pg_status pg_work_set_callback(pg_work *work, pg_work_callback *callback, void *context)
 {
-    pthread_mutex_lock(&lock);
-    bool vacant = !work->callback;
-    bool ended = has_ended(work);
-    if (vacant) {
-        work->callback = callback;
-        work->context = context;
-    }
-    pthread_mutex_unlock(&lock);
-    if (vacant && ended) {
-        work->references++; /* the callback may free the handle */
-        run_callback(work, callback, context);
-        pgs_work_release(work);
-    }
-    return vacant;
+    struct pgs_caller caller = {__func__, NULL};
+    PGS_PG_TRY(check_work(__func__, work));
+    if (!callback)
+        return PGS_PG_INVALID(caller, "`callback` is NULL");
+    if (!atomic_compare_exchange_strong(&work->callback, &(pg_work_callback *){NULL}, callback))
+        return PGS_PG_INVALID(caller, "the work has a callback already");
+    work->context = context;
+    pgs_request_set_callback(&work->request, call_back);
+    return PG_OK;
 }
 
-/* The driver may block while it queues the hold, so `lock` is not held meanwhile; if the work ends
- * just then, opening the gate falls to this thread. */
-bool pgs_work_hold_stream(pg_work *work, void *stream)
+pg_status pg_work_cancel(pg_work *work)
 {
-    static pthread_mutex_t one_holder = PTHREAD_MUTEX_INITIALIZER;
-    if (!pgs_gpu_possible())
-        return false;
-    pthread_mutex_lock(&one_holder);
-    pthread_mutex_lock(&lock);
-    bool held = !has_ended(work);
-    work->gate_in_use = held;
-    pthread_mutex_unlock(&lock);
-    if (held) {
-        held = pgs_gate_hold(&work->gate, stream);
-        pthread_mutex_lock(&lock);
-        work->gate_in_use = false;
-        if (has_ended(work) && work->gate.word)
-            pgs_gate_open(&work->gate);
-        pthread_mutex_unlock(&lock);
-    }
-    pthread_mutex_unlock(&one_holder);
-    return held;
+    PGS_PG_TRY(check_work(__func__, work));
+    if (work->request.kind != PGS_RECEIVE)
+        return PGS_PG_INVALID(((struct pgs_caller){__func__, NULL}),
+                              "only a receive can be cancelled, and this is a %s",
+                              work->request.call);
+    pgs_request_cancel(&work->request);
+    return PG_OK;
+}
+
+int pg_work_source_rank(const pg_work *work)
+{
+    return pgs_pg_envelope(is_done(work) ? &work->request : NULL).source;
+}
+
+int pg_work_tag(const pg_work *work)
+{
+    return pgs_pg_envelope(is_done(work) ? &work->request : NULL).tag;
+}
+
+size_t pg_work_received_count(const pg_work *work)
+{
+    return pgs_pg_envelope(is_done(work) ? &work->request : NULL).count;
+}
+
+const char *pg_work_error(const pg_work *work)
+{
+    return is_done(work) && work->request.task.error.code ? work->request.task.error.text : "";
+}
+
+void pg_work_free(pg_work *work)
+{
+    if (work)
+        pgs_request_release(&work->request);
 }

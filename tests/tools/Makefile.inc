@@ -1,2 +1,3 @@
-TESTS += tests/tools/run.sh
-EXTRA_DIST += tests/tools/run.sh
+TOOL_TESTS = tests/tools/run.sh tests/tools/includes.sh
+TESTS += $(TOOL_TESTS)
+EXTRA_DIST += $(TOOL_TESTS)

@@ -2,10 +2,13 @@
 
 #include "algos/kernels/kernels.h"
 #include "algos/select/select.h"
+#include "core/engine/bootstrap.h"
 #include "core/engine/hook.h"
+#include "core/engine/wait.h"
 #include "core/host/job.h"
 #include "core/settings/settings.h"
-#include "shim/route/router.h"
+#include "shim/route/submit.h"
+#include "shim/teams/set_up.h"
 #include "tools/bench/contenders.h"
 #include "tools/bench/ranks.h"
 
@@ -24,15 +27,15 @@ const struct pgs_facts *bench_engine_start(void)
     pgs_kernels_select(pgs_settings.isa);
     pgs_select_configure(&(struct pgs_policy){.cpu = pgs_cpu_rules()});
     pgs_team_init(&world, MPI_COMM_WORLD, bench_ranks.rank, bench_ranks.size);
-    pgs_router_set_up(&world);
+    pgs_team_set_up(&world);
     if (world.state != PGS_TEAM_READY)
-        bench_fail("pgshim leaves all calls of this job to the host (%s)", world.host_reason);
+        bench_fail("pgshim leaves all calls of this job to the host (%s)", world.facts.host_reason);
     return &world.facts;
 }
 
 void bench_engine_stop(void)
 {
-    pgs_router_tear_down(&world);
+    pgs_team_tear_down(&world);
     pgs_job_stop();
 }
 
@@ -47,7 +50,7 @@ static struct pgs_buffer buffer_of(float *floats, int count, int blocks)
 static struct pgs_op describe(const struct bench_call *call)
 {
     enum pgs_coll coll = (enum pgs_coll)call->coll;
-    bool rooted = pgs_coll_fans_in(coll) || pgs_coll_fans_out(coll);
+    bool rooted = pgs_coll_is_rooted(coll);
     struct pgs_op op = {.coll = coll,
                         .root = rooted ? call->root : PGS_NO_ROOT,
                         .bytes = call->count * sizeof(float)};
@@ -61,7 +64,7 @@ static struct pgs_op describe(const struct bench_call *call)
 const struct pgs_algorithm *bench_engine_default(enum bench_coll coll, size_t bytes)
 {
     struct pgs_op op = describe(&(struct bench_call){coll, .count = (int)(bytes / sizeof(float))});
-    return pgs_select(&op, &world.facts);
+    return pgs_select(&op, &world.facts, PGS_NEED_ANY);
 }
 
 static bool can_run(const struct bench_call *call, const void *context)
@@ -82,16 +85,17 @@ static void run_host(const struct bench_call *call)
 
 static void run(const struct bench_call *call, const void *context)
 {
-    struct pgs_op op = describe(call);
-    struct pgs_task task;
+    struct pgs_request request;
+    pgs_request_init(&request, &world, PGS_COLLECTIVE, NULL);
+    request.op = describe(call);
     if (context)
-        pgs_task_init(&task, &world, &op, context);
+        pgs_task_assign(&request.task, context);
     else
-        pgs_route(&task, &world, &op, &pgs_algorithm_host);
-    if (task.algorithm == &pgs_algorithm_host)
+        pgs_assign(&request, PGS_FORM_BLOCKING);
+    if (request.task.path == PGS_PATH_HOST)
         run_host(call);
-    else if (!pgs_task_finish(&task, task.algorithm->start(&task), (struct pgs_deadline){0}))
-        bench_fail("%s", task.error.text);
+    else if (pgs_request_run(&request, PGS_FOREVER) && request.task.error.code != PGS_OK)
+        bench_fail("%s", request.task.error.text);
 }
 
 struct bench_contender bench_engine_contender(const struct pgs_algorithm *algorithm)

@@ -40,7 +40,7 @@ static const struct pgs_algorithm *winner(const struct bench_results *results,
     const struct pgs_algorithm *best = pgs_algorithm_named(results->contenders[rival]);
     double direct_time = time_of(results, row, &pgs_shm_direct);
     bool direct_ties = direct_time < bench_median(row, rival) * MARGIN;
-    return direct_ties && best != &pgs_algorithm_host ? &pgs_shm_direct : best;
+    return direct_ties && best != &pgs_host_collective ? &pgs_shm_direct : best;
 }
 
 static bool same_scope(const struct pgs_rule *a, const struct pgs_rule *b)

@@ -31,7 +31,7 @@ static void give_code(MPI_Fint *ierror, int code)
 #define FORWARDED(symbol, Name, created, ...)                                           \
     PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror, size_t length) \
     {                                                                                   \
-        if (!pgs_mpi_monitored) {                                                       \
+        if (!pgs_mpi_blocking_needs_care()) {                                           \
             NEXT_FORTRAN(symbol)(__VA_ARGS__, ierror, length);                          \
             return;                                                                     \
         }                                                                               \

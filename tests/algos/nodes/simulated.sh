@@ -20,6 +20,9 @@ run_across 3 round-robin 5 PGSHIM_CHUNK=2KiB "$tests/shim/mpi/collectives" --mos
 run_across 7 round-robin 12 PGSHIM_CHUNK=16KiB "$tests/algos/nodes/placements" --rounds=6
 run_across 2 block 9 PGSHIM_CHUNK=16KiB "$tests/algos/nodes/placements" --rounds=6
 
+use_nodes 2 block 3
+run_suite 3 PGSHIM_ALGORITHM=host CK_RUN_CASE=host-bugs "$tests/shim/mpi/door"
+
 run_across 5 round-robin 8 "$tests/algos/nodes/across"
 use_nodes 3 block 5
 run_suite 5 "$always_across" PGSHIM_CHUNK=16KiB "$tests/shim/pg/suite" --path=any

@@ -27,7 +27,7 @@ static const char *choice(enum pgs_coll coll, size_t bytes, int size, bool crowd
 {
     struct pgs_op op = op_of(coll, bytes);
     struct pgs_facts facts = node_of(size, crowded);
-    return pgs_select(&op, &facts)->name;
+    return pgs_select(&op, &facts, PGS_NEED_ANY)->name;
 }
 
 START_TEST(one_node_never_needs_the_host)
@@ -36,7 +36,7 @@ START_TEST(one_node_never_needs_the_host)
     for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
         for (size_t bytes = 0; bytes < (size_t)1 << 36; bytes = bytes * 2 + 4) {
             struct pgs_op op = op_of(coll, bytes);
-            const struct pgs_algorithm *algorithm = pgs_select(&op, &facts);
+            const struct pgs_algorithm *algorithm = pgs_select(&op, &facts, PGS_NEED_ANY);
             ck_assert_int_eq(algorithm->path, PGS_PATH_SHM);
             ck_assert(algorithm->can_run(&op, &facts));
         }
@@ -53,22 +53,18 @@ START_TEST(a_large_node_avoids_quadratic_traffic)
 }
 END_TEST
 
-START_TEST(a_site_may_choose_the_host_unless_the_answer_would_change)
+START_TEST(a_site_may_choose_the_host_where_that_will_do)
 {
     const struct pgs_rule all_to_host = {.colls = PGS_COLL_BIT(PGS_COLLS) - 1,
                                          .max_ranks = 8,
                                          .max_bytes = SIZE_MAX,
-                                         .algorithm = &pgs_algorithm_host};
+                                         .algorithm = &pgs_host_collective};
     struct pgs_facts facts = node_of(4, false);
-    struct pgs_op unsigned_max = {.coll = PGS_ALLREDUCE, .reduction = {PGS_U32, PGS_MAX}};
+    struct pgs_op op = op_of(PGS_ALLREDUCE, 8);
     pgs_select_configure(&(struct pgs_policy){.site = {&all_to_host, 1}});
     ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 4, false), "host");
     ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 9, false), "eager");
-    ck_assert_int_eq(pgs_select(&unsigned_max, &facts)->path, PGS_PATH_SHM);
-
-    pgs_select_configure(&(struct pgs_policy){.site = {&all_to_host, 1}, .reproducible = true});
-    ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 4, false), "eager");
-    ck_assert_str_eq(choice(PGS_BCAST, 8, 4, false), "host");
+    ck_assert_int_eq(pgs_select(&op, &facts, PGS_NEED_OWN)->path, PGS_PATH_SHM);
     pgs_select_configure(&(struct pgs_policy){0});
 }
 END_TEST
@@ -98,7 +94,7 @@ START_TEST(every_call_has_a_pipeline_to_fall_back_on)
     for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
         for (size_t bytes = 0; coll != PGS_BARRIER && bytes < PGS_MIB; bytes = bytes * 2 + 4) {
             struct pgs_op op = op_of(coll, bytes);
-            const char *name = pgs_select_pipeline(&op, &facts)->name;
+            const char *name = pgs_select(&op, &facts, PGS_NEED_PIPELINE)->name;
             ck_assert_ptr_nonnull(strstr(pgs_coll_reduces(coll) ? "fold split" : "stream", name));
         }
     pgs_select_configure(&(struct pgs_policy){0});
@@ -111,7 +107,7 @@ int main(void)
     TCase *rules = test_case(suite, "rules");
     tcase_add_loop_test(rules, one_node_never_needs_the_host, 0, 2 * PGS_COUNT_OF(sizes));
     tcase_add_test(rules, a_large_node_avoids_quadratic_traffic);
-    tcase_add_test(rules, a_site_may_choose_the_host_unless_the_answer_would_change);
+    tcase_add_test(rules, a_site_may_choose_the_host_where_that_will_do);
     tcase_add_test(rules, a_cpus_rules_come_after_the_sites);
     tcase_add_loop_test(rules, every_call_has_a_pipeline_to_fall_back_on, 2,
                         2 * PGS_COUNT_OF(sizes));

@@ -31,7 +31,7 @@ START_TEST(a_rule_has_these_members)
     ck_assert(rule->min_ranks == 2 && rule->max_ranks == 8);
     ck_assert(rule->min_bytes == 0 && rule->max_bytes == 65536);
     ck_assert(rule->multi_node == PGS_WHEN_NO && rule->crowded == PGS_WHEN_ANY);
-    ck_assert(rule->algorithm == &pgs_algorithm_host);
+    ck_assert(rule->algorithm == &pgs_host_collective);
     rule++;
     ck_assert(rule->colls == PGS_COLL_BIT(PGS_COLLS) - 1);
     ck_assert(rule->min_ranks == 16 && rule->max_ranks == INT_MAX);

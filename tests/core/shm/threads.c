@@ -11,7 +11,6 @@
 #include "algos/select/select.h"
 #include "algos/shm/board.h"
 #include "core/settings/settings.h"
-#include "core/shm/heap.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 
@@ -50,26 +49,22 @@ bool __wrap_pgs_team_all_agree(const struct pgs_team *team, bool yes)
     return true;
 }
 
-/* One address for each part of a file, since the sanitizer cannot tell that two addresses are one
- * memory. */
-void *__real_pgs_memory_map(int fd, size_t offset, size_t bytes);
-void *__wrap_pgs_memory_map(int fd, size_t offset, size_t bytes)
+/* One address for each file, since the sanitizer cannot tell that two addresses are one memory. */
+void *__real_pgs_memory_map(int fd, size_t bytes);
+void *__wrap_pgs_memory_map(int fd, size_t bytes)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct part {
+    static struct {
         ino_t file;
-        size_t offset;
         void *memory;
-    } parts[100];
+    } heap, segment;
     struct stat status;
     ck_assert_int_eq(fstat(fd, &status), 0);
     pthread_mutex_lock(&lock);
-    struct part *part = parts;
-    while (part->memory && (part->file != status.st_ino || part->offset != offset))
-        ck_assert(++part < parts + PGS_COUNT_OF(parts));
-    if (!part->memory)
-        *part = (struct part){status.st_ino, offset, __real_pgs_memory_map(fd, offset, bytes)};
-    void *memory = part->memory;
+    __typeof__(heap) *known = !heap.memory || heap.file == status.st_ino ? &heap : &segment;
+    if (known->file != status.st_ino)
+        *known = (__typeof__(heap)){status.st_ino, __real_pgs_memory_map(fd, bytes)};
+    void *memory = known->memory;
     pthread_mutex_unlock(&lock);
     return memory;
 }
@@ -176,7 +171,7 @@ static void run_call(struct rank *me, const struct plan *plan, bool other_algori
     struct pgs_op op = op_of(plan, me);
     const struct pgs_algorithm *algorithm = under_test;
     if (other_algorithm || !algorithm->can_run(&op, &me->team.facts))
-        algorithm = pgs_select_shm(&op, &me->team.facts);
+        algorithm = pgs_select(&op, &me->team.facts, PGS_NEED_OWN);
     test_context("rank %d of %d: %s of %d by %s", me->team.rank, plan->size,
                  pgs_coll_name(plan->coll), plan->count, algorithm->name);
     fill(plan, &op.send, me->team.rank);
@@ -227,6 +222,7 @@ static void run_team(int size)
         struct rank *me = &ranks[rank];
         *me = (struct rank){.team = {.rank = rank, .facts = {size, 1, size, size, false}}};
         me->team.members = me->members;
+        me->team.select = pgs_select;
         me->send = mapped ? pgs_heap_alloc(bytes) : test_alloc(bytes);
         me->recv = mapped ? pgs_heap_alloc(bytes) : test_alloc(bytes);
         ck_assert(me->send && me->recv);
@@ -274,6 +270,8 @@ int main(void)
     struct pgs_error error;
     relaxed_bits = test_number("relaxed", 0);
     ck_assert(pgs_settings_read(&pgs_settings, environment, &error));
+    /* The heap must be the first memory to be mapped. */
+    ck_assert(pgs_heap_free(pgs_heap_alloc(1)));
 
     Suite *suite = suite_create("threads");
     TCase *all = test_case(suite, "threads");

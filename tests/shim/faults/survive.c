@@ -43,11 +43,11 @@ END_TEST
  * again. */
 static bool try_with_fault(struct call call, int victim, int skipped)
 {
+    if (test_rank == victim)
+        inject_arm(skipped, test_option("kill") != NULL);
     MPI_Comm_dup(WORLD, &call.comm);
     MPI_Comm_set_errhandler(call.comm, MPI_ERRORS_RETURN);
     call.path = NULL;
-    if (test_rank == victim)
-        inject_arm(skipped, test_option("kill") != NULL);
     int code = call_try(&call), class;
     int struck = inject_disarm() && test_rank == victim;
     if (code != MPI_SUCCESS) {

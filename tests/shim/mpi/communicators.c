@@ -1,9 +1,11 @@
 /* Many communicators: at once, one after another, and on several threads. */
 #include <dirent.h>
+#include <limits.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/shim/mpi/door.h"
 
@@ -72,14 +74,19 @@ START_TEST(memory_and_descriptors_stay_flat)
     for (int i = 0; i < LIVE; i++)
         MPI_Comm_free(&live[i]);
     cycle(20);
-    struct usage before = usage_now();
-    uint64_t calls = test_count("MPI_Allreduce", path, NULL);
-    cycle(cycles);
-    struct usage after = usage_now();
-    ck_assert_uint_eq(test_count("MPI_Allreduce", path, NULL), calls + cycles);
-    ck_assert_int_le(after.descriptors, before.descriptors);
-    ck_assert_int_le(after.shared_bytes, before.shared_bytes);
-    ck_assert_int_lt(after.heap_bytes - before.heap_bytes, 8 * cycles);
+    /* A leak shows in every round, but the host may enlarge a pool of its own in one. */
+    long growth = LONG_MAX;
+    for (int round = 0; round < 3 && growth >= 8 * cycles; round++) {
+        struct usage before = usage_now();
+        uint64_t calls = test_count("MPI_Allreduce", path, NULL);
+        cycle(cycles);
+        struct usage after = usage_now();
+        ck_assert_uint_eq(test_count("MPI_Allreduce", path, NULL), calls + cycles);
+        ck_assert_int_le(after.descriptors, before.descriptors);
+        ck_assert_int_le(after.shared_bytes, before.shared_bytes);
+        growth = after.heap_bytes - before.heap_bytes;
+    }
+    ck_assert_int_lt(growth, 8 * cycles);
 }
 END_TEST
 
@@ -182,6 +189,42 @@ START_TEST(threads_set_up_and_use_communicators_at_once)
 }
 END_TEST
 
+static void *free_type_then_release_root(void *type)
+{
+    usleep(200 * 1000); /* for the broadcast to begin, of which MPI gives no sign */
+    MPI_Type_free(type);
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    return NULL;
+}
+
+START_TEST(a_running_call_holds_its_datatype)
+{
+    enum {
+        COUNT = 1000
+    };
+    static int values[2 * COUNT];
+    MPI_Datatype type;
+    pthread_t thread;
+    MPI_Type_vector(COUNT, 1, 2, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    for (int i = 0; i < 2 * COUNT; i++)
+        values[i] = test_rank == 0 ? i : -1;
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Datatype used = type;
+    if (test_rank == 0)
+        MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (test_rank == 1)
+        ck_assert_int_eq(pthread_create(&thread, NULL, free_type_then_release_root, &type), 0);
+    ASSERT_PATH("MPI_Bcast", "shm", NULL, MPI_Bcast(values, 1, used, 0, MPI_COMM_WORLD));
+    if (test_rank == 1)
+        pthread_join(thread, NULL);
+    else
+        MPI_Type_free(&type);
+    for (int i = 0; i < 2 * COUNT; i++)
+        ck_assert_int_eq(values[i], i % 2 && test_rank ? -1 : i);
+}
+END_TEST
+
 void add_communicator_cases(Suite *suite)
 {
     tcase_add_loop_test(test_case(suite, "flat"), memory_and_descriptors_stay_flat, 0, 1);
@@ -191,5 +234,7 @@ void add_communicator_cases(Suite *suite)
     tcase_add_test(lifetime, a_communicator_takes_at_most_a_mebibyte_per_rank);
     tcase_add_test(lifetime, a_reused_handle_starts_afresh);
     tcase_add_test(lifetime, freeing_does_not_synchronize);
-    tcase_add_test(test_case(suite, "threads"), threads_set_up_and_use_communicators_at_once);
+    TCase *threads = test_case(suite, "threads");
+    tcase_add_test(threads, threads_set_up_and_use_communicators_at_once);
+    tcase_add_test(threads, a_running_call_holds_its_datatype);
 }

@@ -15,7 +15,7 @@ for ranks in 2 4; do
     run_case passed-on $ranks
     run_case arrivals $ranks
     run_case lifetime $ranks
-    run_suite $ranks CK_RUN_CASE=threads "$door" --threads
+    run_suite $ranks CK_RUN_CASE=threads MALLOC_PERTURB_=165 "$door" --threads
 done
 run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host
 run_case same-bits 4
@@ -26,6 +26,9 @@ run_case back-off 2 PGSHIM_WARMUP=2
 run_case same-bits 4 PGSHIM_WARMUP= PGSHIM_REPRODUCIBLE=1
 run_case flat 2 PGSHIM_WARMUP=
 run_case warm-up 3 PGSHIM_WARMUP=
+run_case eager 2 PGSHIM_WARMUP=
+run_case eager 2
 for ranks in 1 2 3; do
     run_case host-bugs $ranks PGSHIM_WARMUP=
 done
+run_case host-bugs 3 PGSHIM_SHM_LIMIT=0 # and where there is nothing but the host

@@ -80,6 +80,41 @@ START_TEST(min_and_max_of_unsigned_types)
 }
 END_TEST
 
+static void check_first_reductions(MPI_Datatype type, enum pgs_operator op)
+{
+    for (enum pgs_coll coll = PGS_REDUCE; coll <= PGS_ALLREDUCE; coll++) {
+        struct call call = call_of(coll, WORLD, 300);
+        call.unit = unit_of(type);
+        call.op = op;
+        check_first_call(call);
+    }
+}
+
+START_TEST(min_and_max_of_offsets)
+{
+    check_first_reductions(MPI_OFFSET, PGS_MIN);
+    check_first_reductions(MPI_OFFSET, PGS_MAX);
+}
+END_TEST
+
+START_TEST(sums_of_narrow_integers)
+{
+    check_first_reductions(MPI_UINT8_T, PGS_SUM);
+    check_first_reductions(MPI_UINT16_T, PGS_SUM);
+}
+END_TEST
+
+START_TEST(allgatherv_of_mixed_types)
+{
+    for (int round = 0; round < 2 * SHAPES; round++) {
+        struct call call = call_of(PGS_ALLGATHERV, WORLD, (round % 2 ? 9000 : 5) * SHAPE_MULTIPLE);
+        call.send_shape = call.recv_shape = (round / 2 + test_rank) % SHAPES;
+        call.in_place = round % 3 == 0;
+        check_first_call(call);
+    }
+}
+END_TEST
+
 START_TEST(reduce_in_place_at_another_root)
 {
     for (int units = 500; units < 40000; units = units * 3 / 2) {
@@ -130,6 +165,42 @@ START_TEST(a_communicator_warms_up)
 }
 END_TEST
 
+START_TEST(large_calls_shorten_the_warm_up)
+{
+    struct call call = call_of(PGS_ALLREDUCE, WORLD, 1 << 18);
+    MPI_Comm_dup(WORLD, &call.comm);
+    for (int calls = 0; calls <= 4; calls++, call.seed++) {
+        call.path = calls < 4 ? "host" : expected_path(call.coll);
+        call_check(&call);
+    }
+    MPI_Comm_free(&call.comm);
+}
+END_TEST
+
+/* MPI calls this unsafe, but hosts do not make the sender of a short message wait. The reduction is
+ * one that must not simply be passed on. */
+START_TEST(setting_up_blocks_no_sender)
+{
+    MPI_Comm comm = WORLD;
+    if (_i == 1)
+        MPI_Comm_dup(WORLD, &comm);
+    for (unsigned call = 0; call < 200; call++) {
+        unsigned value = test_rank == 0 ? call : 0, most = 0;
+        if (test_rank == 1)
+            MPI_Recv(NULL, 0, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
+        MPI_Bcast(&value, 1, MPI_UNSIGNED, 0, comm);
+        ck_assert_uint_eq(value, call);
+        value = test_rank == 0 ? ~call : call;
+        MPI_Reduce(&value, &most, 1, MPI_UNSIGNED, MPI_MAX, 1, comm);
+        ck_assert(test_rank != 1 || most == ~call);
+        if (test_rank == 0)
+            MPI_Send(NULL, 0, MPI_INT, 1, 0, comm);
+    }
+    if (_i == 1)
+        MPI_Comm_free(&comm);
+}
+END_TEST
+
 void add_host_cases(Suite *suite)
 {
     TCase *passed = test_case(suite, "passed-on");
@@ -138,8 +209,14 @@ void add_host_cases(Suite *suite)
     tcase_add_test(passed, an_intercommunicator_goes_to_the_host);
     TCase *bugs = test_case(suite, "host-bugs");
     tcase_add_loop_test(bugs, min_and_max_of_unsigned_types, 0, 4);
+    tcase_add_test(bugs, min_and_max_of_offsets);
+    tcase_add_test(bugs, sums_of_narrow_integers);
+    tcase_add_test(bugs, allgatherv_of_mixed_types);
     tcase_add_test(bugs, reduce_in_place_at_another_root);
     tcase_add_test(bugs, ragged_reduce_scatter_in_place);
     tcase_add_test(bugs, displacements_on_one_rank);
-    tcase_add_test(test_case(suite, "warm-up"), a_communicator_warms_up);
+    TCase *warm_up = test_case(suite, "warm-up");
+    tcase_add_test(warm_up, a_communicator_warms_up);
+    tcase_add_test(warm_up, large_calls_shorten_the_warm_up);
+    tcase_add_loop_test(test_case(suite, "eager"), setting_up_blocks_no_sender, 0, 2);
 }

@@ -89,7 +89,6 @@ START_TEST(the_host_can_spawn)
 {
     MPI_Comm inter = MPI_COMM_NULL;
     meet_family(&inter);
-    MPI_Barrier(inter); /* or a child of MPICH 5 may be gone before its parent has connected */
     ck_assert_int_eq(MPI_Comm_disconnect(&inter), MPI_SUCCESS);
 }
 END_TEST
@@ -102,6 +101,27 @@ START_TEST(a_spawned_job_works_with_its_parent)
     check_sums_on("shm", MPI_COMM_WORLD);
     check_across(inter, !child);
     check_merged(inter, child, "host");
+    MPI_Comm_disconnect(&inter);
+}
+END_TEST
+
+/* Through the warm-up's votes, and a reduction that pgshim would not simply pass on. */
+START_TEST(a_child_without_pgshim_sees_only_the_programs_calls)
+{
+    MPI_Comm inter = MPI_COMM_NULL, family;
+    int size = 0;
+    bool child = meet_family(&inter);
+    MPI_Intercomm_merge(inter, child, &family);
+    MPI_Comm_size(family, &size);
+    for (unsigned call = 0; call < 100; call++) {
+        unsigned result = 0;
+        MPI_Reduce(&call, &result, 1, MPI_UNSIGNED, MPI_SUM, 0, family);
+        MPI_Allreduce(&call, &result, 1, MPI_UNSIGNED, MPI_SUM, family);
+        ck_assert_uint_eq(result, call * size);
+        if (call > 80)
+            MPI_Reduce(&call, &result, 1, MPI_UNSIGNED, MPI_MAX, 0, family);
+    }
+    MPI_Comm_free(&family);
     MPI_Comm_disconnect(&inter);
 }
 END_TEST
@@ -165,6 +185,7 @@ int main(int argc, char **argv)
         {"inter", an_intercommunicator_goes_to_the_host_and_its_merger_does_not, true},
         {"can-spawn", the_host_can_spawn, true},
         {"spawn", a_spawned_job_works_with_its_parent, true},
+        {"plain-child", a_child_without_pgshim_sees_only_the_programs_calls, true},
 #ifdef HAVE_SESSIONS
         {"session", a_session_works_without_a_world, false},
         {"session-and-world", a_session_works_before_during_and_after_the_world, false},

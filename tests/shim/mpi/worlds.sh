@@ -24,6 +24,9 @@ if host_has spawn can-spawn "$worlds" can-spawn; then
     child=(env LD_PRELOAD="$preload" PGSHIM_WARMUP=0 PGSHIM_REPORT_JSON="$scratch/report")
     run_suite 2 "${child[@]:3}" "$worlds" spawn "${child[@]}" "$worlds" spawn
     (($(cat "$scratch"/report{,.*} | grep -c '"ranks": 2') == 2)) || fail "each job has a report"
+    for setting in PGSHIM_WARMUP= PGSHIM_TIMEOUT=100; do
+        run_suite 1 $setting "$worlds" plain-child env -u LD_PRELOAD "$worlds" plain-child
+    done
 fi
 
 if host_has Sessions session; then

@@ -1,5 +1,6 @@
 /* The ways to start and end the library. Each needs a process of its own, so the argument picks
  * one. The script checks that nothing is printed. */
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -100,6 +101,80 @@ static void mpi_starts_and_ends_unseen(void)
     OK(pg_finalize());
 }
 
+static bool has_progress_thread(void)
+{
+    glob_t names;
+    bool found = false;
+    ck_assert_int_eq(glob("/proc/self/task/*/comm", 0, NULL, &names), 0);
+    for (size_t i = 0; i < names.gl_pathc; i++) {
+        char name[32] = "";
+        FILE *file = fopen(names.gl_pathv[i], "r");
+        found |= file && fgets(name, sizeof name, file) && strcmp(name, "pgshim\n") == 0;
+        if (file)
+            (void)fclose(file);
+    }
+    globfree(&names);
+    return found;
+}
+
+static int clean_up(MPI_Comm comm, int keyval, void *pending, void *ran)
+{
+    (void)comm;
+    (void)keyval;
+    int ranks = 1, one = 1;
+    pg_work *work;
+    for (int tries = 0; has_progress_thread(); tries++) { /* a joined thread lingers in /proc */
+        ck_assert_msg(tries < 1000, "the progress thread runs inside MPI_Finalize");
+        sleep_for(0.001);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    OK(pg_allreduce(group, &ranks, &ranks, 1, PG_INT32, PG_SUM, &work));
+    finish(work);
+    ck_assert_int_eq(ranks, 4);
+    OK(pg_send(group, &one, 1, PG_INT32, 1 - pg_rank(group), 0));
+    finish(pending);
+    OK(pg_init());
+    OK(pg_finalize());
+    *(bool *)ran = true;
+    return MPI_SUCCESS;
+}
+
+/* A callback of MPI_COMM_SELF runs inside MPI_Finalize, here with a receive pending. */
+static void clean_up_inside(void (*end)(void))
+{
+    int keyval, value = 0;
+    bool ran = false;
+    pg_work *pending;
+    start_and_use();
+    ck_assert(has_progress_thread());
+    OK(pg_irecv(group, &value, 1, PG_INT32, PG_ANY_SOURCE, 0, &pending));
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, clean_up, &keyval, &ran);
+    MPI_Comm_set_attr(MPI_COMM_SELF, keyval, pending);
+    end();
+    ck_assert(ran && value == 1);
+    expect_closed();
+}
+
+static void end_by_pg(void)
+{
+    OK(pg_finalize());
+}
+
+static void end_by_mpi(void)
+{
+    MPI_Finalize();
+}
+
+static void callback_in_pg_finalize(void)
+{
+    clean_up_inside(end_by_pg);
+}
+
+static void callback_in_mpi_finalize(void)
+{
+    clean_up_inside(end_by_mpi);
+}
+
 /* More than a host has communicators; and none finds the message that the first never took. */
 static void many_groups(void)
 {
@@ -164,10 +239,10 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } stories[] = {
-        STORY(pg_owns_mpi),   STORY(program_owns_mpi),       STORY(mpi_starts_and_ends_unseen),
-        STORY(many_groups),   STORY(unjoined_work),          STORY(timeout_from_setting),
-        STORY(bad_setting),   STORY(thread_without_threads), STORY(only_pg_init),
-        STORY(mpi_init_first)};
+        STORY(pg_owns_mpi),    STORY(program_owns_mpi),        STORY(mpi_starts_and_ends_unseen),
+        STORY(many_groups),    STORY(unjoined_work),           STORY(timeout_from_setting),
+        STORY(bad_setting),    STORY(thread_without_threads),  STORY(only_pg_init),
+        STORY(mpi_init_first), STORY(callback_in_pg_finalize), STORY(callback_in_mpi_finalize)};
     for (size_t i = 0; argc == 2 && i < PGS_COUNT_OF(stories); i++)
         if (strcmp(argv[1], stories[i].name) == 0) {
             stories[i].run();

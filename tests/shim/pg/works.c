@@ -154,6 +154,54 @@ GROUP_TEST(callbacks_that_communicate, on_both_groups)
     ck_assert_int_eq(chain.value, size * size * size);
 }
 
+struct interruption {
+    int *values;
+    bool waits;
+    pg_work *_Atomic work;
+};
+
+static void start_another(pg_work *receive, pg_status status, void *context)
+{
+    struct interruption *interruption = context;
+    (void)receive;
+    OK(status);
+    pg_work *work = start_counting(interruption->values, LARGE);
+    OK(pg_send(group, NULL, 0, PG_UINT8, 1, 1));
+    if (interruption->waits)
+        OK(pg_work_wait(work));
+    interruption->work = work;
+}
+
+/* Rank 0 starts its second collective from a callback, while it is blocked in the first. */
+GROUP_TEST(a_callback_queues_behind_a_blocking_call, on_both_groups)
+{
+    for (int waits = 0; waits < 2 && size > 1; waits++) {
+        struct interruption interruption = {filled(LARGE, 100), waits, NULL};
+        int *first = filled(LARGE, 1);
+        pg_work *receive = NULL;
+        if (rank == 0) {
+            OK(pg_irecv(group, NULL, 0, PG_UINT8, 1, 0, &receive));
+            OK(pg_work_set_callback(receive, start_another, &interruption));
+        }
+        OK(pg_barrier(group, NULL));
+        if (rank == 1) {
+            sleep_for(0.15);
+            OK(pg_send(group, NULL, 0, PG_UINT8, 0, 0));
+            if (threaded) /* otherwise starting the second waits for the first */
+                OK(pg_recv(group, NULL, 0, PG_UINT8, 0, 1, NULL));
+            else
+                sleep_for(0.05);
+        }
+        OK(pg_allreduce(group, first, first, LARGE, PG_INT32, PG_SUM, NULL));
+        finish(receive);
+        finish(rank == 0 ? interruption.work : start_counting(interruption.values, LARGE));
+        if (rank == 1 && !threaded)
+            OK(pg_recv(group, NULL, 0, PG_UINT8, 0, 1, NULL));
+        expect_and_free(first, LARGE, size);
+        expect_and_free(interruption.values, LARGE, 100 * size);
+    }
+}
+
 GROUP_TEST(freed_work_ends_before_its_group, on_fresh_group)
 {
     int *values = filled(LARGE, 1);
@@ -249,6 +297,7 @@ void add_work_tests(Suite *suite)
     tcase_add_test(tests, any_and_all);
     tcase_add_test(tests, callbacks);
     tcase_add_test(tests, callbacks_that_communicate);
+    tcase_add_test(tests, a_callback_queues_behind_a_blocking_call);
     tcase_add_test(tests, freed_work_ends_before_its_group);
     tcase_add_test(tests, advances_inside_plain_mpi);
     if (threaded) {

@@ -1,0 +1,31 @@
+/* How a thread that has nothing to do gives up its core: it yields, and in the end sleeps. */
+#ifndef PGS_CORE_ENGINE_BACKOFF_H
+#define PGS_CORE_ENGINE_BACKOFF_H
+
+#include "core/base.h"
+
+/* Zero it at the start of a wait, and again whenever the awaited thing advances. */
+struct pgs_backoff {
+    bool gave_way, slept;
+    uint32_t bells, rings;                 /* what it listens for at the doorbell */
+    int64_t busy_at, awake_until, left_at; /* by pgs_now() */
+};
+
+/* Set when this thread has just got something done, even in the host, which puts sleep off. */
+extern PGS_THREAD_LOCAL bool pgs_thread_was_busy;
+
+/* Set on a thread that shares its core with the program, and so always waits as if crowded. */
+extern PGS_THREAD_LOCAL bool pgs_thread_is_background;
+
+/* Follows a poll that found nothing, and returns the time afterwards. It calls no MPI. */
+int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep);
+
+/* Tell that a call which must not block (a test, a probe) found nothing, or found something. When
+ * CPUs are short and this thread does nothing but ask, a miss gives up the core. */
+void pgs_poll_missed(void);
+void pgs_poll_hit(void);
+
+/* Tells that the program has made a window, through which peers may need this rank at any time. */
+void pgs_expect_one_sided(void);
+
+#endif

@@ -1,0 +1,75 @@
+#include "core/engine/doorbell.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/machine/memory.h"
+
+#define RANK_BELLS 31
+#define PAGE 4096
+
+static struct pgs_doorbell unshared;
+
+struct pgs_doorbell *pgs_doorbell = &unshared;
+uint32_t pgs_own_bell = 1;
+PGS_THREAD_LOCAL uint32_t pgs_awaited_bells;
+
+/* The page stays mapped for good, since another thread may be about to ring. */
+void pgs_doorbell_share(MPI_Comm node)
+{
+    int rank = 0;
+    int size = 0;
+    PMPI(Comm_rank)(node, &rank);
+    PMPI(Comm_size)(node, &size);
+    if (size == 1)
+        return;
+    pgs_own_bell = 1U << rank % RANK_BELLS;
+    struct pgs_memory_key key = {0};
+    bool made = rank == 0 && pgs_memory_create(&key, PAGE);
+    PMPI(Bcast)(&key, sizeof key, MPI_BYTE, 0, node);
+    int fd = pgs_memory_open(&key);
+    void *page = fd >= 0 && pgs_memory_reserve(fd, 0, PAGE) ? pgs_memory_map(fd, PAGE) : NULL;
+    if (page)
+        pgs_doorbell = page;
+    if (fd >= 0)
+        close(fd);
+    PMPI(Barrier)(node);
+    if (made)
+        close(key.fd);
+}
+
+static void futex(int operation, uint32_t value, const struct timespec *until, uint32_t bells)
+{
+    int saved = errno;
+    syscall(SYS_futex, &pgs_doorbell->rings, operation, value, until, NULL, bells);
+    errno = saved;
+}
+
+/* Clearing precedes counting, and in pgs_doorbell_listen reading the count precedes setting. So a
+ * listener whose bit is cleared finds the count changed, or is already asleep. */
+void pgs_doorbell_wake(uint32_t bell)
+{
+    atomic_fetch_and(&pgs_doorbell->listeners, ~bell);
+    pgs_doorbell->rings++;
+    futex(FUTEX_WAKE_BITSET, INT_MAX, NULL, bell);
+}
+
+uint32_t pgs_doorbell_listen(uint32_t bells)
+{
+    uint32_t rings = pgs_doorbell->rings;
+    atomic_fetch_or(&pgs_doorbell->listeners, bells);
+    return rings;
+}
+
+uint32_t pgs_doorbell_sleep(uint32_t bells, uint32_t rings, int64_t until)
+{
+    struct timespec time = {until / PGS_SECOND, until % PGS_SECOND};
+    if (bells)
+        futex(FUTEX_WAIT_BITSET, rings, &time, bells);
+    else
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+    return bells & ~pgs_doorbell->listeners;
+}

@@ -1,0 +1,46 @@
+/* The doorbell: how a rank that sleeps in a wait is woken by the peer that it waits for.
+ *
+ * A node has one futex, and each of its ranks a bit. A sleeper sets the bits of the ranks whose
+ * flags it has polled in vain, polls once more, and sleeps. A rank that has raised a flag looks for
+ * its own bit, and if that is set, clears it and wakes those who set it.
+ *
+ * Ringing has no fence, because that would double the cost of a small call. So a ring can be lost,
+ * though only if the flag's store outlasts the sleeper's last poll. Every sleep is bounded, for the
+ * host's progress engine, so a lost ring costs one nap. */
+#ifndef PGS_CORE_ENGINE_DOORBELL_H
+#define PGS_CORE_ENGINE_DOORBELL_H
+
+#include "core/host/host.h"
+
+struct pgs_doorbell {
+    _Atomic uint32_t listeners; /* the bits that somebody waits for */
+    _Atomic uint32_t rings;     /* the futex word */
+};
+
+/* Stands for any rank's one-sided call, which its target may have to serve. */
+#define PGS_BELL_ONE_SIDED (1U << 31)
+
+/* Private to the process until it is shared, or if that fails. */
+extern struct pgs_doorbell *pgs_doorbell;
+extern uint32_t pgs_own_bell; /* on a large node, several ranks have the same bit */
+
+/* The bits of the ranks that this thread has polled in vain since it last backed off. */
+extern PGS_THREAD_LOCAL uint32_t pgs_awaited_bells;
+
+/* Collective over the ranks of a node. */
+void pgs_doorbell_share(MPI_Comm node);
+
+PGS_COLD void pgs_doorbell_wake(uint32_t bell);
+
+static inline void pgs_doorbell_ring(uint32_t bell)
+{
+    if (PGS_UNLIKELY(atomic_load_explicit(&pgs_doorbell->listeners, memory_order_relaxed) & bell))
+        pgs_doorbell_wake(bell);
+}
+
+/* Listen, poll once more, and then sleep with what listening returned. Sleeping ends at a ring or
+ * at the time `until`, and returns the bells that were rung. */
+uint32_t pgs_doorbell_listen(uint32_t bells);
+uint32_t pgs_doorbell_sleep(uint32_t bells, uint32_t rings, int64_t until);
+
+#endif

@@ -1,0 +1,312 @@
+#include "core/engine/queue.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/host/job.h"
+
+/* Ranks in step finish a small call in less time than it takes to list it. */
+#define HOPEFUL_POLLS 64
+
+/* Guards the list, the lines and the callbacks. Never held during a step or a callback. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct pgs_request *_Atomic oldest;
+static struct pgs_request *newest;
+
+static _Thread_local int callbacks_running;
+
+static void keep_arrays(struct pgs_op *op, int64_t *room, size_t ranks)
+{
+    struct pgs_ints *all[] = {&op->send.counts, &op->send.displs, &op->recv.counts,
+                              &op->recv.displs};
+    for (size_t i = 0; i < PGS_COUNT_OF(all); i++, room += ranks) {
+        if ((i < 2 ? op->send.blocks : op->recv.blocks) == 0 || !all[i]->values)
+            continue;
+        for (size_t rank = 0; rank < ranks; rank++)
+            room[rank] = pgs_ints_at(*all[i], (int)rank);
+        *all[i] = (struct pgs_ints){room, true};
+    }
+}
+
+struct pgs_request *pgs_request_new(size_t size, const struct pgs_request *described)
+{
+    struct pgs_team *team = described->task.team;
+    size_t ranks = pgs_coll_is_ragged(described->op.coll) ? (size_t)team->facts.size : 0;
+    struct pgs_request *request = malloc(size + 4 * ranks * sizeof(int64_t));
+    if (!request)
+        return NULL;
+    pgs_request_init(request, team, described->kind, described->call);
+    request->op = described->op;
+    request->peer = described->peer;
+    request->tag = described->tag;
+    request->task.on_copies = described->task.on_copies;
+    if (ranks)
+        keep_arrays(&request->op, (int64_t *)((char *)request + size), ranks);
+    atomic_init(&request->references, 1);
+    request->listed = request->in_line = false;
+    request->follower = NULL;
+    request->callback = NULL;
+    return request;
+}
+
+struct pgs_request *pgs_request_new_local(const struct pgs_algorithm *algorithm)
+{
+    static struct pgs_team no_team = {.references = 1};
+    struct pgs_request described = {.kind = PGS_SEND, .task.team = &no_team};
+    struct pgs_request *request = pgs_request_new(sizeof *request, &described);
+    if (request) {
+        pgs_task_assign(&request->task, algorithm);
+        request->task.posted = true;
+    }
+    return request;
+}
+
+void pgs_request_retain(struct pgs_request *request)
+{
+    request->references++;
+}
+
+void pgs_request_release(struct pgs_request *request)
+{
+    if (atomic_fetch_sub(&request->references, 1) != 1)
+        return;
+    if (request->listed)
+        pgs_team_release(request->task.team);
+    free(request);
+}
+
+static void set_state(struct pgs_request *request, enum pgs_request_state state)
+{
+    atomic_store_explicit(&request->state, state, memory_order_release);
+}
+
+static bool try_claim(struct pgs_request *request)
+{
+    enum pgs_request_state expected = PGS_REQUEST_UNCLAIMED;
+    return atomic_load_explicit(&request->state, memory_order_relaxed) == expected &&
+           atomic_compare_exchange_strong(&request->state, &expected, PGS_REQUEST_CLAIMED);
+}
+
+/* This and the next three need the lock. */
+static void enlist(struct pgs_request *request)
+{
+    request->previous = newest;
+    request->next = NULL;
+    if (newest)
+        newest->next = request;
+    else
+        oldest = request;
+    newest = request;
+    set_state(request, PGS_REQUEST_UNCLAIMED);
+}
+
+static void delist(struct pgs_request *request)
+{
+    if (request->previous)
+        request->previous->next = request->next;
+    else
+        atomic_store_explicit(&oldest, request->next, memory_order_relaxed);
+    if (request->next)
+        request->next->previous = request->previous;
+    else
+        newest = request->previous;
+    if (request->callback) {
+        request->finisher = pthread_self();
+        request->task.team->callbacks++;
+    }
+    /* The count first: whoever sees the request done finds its queue idle. */
+    request->queue->pending--;
+    set_state(request, request->callback ? PGS_REQUEST_ENDED : PGS_REQUEST_DONE);
+}
+
+static void stand_in_line(struct pgs_request *request)
+{
+    struct pgs_queue *queue = request->queue;
+    if (!request->ticket)
+        request->ticket = ++queue->issued;
+    request->in_line = true;
+    if (queue->last) {
+        queue->last->follower = request;
+        set_state(request, PGS_REQUEST_QUEUED);
+    } else {
+        enlist(request);
+    }
+    queue->last = request;
+}
+
+/* After a step. Returns the next in the list. A request that has ended must go to `conclude`. */
+static struct pgs_request *account(struct pgs_request *request, enum pgs_step step)
+{
+    bool ended = pgs_step_is_final(step);
+    if (request->in_line && (ended || request->phase != PGS_REQUEST_WAITING)) {
+        request->in_line = false;
+        if (request->follower)
+            enlist(request->follower);
+        else
+            request->queue->last = NULL;
+    }
+    struct pgs_request *next = request->next;
+    if (ended)
+        delist(request);
+    else
+        set_state(request, PGS_REQUEST_UNCLAIMED);
+    return next;
+}
+
+bool pgs_request_submit(struct pgs_request *request)
+{
+    pgs_request_open(request);
+    enum pgs_step step = pgs_request_step(request);
+    if (request->task.path == PGS_PATH_SHM && request->phase == PGS_REQUEST_RUNNING &&
+        !pgs_job.crowded)
+        for (int polls = 0; step == PGS_STEP_IDLE && polls < HOPEFUL_POLLS; polls++)
+            step = pgs_request_step(request);
+    if (pgs_step_is_final(step)) {
+        set_state(request, PGS_REQUEST_DONE);
+        return false;
+    }
+    request->listed = true;
+    atomic_store_explicit(&request->references, 2, memory_order_relaxed);
+    request->task.team->references++;
+    pthread_mutex_lock(&lock);
+    request->queue->pending++;
+    if (request->phase == PGS_REQUEST_WAITING)
+        stand_in_line(request);
+    else
+        enlist(request);
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+static void run_callback(struct pgs_request *request)
+{
+    callbacks_running++;
+    request->callback(request);
+    callbacks_running--;
+}
+
+/* Runs the callback, and drops the list's reference. */
+static void conclude(struct pgs_request *request)
+{
+    if (atomic_load_explicit(&request->state, memory_order_relaxed) == PGS_REQUEST_ENDED) {
+        run_callback(request);
+        set_state(request, PGS_REQUEST_DONE);
+        request->task.team->callbacks--;
+    }
+    pgs_request_release(request);
+}
+
+bool pgs_request_advance(struct pgs_request *request)
+{
+    if (!try_claim(request)) {
+        enum pgs_request_state state = atomic_load_explicit(&request->state, memory_order_relaxed);
+        if (state == PGS_REQUEST_QUEUED)
+            return pgs_requests_advance(0);
+        if (state != PGS_REQUEST_DONE)
+            sched_yield(); /* the thread that has it may be waiting for this very core */
+        return false;
+    }
+    bool waited = request->phase == PGS_REQUEST_WAITING;
+    enum pgs_step step = pgs_request_step(request);
+    if (!pgs_step_is_final(step) && waited == (request->phase == PGS_REQUEST_WAITING)) {
+        set_state(request, PGS_REQUEST_UNCLAIMED);
+        return (waited && pgs_requests_advance(0)) || step == PGS_STEP_MOVED;
+    }
+    pthread_mutex_lock(&lock);
+    account(request, step);
+    pthread_mutex_unlock(&lock);
+    if (pgs_step_is_final(step))
+        conclude(request);
+    return true;
+}
+
+bool pgs_requests_advance(int64_t now)
+{
+    if (!pgs_requests_pending())
+        return false;
+    bool moved = false;
+    struct pgs_request *ended = NULL;
+    struct pgs_request **last_ended = &ended;
+
+    /* Only its claimant takes a request off the list, so a claim keeps the place while unlocked. */
+    pthread_mutex_lock(&lock);
+    for (struct pgs_request *request = oldest, *next; request; request = next) {
+        if (!try_claim(request)) {
+            next = request->next;
+            continue;
+        }
+        pthread_mutex_unlock(&lock);
+        enum pgs_step step = pgs_request_step(request);
+        if (step == PGS_STEP_IDLE && now)
+            pgs_request_inspect(request, now, false);
+        moved |= step != PGS_STEP_IDLE;
+        pthread_mutex_lock(&lock);
+        next = account(request, step);
+        if (pgs_step_is_final(step)) {
+            request->next = NULL;
+            *last_ended = request;
+            last_ended = &request->next;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+
+    /* Callbacks come last, with nothing claimed, so that they may wait for other requests. */
+    while (ended) {
+        struct pgs_request *next = ended->next;
+        conclude(ended);
+        ended = next;
+    }
+    return moved;
+}
+
+bool pgs_requests_pending(void)
+{
+    return oldest != NULL;
+}
+
+bool pgs_request_claim(struct pgs_request *request)
+{
+    while (!try_claim(request)) {
+        enum pgs_request_state state = request->state;
+        if (state != PGS_REQUEST_UNCLAIMED && state != PGS_REQUEST_CLAIMED)
+            return false;
+        sched_yield();
+    }
+    return true;
+}
+
+void pgs_request_unclaim(struct pgs_request *request)
+{
+    set_state(request, PGS_REQUEST_UNCLAIMED);
+}
+
+void pgs_request_cancel(struct pgs_request *request)
+{
+    request->cancel = true; /* enough for a receive that is still queued */
+    while (pgs_request_claim(request)) {
+        bool told = request->task.cancel;
+        pgs_request_unclaim(request);
+        if (told)
+            return;
+        pgs_request_advance(request);
+    }
+}
+
+void pgs_request_set_callback(struct pgs_request *request, void (*callback)(struct pgs_request *))
+{
+    pthread_mutex_lock(&lock);
+    bool ended = pgs_request_has_ended(request);
+    request->callback = callback;
+    pthread_mutex_unlock(&lock);
+    if (!ended)
+        return;
+    pgs_request_retain(request); /* the callback may free the handle */
+    run_callback(request);
+    pgs_request_release(request);
+}
+
+bool pgs_in_callback(void)
+{
+    return callbacks_running > 0;
+}

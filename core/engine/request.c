@@ -1,0 +1,250 @@
+/* The life of one request: its turn, its steps, and the ways in which it can end. */
+#include "core/engine/request.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/engine/control.h"
+
+#define INSPECTION_PERIOD PGS_MILLISECOND
+
+static bool has_layout(const struct pgs_buffer *buffer)
+{
+    return buffer->blocks > 0 && buffer->type.layout;
+}
+
+static void for_each_layout(const struct pgs_op *op, void (*function)(const struct pgs_layout *))
+{
+    if (PGS_UNLIKELY(has_layout(&op->send)))
+        function(op->send.type.layout);
+    if (PGS_UNLIKELY(has_layout(&op->recv)))
+        function(op->recv.type.layout);
+}
+
+void pgs_request_open(struct pgs_request *request)
+{
+    for_each_layout(&request->op, pgs_layout_retain);
+    request->began = PGS_UNLIKELY(pgs_reporting) ? pgs_now() : 0;
+    if (request->kind != PGS_COLLECTIVE)
+        return;
+    /* The program orders a team's collectives, so this needs no atomic addition. */
+    request->ticket = atomic_load_explicit(&request->queue->issued, memory_order_relaxed) + 1;
+    atomic_store_explicit(&request->queue->issued, request->ticket, memory_order_relaxed);
+}
+
+static bool take_turn(struct pgs_request *request)
+{
+    struct pgs_queue *queue = request->queue;
+    uint64_t served = atomic_load_explicit(&queue->served, memory_order_acquire);
+    if (!request->ticket &&
+        atomic_compare_exchange_strong(&queue->issued, &(uint64_t){served}, served + 1))
+        request->ticket = served + 1;
+    request->served = served;
+    return served + 1 == request->ticket &&
+           (request->overlaps || !atomic_load_explicit(&queue->overlapping, memory_order_acquire));
+}
+
+static void pass_turn(struct pgs_request *request)
+{
+    atomic_store_explicit(&request->queue->served, request->ticket, memory_order_release);
+    request->phase = PGS_REQUEST_POSTED;
+}
+
+void pgs_name_the_caller(char text[PGS_ERROR_TEXT], const char *call, const struct pgs_team *team,
+                         const char *cause)
+{
+    char whole[2 * PGS_ERROR_TEXT];
+    if (team)
+        snprintf(whole, sizeof whole, "%s on rank %d of \"%s\": %s", call, team->rank,
+                 team->control->name, cause);
+    else
+        snprintf(whole, sizeof whole, "%s: %s", call, cause);
+    snprintf(text, PGS_ERROR_TEXT, "%.*s", PGS_ERROR_TEXT - 1, whole);
+}
+
+static PGS_COLD void note_failure(struct pgs_request *request)
+{
+    struct pgs_team *team = request->task.team;
+    struct pgs_error *error = &request->task.error;
+    if (!team->control)
+        return;
+    if (error->code == PGS_ERR_CANCELLED && pgs_team_condition(team) & PGS_TEAM_FAILED)
+        pgs_fail(error, PGS_ERR_TEAM_FAILED, "the group has failed (%s)", team->control->failure);
+    else if (error->code == PGS_ERR_CANCELLED)
+        pgs_fail(error, error->code, "cancelled%s",
+                 request->cancel ? "" : ", as the group was destroyed");
+    pgs_name_the_caller(error->text, request->call, team, error->text);
+    if (request->kind == PGS_COLLECTIVE)
+        pgs_control_fail(team,
+                         request->phase == PGS_REQUEST_WAITING ? pgs_team_unfinished(team)
+                                                               : request->ticket,
+                         error->text);
+}
+
+static PGS_COLD void report(const struct pgs_request *request)
+{
+    const struct pgs_task *task = &request->task;
+    if (request->call)
+        pgs_report_event(&(struct pgs_event){.call = request->call,
+                                             .path = task->path,
+                                             .detail = task->detail,
+                                             .staged = task->staged,
+                                             .bytes = pgs_op_largest_block(&request->op),
+                                             .began = request->began,
+                                             .comm = task->team->comm});
+}
+
+/* Every request ends here. */
+static inline enum pgs_step end(struct pgs_request *request, enum pgs_step step)
+{
+    if (PGS_UNLIKELY(step == PGS_STEP_FAILED))
+        note_failure(request);
+    if (PGS_UNLIKELY(request->began))
+        report(request);
+    for_each_layout(&request->op, pgs_layout_release);
+    if (PGS_LIKELY(request->phase == PGS_REQUEST_RUNNING))
+        pass_turn(request);
+    else if (request->phase == PGS_REQUEST_POSTED && request->overlaps &&
+             request->kind == PGS_COLLECTIVE)
+        request->queue->overlapping--;
+    return step;
+}
+
+void pgs_request_give_up(struct pgs_request *request)
+{
+    struct pgs_task *task = &request->task;
+    if (request->phase == PGS_REQUEST_WAITING && task->algorithm->discard)
+        task->algorithm->discard(task);
+    /* A communicator outlives an error, and the inspection that found it has left all in order. */
+    if (request->phase != PGS_REQUEST_WAITING && task->team->control && !pgs_task_abandon(task))
+        atomic_fetch_or(&task->team->condition, PGS_TEAM_LENT);
+    end(request, PGS_STEP_FAILED);
+}
+
+/* Applies a cancellation, or what has happened to the team. True if the request must be given up.
+ * A message that the host has is given up only after one more step, which may well finish it. */
+static PGS_COLD bool must_give_up(struct pgs_request *request, bool was_stepped)
+{
+    struct pgs_task *task = &request->task;
+    unsigned condition = pgs_team_condition(task->team);
+    bool started = request->phase != PGS_REQUEST_WAITING;
+    if (request->doomed)
+        return true;
+    if (request->kind == PGS_RECEIVE)
+        task->cancel = condition || request->cancel;
+    if (started && (request->kind == PGS_RECEIVE || (request->kind == PGS_SEND && !was_stepped)))
+        return false;
+    /* Unless the team has failed, later requests need the holder of a ticket to take its turn. */
+    if (condition & PGS_TEAM_FAILED || (task->cancel && !request->ticket))
+        return !pgs_fail(&task->error, PGS_ERR_CANCELLED, "cancelled");
+    if (started && request->kind == PGS_SEND && condition & PGS_TEAM_DESERTED)
+        return !pgs_fail(&task->error, PGS_ERR_PEER,
+                         "rank %d destroyed the group without receiving tag %d", request->peer,
+                         request->tag);
+    return false;
+}
+
+enum pgs_step pgs_request_step(struct pgs_request *request)
+{
+    struct pgs_task *task = &request->task;
+    bool troubled = pgs_team_condition(task->team) | request->doomed |
+                    atomic_load_explicit(&request->cancel, memory_order_relaxed);
+    if (PGS_UNLIKELY(troubled) && must_give_up(request, false)) {
+        pgs_request_give_up(request);
+        return PGS_STEP_FAILED;
+    }
+
+    enum pgs_step step;
+    uint64_t served = request->served;
+    if (request->phase != PGS_REQUEST_WAITING) {
+        step = task->algorithm->step(task);
+    } else if (take_turn(request)) {
+        request->phase = PGS_REQUEST_RUNNING;
+        /* The host may call an error handler, which may make another call or never return. */
+        if (PGS_UNLIKELY(task->algorithm->blocks))
+            pass_turn(request);
+        step = task->algorithm->start(task);
+    } else {
+        step = request->served == served ? PGS_STEP_IDLE : PGS_STEP_MOVED;
+    }
+    if (pgs_step_is_final(step))
+        return end(request, step);
+
+    if (step == PGS_STEP_MOVED) {
+        request->inspected_at = 0;
+        request->progressed = true;
+    }
+    if (request->overlaps && task->posted && request->phase == PGS_REQUEST_RUNNING) {
+        if (request->kind == PGS_COLLECTIVE)
+            request->queue->overlapping++;
+        pass_turn(request);
+    }
+    if (PGS_UNLIKELY(troubled) && must_give_up(request, true)) {
+        pgs_request_give_up(request);
+        return PGS_STEP_FAILED;
+    }
+    return step;
+}
+
+static void look_for_missing(struct pgs_request *request, struct pgs_rank_list *missing)
+{
+    struct pgs_task *task = &request->task;
+    int saved = errno;
+    if (request->kind == PGS_COLLECTIVE && request->phase != PGS_REQUEST_WAITING &&
+        !request->doomed)
+        request->doomed = !pgs_task_inspect(task, missing) ||
+                          !pgs_control_may_finish(task->team, request->ticket, &task->error);
+    errno = saved;
+}
+
+void pgs_request_inspect(struct pgs_request *request, int64_t now, bool blames)
+{
+    if (!request->inspected_at)
+        request->inspected_at = now;
+    int64_t waited = now - request->inspected_at;
+    if (waited < INSPECTION_PERIOD)
+        return;
+    request->inspected_at = now;
+    struct pgs_rank_list missing = {0};
+    look_for_missing(request, &missing);
+    const struct pgs_member *members = request->task.team->members;
+    int blamed = (int)pgs_min((size_t)missing.count, PGS_COUNT_OF(missing.first));
+    for (int i = 0; blames && pgs_reporting && members && i < blamed; i++)
+        pgs_report_late(members[missing.first[i]].world_rank, waited / blamed);
+}
+
+static void describe_message(const struct pgs_request *request, char *text, size_t capacity)
+{
+    char peer[32] = "any rank";
+    char tag[32] = "any tag";
+    if (request->peer != MPI_ANY_SOURCE)
+        snprintf(peer, sizeof peer, "rank %d", request->peer);
+    if (request->tag != MPI_ANY_TAG)
+        snprintf(tag, sizeof tag, "tag %d", request->tag);
+    snprintf(text, capacity, "%s to %s %s", peer, request->kind == PGS_RECEIVE ? "send" : "receive",
+             tag);
+}
+
+void pgs_request_describe_wait(struct pgs_request *request, bool claimed, char *text,
+                               size_t capacity)
+{
+    struct pgs_task *task = &request->task;
+    struct pgs_rank_list missing = {0};
+    if (claimed && task->on_device) {
+        snprintf(text, capacity, "the device");
+        return;
+    }
+    if (request->kind != PGS_COLLECTIVE) {
+        describe_message(request, text, capacity);
+        return;
+    }
+    if (claimed)
+        look_for_missing(request, &missing);
+    /* Shared memory shows who is missing. On the other paths the members must have been asked. */
+    if (task->team->control && (missing.count == 0 || task->path != PGS_PATH_SHM)) {
+        missing = (struct pgs_rank_list){0};
+        pgs_control_list_absent(task->team, request->ticket, &missing);
+    }
+    snprintf(text, capacity, "%s", pgs_rank_list_text(&missing));
+}

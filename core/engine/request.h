@@ -1,0 +1,98 @@
+/* A request: anything that is pending. It is a task, the descriptor that the task works on, and a
+ * ticket for its team's queue. A blocking call keeps its request on the stack (wait.h); any other
+ * is on the heap, where any thread may step it (queue.h). */
+#ifndef PGS_CORE_ENGINE_REQUEST_H
+#define PGS_CORE_ENGINE_REQUEST_H
+
+#include <pthread.h>
+
+#include "core/engine/task.h"
+
+/* How far it has come. Only the thread that has claimed the request may look. */
+enum pgs_request_phase {
+    PGS_REQUEST_WAITING, /* for its turn */
+    PGS_REQUEST_RUNNING,
+    PGS_REQUEST_POSTED /* and it has passed the turn on */
+};
+
+/* Who may step it. */
+enum pgs_request_state {
+    PGS_REQUEST_QUEUED, /* nobody, until the request before it has started */
+    PGS_REQUEST_UNCLAIMED,
+    PGS_REQUEST_CLAIMED, /* one thread; the next state releases its changes to the others */
+    PGS_REQUEST_ENDED,   /* the results stand, and `finisher` is about to run the callback */
+    PGS_REQUEST_DONE
+};
+
+struct pgs_request {
+    struct pgs_op op;
+    const char *call; /* for messages and the report, which leaves it out if NULL */
+    enum pgs_request_kind kind;
+    bool overlaps; /* once it is posted, later requests of its queue may start */
+    int peer, tag; /* a message's, as the call named them */
+
+    enum pgs_request_phase phase;
+    bool doomed;     /* an inspection has found that it can never finish */
+    bool progressed; /* set by every step that moves; a wait with a limit clears it */
+    atomic_bool cancel;
+    _Atomic enum pgs_request_state state;
+    struct pgs_queue *queue;
+    uint64_t ticket;      /* 0 until it has one */
+    uint64_t served;      /* of its queue, when it last looked */
+    int64_t began;        /* only while reporting */
+    int64_t inspected_at; /* 0 whenever it has just moved */
+    struct pgs_request
+        *next; /* in queue.c's list, or the blocking request that this one is inside */
+
+    /* queue.c's own, under its lock, and unset in a blocking request. */
+    atomic_int references;
+    bool listed, in_line;
+    struct pgs_request *previous, *follower;
+    void (*callback)(struct pgs_request *request);
+    pthread_t finisher;
+
+    struct pgs_task task; /* its `error` is the outcome */
+};
+
+/* Local; `op` may be filled in later. The request then needs an algorithm. */
+static inline void pgs_request_init(struct pgs_request *request, struct pgs_team *team,
+                                    enum pgs_request_kind kind, const char *call)
+{
+    request->call = call;
+    request->kind = kind;
+    request->overlaps = kind != PGS_COLLECTIVE;
+    request->phase = PGS_REQUEST_WAITING;
+    request->doomed = request->progressed = false;
+    atomic_init(&request->cancel, false);
+    atomic_init(&request->state, PGS_REQUEST_CLAIMED);
+    /* A rank that is alone posts its sends and receives one at a time: see algos/host/receive.c. */
+    request->queue = &team->queues[kind == PGS_RECEIVE && team->facts.size == 1 ? PGS_SEND : kind];
+    request->ticket = request->served = 0;
+    request->inspected_at = 0;
+    pgs_task_init(&request->task, team, &request->op, NULL);
+}
+
+/* Begins a request's life. From here until it ends, it holds the layouts of its datatypes. A
+ * collective takes its ticket now, and a message once its queue is empty or it is listed. */
+void pgs_request_open(struct pgs_request *request);
+
+/* Does a bounded amount of a claimed request's work, starting it when its turn has come. */
+enum pgs_step pgs_request_step(struct pgs_request *request);
+
+/* For a claimed request that is idle. About once a millisecond it looks for a peer that is in
+ * another call or has gone. If `blames`, the report charges the time to the missing ranks. */
+void pgs_request_inspect(struct pgs_request *request, int64_t now, bool blames);
+
+/* Says what a request waits for, as in "rank 2". Unless claimed, it reads only what is fixed. */
+void pgs_request_describe_wait(struct pgs_request *request, bool claimed, char *text,
+                               size_t capacity);
+
+/* Ends a claimed request with the error that its task holds. */
+PGS_COLD void pgs_request_give_up(struct pgs_request *request);
+
+/* Writes `pg_allreduce on rank 1 of "world": ` and the cause, as a process group's errors read.
+ * `team` may be NULL, and `cause` may be `text`. */
+PGS_COLD void pgs_name_the_caller(char text[PGS_ERROR_TEXT], const char *call,
+                                  const struct pgs_team *team, const char *cause);
+
+#endif

@@ -1,0 +1,65 @@
+#include "core/host/quirks.h"
+
+#include "core/host/host.h"
+
+#define ON_MPICH (1U << PGS_HOST_MPICH)
+#define ON_OPEN_MPI (1U << PGS_HOST_OPEN_MPI)
+#define ANY_HOST (~0U)
+
+/* A row errs towards too many hosts and versions, since a needless detour only costs time. */
+/* clang-format off */
+const struct pgs_quirk_row pgs_quirks[PGS_QUIRKS] = {
+    [PGS_QUIRK_UNSIGNED_MAX] = {ANY_HOST, 0,
+        "MPI_MIN and MPI_MAX may compare unsigned types as signed",
+        "shim/mpi/host.c:min_and_max_of_unsigned_types"},
+    [PGS_QUIRK_OFFSET_MAX] = {ON_OPEN_MPI, 0,
+        "MPI_MIN and MPI_MAX compare MPI_OFFSET as unsigned",
+        "shim/mpi/host.c:min_and_max_of_offsets"},
+    [PGS_QUIRK_NARROW_SUM] = {ON_OPEN_MPI, 0,
+        "sums of 8-bit and 16-bit integers saturate",
+        "shim/mpi/host.c:sums_of_narrow_integers"},
+    [PGS_QUIRK_IN_PLACE_REDUCE] = {ON_MPICH, 4,
+        "an in-place MPI_Reduce of over 2 KiB crashes unless the root is 0",
+        "shim/mpi/host.c:reduce_in_place_at_another_root"},
+    [PGS_QUIRK_IN_PLACE_REDUCE_SCATTER] = {ON_MPICH, 4,
+        "a long ragged in-place MPI_Reduce_scatter can abort",
+        "shim/mpi/host.c:ragged_reduce_scatter_in_place"},
+    [PGS_QUIRK_ONE_RANK_ALLGATHERV] = {ON_MPICH, 4,
+        "MPI_Allgatherv on one rank ignores the displacement",
+        "shim/mpi/host.c:displacements_on_one_rank"},
+    [PGS_QUIRK_LONG_MIXED_ALLGATHERV] = {ON_MPICH, 4,
+        "a long MPI_Allgatherv is truncated if the ranks' datatypes differ",
+        "shim/mpi/host.c:allgatherv_of_mixed_types"},
+    [PGS_QUIRK_MIXED_ALLGATHERV] = {ON_OPEN_MPI, 0,
+        "MPI_Allgatherv on three or more ranks hangs if their datatypes differ in size",
+        "shim/mpi/host.c:allgatherv_of_mixed_types"},
+    [PGS_QUIRK_TEST_RAISES_ON_WORLD] = {~ON_OPEN_MPI, 0,
+        "MPI_Test gives the error of a receive that is not persistent to MPI_COMM_WORLD's handler",
+        "shim/pg/transfers.c:truncation"},
+    [PGS_QUIRK_TRUNCATION_OVERRUNS] = {ON_OPEN_MPI, 0,
+        "a long message that is truncated is written past the end of its buffer",
+        "shim/pg/lifecycle.c:many_groups"},
+    [PGS_QUIRK_WAITALL_ENDS_EARLY] = {ON_OPEN_MPI, 0,
+        "MPI_Waitall returns at the first error, where a loop of MPI_Testall would go on",
+        "shim/faults/completion.c:waitall_with_an_error"},
+    [PGS_QUIRK_EQUAL_BUFFERS_MEAN_IN_PLACE] = {ON_OPEN_MPI, 0,
+        "MPI_Ialltoallw takes two equal addresses, even null ones, for MPI_IN_PLACE",
+        "shim/pg/movements.c:add_movement_tests"},
+    [PGS_QUIRK_ADDED_CODES_LOSE_TEXT] = {ON_MPICH, 0,
+        "an error code that is added to a predefined class gets another code's text",
+        "shim/faults/mismatch.c:different_collectives"},
+    [PGS_QUIRK_CREATE_GROUP_NEEDS_GROUP] = {ON_MPICH, 4,
+        "MPI_Comm_create_group crashes on a communicator that was never asked for its group",
+        "shim/pg/lifecycle.c:pg_owns_mpi"},
+    [PGS_QUIRK_NO_DEVICE_IREDUCE] = {ON_OPEN_MPI, 0,
+        "nonblocking reductions take no device buffers, even where other calls do",
+        "gpu/unrouted.c:MPI_Iallreduce"},
+};
+/* clang-format on */
+
+bool pgs_host_has(enum pgs_quirk quirk)
+{
+    const struct pgs_quirk_row *row = &pgs_quirks[quirk];
+    return row->hosts >> pgs_host.family & 1 &&
+           (row->last_major == 0 || pgs_host.major <= row->last_major);
+}

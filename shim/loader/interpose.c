@@ -1,0 +1,120 @@
+#include "shim/loader/interpose.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "core/host/host.h"
+#include "shim/loader/idle.h"
+
+static atomic_bool aside;
+
+struct pgs_export *pgs_export_named(const char *name)
+{
+    if (strncmp(name, "MPI", 3) != 0 && strncmp(name, "mpi_", 4) != 0)
+        return NULL;
+    for (struct pgs_export *exported = pgs_exports; exported < pgs_exports_end; exported++)
+        if (strcmp(exported->name, name) == 0)
+            return exported;
+    return NULL;
+}
+
+bool pgs_export_starts_or_ends(const struct pgs_export *exported)
+{
+    return strncmp(exported->name, "MPI_Init", strlen("MPI_Init")) == 0 ||
+           strcmp(exported->name, "MPI_Finalize") == 0;
+}
+
+bool pgs_exports_are_global(void)
+{
+    struct pgs_object owner;
+    void *symbol = dlsym(dlopen(NULL, RTLD_LAZY), "pg_version");
+    if (!symbol)
+        dlerror();
+    /* A program that takes the address of a function may stand in for its owner. */
+    return symbol && pgs_object_at(symbol, &owner) &&
+           (owner.order == 0 || owner.order == pgs_object_self().order);
+}
+
+static bool links_pgshim(const struct pgs_object *object, const void *unused)
+{
+    (void)unused;
+    return pgs_object_needs(object, "libpgshim.so");
+}
+
+/* The linker drops the MPI from a program that is linked to pgshim and finds all its calls there.
+ */
+static bool program_asked_for_pgshim(void)
+{
+    struct pgs_object user;
+    return pgs_object_search(links_pgshim, NULL, 0, &user) || !pgs_exports_are_global();
+}
+
+static void *choose_target(const struct pgs_export *exported)
+{
+    void *next = pgs_next_symbol(exported->name);
+    struct pgs_object host;
+    if (!pgs_find_host(&host))
+        return !next && program_asked_for_pgshim() ? exported->own : next;
+    if (pgs_abi_of(&host) != pgs_built_abi) {
+        if (!pgs_is_in_stub(next))
+            pgs_idle_beside_other_mpi();
+        return next;
+    }
+    if (pgs_export_starts_or_ends(exported))
+        return exported->own;
+    return (aside && next) || pgs_is_in_stub(next) ? next : exported->own;
+}
+
+/* For a program that has looked a name up to see whether there is an MPI. */
+static int fail_for_lack_of_mpi(void)
+{
+    return MPI_ERR_OTHER;
+}
+
+/* Saves the registers that can hold an argument, none of which is a floating-point number in MPI,
+ * calls pgs_export_bind, and jumps to what that returns. */
+void pgs_export_first_call(void);
+/* clang-format off */
+#if defined(__x86_64__)
+__asm__(".hidden pgs_export_first_call\n" PGS_ASSEMBLE("pgs_export_first_call", PGS_LANDING_PAD
+        ".irp r, rdi, rsi, rdx, rcx, r8, r9, rax\n push %\\r\n .cfi_adjust_cfa_offset 8\n .endr\n"
+        "mov %r11, %rdi\n call pgs_export_bind\n mov %rax, %r11\n"
+        ".irp r, rax, r9, r8, rcx, rdx, rsi, rdi\n pop %\\r\n .cfi_adjust_cfa_offset -8\n .endr\n"
+        "jmp *%r11\n"));
+#elif defined(__aarch64__)
+__asm__(".hidden pgs_export_first_call\n" PGS_ASSEMBLE("pgs_export_first_call", PGS_LANDING_PAD
+        "stp x29, x30, [sp, -80]!\n .cfi_def_cfa_offset 80\n .cfi_offset 29, -80\n .cfi_offset 30, -72\n"
+        "stp x0, x1, [sp, 16]\n stp x2, x3, [sp, 32]\n stp x4, x5, [sp, 48]\n stp x6, x7, [sp, 64]\n"
+        "mov x0, x16\n bl pgs_export_bind\n mov x17, x0\n"
+        "ldp x0, x1, [sp, 16]\n ldp x2, x3, [sp, 32]\n ldp x4, x5, [sp, 48]\n ldp x6, x7, [sp, 64]\n"
+        "ldp x29, x30, [sp], 80\n .cfi_restore 29\n .cfi_restore 30\n .cfi_def_cfa_offset 0\n"
+        "br x17\n"));
+#endif
+/* clang-format on */
+
+__attribute__((used)) void *pgs_export_bind(struct pgs_export *exported)
+{
+    const int saved_errno = errno;
+    void *target = choose_target(exported);
+    if (target)
+        exported->target = target;
+    else
+        pgs_idle_without_mpi(exported->name);
+    errno = saved_errno;
+    return target ? target : (void *)fail_for_lack_of_mpi;
+}
+
+void pgs_exports_reset(void)
+{
+#ifdef PGS_JUMP
+    for (struct pgs_export *exported = pgs_exports; exported < pgs_exports_end; exported++)
+        exported->target = (void *)pgs_export_first_call;
+#endif
+}
+
+void pgs_exports_step_aside(void)
+{
+    aside = true;
+    pgs_exports_reset();
+}

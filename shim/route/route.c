@@ -1,0 +1,64 @@
+#include "shim/route/route.h"
+
+#include "algos/select/select.h"
+#include "core/host/quirks.h"
+#include "core/settings/settings.h"
+
+static bool may_reduce_wrongly(struct pgs_reduction reduction)
+{
+    if (reduction.op == PGS_SUM)
+        return pgs_elem_size(reduction.elem) < 4 && pgs_host_has(PGS_QUIRK_NARROW_SUM);
+    if (reduction.op != PGS_MIN && reduction.op != PGS_MAX)
+        return false;
+    if (reduction.elem == PGS_I64)
+        return pgs_host_has(PGS_QUIRK_OFFSET_MAX);
+    return reduction.elem >= PGS_U8 && reduction.elem <= PGS_U64 &&
+           pgs_host_has(PGS_QUIRK_UNSIGNED_MAX);
+}
+
+/* Whether a call is in place, and its datatypes, are each rank's secret, so all calls of a shape
+ * count. */
+bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    if (pgs_coll_reduces(op->coll) &&
+        (pgs_settings.reproducible || may_reduce_wrongly(op->reduction)))
+        return true;
+    switch (op->coll) {
+    case PGS_REDUCE:
+        return op->root != 0 && op->bytes > 2 * PGS_KIB && pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE);
+    case PGS_REDUCE_SCATTER:
+        return op->bytes * (size_t)facts->size > 64 * PGS_KIB &&
+               pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE_SCATTER);
+    case PGS_ALLGATHERV:
+        return (facts->size == 1 && pgs_host_has(PGS_QUIRK_ONE_RANK_ALLGATHERV)) ||
+               (facts->size > 2 && pgs_host_has(PGS_QUIRK_MIXED_ALLGATHERV)) ||
+               (op->bytes >= 8 * PGS_KIB && pgs_host_has(PGS_QUIRK_LONG_MIXED_ALLGATHERV));
+    default:
+        return false;
+    }
+}
+
+struct pgs_route pgs_route(const struct pgs_op *op, const struct pgs_facts *facts,
+                           enum pgs_form form)
+{
+    const bool host_may_err = pgs_host_may_err(op, facts) && !facts->foreign;
+    const char *reason = facts->host_reason;
+    /* Only the host's own call advances while the program sits in plain MPI. */
+    if (form == PGS_FORM_ASYNCHRONOUS && !facts->threaded)
+        reason = "no progress thread";
+    if (!reason) {
+        const struct pgs_algorithm *algorithm =
+            pgs_select(op, facts, host_may_err ? PGS_NEED_OWN : PGS_NEED_ANY);
+        if (algorithm != &pgs_host_collective)
+            return (struct pgs_route){algorithm, algorithm->name};
+        reason = "selection rules";
+    }
+    bool as_called = form == PGS_FORM_MPI && !host_may_err;
+    return (struct pgs_route){as_called ? &pgs_host_original : &pgs_host_collective, reason};
+}
+
+bool pgs_route_trusts_bytes(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    return !facts->host_reason && facts->size > 1 && pgs_coll_has_one_sided_size(op->coll) &&
+           pgs_site_rules_tell_sizes_apart(op->coll, facts);
+}

@@ -1,0 +1,98 @@
+#include "shim/route/submit.h"
+
+#include <stdlib.h>
+
+#include "algos/host/host.h"
+#include "core/engine/hook.h"
+#include "core/engine/progress_thread.h"
+#include "core/engine/queue.h"
+#include "core/engine/wait.h"
+#include "gpu/gpu.h"
+#include "gpu/ordering.h"
+#include "shim/teams/set_up.h"
+
+/* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
+#define CALLS_PER_HOST_TURN 256
+
+/* Not a route that the root may change, or one that needs a check before each call. */
+static bool may_remember(const struct pgs_op *op, const struct pgs_facts *facts,
+                         const struct pgs_algorithm *algorithm)
+{
+    if (algorithm->path == PGS_PATH_HOST ||
+        (algorithm->path != PGS_PATH_SHM && pgs_route_trusts_bytes(op, facts)))
+        return false;
+    struct pgs_op at_first_rank = {
+        .coll = op->coll, .reduction = op->reduction, .bytes = op->bytes};
+    return op->root <= 0 ||
+           pgs_route(&at_first_rank, facts, PGS_FORM_BLOCKING).algorithm == algorithm;
+}
+
+static void remember(struct pgs_team *team, const struct pgs_op *op,
+                     const struct pgs_algorithm *algorithm)
+{
+    if (!team->choices)
+        team->choices = calloc(1, sizeof *team->choices);
+    if (team->choices)
+        team->choices->last[op->coll] = (struct pgs_choice){op->bytes, op->reduction, algorithm};
+}
+
+void pgs_assign(struct pgs_request *request, enum pgs_form form)
+{
+    struct pgs_task *task = &request->task;
+    struct pgs_team *team = task->team;
+    const struct pgs_op *op = &request->op;
+    if (request->kind != PGS_COLLECTIVE) {
+        task->envelope = (struct pgs_envelope){request->peer, request->tag, 0};
+        pgs_task_assign(task, &pgs_host_message);
+        return;
+    }
+    /* The next collective cannot wait for one that only the host advances. */
+    request->overlaps = form == PGS_FORM_ASYNCHRONOUS && !team->facts.threaded;
+    if (!request->overlaps && pgs_assign_as_before(task))
+        return;
+    if (team->state == PGS_TEAM_COLD)
+        pgs_team_warm_up(team, op, pgs_host_may_err(op, &team->facts));
+    struct pgs_route route = pgs_route(op, &team->facts, form);
+    pgs_task_assign(task, route.algorithm);
+    task->detail = route.detail;
+    if (may_remember(op, &team->facts, route.algorithm))
+        remember(team, op, route.algorithm);
+}
+
+static PGS_COLD void consider_devices(struct pgs_request *request, void *const *stream)
+{
+    struct pgs_task *task = &request->task;
+    enum pgs_staging staging = PGS_STAGE_WHEN_STARTED;
+    if (request->kind != PGS_COLLECTIVE)
+        staging = task->on_copies ? PGS_STAGE_ALWAYS : PGS_STAGE_IF_NEEDED;
+    else if (request->overlaps)
+        staging = PGS_STAGE_ALWAYS;
+    if (!stream && request->queue->served == request->queue->issued)
+        pgs_gpu_wrap(task); /* it starts at once */
+    else
+        request->doomed = !pgs_gpu_order(task, stream, staging);
+}
+
+bool pgs_run(struct pgs_request *request, void *const *stream, int64_t limit)
+{
+    uint64_t calls = atomic_load_explicit(&request->queue->issued, memory_order_relaxed);
+    if (PGS_UNLIKELY(calls % CALLS_PER_HOST_TURN == CALLS_PER_HOST_TURN - 1))
+        pgs_host_progress();
+    if (PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible())
+        consider_devices(request, stream);
+    return pgs_request_run(request, limit);
+}
+
+void pgs_submit(struct pgs_request *request, void *const *stream)
+{
+    bool posts_now = request->task.on_copies || !request->task.team->facts.threaded;
+    size_t bytes = pgs_op_largest_block(&request->op);
+    pgs_assign(request, PGS_FORM_ASYNCHRONOUS);
+    if (PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible())
+        consider_devices(request, stream);
+    if (!pgs_request_submit(request))
+        return;
+    if (posts_now)
+        pgs_request_wait_posted(request);
+    pgs_progress_thread_notify(bytes);
+}

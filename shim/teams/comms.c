@@ -1,0 +1,169 @@
+#include "shim/teams/comms.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "core/host/job.h"
+#include "core/settings/settings.h"
+#include "shim/teams/set_up.h"
+
+struct pgs_comm_record *_Atomic pgs_comm_cache[1 << PGS_COMM_CACHE_BITS];
+
+bool pgs_comms_set_up_at_once;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct pgs_comm_record *made, *spare;
+static int keyval;
+static bool tracking;
+
+/* The host deletes attributes one by one and does not expect new ones meanwhile. */
+static PGS_THREAD_LOCAL MPI_Comm dying;
+
+static struct pgs_comm_record *_Atomic *cache_line_of(MPI_Comm comm)
+{
+    return &pgs_comm_cache[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
+}
+
+static void retire(struct pgs_comm_record *record)
+{
+    if (!record->handle)
+        return;
+    record->handle = 0;
+    pgs_team_tear_down(&record->team);
+    pthread_mutex_lock(&lock);
+    record->next_spare = spare;
+    spare = record;
+    pthread_mutex_unlock(&lock);
+}
+
+static int delete_attribute(MPI_Comm comm, int key, void *record, void *extra)
+{
+    (void)comm;
+    (void)key;
+    (void)extra;
+    retire(record);
+    return MPI_SUCCESS;
+}
+
+static struct pgs_comm_record *take_record(void)
+{
+    pthread_mutex_lock(&lock);
+    struct pgs_comm_record *record = spare;
+    if (record) {
+        spare = record->next_spare;
+    } else if ((record = calloc(1, sizeof *record))) {
+        record->next_made = made;
+        made = record;
+    }
+    pthread_mutex_unlock(&lock);
+    return record;
+}
+
+/* The host has given its own errors to the handler. */
+static bool host_accepts(int code, struct pgs_error *error)
+{
+    if (pgs_host_ok(code, "looking at the communicator", error))
+        return true;
+    error->raised = true;
+    return false;
+}
+
+static bool adopt(MPI_Comm comm, struct pgs_comm_record **adopted, struct pgs_error *error)
+{
+    struct pgs_comm_record *record = take_record();
+    /* Going to the host alone would leave this rank's count of calls behind its peers'. */
+    if (!record)
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "there is no memory to track the communicator");
+    int rank = 0;
+    int size = 0;
+    int is_inter = 0;
+    PMPI(Comm_rank)(comm, &rank);
+    PMPI(Comm_size)(comm, &size);
+    PMPI(Comm_test_inter)(comm, &is_inter);
+    pgs_team_init(&record->team, comm, rank, is_inter ? 0 : size);
+    record->handle = (uintptr_t)comm;
+    int code = PMPI(Comm_set_attr)(comm, keyval, record);
+    if (code != MPI_SUCCESS)
+        retire(record);
+    *adopted = record;
+    return host_accepts(code, error);
+}
+
+bool pgs_comm_team(MPI_Comm comm, struct pgs_team **team, const char **reason,
+                   struct pgs_error *error)
+{
+    *team = pgs_comm_cached_team(comm);
+    if (*team)
+        return true;
+    *reason = !tracking ? "PGSHIM_DISABLE" : "communicator being freed";
+    if (!tracking || comm == dying || comm == MPI_COMM_NULL)
+        return true;
+
+    struct pgs_comm_record *record = NULL;
+    int found = 0;
+    if (!host_accepts(PMPI(Comm_get_attr)(comm, keyval, &record, &found), error) ||
+        (!found && !adopt(comm, &record, error)))
+        return false;
+    if (!record || record->handle != (uintptr_t)comm)
+        return true;
+    *reason = "intercommunicator";
+    if (record->team.facts.size > 0) {
+        atomic_store_explicit(cache_line_of(comm), record, memory_order_release);
+        *team = &record->team;
+    }
+    return true;
+}
+
+/* The peers wait for this rank, so a failure gets a second try and then ends the job. */
+static void set_up(MPI_Comm comm)
+{
+    struct pgs_team *team = NULL;
+    const char *reason = NULL;
+    struct pgs_error error;
+    if (!pgs_comm_team(comm, &team, &reason, &error) &&
+        !pgs_comm_team(comm, &team, &reason, &error))
+        pgs_job_abort("rank %d cannot take part in setting up a communicator: %s", pgs_job.rank,
+                      error.text);
+    if (team)
+        pgs_team_set_up(team);
+}
+
+void pgs_comm_created(MPI_Comm comm)
+{
+    if (pgs_comms_set_up_at_once)
+        set_up(comm);
+}
+
+MPI_Comm pgs_comm_free_begin(MPI_Comm comm)
+{
+    MPI_Comm outer = dying;
+    dying = comm;
+    atomic_store_explicit(cache_line_of(comm), NULL, memory_order_relaxed);
+    return outer;
+}
+
+void pgs_comm_free_end(MPI_Comm outer)
+{
+    dying = outer;
+}
+
+void pgs_comms_start(void)
+{
+    tracking = !pgs_settings.disable &&
+               PMPI(Comm_create_keyval)(pgs_copy_no_attribute, delete_attribute, &keyval, NULL) ==
+                   MPI_SUCCESS;
+    pgs_comms_set_up_at_once = tracking && (pgs_settings.warmup == 0 || pgs_settings.reproducible ||
+                                            pgs_job.timeout != PGS_FOREVER);
+    set_up(MPI_COMM_WORLD);
+}
+
+/* The attributes outlive this, and find their records retired. */
+void pgs_comms_stop(void)
+{
+    if (!tracking)
+        return;
+    tracking = false;
+    for (struct pgs_comm_record *record = made; record; record = record->next_made)
+        retire(record);
+    PMPI(Comm_free_keyval)(&keyval);
+}

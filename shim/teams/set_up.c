@@ -1,0 +1,109 @@
+#include "shim/teams/set_up.h"
+
+#include <stdlib.h>
+
+#include "algos/nodes/nodes.h"
+#include "algos/select/select.h"
+#include "algos/shm/shm.h"
+#include "core/settings/settings.h"
+#include "gpu/gpu.h"
+
+/* Setting a team up costs about as much as a thousand small calls or a few megabytes. A call earns
+ * one credit towards PGSHIM_WARMUP, and one more for each so many bytes. */
+#define BYTES_PER_CREDIT (32 * PGS_KIB)
+
+/* Ranks may disagree on the bytes, so they vote on their credit, at times that only the number of
+ * calls decides: after this share of the warm-up, after all of it, and after the long warm-up. */
+#define EARLY_SHARE 16
+
+/* A program that frees its communicators soon after each warms up would lose time on every one. So
+ * after a few in a row that did not live to repay their set-up, the next must warm up for longer.
+ */
+#define PAYBACK_FACTOR 8
+#define WASTED_LIMIT 3
+#define LONG_WARM_UP 32
+
+static atomic_int wasted_set_ups;
+
+static void leave_to_host(struct pgs_team *team, const char *reason)
+{
+    team->state = PGS_TEAM_HOST_ONLY;
+    team->facts.host_reason = reason;
+}
+
+/* Every message of pgshim's own on a communicator comes after this. */
+static bool all_run_pgshim(struct pgs_team *team)
+{
+    if (!team->warm_up.members_checked && !pgs_team_is_within_job(team)) {
+        team->facts.foreign = true;
+        leave_to_host(team, "reaches outside WORLD");
+    }
+    team->warm_up.members_checked = true;
+    return !team->facts.foreign;
+}
+
+static const char *build(struct pgs_team *team)
+{
+    if (pgs_settings.disable)
+        return "PGSHIM_DISABLE";
+    const char *reason = pgs_team_meet(team);
+    if (!reason)
+        reason = pgs_shm_create(team);
+    if (!reason && team->facts.nodes > 1 && !pgs_team_all_agree(team, pgs_nodes_create(team)))
+        reason = "no memory";
+    return reason;
+}
+
+void pgs_team_set_up(struct pgs_team *team)
+{
+    if (team->state != PGS_TEAM_COLD || !all_run_pgshim(team))
+        return;
+    int64_t began = pgs_now();
+    const char *reason = build(team);
+    team->warm_up.repaid_at = began + (pgs_now() - began) * PAYBACK_FACTOR;
+    if (reason) {
+        leave_to_host(team, reason);
+        pgs_nodes_destroy(team);
+        pgs_shm_destroy(team);
+        return;
+    }
+    team->state = PGS_TEAM_READY;
+    team->facts.host_reason = NULL;
+    team->select = pgs_select;
+}
+
+static bool votes_to_set_up(struct pgs_team *team)
+{
+    const size_t calls = team->warm_up.calls;
+    const size_t usual = pgs_settings.warmup;
+    if (calls < pgs_max(team->warm_up.next_vote, usual / EARLY_SHARE) || !all_run_pgshim(team))
+        return false;
+    team->warm_up.next_vote = calls < usual ? usual : usual * LONG_WARM_UP;
+    size_t needed = wasted_set_ups < WASTED_LIMIT ? usual : usual * LONG_WARM_UP;
+    return pgs_team_all_agree(team, team->warm_up.credit >= needed);
+}
+
+void pgs_team_warm_up(struct pgs_team *team, const struct pgs_op *op, bool urgent)
+{
+    bool ranks_meet = !pgs_coll_is_rooted(op->coll) || team->facts.size == 1;
+    if (urgent && !all_run_pgshim(team))
+        return;
+    if (ranks_meet && (urgent || votes_to_set_up(team))) {
+        pgs_team_set_up(team);
+        return;
+    }
+    team->warm_up.calls++;
+    team->warm_up.credit += 1 + op->bytes / BYTES_PER_CREDIT;
+}
+
+void pgs_team_tear_down(struct pgs_team *team)
+{
+    if (team->state == PGS_TEAM_READY && team->warm_up.calls > 0)
+        wasted_set_ups = pgs_now() < team->warm_up.repaid_at ? wasted_set_ups + 1 : 0;
+    pgs_gpu_team_destroy(team);
+    pgs_nodes_destroy(team);
+    pgs_shm_destroy(team);
+    pgs_team_leave(team);
+    free(team->choices);
+    team->choices = NULL;
+}

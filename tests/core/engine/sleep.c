@@ -1,0 +1,144 @@
+/* Rank 0 waits long for rank 1, through each door. It must sleep, and be woken by its peer. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "core/engine/doorbell.h"
+#include "tests/shim/pg/support.h"
+
+#define DELAY 0.6 /* seconds */
+
+static int token;
+
+static void mpi_barrier(void)
+{
+    ASSERT_PATH("MPI_Barrier", "shm", NULL, MPI_Barrier(MPI_COMM_WORLD));
+}
+
+static void blocking(void)
+{
+    OK(pg_barrier(pg_world(), NULL));
+}
+
+static void with_a_handle(void)
+{
+    pg_work *work;
+    OK(pg_barrier(pg_world(), &work));
+    finish(work);
+}
+
+static void on_the_thread(void)
+{
+    pg_work *work;
+    OK(pg_barrier(pg_world(), &work));
+    if (test_rank == 0)
+        sleep_for(DELAY);
+    finish(work);
+}
+
+static void message(void)
+{
+    OK(test_rank ? pg_send(pg_world(), &token, 1, PG_INT32, 0, 0)
+                 : pg_recv(pg_world(), &token, 1, PG_INT32, 1, 0, NULL));
+}
+
+static double cpu_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* The bound tells sleeping from spinning, with room for a slow machine. */
+static void expect_sleep(void (*call)(void))
+{
+    meet();
+    double cpu = cpu_seconds(), began = MPI_Wtime();
+    if (test_rank == 1)
+        sleep_for(DELAY);
+    call();
+    double share = (cpu_seconds() - cpu) / (MPI_Wtime() - began);
+    ck_assert_msg(test_rank != 0 || share < 0.35, "the wait took %.0f%% of a core", 100 * share);
+}
+
+static void (*const calls[])(void) = {mpi_barrier, blocking, with_a_handle, on_the_thread, message};
+
+START_TEST(a_long_wait_sleeps)
+{
+    test_context("call %d", _i);
+    expect_sleep(calls[_i]);
+}
+END_TEST
+
+/* The node's doorbell is pgshim's only shared mapping of one page. */
+static const struct pgs_doorbell *find_doorbell(void)
+{
+    unsigned long start = 0, end = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    ck_assert(maps);
+    for (char line[1024]; end - start != (unsigned long)getpagesize();) {
+        ck_assert_msg(fgets(line, sizeof line, maps), "there is no doorbell");
+        if (strstr(line, "memfd:pgshim"))
+            ck_assert_int_eq(sscanf(line, "%lx-%lx", &start, &end), 2);
+    }
+    (void)fclose(maps);
+    return (const struct pgs_doorbell *)start;
+}
+
+static void expect_ring(uint32_t bell, void (*call)(void))
+{
+    const struct pgs_doorbell *doorbell = find_doorbell();
+    while (!(doorbell->listeners & bell))
+        sleep_for(0.001);
+    uint32_t rings = doorbell->rings;
+    call();
+    ck_assert_uint_ne(doorbell->rings, rings);
+}
+
+START_TEST(the_awaited_rank_rings)
+{
+    meet();
+    if (test_rank == 1)
+        expect_ring(1U << test_rank, mpi_barrier);
+    else
+        mpi_barrier();
+}
+END_TEST
+
+static MPI_Win window;
+
+static void add_one(void)
+{
+    int one = 1, before;
+    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
+    MPI_Fetch_and_op(&one, &before, MPI_INT, 0, 0, MPI_SUM, window);
+    MPI_Win_unlock(0, window);
+}
+
+START_TEST(a_rank_with_a_window_sleeps_until_it_is_needed)
+{
+    _Alignas(16) int counter = 0;
+    MPI_Win_create(&counter, sizeof counter, sizeof counter, MPI_INFO_NULL, MPI_COMM_WORLD,
+                   &window);
+    expect_sleep(mpi_barrier);
+    if (test_rank == 1)
+        expect_ring(PGS_BELL_ONE_SIDED, add_one);
+    mpi_barrier();
+    MPI_Win_free(&window);
+    ck_assert_int_eq(counter, test_rank == 0);
+}
+END_TEST
+
+static Suite *make_suite(void)
+{
+    Suite *suite = suite_create("sleep");
+    TCase *waits = test_case(suite, "waits");
+    tcase_add_test(waits, the_awaited_rank_rings);
+    tcase_add_loop_test(waits, a_long_wait_sleeps, 0, PGS_COUNT_OF(calls));
+    tcase_add_test(waits, a_rank_with_a_window_sleeps_until_it_is_needed);
+    return suite;
+}
+
+int main(void)
+{
+    return run_pg_suite(make_suite);
+}

@@ -5,6 +5,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(srcdir)/include $(
 	$(HWLOC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt $(WARNING_CFLAGS)
 
+# The library runs on the program's threads, whose stacks may be small.
+core/%.lo algos/%.lo gpu/%.lo shim/%.lo: AM_CFLAGS += -Wframe-larger-than=6144
+
 # The engine is everything but the doors; the tools and unit tests link it too.
 noinst_LTLIBRARIES = libengine.la
 libengine_la_SOURCES =

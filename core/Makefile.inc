@@ -1,17 +1,17 @@
-libengine_la_SOURCES += core/base.h core/error.c core/error.h
+libengine_la_SOURCES += core/base.h core/error.c core/error.h core/float_mode.h
 libengine_la_SOURCES += core/settings/settings.c core/settings/settings.def \
 	core/settings/settings.h core/settings/values.c core/settings/values.h
 libengine_la_SOURCES += core/machine/copy.c core/machine/copy.h core/machine/crowd.c \
-	core/machine/crowd.h core/machine/memory.c core/machine/memory.h core/machine/topology.c \
-	core/machine/topology.h
+	core/machine/crowd.h core/machine/descriptor.c core/machine/descriptor.h core/machine/memory.c \
+	core/machine/memory.h core/machine/topology.c core/machine/topology.h
 libengine_la_SOURCES += core/host/host.c core/host/host.h core/host/job.c core/host/job.h \
 	core/host/objects.c core/host/objects.h core/host/providers.c core/host/providers.h \
 	core/host/quirks.c core/host/quirks.h
-libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/layout.c \
-	core/types/layout.h core/types/layout_decode.c core/types/layout_recipe.c \
-	core/types/layout_recipe.h core/types/layout_tree.c core/types/layout_tree.h \
-	core/types/layout_walk.c core/types/op.c core/types/op.h core/types/predefined.c \
-	core/types/predefined.h core/types/reduction.h
+libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/checkers.c \
+	core/types/checkers.h core/types/layout.c core/types/layout.h core/types/layout_decode.c \
+	core/types/layout_recipe.c core/types/layout_recipe.h core/types/layout_tree.c \
+	core/types/layout_tree.h core/types/layout_walk.c core/types/op.c core/types/op.h \
+	core/types/predefined.c core/types/predefined.h core/types/reduction.h
 libengine_la_SOURCES += core/engine/backoff.c core/engine/backoff.h core/engine/bootstrap.c \
 	core/engine/bootstrap.h core/engine/control.c core/engine/control.h core/engine/doorbell.c \
 	core/engine/doorbell.h core/engine/handshake.c core/engine/handshake.h core/engine/hook.c \
@@ -19,4 +19,4 @@ libengine_la_SOURCES += core/engine/backoff.c core/engine/backoff.h core/engine/
 	core/engine/queue.c core/engine/queue.h core/engine/request.c core/engine/request.h \
 	core/engine/task.c core/engine/task.h core/engine/team.c core/engine/team.h core/engine/wait.c \
 	core/engine/wait.h
-libengine_la_SOURCES += core/shm/heap.c core/shm/heap.h
+libengine_la_SOURCES += core/shm/heap.c core/shm/heap.h core/shm/views.c core/shm/views.h

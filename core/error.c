@@ -1,5 +1,7 @@
 #include "core/error.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,8 +22,40 @@ bool pgs_fail(struct pgs_error *error, enum pgs_code code, const char *format, .
     return false;
 }
 
+bool pgs_write(int fd, const char *text, size_t bytes)
+{
+    sigset_t fatal, before, pending;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &fatal, &before);
+    sigpending(&pending);
+
+    int problem = 0;
+    for (size_t done = 0; done < bytes && !problem;) {
+        ssize_t written = write(fd, text + done, bytes - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (written == 0 || errno != EINTR)
+            problem = written == 0 ? EIO : errno;
+    }
+
+    /* Takes back the signal that the write raised, unless the program has one coming anyway. */
+    int raised = problem == EPIPE ? SIGPIPE : problem == EFBIG ? SIGXFSZ : 0;
+    if (raised && !sigismember(&pending, raised)) {
+        sigemptyset(&fatal);
+        sigaddset(&fatal, raised);
+        sigtimedwait(&fatal, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (problem)
+        errno = problem;
+    return !problem;
+}
+
 void pgs_say(const char *format, ...)
 {
+    int programs_errno = errno;
     char line[2048] = "pgshim: ";
     size_t length = strlen(line);
     va_list arguments;
@@ -30,8 +64,8 @@ void pgs_say(const char *format, ...)
     va_end(arguments);
     length = strlen(line);
     line[length++] = '\n';
-    if (write(STDERR_FILENO, line, length) < 0)
-        return; /* there is nowhere else to say it */
+    pgs_write(STDERR_FILENO, line, length); /* if that fails, there is nowhere else to say it */
+    errno = programs_errno;
 }
 
 void pgs_rank_list_add(struct pgs_rank_list *list, int rank)

@@ -32,6 +32,10 @@ struct pgs_error {
 PGS_COLD PGS_PRINTF(3, 4) bool pgs_fail(struct pgs_error *error, enum pgs_code code,
                                         const char *format, ...);
 
+/* Writes all of the text, or fails and sets errno. It raises neither SIGPIPE nor SIGXFSZ, which
+ * would end the program. */
+bool pgs_write(int fd, const char *text, size_t bytes);
+
 /* Writes "pgshim: ...\n" to stderr in one piece. */
 PGS_COLD PGS_PRINTF(1, 2) void pgs_say(const char *format, ...);
 

@@ -3,7 +3,7 @@ libengine_la_SOURCES += shim/route/route.c shim/route/route.h shim/route/site_ru
 libengine_la_SOURCES += shim/teams/comms.c shim/teams/comms.h shim/teams/groups.c \
 	shim/teams/groups.h shim/teams/retired.c shim/teams/retired.h shim/teams/set_up.c \
 	shim/teams/set_up.h
-libpgshim_la_SOURCES += shim/runtime.c shim/runtime.h shim/ucx.c
+libpgshim_la_SOURCES += shim/asan.c shim/runtime.c shim/runtime.h shim/ucx.c
 libpgshim_la_SOURCES += shim/loader/bypass.c shim/loader/bypass.h shim/loader/idle.c \
 	shim/loader/idle.h shim/loader/interpose.c shim/loader/interpose.h
 libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/mpi/call.h \

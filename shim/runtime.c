@@ -8,7 +8,7 @@
 #include "core/engine/progress_thread.h"
 #include "core/host/job.h"
 #include "core/machine/topology.h"
-#include "core/shm/heap.h"
+#include "core/shm/views.h"
 #include "gpu/gpu.h"
 #include "shim/loader/bypass.h"
 #include "shim/loader/idle.h"
@@ -55,7 +55,7 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
     pgs_report_finish();
     pgs_blocked_leave(&blocked);
     pgs_gpu_stop();
-    pgs_heap_unmap_peers();
+    pgs_views_unmap();
     pgs_topology_release();
     pgs_job_stop();
     return PMPI(Comm_free_keyval)(&keyval);
@@ -67,6 +67,11 @@ static bool configure_selection(struct pgs_error *error)
     if (!pgs_forced_algorithm(pgs_settings.algorithm, &policy.forced, error) ||
         !pgs_site_rules_load(&policy.site, error))
         return false;
+    /* Ranks of one node can see different CPUs, as when one runs under valgrind. */
+    int everywhere = policy.cpu.count > 0;
+    PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_LAND, pgs_job.comm));
+    if (!everywhere)
+        policy.cpu.count = 0;
     pgs_select_configure(&policy);
     return true;
 }

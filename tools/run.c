@@ -157,6 +157,8 @@ static void preload(char *library)
         library = slash + 1;
     }
     insert("LD_PRELOAD", others, sanitizer ? first : 0, library);
+    /* As shim/asan.c does, for a program that replaces that file's function with its own. */
+    insert("ASAN_OPTIONS", list_in("ASAN_OPTIONS"), 0, "verify_asan_link_order=0");
 }
 
 int main(int argc, char **argv)

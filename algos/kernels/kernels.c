@@ -1,6 +1,7 @@
 /* Chooses the instruction set. */
 #include "algos/kernels/isa.h"
 #include "algos/kernels/scalar.h"
+#include "core/float_mode.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -65,16 +66,21 @@ const char *pgs_isa_name(enum pgs_isa isa)
 
 void pgs_half_widen(enum pgs_elem half, float *out, const void *in, size_t count)
 {
+    struct pgs_float_mode mode = pgs_float_enter();
     code->widen(half, out, in, count);
+    pgs_float_leave(mode);
 }
 
 void pgs_half_narrow(enum pgs_elem half, void *out, const float *in, size_t count)
 {
+    struct pgs_float_mode mode = pgs_float_enter();
     code->narrow(half, out, in, count);
+    pgs_float_leave(mode);
 }
 
 void pgs_divide(enum pgs_elem elem, void *values, size_t count, int divisor)
 {
+    struct pgs_float_mode mode = pgs_float_enter();
     switch (elem) {
     case PGS_F16:
     case PGS_BF16:
@@ -94,4 +100,5 @@ void pgs_divide(enum pgs_elem elem, void *values, size_t count, int divisor)
     default:
         pgs_scalar_divide(elem, values, count, divisor);
     }
+    pgs_float_leave(mode);
 }

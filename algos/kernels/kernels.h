@@ -1,4 +1,5 @@
-/* Reduction kernels. All instruction sets give the same bits, for every count and alignment. */
+/* Reduction kernels. All instruction sets give the same bits, for every count and alignment, and
+ * whatever floating-point modes the caller has set. None traps or changes a floating-point flag. */
 #ifndef PGS_ALGOS_KERNELS_KERNELS_H
 #define PGS_ALGOS_KERNELS_KERNELS_H
 
@@ -9,7 +10,8 @@
  * `out` may be one of the inputs, but not overlap one in part. No alignment is needed. Half types
  * accumulate in float and round once. Integers wrap. An average divides the sum by `inputs`,
  * integers towards zero. The first NaN wins, in min and max too, where -0 is below +0. A complex
- * product is the textbook formula, without C's recovery of infinities. */
+ * product is the textbook formula, without C's recovery of infinities. Min and max return the bits
+ * of an input, except that a half type's signalling NaN turns quiet. */
 typedef void pgs_kernel(void *out, const void *const *in, int inputs, size_t bytes);
 
 extern pgs_kernel *const (*pgs_kernels)[PGS_OPERATORS];

@@ -4,6 +4,51 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/float_mode.h"
+
+/* As in core/float_mode.h, for long double, which on x86 has a unit and modes of its own. */
+#if defined(__x86_64__)
+
+#define X87_DEFAULT 0x37f
+#define X87_FLAGS 0x80ff
+
+static struct pgs_float_mode x87_mode(void)
+{
+    uint16_t control, status;
+    __asm__ volatile("fnstcw %0; fnstsw %1" : "=m"(control), "=m"(status) : : "memory");
+    return (struct pgs_float_mode){control, status & X87_FLAGS};
+}
+
+static void x87_change(struct pgs_float_mode from, struct pgs_float_mode to)
+{
+    if (from.control == to.control && from.flags == to.flags)
+        return;
+    struct {
+        uint32_t control, status, rest[5];
+    } environment;
+    __asm__ volatile("fnstenv %0" : "=m"(environment) : : "memory");
+    environment.control = (uint32_t)to.control;
+    environment.status = (environment.status & ~X87_FLAGS) | (uint32_t)to.flags;
+    __asm__ volatile("fldenv %0" : : "m"(environment) : "memory");
+}
+
+static struct pgs_float_mode enter(void)
+{
+    struct pgs_float_mode programs = x87_mode();
+    x87_change(programs, (struct pgs_float_mode){X87_DEFAULT, programs.flags});
+    return programs;
+}
+
+static void leave(struct pgs_float_mode programs)
+{
+    x87_change(x87_mode(), programs);
+}
+
+#else
+#define enter pgs_float_enter
+#define leave pgs_float_leave
+#endif
+
 /* The x87 format fills 10 bytes. The rest is written as zeros, so that equal results compare equal
  * byte for byte. */
 #define VALUE_BYTES (LDBL_MANT_DIG == 64 ? 10 : sizeof(long double))
@@ -44,12 +89,14 @@ static long double max(long double a, long double b)
 #define LONG_DOUBLE_KERNEL(op)                                                              \
     void pgs_##op##_long_double(void *out, const void *const *in, int inputs, size_t bytes) \
     {                                                                                       \
+        struct pgs_float_mode mode = enter();                                               \
         for (size_t at = 0; at < bytes; at += sizeof(long double)) {                        \
             long double value = load(in[0], at);                                            \
             for (int input = 1; input < inputs; input++)                                    \
                 value = op(value, load(in[input], at));                                     \
             store(out, at, value);                                                          \
         }                                                                                   \
+        leave(mode);                                                                        \
     }
 
 LONG_DOUBLE_KERNEL(sum)
@@ -60,6 +107,7 @@ LONG_DOUBLE_KERNEL(max)
 void pgs_prod_complex_long_double(void *out, const void *const *in, int inputs, size_t bytes)
 {
     const size_t part = sizeof(long double);
+    struct pgs_float_mode mode = enter();
     for (size_t at = 0; at < bytes; at += 2 * part) {
         long double re = load(in[0], at), im = load(in[0], at + part);
         for (int input = 1; input < inputs; input++) {
@@ -71,6 +119,7 @@ void pgs_prod_complex_long_double(void *out, const void *const *in, int inputs, 
         store(out, at, re);
         store(out, at + part, im);
     }
+    leave(mode);
 }
 
 #define INTEGERS(X)           \
@@ -97,8 +146,10 @@ INTEGERS(DIVIDER)
 
 static void divide_long_double(char *values, size_t count, int divisor)
 {
+    struct pgs_float_mode mode = enter();
     for (size_t at = 0; at < count * sizeof(long double); at += sizeof(long double))
         store(values, at, load(values, at) / divisor);
+    leave(mode);
 }
 
 void pgs_scalar_divide(enum pgs_elem elem, void *values, size_t count, int divisor)

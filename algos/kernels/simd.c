@@ -3,6 +3,7 @@
 #include "algos/kernels/loops.h"
 #include "algos/kernels/operators.h"
 #include "algos/kernels/scalar.h"
+#include "core/float_mode.h"
 
 /* Below SHORTEST bytes a kernel calls its narrower twin. AVX-512 starts late because a core stalls
  * while it powers up those units, which a few vectors do not repay. */
@@ -53,12 +54,23 @@
     PLAIN_KERNEL(lor_u##bits, (bits) / 8)  \
     PLAIN_KERNEL(lxor_u##bits, (bits) / 8)
 
-#define FLOAT_KERNELS(type, element, format, lanes)          \
-    KERNEL(sum_##type, element, format, sum_##lanes, keep)   \
-    KERNEL(prod_##type, element, format, prod_##lanes, keep) \
-    KERNEL(min_##type, element, format, min_##lanes, keep)   \
-    KERNEL(max_##type, element, format, max_##lanes, keep)   \
-    KERNEL(avg_##type, element, format, sum_##lanes, divide_##lanes)
+/* The table holds these forms, which set the program's floating-point modes aside. */
+#define GUARDED(name) guarded_##name
+#define FLOAT_KERNEL(name, element, format, combine, finish)                              \
+    KERNEL(name, element, format, combine, finish)                                        \
+    static void GUARDED(name)(void *out, const void *const *in, int inputs, size_t bytes) \
+    {                                                                                     \
+        struct pgs_float_mode mode = pgs_float_enter();                                   \
+        ISA(name)(out, in, inputs, bytes);                                                \
+        pgs_float_leave(mode);                                                            \
+    }
+
+#define FLOAT_KERNELS(type, element, format, lanes)                \
+    FLOAT_KERNEL(sum_##type, element, format, sum_##lanes, keep)   \
+    FLOAT_KERNEL(prod_##type, element, format, prod_##lanes, keep) \
+    FLOAT_KERNEL(min_##type, element, format, min_##lanes, keep)   \
+    FLOAT_KERNEL(max_##type, element, format, max_##lanes, keep)   \
+    FLOAT_KERNEL(avg_##type, element, format, sum_##lanes, divide_##lanes)
 
 PLAIN_KERNEL(band_u8, 1)
 PLAIN_KERNEL(bor_u8, 1)
@@ -71,8 +83,8 @@ FLOAT_KERNELS(f16, 2, F16, f32)
 FLOAT_KERNELS(bf16, 2, BF16, f32)
 FLOAT_KERNELS(f32, 4, PLAIN, f32)
 FLOAT_KERNELS(f64, 8, PLAIN, f64)
-PLAIN_KERNEL(prod_complex_f32, 8)
-PLAIN_KERNEL(prod_complex_f64, 16)
+FLOAT_KERNEL(prod_complex_f32, 8, PLAIN, prod_complex_f32, keep)
+FLOAT_KERNEL(prod_complex_f64, 16, PLAIN, prod_complex_f64, keep)
 
 static void widen(enum pgs_elem half, float *out, const void *in, size_t count)
 {
@@ -138,13 +150,13 @@ const struct pgs_isa_code ISA(code) = {
             [PGS_U32] = INTEGER_ROW(u32, u32),
             [PGS_U64] = INTEGER_ROW(u64, u64),
             [PGS_BOOL] = BOOL_ROW(ISA(land_u8), ISA(lor_u8), ISA(lxor_u8)),
-            [PGS_F16] = FLOAT_ROW(ISA, f16),
-            [PGS_BF16] = FLOAT_ROW(ISA, bf16),
-            [PGS_F32] = FLOAT_ROW(ISA, f32),
-            [PGS_F64] = FLOAT_ROW(ISA, f64),
+            [PGS_F16] = FLOAT_ROW(GUARDED, f16),
+            [PGS_BF16] = FLOAT_ROW(GUARDED, bf16),
+            [PGS_F32] = FLOAT_ROW(GUARDED, f32),
+            [PGS_F64] = FLOAT_ROW(GUARDED, f64),
             [PGS_LONG_DOUBLE] = FLOAT_ROW(SCALAR, long_double),
-            [PGS_COMPLEX_F32] = COMPLEX_ROW(ISA, f32),
-            [PGS_COMPLEX_F64] = COMPLEX_ROW(ISA, f64),
+            [PGS_COMPLEX_F32] = COMPLEX_ROW(GUARDED, f32),
+            [PGS_COMPLEX_F64] = COMPLEX_ROW(GUARDED, f64),
             [PGS_COMPLEX_LONG_DOUBLE] = COMPLEX_ROW(SCALAR, long_double),
         },
     .widen = widen,

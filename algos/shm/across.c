@@ -1,5 +1,6 @@
 #include "algos/shm/across.h"
 
+#include <errno.h>
 #include <sys/uio.h>
 
 #include "algos/kernels/kernels.h"
@@ -39,10 +40,12 @@ static void move_part(struct pgs_across *across, const struct pgs_shm *shm, cons
         else
             pgs_copy(out.iov_base, in.iov_base, in.iov_len);
     } else if (!across->refused) {
+        int programs_errno = errno;
         ssize_t copied = sender == shm->rank
                              ? process_vm_writev(shm->regions[receiver].pid, &in, 1, &out, 1, 0)
                              : process_vm_readv(shm->regions[sender].pid, &out, 1, &in, 1, 0);
         across->refused = copied != (ssize_t)in.iov_len;
+        errno = programs_errno;
     }
 }
 

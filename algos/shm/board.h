@@ -22,7 +22,8 @@
 #include "algos/shm/shape.h"
 #include "algos/shm/shm.h"
 #include "core/engine/doorbell.h"
-#include "core/shm/heap.h"
+#include "core/shm/views.h"
+#include "core/types/checkers.h"
 
 #define PGS_CELLS 64
 #define PGS_SLOTS 8
@@ -63,7 +64,9 @@ struct pgs_region {
     uint64_t pid_namespace;
     size_t chunk;
     struct pgs_place place;
-    struct pgs_heap_key heap; /* later: before the first cell that points into it */
+
+    /* Where the send and the receive buffer lie: written before the cell that offers them. */
+    alignas(2 * PGS_CACHE_LINE) struct pgs_slab_key slabs[2];
 
     alignas(4096) struct pgs_cell cells[PGS_CELLS];
     char slots[PGS_SLOTS][PGS_SLOT_BYTES];
@@ -75,10 +78,10 @@ _Static_assert(PGS_SLOTS <= PGS_MOVER_DEPTH, "each slot may wait for a fence");
 
 /* What a rank privately remembers of a peer. */
 struct pgs_peer {
-    uint64_t progress; /* no later than the real one */
-    size_t length;     /* scratch for an algorithm */
-    char *send, *recv; /* likewise */
-    char *heap;        /* its heap in this process, once mapped */
+    uint64_t progress;         /* no later than the real one */
+    size_t length;             /* scratch for an algorithm */
+    char *send, *recv;         /* likewise */
+    struct pgs_view *views[2]; /* likewise */
     int team_rank;
     uint32_t bell;
 };
@@ -105,6 +108,7 @@ struct pgs_shm {
     size_t chunk;     /* bytes in a round; agreed */
     bool same_pids;   /* all ranks share a PID namespace */
     bool single_copy; /* agreed; cleared when the kernel refuses */
+    struct pgs_place *places;
     struct pgs_branch *branches;
     int *rank_at;
     struct pgs_facts facts;
@@ -153,6 +157,7 @@ static inline uint64_t pgs_signature(const struct pgs_op *op)
 
 static inline void pgs_board_begin(struct pgs_shm *shm, const struct pgs_op *op)
 {
+    pgs_asan_check(op);
     shm->call++;
     shm->opened = false;
     shm->first_slot = shm->next_slot;

@@ -2,44 +2,52 @@
  *
  * direct needs buffers from the heap, which peers map. single-copy also moves other data,
  * through the kernel's process_vm_readv and writev. Where the buffers lie is each rank's own
- * affair, so the ranks vote, and if one cannot take part, all run a pipeline instead. For blocks of
- * equal size.
+ * affair, so each round ends in a vote, and if one rank cannot go on, all run a pipeline instead.
+ * For blocks of equal size.
  *
- *   round 0  each rank offers its buffers
- *   round 1  each tells whether it could map the others' (skipped for the kernel)
- *   round 2  each tells that it has finished with them, and whether the kernel allowed it
+ *   offer   each rank posts its buffers, and votes for the ways in which peers may reach them
+ *   map     each maps the others' buffers, and votes on whether it could (not for the kernel)
+ *   finish  each does its part of the work, and votes on whether the kernel allowed it
  *
  * Cost on n ranks with m bytes: three hops, and one copy of each byte, shared between its sender
  * and its receiver where one of them would be idle. In a reduction each rank reads m and writes at
  * most m, however large n is. */
 #include "algos/shm/across.h"
+#include "core/shm/heap.h"
 
 enum round {
     OFFER,
-    REACH,
-    FINISH
+    MAP,
+    FINISH,
+    ROUNDS
 };
 
-/* Bits. The ranks take the best way that all of them offer. */
+enum side {
+    SEND,
+    RECV,
+    SIDES
+};
+
+/* Bits. The ranks take the best way that all of them vote for. */
 enum access {
     NONE = 0,
     KERNEL = 1,
     MAPPED = 2
 };
 
-/* The cell's data. Each verdict is written once, before its round is posted. */
+/* The cell's data. Each vote is written once, before its round is posted. */
 struct PGS_MAY_ALIAS offer {
-    char *send, *recv;
-    unsigned char verdict[FINISH + 1]; /* enum access */
+    char *buffers[SIDES];        /* NULL where no peer needs it */
+    unsigned char votes[ROUNDS]; /* enum access */
 };
 
 _Static_assert(sizeof(struct offer) <= PGS_CELL_BYTES, "an offer travels in the cell");
 
 struct PGS_MAY_ALIAS direct {
-    enum access access;
-    enum round round;
-    bool posted;
-    int heard;
+    enum pgs_step (*next)(struct pgs_task *task); /* what the next step does */
+    enum round round;                             /* the last that this rank has voted in */
+    int counted;                                  /* of that round's votes */
+    enum access access;                           /* what all votes so far allow */
     struct pgs_across across;
 };
 
@@ -59,58 +67,110 @@ static struct offer *offer_of(const struct pgs_shm *shm, int rank)
 }
 
 /* Peers read `send`. They write `recv` only where there is a root or a result to hand out. */
-static bool peers_write(const struct pgs_op *op)
+static bool peers_use(const struct pgs_op *op, enum side side)
 {
-    return op->root != PGS_NO_ROOT || op->coll == PGS_ALLREDUCE;
+    return side == SEND || op->root != PGS_NO_ROOT || op->coll == PGS_ALLREDUCE;
 }
 
-static enum access access_to(struct pgs_shm *shm, const struct pgs_op *op,
-                             const struct pgs_buffer *buffer, bool by_peers)
+static enum access offer_buffer(struct pgs_shm *shm, const struct pgs_op *op, enum side side)
 {
-    if (buffer->blocks == 0)
-        return MAPPED | KERNEL;
-    if (!pgs_buffer_is_plain(buffer))
+    const struct pgs_buffer *buffer = side == SEND ? &op->send : &op->recv;
+    char *offered = buffer->blocks > 0 && peers_use(op, side) ? buffer->base : NULL;
+    offer_of(shm, shm->rank)->buffers[side] = offered;
+    if (buffer->blocks > 0 && !pgs_buffer_is_plain(buffer))
         return NONE;
-    if (!by_peers)
+    if (!offered)
         return MAPPED | KERNEL;
-    const struct pgs_heap_key *heap =
-        pgs_heap_holding(buffer->base, op->bytes * (size_t)buffer->blocks);
-    if (heap && !shm->mine->heap.bytes)
-        shm->mine->heap = *heap;
-    return heap ? MAPPED | KERNEL : KERNEL;
+    struct pgs_slab_key slab;
+    if (!pgs_heap_locate(offered, op->bytes * (size_t)buffer->blocks, &slab))
+        return KERNEL;
+    /* While it is the same, the peers keep its line in their caches. */
+    if (memcmp(&shm->mine->slabs[side], &slab, sizeof slab) != 0)
+        shm->mine->slabs[side] = slab;
+    return MAPPED | KERNEL;
 }
 
-static enum access make_offer(struct pgs_shm *shm, const struct pgs_op *op, bool may_use_kernel)
+/* The ways that are open to this call, wherever its buffers lie. */
+static enum access ways_of(const struct pgs_task *task)
 {
-    struct offer *offer = offer_of(shm, shm->rank);
-    offer->send = op->send.blocks > 0 ? op->send.base : NULL;
-    offer->recv = op->recv.blocks > 0 && peers_write(op) ? op->recv.base : NULL;
+    const struct pgs_op *op = task->op;
     /* In place, these would overwrite blocks that peers have yet to read. */
     if (op->in_place && (op->coll == PGS_ALLTOALL || op->coll == PGS_REDUCE_SCATTER_BLOCK))
         return NONE;
-    return (may_use_kernel ? MAPPED | KERNEL : MAPPED) &
-           access_to(shm, op, &op->send, offer->send) & access_to(shm, op, &op->recv, offer->recv);
+    if (pgs_under_memcheck())
+        return NONE;
+    bool copies = task->algorithm == &pgs_shm_single_copy && task->team->shm->single_copy;
+    return copies ? MAPPED | KERNEL : MAPPED;
 }
 
-/* Notes where each rank's buffers are: in this process if mapped, otherwise in their own. */
-static enum access reach(struct pgs_shm *shm, enum access access)
+/* Notes each rank's buffers at the addresses that they have in its own process. */
+static void read_offers(struct pgs_shm *shm)
 {
     for (int rank = 0; rank < shm->size; rank++) {
-        struct pgs_peer *peer = &shm->peers[rank];
-        const struct offer *offer = offer_of(shm, rank);
-        const struct pgs_heap_key *heap = &shm->regions[rank].heap;
-        peer->send = offer->send;
-        peer->recv = offer->recv;
-        if (!(access & MAPPED) || rank == shm->rank || (!offer->send && !offer->recv))
-            continue;
-        if (!peer->heap && !(peer->heap = pgs_heap_map(heap)))
-            return NONE;
-        if (offer->send)
-            peer->send = peer->heap + ((uintptr_t)offer->send - heap->base);
-        if (offer->recv)
-            peer->recv = peer->heap + ((uintptr_t)offer->recv - heap->base);
+        shm->peers[rank].send = offer_of(shm, rank)->buffers[SEND];
+        shm->peers[rank].recv = offer_of(shm, rank)->buffers[RECV];
     }
-    return access;
+}
+
+/* Turns the address of a peer's buffer into one in this process. */
+static bool open_view(struct pgs_shm *shm, int rank, enum side side)
+{
+    struct pgs_peer *peer = &shm->peers[rank];
+    char **buffer = side == SEND ? &peer->send : &peer->recv;
+    if (!*buffer)
+        return true;
+    peer->views[side] = pgs_view_open(&shm->regions[rank].slabs[side], shm->size);
+    if (peer->views[side])
+        *buffer = pgs_view_address(peer->views[side], *buffer);
+    return peer->views[side] != NULL;
+}
+
+static bool open_views(struct pgs_shm *shm)
+{
+    for (int rank = 0; rank < shm->size; rank++)
+        if (rank != shm->rank && !(open_view(shm, rank, SEND) && open_view(shm, rank, RECV)))
+            return false;
+    return true;
+}
+
+static void close_views(struct pgs_shm *shm)
+{
+    for (struct pgs_peer *peer = shm->peers; peer < shm->peers + shm->size; peer++)
+        for (enum side side = SEND; side < SIDES; side++) {
+            if (peer->views[side])
+                pgs_view_close(peer->views[side]);
+            peer->views[side] = NULL;
+        }
+}
+
+/* Posts this rank's vote in a round; `next` goes on from there. */
+static enum pgs_step vote(struct pgs_task *task, enum round round, enum access access,
+                          enum pgs_step (*next)(struct pgs_task *task))
+{
+    struct direct *state = PGS_STATE(task, struct direct);
+    struct pgs_shm *shm = task->team->shm;
+    offer_of(shm, shm->rank)->votes[round] = access;
+    if (round == OFFER)
+        pgs_board_open(shm, 0, 1);
+    else
+        pgs_board_post(shm, round + 1);
+    state->round = round;
+    state->counted = 0;
+    state->next = next;
+    return PGS_STEP_MOVED;
+}
+
+/* Whether all votes of the round are in. */
+static bool count_votes(struct pgs_task *task)
+{
+    struct direct *state = PGS_STATE(task, struct direct);
+    const struct pgs_shm *shm = task->team->shm;
+    for (; state->counted < shm->size; state->counted++) {
+        if (!pgs_board_await(task, state->counted, state->round + 1))
+            return false;
+        state->access &= offer_of(shm, state->counted)->votes[state->round];
+    }
+    return true;
 }
 
 static enum pgs_step fall_back(struct pgs_task *task)
@@ -123,65 +183,89 @@ static enum pgs_step fall_back(struct pgs_task *task)
     return pipeline->start(task);
 }
 
-static enum pgs_step step(struct pgs_task *task)
+/* The stages of a call follow, from the last to the first. */
+
+static enum pgs_step await_finish(struct pgs_task *task)
+{
+    const struct direct *state = PGS_STATE(task, struct direct);
+    if (!count_votes(task))
+        return pgs_board_stalled(task);
+    if (state->access == NONE) {
+        task->team->shm->single_copy = false;
+        return fall_back(task); /* no input has changed, so the pipeline can start afresh */
+    }
+    task->detail = (state->across.mapped ? pgs_shm_direct : pgs_shm_single_copy).name;
+    return pgs_board_end(task);
+}
+
+static enum pgs_step work(struct pgs_task *task)
 {
     struct direct *state = PGS_STATE(task, struct direct);
-    struct pgs_shm *shm = task->team->shm;
-    const struct pgs_op *op = task->op;
-    if (!state->posted) {
-        if (state->round == OFFER && !pgs_board_cell_is_free(shm))
-            return PGS_STEP_IDLE;
-        if (state->round == OFFER)
-            state->access =
-                make_offer(shm, op, task->algorithm == &pgs_shm_single_copy && shm->single_copy);
-        else if (state->round == REACH)
-            state->access = reach(shm, state->access);
-        else if (!pgs_across_step(&state->across, shm, op))
-            return PGS_STEP_MOVED;
-        else if (state->across.refused)
-            state->access = NONE;
-        offer_of(shm, shm->rank)->verdict[state->round] = state->access;
-        if (state->round == OFFER)
-            pgs_board_open(shm, 0, 1);
-        else
-            pgs_board_post(shm, state->round + 1);
-        state->posted = true;
-    }
+    if (!pgs_across_step(&state->across, task->team->shm, task->op))
+        return PGS_STEP_MOVED;
+    vote(task, FINISH, state->across.refused ? NONE : state->access, await_finish);
+    close_views(task->team->shm);
+    return PGS_STEP_MOVED;
+}
 
-    for (; state->heard < shm->size; state->heard++) {
-        if (!pgs_board_await(task, state->heard, state->round + 1))
-            return pgs_board_stalled(task);
-        state->access &= offer_of(shm, state->heard)->verdict[state->round];
-    }
-    if (state->round == FINISH && state->access == NONE)
-        shm->single_copy = false; /* no input has changed, so the pipeline can start afresh */
+static enum pgs_step start_work(struct pgs_task *task)
+{
+    struct direct *state = PGS_STATE(task, struct direct);
+    state->across = (struct pgs_across){.mapped = state->access & MAPPED,
+                                        .bypasses = pgs_result_bypasses(task->team->shm, task->op)};
+    state->next = work;
+    return work(task);
+}
+
+static enum pgs_step await_maps(struct pgs_task *task)
+{
+    if (!count_votes(task))
+        return pgs_board_stalled(task);
+    if (PGS_STATE(task, struct direct)->access != NONE)
+        return start_work(task);
+    close_views(task->team->shm);
+    return fall_back(task);
+}
+
+static enum pgs_step await_offers(struct pgs_task *task)
+{
+    const struct direct *state = PGS_STATE(task, struct direct);
+    if (!count_votes(task))
+        return pgs_board_stalled(task);
     if (state->access == NONE)
         return fall_back(task);
-    if (state->round == FINISH) {
-        task->detail = (state->access & MAPPED ? pgs_shm_direct : pgs_shm_single_copy).name;
-        return pgs_board_end(task);
-    }
-    *state = (struct direct){
-        .access = state->access,
-        .round = state->round + 1,
-        .across = {.mapped = state->access & MAPPED, .bypasses = pgs_result_bypasses(shm, op)}};
-    if (state->round == REACH && !state->across.mapped) { /* nothing can fail, so no one waits */
-        reach(shm, state->access);
-        state->round = FINISH;
-    }
-    return PGS_STEP_MOVED;
+    read_offers(task->team->shm);
+    if (!(state->access & MAPPED))
+        return start_work(task);
+    return vote(task, MAP, open_views(task->team->shm) ? MAPPED : NONE, await_maps);
+}
+
+static enum pgs_step offer(struct pgs_task *task)
+{
+    struct pgs_shm *shm = task->team->shm;
+    if (!pgs_board_cell_is_free(shm))
+        return PGS_STEP_IDLE;
+    enum access access =
+        ways_of(task) & offer_buffer(shm, task->op, SEND) & offer_buffer(shm, task->op, RECV);
+    return vote(task, OFFER, access, await_offers);
+}
+
+static enum pgs_step step(struct pgs_task *task)
+{
+    return PGS_STATE(task, struct direct)->next(task);
 }
 
 static enum pgs_step start(struct pgs_task *task)
 {
-    *PGS_STATE(task, struct direct) = (struct direct){.round = OFFER};
+    *PGS_STATE(task, struct direct) = (struct direct){.next = offer, .access = MAPPED | KERNEL};
     pgs_board_begin(task->team->shm, task->op);
-    return step(task);
+    return offer(task);
 }
 
 /* Once this rank has made its offer, peers may use its buffers whenever they get to it. */
 static bool abandon(struct pgs_task *task)
 {
+    close_views(task->team->shm);
     pgs_board_abandon(task);
     return !task->team->shm->opened;
 }

@@ -9,7 +9,7 @@
 #define TIMED 6
 
 /* A reader finds bypassed data in memory, so the writer must gain clearly. */
-#define MARGIN 1.5F
+#define MARGIN_PERCENT 150
 
 static unsigned turn_in_contest(const struct pgs_filler *filler)
 {
@@ -26,17 +26,17 @@ bool pgs_filler_bypasses(const struct pgs_filler *filler)
     return pgs_filler_times(filler) ? turn_in_contest(filler) % 2 : filler->bypasses;
 }
 
-void pgs_filler_note(struct pgs_filler *filler, float nanoseconds_per_byte)
+void pgs_filler_note(struct pgs_filler *filler, uint64_t picoseconds_per_byte)
 {
     unsigned turn = turn_in_contest(filler);
     filler->fills++;
     if (turn >= TIMED)
         return;
-    float *best = &filler->best[turn % 2];
-    if (turn < 2 || nanoseconds_per_byte < *best)
-        *best = nanoseconds_per_byte;
+    uint64_t *best = &filler->best[turn % 2];
+    if (turn < 2 || picoseconds_per_byte < *best)
+        *best = picoseconds_per_byte;
     if (turn == TIMED - 1)
-        filler->bypasses = filler->best[false] > MARGIN * filler->best[true];
+        filler->bypasses = 100 * filler->best[false] > MARGIN_PERCENT * filler->best[true];
 }
 
 void pgs_filler_copy(struct pgs_filler *filler, void *slot, const void *from, size_t bytes)
@@ -50,5 +50,5 @@ void pgs_filler_copy(struct pgs_filler *filler, void *slot, const void *from, si
         pgs_copy_long(slot, from, bytes);
     if (timed)
         pgs_finish_stores();
-    pgs_filler_note(filler, timed ? (float)(pgs_now() - start) / (float)bytes : 0);
+    pgs_filler_note(filler, timed ? (uint64_t)(pgs_now() - start) * 1000 / bytes : 0);
 }

@@ -17,7 +17,7 @@
 struct pgs_filler {
     unsigned fills;
     bool bypasses;
-    float best[2]; /* the present contest's lowest nanoseconds per byte, by `bypass` */
+    uint64_t best[2]; /* the present contest's lowest picoseconds per byte, by `bypass` */
 };
 
 /* Copies at least PGS_FILLER_MIN_BYTES into a slot. */
@@ -27,6 +27,6 @@ void pgs_filler_copy(struct pgs_filler *filler, void *slot, const void *from, si
  * be timed, and what it then took. */
 bool pgs_filler_bypasses(const struct pgs_filler *filler);
 bool pgs_filler_times(const struct pgs_filler *filler);
-void pgs_filler_note(struct pgs_filler *filler, float nanoseconds_per_byte);
+void pgs_filler_note(struct pgs_filler *filler, uint64_t picoseconds_per_byte);
 
 #endif

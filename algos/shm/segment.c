@@ -1,5 +1,6 @@
 /* Sets up a team's shared memory: the first rank of each node makes one segment, and each rank
  * reserves its own region, which so lands on its own NUMA node. */
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -26,6 +27,7 @@ static void release(struct pgs_shm *shm)
         return;
     free(shm->peers);
     free((void *)shm->inputs);
+    free(shm->places);
     free(shm->branches);
     free(shm->rank_at);
     free(shm);
@@ -43,9 +45,10 @@ static struct pgs_shm *allocate(const struct pgs_team *team)
         return NULL;
     shm->peers = calloc(size, sizeof *shm->peers);
     shm->inputs = calloc(size, sizeof *shm->inputs);
+    shm->places = calloc(size, sizeof *shm->places);
     shm->branches = calloc(size, sizeof *shm->branches);
     shm->rank_at = calloc(size, sizeof *shm->rank_at);
-    if (!shm->peers || !shm->inputs || !shm->branches || !shm->rank_at) {
+    if (!shm->peers || !shm->inputs || !shm->places || !shm->branches || !shm->rank_at) {
         release(shm);
         return NULL;
     }
@@ -102,7 +105,7 @@ static bool attach(struct pgs_shm *shm, const struct pgs_memory_key *key)
     if (fd < 0)
         return false;
     if (pgs_memory_reserve(fd, (size_t)shm->rank * region, region))
-        shm->regions = pgs_memory_map(fd, segment_bytes(shm));
+        shm->regions = pgs_memory_map(fd, 0, segment_bytes(shm));
     close(fd);
     if (!shm->regions)
         return false;
@@ -134,19 +137,18 @@ static size_t cache_share(const struct pgs_shm *shm)
 /* Once all have introduced themselves. */
 static void meet_peers(struct pgs_shm *shm)
 {
-    struct pgs_place places[PGS_SHM_MAX_RANKS];
     shm->chunk = PGS_SLOT_BYTES;
     shm->same_pids = true;
     for (int rank = 0; rank < shm->size; rank++) {
         const struct pgs_region *region = &shm->regions[rank];
-        places[rank] = region->place;
+        shm->places[rank] = region->place;
         shm->peers[rank].bell = region->bell;
         shm->chunk = pgs_min(shm->chunk, region->chunk);
         shm->same_pids &= region->pid_namespace == shm->mine->pid_namespace;
     }
     shm->cache_share = cache_share(shm);
     shm->single_copy = pgs_settings.single_copy && shm->same_pids;
-    pgs_shape_build(places, shm->size, TREE_RADIX, shm->branches, shm->rank_at);
+    pgs_shape_build(shm->places, shm->size, TREE_RADIX, shm->branches, shm->rank_at);
 }
 
 static bool take_allowance(void)
@@ -177,6 +179,7 @@ const char *pgs_shm_create(struct pgs_team *team)
 {
     if (team->facts.most_per_node > PGS_SHM_MAX_RANKS)
         return "too many ranks on a node";
+    int programs_errno = errno;
     struct pgs_shm *shm = allocate(team);
     bool shares = shm && shm->size > 1;
     bool allowed = shares && take_allowance();
@@ -188,6 +191,7 @@ const char *pgs_shm_create(struct pgs_team *team)
     team->shm = shm;
     if (reason)
         pgs_shm_destroy(team);
+    errno = programs_errno;
     return reason;
 }
 

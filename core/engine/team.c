@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/engine/hook.h"
 #include "core/host/job.h"
@@ -107,11 +108,17 @@ void pgs_team_share(struct pgs_team *team)
                                        sizeof *team->members, MPI_BYTE, team->comm));
 }
 
+/* No reduction where the votes fit the stack: any of Debian's MPICH 4.0 takes 130 KiB of it, which
+ * a thread that only broadcasts may not have. */
 bool pgs_team_all_agree(const struct pgs_team *team, bool yes)
 {
-    int all = yes;
-    int code = PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, team->comm));
-    return code == MPI_SUCCESS && all;
+    unsigned char mine = yes, votes[2048];
+    size_t size = (size_t)team->facts.size;
+    bool fits = size <= sizeof votes;
+    int code =
+        PGS_POLITELY(fits ? PMPI(Allgather)(&mine, 1, MPI_BYTE, votes, 1, MPI_BYTE, team->comm)
+                          : PMPI(Allreduce)(&mine, votes, 1, MPI_BYTE, MPI_BAND, team->comm));
+    return code == MPI_SUCCESS && !memchr(votes, false, fits ? size : 1);
 }
 
 void pgs_team_leave(struct pgs_team *team)

@@ -11,25 +11,32 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/machine/descriptor.h"
+
 #define NAME_FORMAT "pgshim-%016" PRIx64
+#define PATH_BYTES 64
+
+bool pgs_memory_resize(int fd, size_t bytes)
+{
+    struct rlimit limit; /* growing a file past it would raise SIGXFSZ */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes)
+        return false;
+    return ftruncate(fd, (off_t)bytes) == 0;
+}
 
 bool pgs_memory_create(struct pgs_memory_key *key, size_t bytes)
 {
     *key = (struct pgs_memory_key){.fd = -1};
-    struct rlimit limit; /* growing a file past it would raise SIGXFSZ */
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes)
-        return false;
-
     uint64_t nonce = 0;
     if (getrandom(&nonce, sizeof nonce, GRND_NONBLOCK) != sizeof nonce)
         nonce = (uint64_t)pgs_now() << 1;
     nonce |= 1;
     char name[32];
     snprintf(name, sizeof name, NAME_FORMAT, nonce);
-    int fd = memfd_create(name, MFD_CLOEXEC);
+    int fd = pgs_descriptor_keep(memfd_create(name, MFD_CLOEXEC)).fd;
     if (fd < 0)
         return false;
-    if (fchmod(fd, 0600) != 0 || ftruncate(fd, (off_t)bytes) != 0) {
+    if (fchmod(fd, 0600) != 0 || !pgs_memory_resize(fd, bytes)) {
         close(fd);
         return false;
     }
@@ -37,25 +44,36 @@ bool pgs_memory_create(struct pgs_memory_key *key, size_t bytes)
     return true;
 }
 
-int pgs_memory_open(const struct pgs_memory_key *key)
+static bool leads_to(const char *path, uint64_t nonce)
 {
-    if (!key->nonce)
-        return -1;
-    char path[64];
-    char expected[64];
-    char target[64] = "";
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", key->pid, key->fd);
-    snprintf(expected, sizeof expected, "/memfd:" NAME_FORMAT, key->nonce);
-    /* In another PID namespace the number means another process, whose files are not ours. */
-    if (readlink(path, target, sizeof target - 1) < 0 ||
-        strncmp(target, expected, strlen(expected)) != 0)
-        return -1;
-    return open(path, O_RDWR | O_CLOEXEC);
+    char expected[PATH_BYTES];
+    char target[PATH_BYTES] = "";
+    snprintf(expected, sizeof expected, "/memfd:" NAME_FORMAT, nonce);
+    return readlink(path, target, sizeof target - 1) >= 0 &&
+           strncmp(target, expected, strlen(expected)) == 0;
 }
 
-void *pgs_memory_map(int fd, size_t bytes)
+int pgs_memory_open(const struct pgs_memory_key *key)
 {
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", key->pid, key->fd);
+    /* In another PID namespace the number means another process, whose files are not ours. */
+    if (!key->nonce || !leads_to(path, key->nonce))
+        return -1;
+    /* For a moment this may be descriptor 1; what another thread then prints goes past the data. */
+    int fd = pgs_descriptor_keep(open(path, O_RDWR | O_APPEND | O_CLOEXEC)).fd;
+    /* The maker's program may have reused the number since the first look. */
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    if (fd < 0 || leads_to(path, key->nonce))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+void *pgs_memory_map(int fd, size_t offset, size_t bytes)
+{
+    void *memory =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, (off_t)offset);
     return memory == MAP_FAILED ? NULL : memory;
 }
 

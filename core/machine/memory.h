@@ -14,11 +14,14 @@ struct pgs_memory_key {
 /* Makes a sparse file of mode 0600. On success key->fd is the caller's to close. */
 bool pgs_memory_create(struct pgs_memory_key *key, size_t bytes);
 
+/* Makes the file this long, if the limit on the size of files allows. */
+bool pgs_memory_resize(int fd, size_t bytes);
+
 /* A new descriptor for the memory, or -1. */
 int pgs_memory_open(const struct pgs_memory_key *key);
 
 /* NULL on failure. */
-void *pgs_memory_map(int fd, size_t bytes);
+void *pgs_memory_map(int fd, size_t offset, size_t bytes);
 
 /* Takes the pages now, on the caller's NUMA node, so that touching them cannot fail later. */
 bool pgs_memory_reserve(int fd, size_t offset, size_t bytes);

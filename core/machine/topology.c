@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include "core/float_mode.h"
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static hwloc_topology_t machine;
 static bool tried;
@@ -52,8 +54,11 @@ static hwloc_topology_t load(void)
 hwloc_topology_t pgs_topology(void)
 {
     pthread_mutex_lock(&lock);
-    if (!tried)
+    if (!tried) {
+        struct pgs_float_mode mode = pgs_float_enter(); /* hwloc and its plug-ins may compute */
         machine = load();
+        pgs_float_leave(mode);
+    }
     tried = true;
     hwloc_topology_t topology = machine;
     pthread_mutex_unlock(&lock);

@@ -1,24 +1,19 @@
 /* Takes events from all threads, and runs the report from start to finish. */
 #include "core/report/report.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "core/float_mode.h"
 #include "core/host/job.h"
 #include "core/report/counters.h"
+#include "core/report/output.h"
 #include "core/settings/settings.h"
 
 #define RECENT 6
 
 _Static_assert(MPI_MAX_OBJECT_NAME <= PGS_ROW_TEXT, "a row holds any communicator's name");
-
-struct output {
-    FILE *file; /* on rank 0 only */
-    char path[PGS_SETTING_TEXT + 16];
-};
 
 bool pgs_reporting;
 
@@ -29,7 +24,7 @@ static struct pgs_event recent[RECENT];
 static size_t events;
 static uint64_t *late_ns; /* for each world rank */
 
-static struct output json, trace;
+static struct pgs_output json, trace;
 
 const char *pgs_path_name(enum pgs_path path)
 {
@@ -42,48 +37,11 @@ static bool wants_summary(void)
     return pgs_settings.report || *pgs_settings.report_json;
 }
 
-/* Opened at the start, so that a bad path shows at once and chdir does not move the file, but not
- * emptied until there is something to put in it. */
-static void open_output(struct output *output, const char *setting, const char *path)
-{
-    if (pgs_job.rank != 0 || !*path)
-        return;
-    /* A spawned job inherits the settings, and must not write over its parent's file. */
-    MPI_Comm parent = MPI_COMM_NULL;
-    PMPI(Comm_get_parent)(&parent);
-    if (parent == MPI_COMM_NULL)
-        snprintf(output->path, sizeof output->path, "%s", path);
-    else
-        snprintf(output->path, sizeof output->path, "%s.%d", path, (int)getpid());
-    output->file = fopen(output->path, "ae");
-    if (!output->file)
-        pgs_say("warning: %s is ignored: cannot write %s: %s", setting, output->path,
-                strerror(errno));
-}
-
-static FILE *emptied(const struct output *output)
-{
-    /* EINVAL is a pipe or a terminal. */
-    if (output->file && ftruncate(fileno(output->file), 0) != 0 && errno != EINVAL)
-        pgs_say("warning: cannot empty %s: %s", output->path, strerror(errno));
-    return output->file;
-}
-
-static void close_output(struct output *output)
-{
-    if (!output->file)
-        return;
-    bool failed = ferror(output->file);
-    if (fclose(output->file) != 0 || failed)
-        pgs_say("warning: %s is incomplete: %s", output->path, strerror(errno));
-    output->file = NULL;
-}
-
 void pgs_report_start(void)
 {
     bool wants_recent = pgs_settings.timeout > 0 && pgs_settings.on_timeout == PGS_ON_TIMEOUT_WARN;
-    open_output(&json, "PGSHIM_REPORT_JSON", pgs_settings.report_json);
-    open_output(&trace, "PGSHIM_TRACE", pgs_settings.trace);
+    pgs_output_open(&json, "PGSHIM_REPORT_JSON", pgs_settings.report_json);
+    pgs_output_open(&trace, "PGSHIM_TRACE", pgs_settings.trace);
     if (*pgs_settings.trace)
         pgs_trace_start(pgs_settings.trace_calls);
     if (wants_summary())
@@ -144,8 +102,8 @@ void pgs_report_finish(void)
     pthread_mutex_unlock(&lock);
 
     if (*pgs_settings.trace)
-        pgs_trace_finish(emptied(&trace));
-    close_output(&trace);
+        pgs_trace_finish(pgs_output_begin(&trace));
+    pgs_output_close(&trace);
 
     struct pgs_summary summary = {0};
     pthread_mutex_lock(&lock);
@@ -155,9 +113,12 @@ void pgs_report_finish(void)
         pgs_summary_gather(&summary, late_ns);
     if (pgs_settings.report && pgs_job.rank == 0)
         pgs_summary_print(&summary);
-    if (emptied(&json))
-        pgs_summary_write_json(&summary, json.file);
-    close_output(&json);
+    if (pgs_output_begin(&json)) {
+        struct pgs_float_mode mode = pgs_float_enter();
+        pgs_summary_write_json(&summary, json.stream);
+        pgs_float_leave(mode);
+    }
+    pgs_output_close(&json);
 
     free(summary.calls.row);
     free(summary.comms.row);

@@ -163,7 +163,7 @@ static uint64_t receive_rank(FILE *file, int rank)
 {
     if (pgs_job.node_of[rank] != 0)
         tell_the_time(rank);
-    char piece[PIECE];
+    static char piece[PIECE]; /* the stack may be small */
     for (size_t bytes = 1; bytes > 0;) {
         pgs_report_send(NULL, 0, rank);
         bytes = pgs_report_receive(piece, sizeof piece, rank);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/float_mode.h"
 #include "core/settings/values.h"
 
 #define PREFIX "PGSHIM_"
@@ -152,6 +153,7 @@ bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
                        struct pgs_error *error)
 {
     bool good = true;
+    struct pgs_float_mode mode = pgs_float_enter(); /* so that all ranks round alike */
     memset(settings, 0, sizeof *settings);
     for (const struct pgs_setting *setting = pgs_setting_table; setting->name; setting++) {
         parse(setting, setting->preset, settings);
@@ -163,6 +165,7 @@ bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
                         good ? "" : error->text, good ? "" : ". ", setting->name, text,
                         strlen(text) > 60 ? "..." : "", pgs_setting_accepts(setting, accepted));
     }
+    pgs_float_leave(mode);
     return good;
 }
 

@@ -1,194 +1,328 @@
-/* The heap is one sparse file, mapped whole, so that a peer maps it once and for all. Its blocks
- * are few and large, and a sorted list keeps track of them. */
+/* The heap is made of slabs. A slab is one mapping of one stretch of the heap's file, has all its
+ * pages, and is cut into blocks of one size. The slabs for a size double up to SLAB_BYTES, and a
+ * larger block has its own. A slab goes when its last block is freed, apart from a few that are
+ * kept for the next allocation. Allocating takes constant time, and freeing one search in a tree.
+ *
+ * The file only grows, so an offset never comes to mean another slab. */
 #include "core/shm/heap.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/queue.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-/* Free space keeps its pages for the next allocation, up to this much in all. */
-#define KEPT_BYTES (64 * PGS_MIB)
-#define MOST_BYTES ((size_t)64 << 30)
+#include "core/error.h"
+#include "core/machine/descriptor.h"
+#include "core/types/checkers.h"
 
-struct block {
-    size_t offset, bytes;
-    enum {
-        USED,
-        KEPT, /* free, with pages */
-        HOLE  /* free, without */
-    } state;
-    struct block *next;
+#define SLAB_BYTES (4 * PGS_MIB)
+#define KEPT_BYTES (64 * PGS_MIB) /* of empty slabs */
+
+/* Up to KEPT_BYTES a size is rounded up to one of 16 for each power of two, its class. All larger
+ * ones are of class 0, whose slabs are never used twice. */
+#define CLASS_BITS 4
+#define CLASSES (16 << CLASS_BITS)
+
+#define IN_USE (-1)
+
+struct slab {
+    struct pgs_slab_key key; /* first, so that a key can stand for a slab in a search */
+    struct size_class *class;
+    size_t block_bytes;
+    void *snapshot; /* during a fork */
+    TAILQ_ENTRY(slab) in_heap, in_kept;
+    LIST_ENTRY(slab) in_class;
+    int blocks, used;
+    int first_free;  /* `blocks` ends the list */
+    int next_free[]; /* for each block, or IN_USE */
 };
 
-struct mapping {
-    struct pgs_heap_key key;
-    char *memory;
-    struct mapping *next;
+struct size_class {
+    LIST_HEAD(, slab) with_room;
+    size_t bytes; /* of all its slabs */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct pgs_heap_key key;
-static char *_Atomic base; /* set once, after `key` */
-static struct block *blocks;
-static size_t kept_bytes;
-static struct mapping *mappings;
+static void *by_address;
+static TAILQ_HEAD(, slab) slabs = TAILQ_HEAD_INITIALIZER(slabs);
+static TAILQ_HEAD(, slab) kept = TAILQ_HEAD_INITIALIZER(kept); /* oldest first */
+static struct size_class classes[CLASSES];
+static size_t heap_bytes, kept_bytes;
+static atomic_size_t slab_count; /* read without the lock only to see that there are none */
 
-static bool create(void)
+static struct pgs_memory_key file;
+static struct pgs_descriptor descriptor = {.fd = -1};
+static size_t file_bytes;
+static _Atomic pid_t owner; /* a forked child allocates nothing, and leaves the file alone */
+
+/* Keys that overlap are equal. */
+static int compare_addresses(const void *left, const void *right)
 {
-    /* Each peer maps the whole, which would use up a limited address space. */
-    struct rlimit address_space;
+    const struct pgs_slab_key *a = left;
+    const struct pgs_slab_key *b = right;
+    return (a->base >= b->base + b->bytes) - (b->base >= a->base + a->bytes);
+}
+
+static struct slab *slab_at(const void *memory)
+{
+    struct pgs_slab_key wanted = {.base = (uintptr_t)memory, .bytes = 1};
+    struct slab *const *found = tfind(&wanted, &by_address, compare_addresses);
+    return found ? *found : NULL;
+}
+
+static char *memory_of(const struct slab *slab)
+{
+    return (char *)slab->key.base;
+}
+
+/* Rounds *bytes up to its class's. */
+static struct size_class *class_of(size_t *bytes)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t pages = pgs_div_up(pgs_max(*bytes, 1), page);
+    size_t shift = 0;
+    for (; *bytes <= KEPT_BYTES && pages >= 2 << CLASS_BITS; shift++)
+        pages = pgs_div_up(pages, 2);
+    size_t index = *bytes <= KEPT_BYTES ? (shift << CLASS_BITS) + pages : 0;
+    *bytes = (pages << shift) * page;
+    return &classes[index];
+}
+
+/* Reserving more than the machine has would not fail, but get a process killed. */
+static bool machine_has(size_t bytes)
+{
     struct sysinfo machine;
-    if (getrlimit(RLIMIT_AS, &address_space) != 0 || address_space.rlim_cur != RLIM_INFINITY ||
-        sysinfo(&machine) != 0)
+    return sysinfo(&machine) == 0 && bytes <= (size_t)machine.totalram * machine.mem_unit;
+}
+
+/* If the program has closed or reused the descriptor, a new file takes over. The old one's slabs
+ * remain good memory, but peers can no longer map them. */
+static bool extend_file(size_t bytes, struct pgs_slab_key *key)
+{
+    if (slab_count >= PGS_MOST_SLABS || !machine_has(heap_bytes + bytes))
         return false;
-    size_t bytes = pgs_min((size_t)machine.totalram * machine.mem_unit, MOST_BYTES);
-    key.bytes = bytes / PGS_MIB * PGS_MIB;
-    struct block *all = malloc(sizeof *all);
-    bool made = all && pgs_memory_create(&key.memory, key.bytes);
-    char *memory = made ? pgs_memory_map(key.memory.fd, key.bytes) : NULL;
-    if (!memory) {
-        if (made)
-            close(key.memory.fd);
-        free(all);
-        return false;
+    if (!pgs_descriptor_is_intact(&descriptor)) {
+        if (!pgs_memory_create(&file, 0))
+            return false;
+        descriptor = pgs_descriptor_keep(file.fd);
+        file_bytes = 0;
     }
-    madvise(memory, key.bytes, MADV_DONTDUMP); /* a core dump would fill in every hole */
-    *all = (struct block){.bytes = key.bytes, .state = HOLE};
-    blocks = all;
-    key.base = (uintptr_t)memory;
-    base = memory;
+    if (!pgs_memory_resize(file.fd, file_bytes + bytes))
+        return false;
+    *key = (struct pgs_slab_key){file, file_bytes, bytes, 0};
+    file_bytes += bytes;
     return true;
 }
 
-/* Through madvise, which a host that caches registered memory watches. */
-static void drop_pages(struct block *block)
+/* The pages go through madvise, which needs no descriptor but refuses locked memory. */
+static void unmap(const struct slab *slab)
 {
-    madvise(base + block->offset, block->bytes, MADV_REMOVE);
-    block->state = HOLE;
+    if (owner == getpid()) {
+        munlock(memory_of(slab), slab->key.bytes);
+        madvise(memory_of(slab), slab->key.bytes, MADV_REMOVE);
+    }
+    munmap(memory_of(slab), slab->key.bytes);
 }
 
-static void *take(struct block *block, size_t bytes)
+/* Lets go of the lock meanwhile: taking the pages is slow, and collectives need the lock. */
+static bool map(struct slab *slab)
 {
-    if (block->bytes > bytes) {
-        struct block *rest = malloc(sizeof *rest);
-        if (!rest)
-            return NULL;
-        *rest =
-            (struct block){block->offset + bytes, block->bytes - bytes, block->state, block->next};
-        block->bytes = bytes;
-        block->next = rest;
-    }
-    if (block->state == KEPT) {
-        kept_bytes -= bytes;
-    } else if (!pgs_memory_reserve(key.memory.fd, block->offset, bytes)) {
-        drop_pages(block);
+    struct pgs_slab_key *key = &slab->key;
+    pthread_mutex_unlock(&lock);
+    key->base = (uintptr_t)pgs_memory_map(key->file.fd, key->offset, key->bytes);
+    bool reserved = key->base && pgs_memory_reserve(key->file.fd, key->offset, key->bytes);
+    pthread_mutex_lock(&lock);
+    if (reserved && tsearch(slab, &by_address, compare_addresses))
+        return true;
+    if (key->base)
+        unmap(slab);
+    return false;
+}
+
+static void start_keeping(struct slab *slab)
+{
+    TAILQ_INSERT_TAIL(&kept, slab, in_kept);
+    kept_bytes += slab->key.bytes;
+}
+
+static void stop_keeping(struct slab *slab)
+{
+    TAILQ_REMOVE(&kept, slab, in_kept);
+    kept_bytes -= slab->key.bytes;
+}
+
+static struct slab *add_slab(struct size_class *class, size_t block_bytes)
+{
+    size_t blocks = pgs_max(pgs_min(class->bytes, SLAB_BYTES) / block_bytes, 1);
+    struct slab *slab = calloc(1, sizeof *slab + blocks * sizeof *slab->next_free);
+    if (!slab || !extend_file(blocks * block_bytes, &slab->key) || !map(slab)) {
+        free(slab);
         return NULL;
     }
-    block->state = USED;
-    return base + block->offset;
+    slab->class = class;
+    slab->block_bytes = block_bytes;
+    slab->blocks = (int)blocks;
+    for (int block = 0; block < slab->blocks; block++)
+        slab->next_free[block] = block + 1;
+    TAILQ_INSERT_TAIL(&slabs, slab, in_heap);
+    LIST_INSERT_HEAD(&class->with_room, slab, in_class);
+    start_keeping(slab);
+    class->bytes += slab->key.bytes;
+    heap_bytes += slab->key.bytes;
+    slab_count++;
+    pgs_views_follow(heap_bytes);
+    return slab;
 }
 
-static void merge_free_blocks(void)
+static void remove_slab(struct slab *slab)
 {
-    for (struct block *block = blocks; block; block = block->next)
-        while (block->state != USED && block->next && block->next->state == block->state) {
-            struct block *next = block->next;
-            block->bytes += next->bytes;
-            block->next = next->next;
-            free(next);
-        }
+    stop_keeping(slab);
+    LIST_REMOVE(slab, in_class);
+    TAILQ_REMOVE(&slabs, slab, in_heap);
+    tdelete(slab, &by_address, compare_addresses);
+    slab->class->bytes -= slab->key.bytes;
+    heap_bytes -= slab->key.bytes;
+    slab_count--;
+    unmap(slab);
+    free(slab);
+    if (owner == getpid())
+        pgs_views_follow(heap_bytes);
 }
 
-/* A forked child shares the pages with its parent, so it must leave their use to the parent. */
-static bool is_my_heap(void)
+static void keep_at_most(size_t bytes)
 {
-    return key.memory.pid == getpid();
+    while (kept_bytes > bytes)
+        remove_slab(TAILQ_FIRST(&kept));
+}
+
+static void *take_block(struct slab *slab)
+{
+    int block = slab->first_free;
+    slab->first_free = slab->next_free[block];
+    slab->next_free[block] = IN_USE;
+    if (slab->used++ == 0)
+        stop_keeping(slab);
+    if (slab->used == slab->blocks)
+        LIST_REMOVE(slab, in_class);
+    return memory_of(slab) + (size_t)block * slab->block_bytes;
+}
+
+static void return_block(struct slab *slab, int block)
+{
+    slab->next_free[block] = slab->first_free;
+    slab->first_free = block;
+    if (slab->used-- == slab->blocks)
+        LIST_INSERT_HEAD(&slab->class->with_room, slab, in_class);
+    if (slab->used > 0)
+        return;
+    start_keeping(slab);
+    if (slab->key.bytes > KEPT_BYTES)
+        remove_slab(slab);
+    keep_at_most(KEPT_BYTES);
+}
+
+/* Shared pages cannot be copied on write. So the parent copies the slabs in use before it forks,
+ * and the child moves the copies into their place. */
+static void before_fork(void)
+{
+    pthread_mutex_lock(&lock);
+    struct slab *slab;
+    TAILQ_FOREACH(slab, &slabs, in_heap)
+    {
+        slab->snapshot = NULL;
+        if (slab->used == 0 || owner != getpid())
+            continue;
+        slab->snapshot =
+            mmap(NULL, slab->key.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (slab->snapshot != MAP_FAILED)
+            memcpy(slab->snapshot, memory_of(slab), slab->key.bytes);
+    }
+}
+
+static void after_fork_in_parent(void)
+{
+    struct slab *slab;
+    TAILQ_FOREACH(slab, &slabs, in_heap)
+    if (slab->snapshot && slab->snapshot != MAP_FAILED)
+        munmap(slab->snapshot, slab->key.bytes);
+    pthread_mutex_unlock(&lock);
+}
+
+static void after_fork_in_child(void)
+{
+    size_t shared = 0;
+    struct slab *slab;
+    /* The bare system call, because the mremap that some hosts put in its place drops the last
+     * argument. */
+    TAILQ_FOREACH(slab, &slabs, in_heap)
+    if (slab->snapshot == MAP_FAILED ||
+        (slab->snapshot && syscall(SYS_mremap, slab->snapshot, slab->key.bytes, slab->key.bytes,
+                                   MREMAP_MAYMOVE | MREMAP_FIXED, memory_of(slab)) == -1))
+        shared += slab->key.bytes;
+    pthread_mutex_unlock(&lock);
+    if (shared > 0)
+        pgs_say("warning: there was no memory to copy %zu bytes of shared memory for a forked "
+                "child, so it sees its parent's writes to them, and the parent sees its",
+                shared);
+}
+
+static void claim_heap(void)
+{
+    if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0)
+        owner = getpid();
 }
 
 void *pgs_heap_alloc(size_t bytes)
 {
-    if (bytes > MOST_BYTES)
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, claim_heap);
+    if (bytes > PTRDIFF_MAX || owner != getpid() || pgs_under_memcheck())
         return NULL;
-    bytes = pgs_round_up(pgs_max(bytes, 1), (size_t)sysconf(_SC_PAGESIZE));
-    void *memory = NULL;
+    int programs_errno = errno;
+    struct size_class *class = class_of(&bytes);
     pthread_mutex_lock(&lock);
-    if ((base || create()) && is_my_heap()) {
-        struct block *best = NULL;
-        for (struct block *block = blocks; block; block = block->next)
-            if (block->state != USED && block->bytes >= bytes &&
-                (!best || (best->state == HOLE && block->state == KEPT)))
-                best = block;
-        memory = best ? take(best, bytes) : NULL;
-    }
+    struct slab *slab = LIST_FIRST(&class->with_room);
+    if (!slab)
+        slab = add_slab(class, bytes);
+    if (!slab)
+        keep_at_most(0); /* the caller turns to ordinary memory, which may need the room */
+    void *memory = slab ? take_block(slab) : NULL;
     pthread_mutex_unlock(&lock);
+    errno = programs_errno;
     return memory;
 }
 
 bool pgs_heap_free(void *memory)
 {
-    if (!pgs_heap_holding(memory, 1))
+    if (slab_count == 0)
         return false;
     pthread_mutex_lock(&lock);
-    struct block *block = blocks;
-    while (block && (block->state != USED || base + block->offset != memory))
-        block = block->next;
-    bool found = block != NULL;
-    if (found && is_my_heap()) {
-        block->state = KEPT;
-        if (kept_bytes + block->bytes > KEPT_BYTES)
-            drop_pages(block);
-        else
-            kept_bytes += block->bytes;
-        merge_free_blocks();
-    }
+    struct slab *slab = slab_at(memory);
+    size_t offset = slab ? (uintptr_t)memory - slab->key.base : 0;
+    bool live = slab && offset % slab->block_bytes == 0 &&
+                slab->next_free[offset / slab->block_bytes] == IN_USE;
+    if (live)
+        return_block(slab, (int)(offset / slab->block_bytes));
     pthread_mutex_unlock(&lock);
-    return found;
+    return live;
 }
 
-const struct pgs_heap_key *pgs_heap_holding(const void *memory, size_t bytes)
+bool pgs_heap_locate(const void *memory, size_t bytes, struct pgs_slab_key *key)
 {
-    if (!base)
-        return NULL;
-    size_t offset = (uintptr_t)memory - key.base;
-    return offset <= key.bytes && bytes <= key.bytes - offset ? &key : NULL;
-}
-
-char *pgs_heap_map(const struct pgs_heap_key *peer)
-{
+    if (slab_count == 0)
+        return false;
     pthread_mutex_lock(&lock);
-    struct mapping *mapping = mappings;
-    while (mapping && mapping->key.memory.nonce != peer->memory.nonce)
-        mapping = mapping->next;
-    char *memory = mapping ? mapping->memory : NULL;
-    int fd = memory ? -1 : pgs_memory_open(&peer->memory);
-    if (fd >= 0) {
-        mapping = malloc(sizeof *mapping);
-        memory = mapping ? pgs_memory_map(fd, peer->bytes) : NULL;
-        close(fd);
-        if (memory) {
-            madvise(memory, peer->bytes, MADV_DONTDUMP);
-            *mapping = (struct mapping){*peer, memory, mappings};
-            mappings = mapping;
-        } else {
-            free(mapping);
-        }
-    }
+    const struct slab *slab = slab_at(memory);
+    bool holds = slab && bytes <= slab->key.base + slab->key.bytes - (uintptr_t)memory;
+    if (holds)
+        *key = slab->key;
     pthread_mutex_unlock(&lock);
-    return memory;
-}
-
-void pgs_heap_unmap_peers(void)
-{
-    pthread_mutex_lock(&lock);
-    while (mappings) {
-        struct mapping *mapping = mappings;
-        mappings = mapping->next;
-        munmap(mapping->memory, mapping->key.bytes);
-        free(mapping);
-    }
-    pthread_mutex_unlock(&lock);
+    return holds;
 }

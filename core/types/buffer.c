@@ -104,7 +104,7 @@ void pgs_block_relay(const struct pgs_buffer *to, int to_block, const struct pgs
                           &relay);
     } else {
         /* Two walks through a small buffer beat one walk for each short row. */
-        char bounce[8 * PGS_KIB];
+        char bounce[4 * PGS_KIB];
         for (size_t done = 0; done < bytes; done += sizeof bounce) {
             size_t part = pgs_min(sizeof bounce, bytes - done);
             pgs_block_gather(from, from_block, offset + done, bounce, part);

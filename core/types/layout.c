@@ -92,25 +92,75 @@ static bool remember(MPI_Datatype datatype, const struct pgs_type *type, bool la
     return true;
 }
 
+static bool learn(MPI_Datatype datatype, const struct pgs_recipe *recipe, struct pgs_error *error)
+{
+    struct pgs_type fresh, theirs;
+    if (!pgs_type_decode(datatype, recipe, &fresh, error))
+        return false;
+
+    /* If another thread was quicker, it may be using its layout already: that one stays. */
+    pthread_mutex_lock(&lock);
+    bool known = recall(datatype, &theirs);
+    bool kept = !known && remember(datatype, &fresh, recipe->predefined, error);
+    pthread_mutex_unlock(&lock);
+    if (!kept)
+        pgs_layout_release(fresh.layout);
+    return known || kept;
+}
+
+/* A datatype that waits until the types in its recipe are known. These form a stack of their own,
+ * because types may nest more deeply than a thread's stack allows. */
+struct pending {
+    MPI_Datatype datatype;
+    struct pgs_recipe recipe;
+    size_t known;
+    struct pending *outer;
+};
+
+static bool push(struct pending **top, MPI_Datatype datatype, struct pgs_error *error)
+{
+    struct pending *pending = malloc(sizeof *pending);
+    if (!pending)
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to describe a derived datatype");
+    *pending = (struct pending){.datatype = datatype, .outer = *top};
+    *top = pending;
+    return pgs_recipe_read(datatype, &pending->recipe, error);
+}
+
+static void pop(struct pending **top)
+{
+    struct pending *done = *top;
+    *top = done->outer;
+    pgs_recipe_free(&done->recipe);
+    free(done);
+}
+
+static bool learn_from_inside_out(MPI_Datatype datatype, struct pgs_error *error)
+{
+    struct pending *top = NULL;
+    bool good = push(&top, datatype, error);
+    while (top) {
+        struct pgs_type type;
+        if (!good || top->known == top->recipe.type_count) {
+            good = good && learn(top->datatype, &top->recipe, error);
+            pop(&top);
+        } else if (recall(top->recipe.types[top->known], &type)) {
+            top->known++;
+        } else {
+            good = push(&top, top->recipe.types[top->known++], error);
+        }
+    }
+    return good;
+}
+
 __attribute__((noinline)) static bool describe_slowly(MPI_Datatype datatype, struct pgs_type *type,
                                                       struct pgs_error *error)
 {
     if (recall(datatype, type))
         return true;
-    struct pgs_type fresh;
-    bool lasting;
-    if (!pgs_type_decode(datatype, &fresh, &lasting, error))
-        return false;
-    *type = fresh;
-
-    /* If another thread was quicker, it may be using its layout already: that one stays. */
-    pthread_mutex_lock(&lock);
-    bool known = recall(datatype, type);
-    bool kept = !known && remember(datatype, &fresh, lasting, error);
-    pthread_mutex_unlock(&lock);
-    if (!kept)
-        pgs_layout_release(fresh.layout);
-    return known || kept;
+    return learn_from_inside_out(datatype, error) &&
+           (recall(datatype, type) ||
+            pgs_fail(error, PGS_ERR_SYSTEM, "the host has lost an attribute of a datatype"));
 }
 
 bool pgs_type_describe(MPI_Datatype datatype, struct pgs_type *type, struct pgs_error *error)

@@ -1,6 +1,5 @@
 /* Follows each of MPI's type constructors to say where the data lies. Extents are always the
  * host's, because hosts pad in different ways. `n` holds the constructor's numbers in order. */
-#include "core/types/layout_recipe.h"
 #include "core/types/layout_tree.h"
 
 static const struct pgs_type byte = {.size = 1, .extent = 1};
@@ -163,7 +162,7 @@ static void add_predefined(struct pgs_builder *builder, MPI_Datatype datatype, M
     add_block(builder, &byte, span - index, index);
 }
 
-bool pgs_type_decode(MPI_Datatype datatype, struct pgs_type *type, bool *lasting,
+bool pgs_type_decode(MPI_Datatype datatype, const struct pgs_recipe *recipe, struct pgs_type *type,
                      struct pgs_error *error)
 {
     MPI_Count size, low, extent;
@@ -172,15 +171,12 @@ bool pgs_type_decode(MPI_Datatype datatype, struct pgs_type *type, bool *lasting
                      error))
         return false;
 
-    struct pgs_recipe recipe;
     struct pgs_builder builder = {0};
-    bool decoded = pgs_recipe_read(datatype, &recipe, error);
-    *lasting = recipe.predefined;
-    if (decoded && recipe.predefined)
+    bool decoded = true;
+    if (recipe->predefined)
         add_predefined(&builder, datatype, size);
-    else if (decoded)
-        decoded = add_derived(&builder, &recipe, error);
-    pgs_recipe_free(&recipe);
+    else
+        decoded = add_derived(&builder, recipe, error);
 
     if (!pgs_builder_finish(&builder, (ptrdiff_t)extent, type) && decoded)
         decoded = pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to describe a derived datatype");

@@ -38,8 +38,34 @@ static int get_envelope(MPI_Datatype datatype, struct contents *c)
     return code;
 }
 
-static int get_contents(MPI_Datatype datatype, struct contents *c, MPI_Datatype *types)
+/* Open MPI's MPI_Type_get_contents returns a new copy of a derived type each time that it occurs.
+ * Nothing then tells that two are the same, so a type that holds another twice, level upon level,
+ * would take exponential time. This is the function behind that call, which lends the types
+ * themselves; it has other parameters after version 5. */
+typedef int32_t lender(MPI_Datatype datatype, int32_t with_contents, int32_t *int_count,
+                       int32_t *ints, int32_t *address_count, MPI_Aint *addresses,
+                       int32_t *type_count, MPI_Datatype *types, int32_t *combiner);
+
+static lender *find_lender(void)
 {
+#ifdef OPEN_MPI
+    if (pgs_host.family == PGS_HOST_OPEN_MPI && (pgs_host.major == 4 || pgs_host.major == 5))
+        return (lender *)pgs_host_symbol("ompi_datatype_get_args");
+#endif
+    return NULL;
+}
+
+static int get_contents(MPI_Datatype datatype, struct contents *c, struct pgs_recipe *recipe)
+{
+    MPI_Datatype *types = recipe->types;
+    lender *lend = find_lender();
+    recipe->borrowed = lend != NULL;
+    if (lend)
+        return lend(datatype, true, &(int32_t){(int32_t)c->int_count}, c->ints,
+                    &(int32_t){(int32_t)c->address_count}, c->addresses,
+                    &(int32_t){(int32_t)c->type_count}, types, NULL) == 0
+                   ? MPI_SUCCESS
+                   : MPI_ERR_INTERN;
 #if MPI_VERSION >= 4
     if (c->large_count > 0)
         return PMPI(Type_get_contents_c)(datatype, c->int_count, c->address_count, c->large_count,
@@ -96,8 +122,7 @@ bool pgs_recipe_read(MPI_Datatype datatype, struct pgs_recipe *recipe, struct pg
     recipe->numbers = new_array(c.int_count + c.address_count + c.large_count, sizeof(int64_t));
     bool read = false;
     if (c.ints && c.addresses && c.large && recipe->types && recipe->numbers)
-        read =
-            pgs_host_ok(get_contents(datatype, &c, recipe->types), "MPI_Type_get_contents", error);
+        read = pgs_host_ok(get_contents(datatype, &c, recipe), "MPI_Type_get_contents", error);
     else
         pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to read a derived datatype");
     if (read) {
@@ -112,8 +137,8 @@ bool pgs_recipe_read(MPI_Datatype datatype, struct pgs_recipe *recipe, struct pg
 
 void pgs_recipe_free(struct pgs_recipe *recipe)
 {
-    /* The host handed out a new reference to each derived type. */
-    for (size_t i = 0; i < recipe->type_count; i++) {
+    /* Unless it lent them, the host handed out a new reference to each derived type. */
+    for (size_t i = 0; i < recipe->type_count && !recipe->borrowed; i++) {
         struct contents c = {0};
         if (get_envelope(recipe->types[i], &c) == MPI_SUCCESS && !is_predefined(&c))
             PMPI(Type_free)(&recipe->types[i]);

@@ -10,6 +10,7 @@ struct pgs_recipe {
     int64_t *numbers; /* every argument but the datatypes, in the constructor's order */
     MPI_Datatype *types;
     size_t type_count;
+    bool borrowed; /* the types are not the recipe's to free */
 };
 
 /* Free the recipe after a failure too. */

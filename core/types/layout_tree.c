@@ -10,15 +10,28 @@ void pgs_layout_retain(const struct pgs_layout *layout)
                                   memory_order_relaxed);
 }
 
-void pgs_layout_release(const struct pgs_layout *layout)
+/* If that was the last reference, the layout joins the list. */
+static void drop_reference(const struct pgs_layout *layout, struct pgs_layout **unused)
 {
     struct pgs_layout *own = (struct pgs_layout *)layout;
     /* Each release publishes its thread's reads to the one that frees. */
     if (!own || atomic_fetch_sub_explicit(&own->references, 1, memory_order_acq_rel) > 1)
         return;
-    for (size_t i = 0; i < own->count; i++)
-        pgs_layout_release(own->parts[i].inner);
-    free(own);
+    own->next_unused = *unused;
+    *unused = own;
+}
+
+void pgs_layout_release(const struct pgs_layout *layout)
+{
+    struct pgs_layout *unused = NULL;
+    drop_reference(layout, &unused);
+    while (unused) {
+        struct pgs_layout *first = unused;
+        unused = first->next_unused;
+        for (size_t i = 0; i < first->count; i++)
+            drop_reference(first->parts[i].inner, &unused);
+        free(first);
+    }
 }
 
 struct pgs_part pgs_part_of(const struct pgs_type *element, size_t count, ptrdiff_t stride)
@@ -86,7 +99,7 @@ static bool resize(struct pgs_builder *builder, size_t capacity)
     if (!builder->layout) {
         atomic_init(&layout->references, 1);
         layout->low = layout->high = 0;
-        layout->count = 0;
+        layout->depth = layout->count = 0;
     }
     builder->layout = layout;
     builder->capacity = capacity;
@@ -101,6 +114,8 @@ static bool append(struct pgs_builder *builder, const struct pgs_part *part)
     if ((!builder->layout || count == builder->capacity) && !resize(builder, 2 * count + 1))
         return false;
     pgs_layout_retain(part->inner);
+    if (part->inner)
+        builder->layout->depth = pgs_max(builder->layout->depth, part->inner->depth + 1);
     builder->layout->parts[builder->layout->count++] = *part;
     return true;
 }

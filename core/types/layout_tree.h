@@ -3,6 +3,7 @@
 #define PGS_CORE_TYPES_LAYOUT_TREE_H
 
 #include "core/types/layout.h"
+#include "core/types/layout_recipe.h"
 
 /* `count` items of `size` bytes of data each, `stride` apart, from `offset` on. */
 struct pgs_part {
@@ -15,7 +16,9 @@ struct pgs_part {
 /* Immutable once built, and shared between the types that are made from it. */
 struct pgs_layout {
     atomic_size_t references;
-    ptrdiff_t low, high; /* the offsets that hold data */
+    ptrdiff_t low, high;            /* the offsets that hold data */
+    size_t depth;                   /* the most levels of layouts below this one */
+    struct pgs_layout *next_unused; /* while it is being freed */
     size_t count;
     struct pgs_part parts[]; /* in the order of the type map; none is empty */
 };
@@ -36,9 +39,9 @@ void pgs_builder_add(struct pgs_builder *builder, const struct pgs_type *element
 /* The caller releases type->layout, which is NULL after a failure (for lack of memory). */
 bool pgs_builder_finish(struct pgs_builder *builder, ptrdiff_t extent, struct pgs_type *type);
 
-/* Reads the recipe of a datatype from the host. The caller releases type->layout. `lasting` tells
- * that the type is predefined, so its handle never comes to mean another. */
-bool pgs_type_decode(MPI_Datatype datatype, struct pgs_type *type, bool *lasting,
+/* Builds a datatype's layout from its recipe, whose types have been described already. The caller
+ * releases type->layout. */
+bool pgs_type_decode(MPI_Datatype datatype, const struct pgs_recipe *recipe, struct pgs_type *type,
                      struct pgs_error *error);
 
 #endif

@@ -16,6 +16,9 @@ PROBE = GPU_TESTS / "probe"
 REAL_GPUS = int(subprocess.check_output(PROBE)) if PROBE.exists() else 0
 ON_STAND_INS = {"LD_LIBRARY_PATH": f"{STAND_INS}:{os.environ.get('LD_LIBRARY_PATH', '/lib')}"}
 ON_GPUS = {} if REAL_GPUS else ON_STAND_INS
+# The loader complains of a library that it cannot preload.
+REAL_NCCL = REAL_GPUS and not subprocess.getoutput("LD_PRELOAD=libnccl.so.2 env true")
+ON_NCCL = {} if REAL_NCCL else ON_STAND_INS | {"STANDIN_ONE_DEVICE": "1"}
 
 # For each path, the ranks and the variables of a job whose collectives take it.
 PATHS = {
@@ -23,7 +26,7 @@ PATHS = {
     "host": (2, {"PGSHIM_PROGRESS_THREAD": "off"}),
     "multi-node": (4, {"MPIR_CVAR_NUM_CLIQUES": "2"}),
     "staged": (2, ON_GPUS | {"PGSHIM_NCCL": "off"}),
-    "nccl": (2, ON_GPUS | {"PGSHIM_NCCL": "on", "STANDIN_ONE_DEVICE": "1"}),
+    "nccl": (2, ON_NCCL | {"PGSHIM_NCCL": "on"}),
 }
 
 
@@ -57,8 +60,9 @@ def pytest_configure(config):
 
 
 def pytest_terminal_summary(terminalreporter):
-    where = f"{REAL_GPUS} real GPUs" if REAL_GPUS else "the stand-ins"
-    terminalreporter.write_line(f"On {where}: the tests of device memory")
+    for path, is_real in ("staged", REAL_GPUS), ("nccl", REAL_NCCL):
+        where = "real GPUs" if is_real else "the stand-ins"
+        terminalreporter.write_line(f"On {where}: the path {path}")
 
 
 def pytest_generate_tests(metafunc):

@@ -5,6 +5,18 @@
 
 #include "tools/bench/ranks.h"
 
+/* An MPI without pgshim ignores the hint. */
+static void *allocate(int (*alloc_mem)(MPI_Aint, MPI_Info, void *), size_t bytes)
+{
+    void *memory = NULL;
+    MPI_Info hints;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "pgshim_shared", "true");
+    alloc_mem((MPI_Aint)bytes, hints, &memory);
+    MPI_Info_free(&hints);
+    return memory;
+}
+
 #define CONTENDER(name, MPI)                                                                     \
     static void run_##name(const struct bench_call *call, const void *context)                   \
     {                                                                                            \
@@ -43,9 +55,7 @@
                                                                                                  \
     static void *allocate_##name(size_t bytes)                                                   \
     {                                                                                            \
-        void *memory = NULL;                                                                     \
-        MPI##Alloc_mem((MPI_Aint)bytes, MPI_INFO_NULL, &memory);                                 \
-        return memory;                                                                           \
+        return allocate(MPI##Alloc_mem, bytes);                                                  \
     }                                                                                            \
                                                                                                  \
     static void release_##name(void *memory)                                                     \

@@ -1,4 +1,5 @@
 /* The reduction kernels against a scalar reference, on every instruction set of this CPU. */
+#include <fenv.h>
 #include <math.h>
 #include <stdalign.h>
 #include <stdio.h>
@@ -159,6 +160,74 @@ START_TEST(the_first_nan_keeps_its_payload)
 }
 END_TEST
 
+/* Rounding upwards and every trap; on x86 also no denormals, and long doubles of 53 bits. */
+static void disturb_modes(void)
+{
+    fesetround(FE_UPWARD);
+    feenableexcept(FE_ALL_EXCEPT);
+#ifdef __x86_64__
+    fenv_t modes;
+    fegetenv(&modes);
+    modes.__mxcsr |= 0x8040;
+    modes.__control_word &= ~0x100;
+    fesetenv(&modes);
+#endif
+}
+
+static uint64_t modes_and_flags(void)
+{
+    uint64_t state = (uint64_t)fetestexcept(FE_ALL_EXCEPT) ^ (uint64_t)fegetround() << 8;
+#ifdef __x86_64__
+    fenv_t modes;
+    fegetenv(&modes);
+    state |= (uint64_t)modes.__mxcsr << 48 | (uint64_t)modes.__control_word << 32;
+#endif
+    return state;
+}
+
+/* All that takes floating-point numbers; `out` has room for three results. */
+static void compute(struct pgs_reduction reduction, char *out, const void *const *in, size_t bytes)
+{
+    uint64_t before = modes_and_flags();
+    size_t count = bytes / pgs_elem_size(reduction.elem);
+    pgs_kernel_for(reduction)(out, in, 3, bytes);
+    if (reduction.op == PGS_AVG)
+        pgs_divide(reduction.elem, memcpy(out + BYTES, in[0], bytes), count, 3);
+    if (reduction.elem == PGS_F32) {
+        float wide[BYTES / sizeof(float)];
+        pgs_half_narrow(PGS_F16, out + 2 * (size_t)BYTES, memcpy(wide, in[0], bytes), count);
+        pgs_half_widen(PGS_F16, wide, in[0], count);
+    }
+    ck_assert_uint_eq(modes_and_flags(), before);
+}
+
+START_TEST(the_programs_modes_neither_matter_nor_change)
+{
+    uint64_t seed = 1;
+    pgs_kernels_select(_i);
+    for (int i = 0; i < PGS_ELEMS * PGS_OPERATORS; i++) {
+        struct pgs_reduction reduction = {i / PGS_OPERATORS, i % PGS_OPERATORS};
+        size_t size = pgs_elem_size(reduction.elem);
+        if (!pgs_kernel_for(reduction))
+            continue;
+        test_context("%s of %s", pgs_operator_name(reduction.op), pgs_elem_name(reduction.elem));
+        const void *in[MOST_INPUTS];
+        fill_inputs(reduction.elem, in, &seed);
+        for (int input = 0; input < 3; input++) /* a denormal comes first */
+            *(char *)memset((void *)in[input], 0, size) = (char)(5 + input);
+        for (size_t bytes = size; bytes <= BYTES; bytes += BYTES - size) {
+            char usual[3 * BYTES] = {0}, disturbed[3 * BYTES] = {0};
+            fesetenv(FE_DFL_ENV);
+            compute(reduction, usual, in, bytes);
+            disturb_modes();
+            compute(reduction, disturbed, in, bytes);
+            fesetenv(FE_DFL_ENV);
+            ck_assert(memcmp(usual, disturbed, sizeof usual) == 0);
+        }
+    }
+}
+END_TEST
+
 int main(void)
 {
     widest = pgs_kernels_select(PGS_ISA_AUTO);
@@ -170,5 +239,7 @@ int main(void)
     tcase_add_loop_test(all, divide_turns_a_sum_into_the_average, PGS_ISA_PORTABLE, isa_end);
     tcase_add_loop_test(all, halves_convert_exactly, PGS_ISA_PORTABLE, isa_end);
     tcase_add_loop_test(all, the_first_nan_keeps_its_payload, PGS_ISA_PORTABLE, isa_end);
+    tcase_add_loop_test(all, the_programs_modes_neither_matter_nor_change, PGS_ISA_PORTABLE,
+                        isa_end);
     return test_run(suite);
 }

@@ -22,13 +22,13 @@ END_TEST
 
 /* How many of 1,024 fills bypass the caches on a machine with these costs. The scheduler takes the
  * core away during every fifth. */
-static int bypassed(struct pgs_filler *filler, float through, float around)
+static int bypassed(struct pgs_filler *filler, unsigned through, unsigned around)
 {
     int count = 0;
     for (int fill = 0; fill < 1024; fill++) {
         bool bypasses = pgs_filler_bypasses(filler);
         count += bypasses;
-        pgs_filler_note(filler, (bypasses ? around : through) + (fill % 5 == 0 ? 100.0F : 0));
+        pgs_filler_note(filler, (bypasses ? around : through) + (fill % 5 == 0 ? 100000 : 0));
     }
     return count;
 }
@@ -36,10 +36,10 @@ static int bypassed(struct pgs_filler *filler, float through, float around)
 START_TEST(a_filler_follows_the_cores_as_they_move)
 {
     struct pgs_filler filler = {0};
-    ck_assert_int_lt(bypassed(&filler, 0.03F, 0.05F), 10);
-    ck_assert_int_gt(bypassed(&filler, 0.2F, 0.05F), 990);
-    ck_assert_int_lt(bypassed(&filler, 0.03F, 0.05F), 30);
-    ck_assert_int_lt(bypassed(&filler, 0.06F, 0.05F), 10);
+    ck_assert_int_lt(bypassed(&filler, 30, 50), 10);
+    ck_assert_int_gt(bypassed(&filler, 200, 50), 990);
+    ck_assert_int_lt(bypassed(&filler, 30, 50), 30);
+    ck_assert_int_lt(bypassed(&filler, 60, 50), 10);
 }
 END_TEST
 

@@ -5,3 +5,7 @@ tests_core_shm_threads_LDFLAGS = -Wl,--wrap=pgs_team_share,--wrap=pgs_team_all_a
 
 TESTS += tests/core/shm/board.sh tests/core/shm/threads.sh
 EXTRA_DIST += tests/core/shm/board.pml tests/core/shm/board.sh tests/core/shm/threads.sh
+
+check_PROGRAMS += tests/core/shm/heap
+tests_core_shm_heap_LDADD = libengine.la $(UNIT_TEST_LIBS)
+TESTS += tests/core/shm/heap

@@ -11,6 +11,7 @@
 #include "algos/select/select.h"
 #include "algos/shm/board.h"
 #include "core/settings/settings.h"
+#include "core/shm/heap.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 
@@ -49,22 +50,26 @@ bool __wrap_pgs_team_all_agree(const struct pgs_team *team, bool yes)
     return true;
 }
 
-/* One address for each file, since the sanitizer cannot tell that two addresses are one memory. */
-void *__real_pgs_memory_map(int fd, size_t bytes);
-void *__wrap_pgs_memory_map(int fd, size_t bytes)
+/* One address for each part of a file, since the sanitizer cannot tell that two addresses are one
+ * memory. */
+void *__real_pgs_memory_map(int fd, size_t offset, size_t bytes);
+void *__wrap_pgs_memory_map(int fd, size_t offset, size_t bytes)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct {
+    static struct part {
         ino_t file;
+        size_t offset;
         void *memory;
-    } heap, segment;
+    } parts[100];
     struct stat status;
     ck_assert_int_eq(fstat(fd, &status), 0);
     pthread_mutex_lock(&lock);
-    __typeof__(heap) *known = !heap.memory || heap.file == status.st_ino ? &heap : &segment;
-    if (known->file != status.st_ino)
-        *known = (__typeof__(heap)){status.st_ino, __real_pgs_memory_map(fd, bytes)};
-    void *memory = known->memory;
+    struct part *part = parts;
+    while (part->memory && (part->file != status.st_ino || part->offset != offset))
+        ck_assert(++part < parts + PGS_COUNT_OF(parts));
+    if (!part->memory)
+        *part = (struct part){status.st_ino, offset, __real_pgs_memory_map(fd, offset, bytes)};
+    void *memory = part->memory;
     pthread_mutex_unlock(&lock);
     return memory;
 }
@@ -270,8 +275,6 @@ int main(void)
     struct pgs_error error;
     relaxed_bits = test_number("relaxed", 0);
     ck_assert(pgs_settings_read(&pgs_settings, environment, &error));
-    /* The heap must be the first memory to be mapped. */
-    ck_assert(pgs_heap_free(pgs_heap_alloc(1)));
 
     Suite *suite = suite_create("threads");
     TCase *all = test_case(suite, "threads");

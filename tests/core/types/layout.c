@@ -197,6 +197,117 @@ START_TEST(a_terabyte_takes_one_part_and_no_scan)
 }
 END_TEST
 
+static MPI_Datatype pair_of(MPI_Datatype first, MPI_Aint distance, MPI_Datatype second)
+{
+    MPI_Datatype pair;
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, distance},
+                           (MPI_Datatype[]){first, second}, &pair);
+    return pair;
+}
+
+START_TEST(a_type_that_occurs_twice_is_decoded_once)
+{
+    enum {
+        LEVELS = 12
+    };
+    MPI_Datatype datatype = pair_of(MPI_CHAR, 2, MPI_CHAR);
+    for (MPI_Aint level = 0, extent = 3; level < LEVELS; level++, extent = 2 * extent + 1) {
+        MPI_Datatype half = datatype;
+        datatype = pair_of(half, extent + 1, half);
+        MPI_Type_free(&half);
+    }
+    MPI_Type_commit(&datatype);
+    uint64_t seed = 0;
+    ck_assert(agrees_with_pack(datatype, 1, &seed));
+    for (const struct pgs_layout *at = describe(datatype).layout; at; at = at->parts[0].inner)
+        ck_assert_ptr_eq(at->parts[at->count - 1].inner, at->parts[0].inner);
+    MPI_Type_free(&datatype);
+}
+END_TEST
+
+static void on_a_small_stack(void *(*function)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, pgs_max(64 * PGS_KIB, PTHREAD_STACK_MIN));
+    ck_assert_int_eq(pthread_create(&thread, &attributes, function, argument), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+/* The deep types below hold every second byte, in order. Their core has two parts, which keeps the
+ * levels from merging. */
+static void check_every_second_byte(const struct pgs_type *type)
+{
+    MPI_Aint *offsets = test_alloc(type->size * sizeof *offsets);
+    uint64_t seed = 0;
+    for (int round = 0; round < 8; round++) {
+        int from = round ? random_between(&seed, 0, (int)type->size) : 0;
+        int length = round ? random_between(&seed, 0, (int)type->size - from) : (int)type->size;
+        look(type, from, length, offsets);
+        for (int i = 0; i < length; i++)
+            ck_assert_int_eq(offsets[i], 2 * (MPI_Aint)(from + i));
+    }
+    free(offsets);
+}
+
+static void *describe_deep_type(void *datatype)
+{
+    struct pgs_type type = describe(*(MPI_Datatype *)datatype);
+    ck_assert_uint_gt(type.layout->depth, 990);
+    check_every_second_byte(&type);
+    return NULL;
+}
+
+START_TEST(deep_nesting_is_decoded_without_recursion)
+{
+    MPI_Datatype two = pair_of(MPI_CHAR, 2, MPI_CHAR), datatype = pair_of(two, 4, two);
+    MPI_Type_free(&two);
+    for (MPI_Aint bytes = 4; bytes < 1000; bytes++) {
+        MPI_Datatype inner = datatype;
+        datatype = pair_of(inner, 2 * bytes, MPI_CHAR);
+        MPI_Type_free(&inner);
+    }
+    MPI_Type_commit(&datatype);
+    on_a_small_stack(describe_deep_type, &datatype);
+    MPI_Type_free(&datatype);
+}
+END_TEST
+
+/* Deeper than any host can go. Each level adds a byte before the last one (1), after it (2), or
+ * both. */
+static void *build_deep_layout(void *argument)
+{
+    const int sides = *(int *)argument, levels = 50000;
+    const struct pgs_type byte = {1, 1, NULL};
+    struct pgs_type type;
+    struct pgs_builder core = {0};
+    pgs_builder_add(&core, &byte, 0, 2, 2);
+    pgs_builder_add(&core, &byte, 4, 2, 2);
+    ck_assert(pgs_builder_finish(&core, 8, &type));
+    for (int level = 0; level < levels; level++) {
+        struct pgs_builder builder = {0};
+        if (sides & 1)
+            pgs_builder_add(&builder, &byte, 0, 1, 1);
+        pgs_builder_add(&builder, &type, 2 * (ptrdiff_t)builder.size, 1, type.extent);
+        if (sides & 2)
+            pgs_builder_add(&builder, &byte, 2 * (ptrdiff_t)builder.size, 1, 1);
+        pgs_layout_release(type.layout);
+        ck_assert(pgs_builder_finish(&builder, 2 * (ptrdiff_t)builder.size, &type));
+    }
+    ck_assert_uint_gt(type.layout->depth, levels - 10);
+    check_every_second_byte(&type);
+    pgs_layout_release(type.layout);
+    return NULL;
+}
+
+START_TEST(a_deep_layout_is_walked_and_freed_on_a_small_stack)
+{
+    on_a_small_stack(build_deep_layout, &_i);
+}
+END_TEST
+
 static void *describe_all(void *argument)
 {
     MPI_Datatype *types = argument;
@@ -240,6 +351,9 @@ static Suite *make_suite(void)
     tcase_add_test(all, only_data_in_order_from_zero_is_dense);
     tcase_add_test(all, a_retained_layout_outlives_its_datatype);
     tcase_add_test(all, a_terabyte_takes_one_part_and_no_scan);
+    tcase_add_test(all, a_type_that_occurs_twice_is_decoded_once);
+    tcase_add_test(all, deep_nesting_is_decoded_without_recursion);
+    tcase_add_loop_test(all, a_deep_layout_is_walked_and_freed_on_a_small_stack, 1, 4);
     tcase_add_test(all, threads_may_describe_one_type_at_once);
     return suite;
 }

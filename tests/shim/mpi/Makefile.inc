@@ -39,3 +39,10 @@ check_PROGRAMS += tests/shim/mpi/worlds
 tests_shim_mpi_worlds_LDADD = $(MPI_TEST_LIBS)
 TESTS += tests/shim/mpi/fortran.sh tests/shim/mpi/worlds.sh
 EXTRA_DIST += tests/shim/mpi/fortran.F90 tests/shim/mpi/fortran.sh tests/shim/mpi/worlds.sh
+
+check_PROGRAMS += tests/shim/mpi/alloc tests/shim/mpi/process
+tests_shim_mpi_alloc_LDADD = $(CALL_TEST_LIBS)
+tests_shim_mpi_process_LDADD = $(CALL_TEST_LIBS) -lm
+PROCESS_TESTS = tests/shim/mpi/alloc.sh tests/shim/mpi/checkers.sh tests/shim/mpi/process.sh
+TESTS += $(PROCESS_TESTS)
+EXTRA_DIST += $(PROCESS_TESTS) tests/shim/mpi/checked.c

@@ -13,7 +13,11 @@ static void copy(void *to, const void *from, size_t bytes)
 static void *mpi_allocate(size_t bytes)
 {
     void *buffer;
-    ck_assert_int_eq(MPI_Alloc_mem((MPI_Aint)bytes, MPI_INFO_NULL, &buffer), MPI_SUCCESS);
+    MPI_Info hints;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "pgshim_shared", "true");
+    ck_assert_int_eq(MPI_Alloc_mem((MPI_Aint)bytes, hints, &buffer), MPI_SUCCESS);
+    MPI_Info_free(&hints);
     return buffer;
 }
 

@@ -12,7 +12,7 @@ struct memory {
     void (*download)(void *to, const void *buffer, size_t bytes);
 };
 
-/* From malloc, and from MPI_Alloc_mem. */
+/* From malloc, and shared memory from MPI_Alloc_mem. */
 extern const struct memory heap_memory, mpi_memory;
 
 #endif

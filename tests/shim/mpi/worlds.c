@@ -89,6 +89,7 @@ START_TEST(the_host_can_spawn)
 {
     MPI_Comm inter = MPI_COMM_NULL;
     meet_family(&inter);
+    MPI_Barrier(inter); /* or a child of MPICH 5 may be gone before its parent has connected */
     ck_assert_int_eq(MPI_Comm_disconnect(&inter), MPI_SUCCESS);
 }
 END_TEST

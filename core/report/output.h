@@ -1,0 +1,26 @@
+/* A file that rank 0 writes at the end of the job. On other ranks these functions do nothing. */
+#ifndef PGS_CORE_REPORT_OUTPUT_H
+#define PGS_CORE_REPORT_OUTPUT_H
+
+#include <stdio.h>
+
+#include "core/machine/descriptor.h"
+
+/* Zero it to start. */
+struct pgs_output {
+    char *path; /* NULL: there is nothing to write */
+    char *full_path;
+    struct pgs_descriptor descriptor;
+    FILE *stream;
+};
+
+/* At the start, so that a bad path shows at once and chdir does not move the file. An empty path
+ * asks for no file. */
+void pgs_output_open(struct pgs_output *output, const char *setting, const char *path);
+
+/* Empties the file, now that there is something to put in it. Returns output->stream, or NULL. */
+FILE *pgs_output_begin(struct pgs_output *output);
+
+void pgs_output_close(struct pgs_output *output);
+
+#endif

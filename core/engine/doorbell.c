@@ -31,7 +31,7 @@ void pgs_doorbell_share(MPI_Comm node)
     bool made = rank == 0 && pgs_memory_create(&key, PAGE);
     PMPI(Bcast)(&key, sizeof key, MPI_BYTE, 0, node);
     int fd = pgs_memory_open(&key);
-    void *page = fd >= 0 && pgs_memory_reserve(fd, 0, PAGE) ? pgs_memory_map(fd, PAGE) : NULL;
+    void *page = fd >= 0 && pgs_memory_reserve(fd, 0, PAGE) ? pgs_memory_map(fd, 0, PAGE) : NULL;
     if (page)
         pgs_doorbell = page;
     if (fd >= 0)

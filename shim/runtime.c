@@ -80,6 +80,7 @@ bool pgs_runtime_start(struct pgs_error *error)
 {
     if (pgs_running)
         return true;
+    pgs_idle_end();
     if (!pgs_job_start(error))
         return false;
     if (!configure_selection(error) || !pgs_host_ops_create(error)) {
@@ -89,7 +90,6 @@ bool pgs_runtime_start(struct pgs_error *error)
     pgs_kernels_select(pgs_settings.isa);
     pgs_report_start();
     pgs_gpu_start();
-    pgs_idle_end();
     if (!pgs_bypass_ruled_out())
         pgs_exports_step_aside();
     pgs_predefined_learn();

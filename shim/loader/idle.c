@@ -79,6 +79,6 @@ __attribute__((destructor)) static void explain_at_exit(void)
         pgs_say("there is no report, because MPI was started without pgshim: %s",
                 host.order < pgs_object_self().order
                     ? "the MPI library was loaded first; start the program with pgshim-run"
-                    : "the program or a tool called PMPI_Init itself; call MPI_Init or pg_init, "
+                    : "the call went around it, as PMPI_Init does; call MPI_Init or pg_init, "
                       "and start the program with pgshim-run");
 }

@@ -11,7 +11,7 @@ void pgs_idle_without_mpi(const char *function);
 /* This process has loaded a real MPI. If it then runs that without pgshim, its exit will say so. */
 void pgs_idle_expect_start(void);
 
-/* pgshim has started, so the report will speak for it. */
+/* pgshim is starting, so the report or an error will speak for it. */
 void pgs_idle_end(void);
 
 #endif

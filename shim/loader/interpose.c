@@ -19,10 +19,10 @@ struct pgs_export *pgs_export_named(const char *name)
     return NULL;
 }
 
-bool pgs_export_starts_or_ends(const struct pgs_export *exported)
+static bool starts_or_ends_mpi(const char *name)
 {
-    return strncmp(exported->name, "MPI_Init", strlen("MPI_Init")) == 0 ||
-           strcmp(exported->name, "MPI_Finalize") == 0;
+    return strncasecmp(name, "MPI_Init", strlen("MPI_Init")) == 0 ||
+           strncasecmp(name, "MPI_Finalize", strlen("MPI_Finalize")) == 0;
 }
 
 bool pgs_exports_are_global(void)
@@ -61,9 +61,10 @@ static void *choose_target(const struct pgs_export *exported)
             pgs_idle_beside_other_mpi();
         return next;
     }
-    if (pgs_export_starts_or_ends(exported))
-        return exported->own;
-    return (aside && next) || pgs_is_in_stub(next) ? next : exported->own;
+    if (!starts_or_ends_mpi(exported->name))
+        return (aside && next) || pgs_is_in_stub(next) ? next : exported->own;
+    /* In C these take the same arguments in every MPI, and what looks like a stub may be a tool. */
+    return *exported->name == 'm' && pgs_is_in_stub(next) ? next : exported->own;
 }
 
 /* For a program that has looked a name up to see whether there is an MPI. */

@@ -23,13 +23,10 @@ extern struct pgs_export pgs_exports_end[] __asm__("__stop_pgs_exports")
 /* NULL for a name that pgshim does not export. */
 struct pgs_export *pgs_export_named(const char *name);
 
-/* MPI_Init, MPI_Init_thread and MPI_Finalize, which take the same arguments in every MPI. */
-bool pgs_export_starts_or_ends(const struct pgs_export *exported);
-
 /* Makes each name choose again at its next call. */
 void pgs_exports_reset(void);
 
-/* From now on all calls but those three go straight on. */
+/* From now on all calls go straight on, but those that start or end MPI. */
 void pgs_exports_step_aside(void);
 
 /* Whether the loader looks in pgshim for any object's symbols, as it does after a preload. */

@@ -80,10 +80,13 @@ all_stayed_off ".*libhardened.so calls the host's MPI_[A-Za-z]* directly"
 
 echo '== Jobs in which pgshim never starts'
 two_ranks "$linked" 'hidden-init sum end'
-output_has 'there is no report.* called PMPI_Init itself'
+output_has 'there is no report.* went around it, as PMPI_Init does'
 (($(grep -c pgshim: "$output") == 1)) || fail_with_output "said it more than once"
 PGSHIM_REPORT='' two_ranks "$linked" 'hidden-init sum end'
 output_lacks pgshim:
+fails run_plain 2 LD_PRELOAD="$linked" PGSHIM_WARMUP=never "$driver" init
+output_has 'PGSHIM_WARMUP=never is not valid'
+output_lacks 'there is no report'
 host=$(ldd "$parallel" | awk '/libmpi/ && !found++ { print $3 }')
 two_ranks "$host:$linked" "$job"
 output_has 'there is no report.* the MPI library was loaded first'

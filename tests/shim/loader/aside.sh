@@ -64,7 +64,7 @@ for own in "$serial" "$stub_pmpi"; do
     output_has 'stub: 1 Init'
     output_has '^pgshim: MPI_Allreduce +shm +20 '
 done
-run_suite 2 "$driver" local="$parallel" init local="$serial" calls local="$parallel" sum end
+run_suite 2 "$driver" local="$parallel" local="$serial" calls local="$parallel" init sum end
 output_has '^pgshim: MPI_Allreduce +shm +20 '
 # The program's calls are the stub's, and the plug-in's are the host's.
 succeeds run_plain 2 LD_PRELOAD="$preload:$serial" "$driver" init deep="$parallel" init sum end \

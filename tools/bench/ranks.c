@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/error.h"
 
@@ -147,8 +148,10 @@ void bench_fail(const char *format, ...)
     int started, ended;
     PMPI_Initialized(&started);
     PMPI_Finalized(&ended);
-    if (started && !ended)
+    if (started && !ended) {
+        usleep(100000); /* a launcher drops the output that it has not forwarded by the abort */
         PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    }
     exit(EXIT_FAILURE);
 }
 

@@ -8,7 +8,7 @@ libengine_la_SOURCES += core/host/host.c core/host/host.h core/host/job.c core/h
 	core/host/objects.c core/host/objects.h core/host/providers.c core/host/providers.h \
 	core/host/quirks.c core/host/quirks.h
 libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/checkers.c \
-	core/types/checkers.h core/types/layout.c core/types/layout.h core/types/layout_decode.c \
+	core/types/checkers.h core/types/layout.h core/types/layout_cache.c core/types/layout_decode.c \
 	core/types/layout_recipe.c core/types/layout_recipe.h core/types/layout_tree.c \
 	core/types/layout_tree.h core/types/layout_walk.c core/types/op.c core/types/op.h \
 	core/types/predefined.c core/types/predefined.h core/types/reduction.h
@@ -19,4 +19,6 @@ libengine_la_SOURCES += core/engine/backoff.c core/engine/backoff.h core/engine/
 	core/engine/queue.c core/engine/queue.h core/engine/request.c core/engine/request.h \
 	core/engine/task.c core/engine/task.h core/engine/team.c core/engine/team.h core/engine/wait.c \
 	core/engine/wait.h
-libengine_la_SOURCES += core/shm/heap.c core/shm/heap.h core/shm/views.c core/shm/views.h
+libengine_la_SOURCES += core/shm/board.c core/shm/board.h core/shm/diagnose.c \
+	core/shm/filler.c core/shm/filler.h core/shm/heap.c core/shm/heap.h core/shm/segment.c \
+	core/shm/segment.h core/shm/shape.c core/shm/shape.h core/shm/views.c core/shm/views.h

@@ -28,11 +28,6 @@
 #define PGS_SECOND (1000 * PGS_MILLISECOND)
 #define PGS_FOREVER INT64_MAX
 
-static inline int64_t pgs_nanoseconds(double seconds)
-{
-    return seconds <= 0 ? 0 : seconds < 1e9 ? (int64_t)(seconds * 1e9 + 0.5) : PGS_FOREVER;
-}
-
 /* Nanoseconds on a clock that all processes of a machine share. */
 static inline int64_t pgs_now(void)
 {

@@ -76,4 +76,16 @@ PGS_INLINE void pgs_float_leave(struct pgs_float_mode programs)
 
 #endif
 
+/* A time as users give it, for the engine. */
+static inline int64_t pgs_nanoseconds(double seconds)
+{
+    if (seconds <= 0 || seconds >= 1e9)
+        return seconds <= 0 ? 0 : PGS_FOREVER;
+    volatile double input = seconds;
+    struct pgs_float_mode mode = pgs_float_enter();
+    volatile int64_t nanoseconds = (int64_t)(input * 1e9);
+    pgs_float_leave(mode);
+    return nanoseconds;
+}
+
 #endif

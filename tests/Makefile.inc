@@ -30,7 +30,6 @@ include tests/core/types/Makefile.inc
 include tests/core/report/Makefile.inc
 include tests/algos/kernels/Makefile.inc
 include tests/algos/select/Makefile.inc
-include tests/algos/shm/Makefile.inc
 include tests/shim/Makefile.inc
 include tests/shim/mpi/Makefile.inc
 include tests/shim/loader/Makefile.inc

@@ -1,4 +1,4 @@
-libengine_la_SOURCES += algos/kernels/isa.h algos/kernels/kernels.c algos/kernels/kernels.h \
+libengine_la_SOURCES += algos/kernels/isa.h algos/kernels/dispatch.c algos/kernels/kernels.h \
 	algos/kernels/scalar.c algos/kernels/scalar.h
 
 # One source, compiled once for each instruction set. A fused multiply-add would round differently.

@@ -3,7 +3,8 @@
 #ifndef PGS_ALGOS_SHM_BLOCKS_H
 #define PGS_ALGOS_SHM_BLOCKS_H
 
-#include "algos/shm/board.h"
+#include "algos/shm/shm.h"
+#include "core/shm/board.h"
 
 /* Bytes of one block in a round. A short message still takes a few rounds, so that the reader works
  * while the writer does; `sharing` blocks must fit one slot beside a length for each. */

@@ -10,19 +10,19 @@ void pgs_outbox_begin(struct pgs_outbox *outbox, struct pgs_task *task, bool to_
 {
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    bool deals = pgs_coll_is_personalized(op->coll);
+    bool personalized = pgs_coll_is_personalized(op->coll);
     pgs_board_begin(shm, op);
-    *outbox = (struct pgs_outbox){.piece = pgs_board_piece(shm, op, deals ? shm->size : 1),
+    *outbox = (struct pgs_outbox){.piece = pgs_board_piece(shm, op, personalized ? shm->size : 1),
                                   .to_self = to_self};
     if (!pgs_board_sends(shm, op->coll, op->root))
         return;
 
     size_t longest = 0;
     for (int block = 0; block < op->send.blocks; block++)
-        if (!deals || block != shm->rank || to_self)
+        if (!personalized || block != shm->rank || to_self)
             longest = pgs_max(longest, pgs_block_bytes(&op->send, block));
     outbox->rounds = pgs_rounds_for(longest, outbox->piece);
-    outbox->length = deals ? pgs_min(outbox->piece, pgs_round_up(longest, 16)) : longest;
+    outbox->length = personalized ? pgs_min(outbox->piece, pgs_round_up(longest, 16)) : longest;
 }
 
 static void fill(const struct pgs_outbox *outbox, struct pgs_shm *shm, const struct pgs_op *op,

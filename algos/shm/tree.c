@@ -7,7 +7,8 @@
  * Cost on n ranks with m bytes: 2 log8(n) hops, of which one each way leaves a cache or a package;
  * O(n) cache misses in all where eager has n^2; the top reads n m. */
 #include "algos/kernels/kernels.h"
-#include "algos/shm/board.h"
+#include "algos/shm/shm.h"
+#include "core/shm/board.h"
 
 enum {
     UP,

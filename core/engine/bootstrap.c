@@ -7,6 +7,7 @@
 #include "core/engine/doorbell.h"
 #include "core/engine/handshake.h"
 #include "core/engine/hook.h"
+#include "core/float_mode.h"
 #include "core/host/job.h"
 #include "core/machine/crowd.h"
 #include "core/settings/settings.h"

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/engine/wait.h"
+#include "core/float_mode.h"
 #include "core/host/job.h"
 #include "core/settings/settings.h"
 

@@ -2,6 +2,7 @@
 #ifndef PGS_SHIM_PG_GROUP_H
 #define PGS_SHIM_PG_GROUP_H
 
+#include "core/float_mode.h"
 #include "shim/pg/status.h"
 #include "shim/teams/groups.h"
 

@@ -1,7 +1,3 @@
-check_PROGRAMS += tests/algos/nodes/shape
-TESTS += tests/algos/nodes/shape
-tests_algos_nodes_shape_LDADD = libengine.la $(HWLOC_LIBS) $(UNIT_TEST_LIBS)
-
 check_PROGRAMS += tests/algos/nodes/rules
 TESTS += tests/algos/nodes/rules
 tests_algos_nodes_rules_LDADD = libengine.la $(UNIT_TEST_LIBS)

@@ -9,3 +9,8 @@ EXTRA_DIST += tests/core/shm/board.pml tests/core/shm/board.sh tests/core/shm/th
 check_PROGRAMS += tests/core/shm/heap
 tests_core_shm_heap_LDADD = libengine.la $(UNIT_TEST_LIBS)
 TESTS += tests/core/shm/heap
+
+check_PROGRAMS += tests/core/shm/bypass tests/core/shm/shape
+TESTS += tests/core/shm/bypass tests/core/shm/shape
+tests_core_shm_bypass_LDADD = libengine.la $(UNIT_TEST_LIBS)
+tests_core_shm_shape_LDADD = libengine.la $(HWLOC_LIBS) $(UNIT_TEST_LIBS)

@@ -1,4 +1,4 @@
-/* The protocol of algos/shm/board.h, shrunk until spin can try every interleaving.
+/* The protocol of core/shm/board.h, shrunk until spin can try every interleaving.
  *
  * The ranks make CALLS calls, each of any kind below. Whatever a rank reads must carry the stamp of
  * the call and round that it expects, so a slot or cell that is reused too early fails an assertion;

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 
 #include "algos/select/select.h"
-#include "algos/shm/board.h"
 #include "core/settings/settings.h"
+#include "core/shm/board.h"
 #include "core/shm/heap.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"

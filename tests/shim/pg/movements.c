@@ -21,8 +21,8 @@ enum call {
 
 static const struct {
     const char *name;
-    bool from_root, to_root; /* it alone sends; it alone receives */
-    bool deals, collects;    /* `in`, `out` has a block for each rank */
+    bool from_root, to_root;     /* it alone sends; it alone receives */
+    bool personalized, collects; /* `in`, `out` has a block for each rank */
 } calls[] = {
     {"pg_broadcast", true, false, false, false}, {"pg_gather", false, true, false, true},
     {"pg_scatter", true, false, true, false},    {"pg_allgather", false, false, false, true},
@@ -68,13 +68,14 @@ static size_t count_between(const struct trial *trial, int from, int to)
 
 static unsigned char byte_between(const struct trial *trial, int from, int to, size_t at)
 {
-    return (unsigned char)(at % 251 + 17 * (size_t)from + (calls[trial->call].deals ? 5 * to : 0));
+    return (unsigned char)(at % 251 + 17 * (size_t)from +
+                           (calls[trial->call].personalized ? 5 * to : 0));
 }
 
 static void lay_out(const struct trial *trial, bool sending, struct side *side)
 {
     bool from_root = calls[trial->call].from_root;
-    bool each = sending ? calls[trial->call].deals : calls[trial->call].collects;
+    bool each = sending ? calls[trial->call].personalized : calls[trial->call].collects;
     bool used = rank == trial->root || !(sending ? from_root : calls[trial->call].to_root);
     bool scattered = each && trial->with_offsets && trial->call >= GATHERV;
     size_t end = 0;
@@ -96,7 +97,7 @@ static void fill(const struct trial *trial, bool sending, const struct side *sid
                  unsigned char *base)
 {
     size_t element = pg_dtype_size(trial->type);
-    bool each = sending ? calls[trial->call].deals : calls[trial->call].collects;
+    bool each = sending ? calls[trial->call].personalized : calls[trial->call].collects;
     for (int block = 0; block < side->blocks; block++) {
         int peer = each ? block : trial->root;
         for (size_t at = 0; at < side->counts[block] * element; at++)
@@ -153,15 +154,15 @@ static void run(const struct trial *trial)
     unsigned char *out = to.blocks ? to.base : NULL;
     unsigned char *input = in; /* where the data lie, whatever the arguments say */
     const struct side *result = &to;
-    bool deals = calls[trial->call].deals;
+    bool personalized = calls[trial->call].personalized;
     bool collects = calls[trial->call].collects;
     if (in && out && (trial->placement != APART || trial->call == BROADCAST)) {
         bool by_block = trial->placement == OWN_BLOCK;
-        if (deals && !collects) {
+        if (personalized && !collects) {
             out = in + (by_block ? from.offsets[rank] * element : 0);
             result = &from;
         } else {
-            input = out + (collects && !deals ? to.offsets[rank] * element : 0);
+            input = out + (collects && !personalized ? to.offsets[rank] * element : 0);
             in = by_block ? input : out;
         }
     }

@@ -1,5 +1,5 @@
-/* The board: how the ranks of a node pass data through shared memory. Every algorithm in this
- * directory is written in its terms.
+/* The board: how the ranks of a node pass data through shared memory. Every algorithm in
+ * algos/shm/ is written in its terms.
  *
  * Each rank has a region that only it writes: a ring of cells, a ring of slots and a progress word.
  * The ranks number their calls alike. In each call a rank
@@ -15,13 +15,13 @@
  * ranks that keep reading each other's cells never need to load `progress`.
  *
  * Every store of a flag rings this rank's doorbell, and every poll that fails notes the peer's. */
-#ifndef PGS_ALGOS_SHM_BOARD_H
-#define PGS_ALGOS_SHM_BOARD_H
+#ifndef PGS_CORE_SHM_BOARD_H
+#define PGS_CORE_SHM_BOARD_H
 
-#include "algos/shm/filler.h"
-#include "algos/shm/shape.h"
-#include "algos/shm/shm.h"
 #include "core/engine/doorbell.h"
+#include "core/engine/task.h"
+#include "core/shm/filler.h"
+#include "core/shm/shape.h"
 #include "core/shm/views.h"
 #include "core/types/checkers.h"
 
@@ -35,6 +35,9 @@
 
 /* In `posted`: the writer could not fetch its data, so its rounds hold garbage. */
 #define PGS_SPOILED 0x80000000u
+
+/* In a signature: the call is a refusal. */
+#define PGS_REFUSED ((uint64_t)1 << 31)
 
 struct pgs_cell {
     alignas(PGS_CACHE_LINE) _Atomic uint32_t call;

@@ -1,4 +1,4 @@
-#include "algos/shm/filler.h"
+#include "core/shm/filler.h"
 
 #include "core/settings/settings.h"
 

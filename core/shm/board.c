@@ -1,5 +1,5 @@
 /* The parts of the board's protocol that look at every peer. */
-#include "algos/shm/board.h"
+#include "core/shm/board.h"
 
 bool pgs_board_refresh(struct pgs_shm *shm, uint64_t goal)
 {

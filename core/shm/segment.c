@@ -6,8 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "algos/shm/board.h"
 #include "core/settings/settings.h"
+#include "core/shm/board.h"
+#include "core/shm/segment.h"
 
 #define TREE_RADIX 8
 

@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "algos/shm/shape.h"
+#include "core/shm/shape.h"
 #include "tests/support/suite.h"
 
 #define CORES 128

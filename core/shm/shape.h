@@ -1,7 +1,7 @@
 /* The shape of the tree over a node's ranks: they meet first within an L3 cache, then within a NUMA
  * node, then within a package, so that one edge leaves each domain. */
-#ifndef PGS_ALGOS_SHM_SHAPE_H
-#define PGS_ALGOS_SHM_SHAPE_H
+#ifndef PGS_CORE_SHM_SHAPE_H
+#define PGS_CORE_SHM_SHAPE_H
 
 #include "core/machine/topology.h"
 

@@ -1,5 +1,5 @@
 /* Builds the tree from the bottom: sort the ranks by domain, then join the subtrees in each. */
-#include "algos/shm/shape.h"
+#include "core/shm/shape.h"
 
 #include <string.h>
 

@@ -3,12 +3,10 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "algos/shm/board.h"
+#include "core/shm/board.h"
+#include "core/shm/segment.h"
 
 #define LIVENESS_PERIOD ((int64_t)500 * 1000 * 1000)
-
-/* In a signature: the call is pgs_shm_refusal's. */
-#define REFUSED ((uint64_t)1 << 31)
 
 /* As in "Reduce of 8 bytes (float32, sum) with root 2". */
 static void describe_call(const struct pgs_shm *shm, uint64_t signature, uint64_t bytes, char *text,
@@ -19,7 +17,7 @@ static void describe_call(const struct pgs_shm *shm, uint64_t signature, uint64_
     char size[40] = "";
     char reduction[48] = "";
     char rooted[32] = "";
-    if (signature & REFUSED)
+    if (signature & PGS_REFUSED)
         snprintf(size, sizeof size, " with uneven send and receive sizes");
     else if (coll != PGS_BARRIER && (bytes > 0 || !pgs_coll_is_ragged(coll)))
         snprintf(size, sizeof size, " of %llu bytes", (unsigned long long)bytes);
@@ -50,28 +48,6 @@ void pgs_board_spoiled(struct pgs_task *task, int peer)
         pgs_fail(&task->error, PGS_ERR_PEER, "rank %d could not read its own buffer",
                  task->team->shm->peers[peer].team_rank);
 }
-
-static enum pgs_step refuse(struct pgs_task *task)
-{
-    struct pgs_shm *shm = task->team->shm;
-    if (shm->size > 1 && !pgs_board_cell_is_free(shm))
-        return PGS_STEP_IDLE;
-    pgs_task_refuse_uneven(task);
-    if (shm->size == 1)
-        return PGS_STEP_FAILED;
-    pgs_board_open(shm, 0, 0);
-    return pgs_board_end(task);
-}
-
-static enum pgs_step start_refusal(struct pgs_task *task)
-{
-    pgs_board_begin(task->team->shm, task->op);
-    task->team->shm->signature |= REFUSED;
-    return refuse(task);
-}
-
-const struct pgs_algorithm pgs_shm_refusal =
-    PGS_BOARD_ALGORITHM("refusal", NULL, start_refusal, refuse);
 
 static bool has_died(int pid)
 {

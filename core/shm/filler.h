@@ -5,8 +5,8 @@
  * before they overwrite it, and are twice as slow. hwloc cannot tell which holds on a virtual
  * machine, whose cores move. So now and then a rank times both ways on a few of its own fills.
  * Readers see the same bytes either way, so the ranks need not agree. */
-#ifndef PGS_ALGOS_SHM_FILLER_H
-#define PGS_ALGOS_SHM_FILLER_H
+#ifndef PGS_CORE_SHM_FILLER_H
+#define PGS_CORE_SHM_FILLER_H
 
 #include "core/machine/copy.h"
 

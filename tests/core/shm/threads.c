@@ -9,9 +9,11 @@
 #include <sys/stat.h>
 
 #include "algos/select/select.h"
+#include "algos/shm/shm.h"
 #include "core/settings/settings.h"
 #include "core/shm/board.h"
 #include "core/shm/heap.h"
+#include "core/shm/segment.h"
 #include "tests/support/random.h"
 #include "tests/support/suite.h"
 

@@ -5,6 +5,7 @@
  * is held open for good; where that could change what the program does, the tripwire stays tripped
  * and each call compares the loader's count of loads instead. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
@@ -101,7 +102,9 @@ bool pgs_gpu_look_for_driver(void)
     if (loads != atomic_load(&loads_examined)) {
         pthread_mutex_lock(&lock);
         if (!driver_bound && pgs_gpu_tripwire != &never_tripped) {
+            int programs_errno = errno;
             pgs_gpu_tripwire = examine_libraries(loads_examined == 0);
+            errno = programs_errno;
             loads_examined = loads;
         }
         pthread_mutex_unlock(&lock);

@@ -1,6 +1,5 @@
 /* Sets up a team's shared memory: the first rank of each node makes one segment, and each rank
  * reserves its own region, which so lands on its own NUMA node. */
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -180,7 +179,6 @@ const char *pgs_shm_create(struct pgs_team *team)
 {
     if (team->facts.most_per_node > PGS_SHM_MAX_RANKS)
         return "too many ranks on a node";
-    int programs_errno = errno;
     struct pgs_shm *shm = allocate(team);
     bool shares = shm && shm->size > 1;
     bool allowed = shares && take_allowance();
@@ -192,7 +190,6 @@ const char *pgs_shm_create(struct pgs_team *team)
     team->shm = shm;
     if (reason)
         pgs_shm_destroy(team);
-    errno = programs_errno;
     return reason;
 }
 

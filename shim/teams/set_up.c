@@ -1,5 +1,6 @@
 #include "shim/teams/set_up.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "algos/nodes/nodes.h"
@@ -59,7 +60,9 @@ void pgs_team_set_up(struct pgs_team *team)
     if (team->state != PGS_TEAM_COLD || !all_run_pgshim(team))
         return;
     int64_t began = pgs_now();
+    int programs_errno = errno;
     const char *reason = build(team);
+    errno = programs_errno;
     team->warm_up.repaid_at = began + (pgs_now() - began) * PAYBACK_FACTOR;
     if (reason) {
         leave_to_host(team, reason);

@@ -35,12 +35,22 @@ def parse_arguments():
     )
     add("--limit", type=int, metavar="SECONDS", help="for each job, in place of the suite's own")
     add("--library", type=Path, default=".libs/libpgshim.so", help="default: %(default)s")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a setting of pgshim's, such as PGSHIM_TIMEOUT=600; may be repeated",
+    )
     add("--wrap", type=shlex.split, default=[], metavar="COMMAND", help="put before each job")
     options = parser.parse_args()
     for suite in set(options.suites) - set(suites.NAMES):
         parser.error(f"no suite is called '{suite}'")
     if not options.library.is_file():
         parser.error(f"there is no {options.library}: build pgshim first")
+    for setting in options.set:
+        if not re.fullmatch(r"PGSHIM_\w+=.*", setting):
+            parser.error(f"--set takes PGSHIM_NAME=VALUE, not '{setting}'")
     options.library = options.library.absolute()
     return options
 
@@ -50,8 +60,12 @@ class Side:
 
     def __init__(self, options, library=None):
         self.options = options
-        self.settings = {"LD_PRELOAD": library, "PGSHIM_WARMUP": 0} if library else {}
-        name = hashlib.sha256(library.read_bytes()).hexdigest()[:12] if library else "host"
+        self.settings, name = {}, "host"
+        if library:
+            self.settings = {"LD_PRELOAD": library, "PGSHIM_WARMUP": 0}
+            self.settings.update(setting.split("=", 1) for setting in options.set)
+            identity = library.read_bytes() + " ".join(sorted(options.set)).encode()
+            name = hashlib.sha256(identity).hexdigest()[:12]
         self.directory = WORK / name
         self.directory.mkdir(parents=True, exist_ok=True)
 

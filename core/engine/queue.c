@@ -4,11 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/host/job.h"
-
-/* Ranks in step finish a small call in less time than it takes to list it. */
-#define HOPEFUL_POLLS 64
-
 /* Guards the list, the lines and the callbacks. Never held during a step or a callback. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pgs_request *_Atomic oldest;
@@ -156,13 +151,7 @@ static struct pgs_request *account(struct pgs_request *request, enum pgs_step st
 
 bool pgs_request_submit(struct pgs_request *request)
 {
-    pgs_request_open(request);
-    enum pgs_step step = pgs_request_step(request);
-    if (request->task.path == PGS_PATH_SHM && request->phase == PGS_REQUEST_RUNNING &&
-        !pgs_job.crowded)
-        for (int polls = 0; step == PGS_STEP_IDLE && polls < HOPEFUL_POLLS; polls++)
-            step = pgs_request_step(request);
-    if (pgs_step_is_final(step)) {
+    if (pgs_step_is_final(pgs_request_begin(request))) {
         set_state(request, PGS_REQUEST_DONE);
         return false;
     }

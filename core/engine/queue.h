@@ -7,7 +7,7 @@
 
 #include "core/engine/request.h"
 
-/* A copy of a request that has been described but not opened, with its arrays, at the start of
+/* A copy of a request that has been described but not begun, with its arrays, at the start of
  * `size` bytes of heap; and a request for local work, which keeps nothing waiting and is not
  * reported. Each has one reference, or is NULL for lack of memory. */
 struct pgs_request *pgs_request_new(size_t size, const struct pgs_request *described);

@@ -9,12 +9,16 @@
 
 #define INSPECTION_PERIOD PGS_MILLISECOND
 
+/* Ranks in step finish a small call in less time than it takes to begin a wait. */
+#define HOPEFUL_POLLS 48
+
 static bool has_layout(const struct pgs_buffer *buffer)
 {
     return buffer->blocks > 0 && buffer->type.layout;
 }
 
-static void for_each_layout(const struct pgs_op *op, void (*function)(const struct pgs_layout *))
+PGS_INLINE void for_each_layout(const struct pgs_op *op,
+                                void (*function)(const struct pgs_layout *))
 {
     if (PGS_UNLIKELY(has_layout(&op->send)))
         function(op->send.type.layout);
@@ -22,27 +26,20 @@ static void for_each_layout(const struct pgs_op *op, void (*function)(const stru
         function(op->recv.type.layout);
 }
 
-void pgs_request_open(struct pgs_request *request)
+PGS_INLINE bool has_turn(const struct pgs_request *request)
 {
-    for_each_layout(&request->op, pgs_layout_retain);
-    request->began = PGS_UNLIKELY(pgs_reporting) ? pgs_now() : 0;
-    if (request->kind != PGS_COLLECTIVE)
-        return;
-    /* The program orders a team's collectives, so this needs no atomic addition. */
-    request->ticket = atomic_load_explicit(&request->queue->issued, memory_order_relaxed) + 1;
-    atomic_store_explicit(&request->queue->issued, request->ticket, memory_order_relaxed);
+    const struct pgs_queue *queue = request->queue;
+    return atomic_load_explicit(&queue->served, memory_order_acquire) + 1 == request->ticket &&
+           (request->overlaps || !atomic_load_explicit(&queue->overlapping, memory_order_acquire));
 }
 
 static bool take_turn(struct pgs_request *request)
 {
-    struct pgs_queue *queue = request->queue;
-    uint64_t served = atomic_load_explicit(&queue->served, memory_order_acquire);
+    uint64_t served = request->served = request->queue->served;
     if (!request->ticket &&
-        atomic_compare_exchange_strong(&queue->issued, &(uint64_t){served}, served + 1))
+        atomic_compare_exchange_strong(&request->queue->issued, &served, served + 1))
         request->ticket = served + 1;
-    request->served = served;
-    return served + 1 == request->ticket &&
-           (request->overlaps || !atomic_load_explicit(&queue->overlapping, memory_order_acquire));
+    return has_turn(request);
 }
 
 static void pass_turn(struct pgs_request *request)
@@ -96,7 +93,7 @@ static PGS_COLD void report(const struct pgs_request *request)
 }
 
 /* Every request ends here. */
-static inline enum pgs_step end(struct pgs_request *request, enum pgs_step step)
+PGS_INLINE enum pgs_step end(struct pgs_request *request, enum pgs_step step)
 {
     if (PGS_UNLIKELY(step == PGS_STEP_FAILED))
         note_failure(request);
@@ -185,6 +182,29 @@ enum pgs_step pgs_request_step(struct pgs_request *request)
         return PGS_STEP_FAILED;
     }
     return step;
+}
+
+enum pgs_step pgs_request_begin(struct pgs_request *request)
+{
+    struct pgs_task *task = &request->task;
+    struct pgs_queue *queue = request->queue;
+    for_each_layout(&request->op, pgs_layout_retain);
+    request->began = PGS_UNLIKELY(pgs_reporting) ? pgs_now() : 0;
+    if (request->kind != PGS_COLLECTIVE)
+        return pgs_request_step(request);
+
+    /* The program orders a team's collectives, so this needs no atomic addition. */
+    request->ticket = atomic_load_explicit(&queue->issued, memory_order_relaxed) + 1;
+    atomic_store_explicit(&queue->issued, request->ticket, memory_order_relaxed);
+    if (PGS_UNLIKELY(task->path != PGS_PATH_SHM || request->doomed || !has_turn(request)))
+        return pgs_request_step(request);
+
+    request->phase = PGS_REQUEST_RUNNING;
+    enum pgs_step step = task->algorithm->start(task);
+    if (step == PGS_STEP_IDLE && !task->team->facts.crowded && !task->on_device)
+        for (int polls = 0; step == PGS_STEP_IDLE && polls < HOPEFUL_POLLS; polls++)
+            step = task->algorithm->step(task);
+    return pgs_step_is_final(step) ? end(request, step) : step;
 }
 
 static void look_for_missing(struct pgs_request *request, struct pgs_rank_list *missing)

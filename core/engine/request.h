@@ -72,9 +72,10 @@ static inline void pgs_request_init(struct pgs_request *request, struct pgs_team
     pgs_task_init(&request->task, team, &request->op, NULL);
 }
 
-/* Begins a request's life. From here until it ends, it holds the layouts of its datatypes. A
- * collective takes its ticket now, and a message once its queue is empty or it is listed. */
-void pgs_request_open(struct pgs_request *request);
+/* Begins a request's life with its first steps. From here until it ends, it holds the layouts of
+ * its datatypes. A collective takes its ticket now, and a message once its queue is empty or it is
+ * listed. */
+enum pgs_step pgs_request_begin(struct pgs_request *request);
 
 /* Does a bounded amount of a claimed request's work, starting it when its turn has come. */
 enum pgs_step pgs_request_step(struct pgs_request *request);

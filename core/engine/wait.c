@@ -137,6 +137,7 @@ bool pgs_request_resume(struct pgs_request *request, int64_t limit)
     bool in_time = true;
     bool behind_others = request->phase == PGS_REQUEST_WAITING;
     request->next = blocking;
+    atomic_store_explicit(&request->state, PGS_REQUEST_UNCLAIMED, memory_order_relaxed);
     blocking = request;
     if (behind_others)
         waiting_callers++;
@@ -149,15 +150,6 @@ bool pgs_request_resume(struct pgs_request *request, int64_t limit)
         waiting_callers--;
     blocking = request->next;
     return in_time;
-}
-
-bool pgs_request_run(struct pgs_request *request, int64_t limit)
-{
-    pgs_request_open(request);
-    if (pgs_step_is_final(pgs_request_step(request)))
-        return true;
-    atomic_store_explicit(&request->state, PGS_REQUEST_UNCLAIMED, memory_order_relaxed);
-    return pgs_request_resume(request, limit);
 }
 
 void pgs_request_expire(struct pgs_request *request, int64_t limit)

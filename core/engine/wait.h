@@ -15,10 +15,14 @@ bool pgs_wait(pgs_poll *poll, void *context, int64_t limit);
 /* What a wait does between polls, without the host's turn. Returns whether anything moved. */
 bool pgs_advance_all(void);
 
-/* Opens a request on the caller's stack, and steps it to its end. False if it has stood still for
+/* Begins a request on the caller's stack, and steps it to its end. False if it has stood still for
  * `limit`; the caller must then resume it or expire it. An empty queue costs no lock. */
-bool pgs_request_run(struct pgs_request *request, int64_t limit);
 bool pgs_request_resume(struct pgs_request *request, int64_t limit);
+
+PGS_INLINE bool pgs_request_run(struct pgs_request *request, int64_t limit)
+{
+    return pgs_step_is_final(pgs_request_begin(request)) || pgs_request_resume(request, limit);
+}
 
 /* Ends it with PGS_ERR_TIMEOUT, unless it is a receive whose message has just come. */
 PGS_COLD void pgs_request_expire(struct pgs_request *request, int64_t limit);

@@ -23,7 +23,8 @@ pg_status pgs_pg_run(pg_group *group, struct pgs_request *request)
     int64_t limit = group->limit;
     void *stream = group->stream;
     request->task.on_copies = limit != PGS_FOREVER && request->kind != PGS_RECEIVE;
-    pgs_assign(request, PGS_FORM_BLOCKING);
+    if (request->kind != PGS_COLLECTIVE || !pgs_assign_as_before(&request->task))
+        pgs_assign(request, PGS_FORM_BLOCKING);
     if (PGS_UNLIKELY(!pgs_run(request, &stream, limit)))
         pgs_request_expire(request, limit);
     return pgs_pg_outcome(&request->task.error);

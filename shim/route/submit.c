@@ -3,16 +3,10 @@
 #include <stdlib.h>
 
 #include "algos/host/host.h"
-#include "core/engine/hook.h"
 #include "core/engine/progress_thread.h"
 #include "core/engine/queue.h"
-#include "core/engine/wait.h"
-#include "gpu/gpu.h"
 #include "gpu/ordering.h"
 #include "shim/teams/set_up.h"
-
-/* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
-#define CALLS_PER_HOST_TURN 256
 
 /* Not a route that the root may change, or one that needs a check before each call. */
 static bool may_remember(const struct pgs_op *op, const struct pgs_facts *facts,
@@ -59,7 +53,7 @@ void pgs_assign(struct pgs_request *request, enum pgs_form form)
         remember(team, op, route.algorithm);
 }
 
-static PGS_COLD void consider_devices(struct pgs_request *request, void *const *stream)
+void pgs_consider_devices(struct pgs_request *request, void *const *stream)
 {
     struct pgs_task *task = &request->task;
     enum pgs_staging staging = PGS_STAGE_WHEN_STARTED;
@@ -73,23 +67,13 @@ static PGS_COLD void consider_devices(struct pgs_request *request, void *const *
         request->doomed = !pgs_gpu_order(task, stream, staging);
 }
 
-bool pgs_run(struct pgs_request *request, void *const *stream, int64_t limit)
-{
-    uint64_t calls = atomic_load_explicit(&request->queue->issued, memory_order_relaxed);
-    if (PGS_UNLIKELY(calls % CALLS_PER_HOST_TURN == CALLS_PER_HOST_TURN - 1))
-        pgs_host_progress();
-    if (PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible())
-        consider_devices(request, stream);
-    return pgs_request_run(request, limit);
-}
-
 void pgs_submit(struct pgs_request *request, void *const *stream)
 {
     bool posts_now = request->task.on_copies || !request->task.team->facts.threaded;
     size_t bytes = pgs_op_largest_block(&request->op);
     pgs_assign(request, PGS_FORM_ASYNCHRONOUS);
     if (PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible())
-        consider_devices(request, stream);
+        pgs_consider_devices(request, stream);
     if (!pgs_request_submit(request))
         return;
     if (posts_now)

@@ -3,7 +3,9 @@
 #ifndef PGS_SHIM_ROUTE_SUBMIT_H
 #define PGS_SHIM_ROUTE_SUBMIT_H
 
-#include "core/engine/request.h"
+#include "core/engine/hook.h"
+#include "core/engine/wait.h"
+#include "gpu/gpu.h"
 #include "shim/route/route.h"
 
 /* A team's last route for each collective, since programs repeat their calls. */
@@ -31,8 +33,19 @@ PGS_INLINE bool pgs_assign_as_before(struct pgs_task *task)
 /* Gives any request its algorithm. A cold team may be set up first, which blocks. */
 void pgs_assign(struct pgs_request *request, enum pgs_form form);
 
+void pgs_consider_devices(struct pgs_request *request, void *const *stream);
+
 /* pgs_request_run for a request that has its algorithm. */
-bool pgs_run(struct pgs_request *request, void *const *stream, int64_t limit);
+PGS_INLINE bool pgs_run(struct pgs_request *request, void *const *stream, int64_t limit)
+{
+    /* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
+    if (PGS_UNLIKELY(atomic_load_explicit(&request->queue->issued, memory_order_relaxed) % 256 ==
+                     255))
+        pgs_host_progress();
+    if (PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible())
+        pgs_consider_devices(request, stream);
+    return pgs_request_run(request, limit);
+}
 
 /* Assigns and submits an asynchronous request. Where no thread would post it later, and if it works
  * on a copy, this waits for the stream and the device. */

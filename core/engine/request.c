@@ -12,34 +12,21 @@
 /* Ranks in step finish a small call in less time than it takes to begin a wait. */
 #define HOPEFUL_POLLS 48
 
-static bool has_layout(const struct pgs_buffer *buffer)
+static bool has_layouts(const struct pgs_request *request)
 {
-    return buffer->blocks > 0 && buffer->type.layout;
-}
-
-PGS_INLINE void for_each_layout(const struct pgs_op *op,
-                                void (*function)(const struct pgs_layout *))
-{
-    if (PGS_UNLIKELY(has_layout(&op->send)))
-        function(op->send.type.layout);
-    if (PGS_UNLIKELY(has_layout(&op->recv)))
-        function(op->recv.type.layout);
-}
-
-PGS_INLINE bool has_turn(const struct pgs_request *request)
-{
-    const struct pgs_queue *queue = request->queue;
-    return atomic_load_explicit(&queue->served, memory_order_acquire) + 1 == request->ticket &&
-           (request->overlaps || !atomic_load_explicit(&queue->overlapping, memory_order_acquire));
+    return (uintptr_t)request->op.send.type.layout | (uintptr_t)request->op.recv.type.layout;
 }
 
 static bool take_turn(struct pgs_request *request)
 {
-    uint64_t served = request->served = request->queue->served;
+    struct pgs_queue *queue = request->queue;
+    uint64_t served = atomic_load_explicit(&queue->served, memory_order_acquire);
     if (!request->ticket &&
-        atomic_compare_exchange_strong(&request->queue->issued, &served, served + 1))
+        atomic_compare_exchange_strong(&queue->issued, &(uint64_t){served}, served + 1))
         request->ticket = served + 1;
-    return has_turn(request);
+    request->served = served;
+    return served + 1 == request->ticket &&
+           (request->overlaps || !atomic_load_explicit(&queue->overlapping, memory_order_acquire));
 }
 
 static void pass_turn(struct pgs_request *request)
@@ -93,13 +80,16 @@ static PGS_COLD void report(const struct pgs_request *request)
 }
 
 /* Every request ends here. */
-PGS_INLINE enum pgs_step end(struct pgs_request *request, enum pgs_step step)
+static enum pgs_step end(struct pgs_request *request, enum pgs_step step)
 {
     if (PGS_UNLIKELY(step == PGS_STEP_FAILED))
         note_failure(request);
     if (PGS_UNLIKELY(request->began))
         report(request);
-    for_each_layout(&request->op, pgs_layout_release);
+    if (PGS_UNLIKELY(has_layouts(request))) {
+        pgs_layout_release(request->op.send.type.layout);
+        pgs_layout_release(request->op.recv.type.layout);
+    }
     if (PGS_LIKELY(request->phase == PGS_REQUEST_RUNNING))
         pass_turn(request);
     else if (request->phase == PGS_REQUEST_POSTED && request->overlaps &&
@@ -184,27 +174,66 @@ enum pgs_step pgs_request_step(struct pgs_request *request)
     return step;
 }
 
+static void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request_phase phase)
+{
+    struct pgs_team *team = request->task.team;
+    /* A rank that is alone posts its messages one at a time: see algos/host/receive.c. */
+    bool with_sends = request->kind == PGS_RECEIVE && team->facts.size == 1;
+    request->queue = &team->queues[with_sends ? PGS_SEND : request->kind];
+    request->ticket = ticket;
+    request->phase = phase;
+    request->progressed = false;
+    request->served = 0;
+    request->inspected_at = 0;
+    request->began = pgs_reporting && phase == PGS_REQUEST_WAITING ? pgs_now() : 0;
+    atomic_init(&request->cancel, false);
+    atomic_init(&request->state, PGS_REQUEST_CLAIMED);
+    if (has_layouts(request)) {
+        pgs_layout_retain(request->op.send.type.layout);
+        pgs_layout_retain(request->op.recv.type.layout);
+    }
+}
+
+static __attribute__((noinline)) enum pgs_step take_long_path(struct pgs_request *request,
+                                                              uint64_t ticket)
+{
+    admit(request, ticket, PGS_REQUEST_WAITING);
+    return pgs_request_step(request);
+}
+
+static __attribute__((noinline)) enum pgs_step leave_short_path(struct pgs_request *request,
+                                                                uint64_t ticket, enum pgs_step step)
+{
+    admit(request, ticket, PGS_REQUEST_RUNNING);
+    return pgs_step_is_final(step) ? end(request, step) : step;
+}
+
+/* A collective in shared memory that finds its queue empty takes the short path: it keeps no books
+ * unless it has to wait. */
 enum pgs_step pgs_request_begin(struct pgs_request *request)
 {
     struct pgs_task *task = &request->task;
-    struct pgs_queue *queue = request->queue;
-    for_each_layout(&request->op, pgs_layout_retain);
-    request->began = PGS_UNLIKELY(pgs_reporting) ? pgs_now() : 0;
-    if (request->kind != PGS_COLLECTIVE)
-        return pgs_request_step(request);
+    struct pgs_queue *queue = &task->team->queues[PGS_COLLECTIVE];
+    if (PGS_UNLIKELY(request->kind != PGS_COLLECTIVE))
+        return take_long_path(request, 0);
 
     /* The program orders a team's collectives, so this needs no atomic addition. */
-    request->ticket = atomic_load_explicit(&queue->issued, memory_order_relaxed) + 1;
-    atomic_store_explicit(&queue->issued, request->ticket, memory_order_relaxed);
-    if (PGS_UNLIKELY(task->path != PGS_PATH_SHM || request->doomed || !has_turn(request)))
-        return pgs_request_step(request);
+    uint64_t ticket = atomic_load_explicit(&queue->issued, memory_order_relaxed) + 1;
+    atomic_store_explicit(&queue->issued, ticket, memory_order_relaxed);
+    uint64_t ahead = ticket - 1 - atomic_load_explicit(&queue->served, memory_order_acquire);
+    ahead |= (uint64_t)atomic_load_explicit(&queue->overlapping, memory_order_acquire);
+    if (PGS_UNLIKELY(ahead | (task->path != PGS_PATH_SHM) | request->doomed | pgs_reporting |
+                     has_layouts(request)))
+        return take_long_path(request, ticket);
 
-    request->phase = PGS_REQUEST_RUNNING;
     enum pgs_step step = task->algorithm->start(task);
-    if (step == PGS_STEP_IDLE && !task->team->facts.crowded && !task->on_device)
+    if (step == PGS_STEP_IDLE && !task->team->facts.crowded)
         for (int polls = 0; step == PGS_STEP_IDLE && polls < HOPEFUL_POLLS; polls++)
             step = task->algorithm->step(task);
-    return pgs_step_is_final(step) ? end(request, step) : step;
+    if (PGS_UNLIKELY(step != PGS_STEP_DONE))
+        return leave_short_path(request, ticket, step);
+    atomic_store_explicit(&queue->served, ticket, memory_order_release);
+    return step;
 }
 
 static void look_for_missing(struct pgs_request *request, struct pgs_rank_list *missing)

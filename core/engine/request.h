@@ -25,24 +25,24 @@ enum pgs_request_state {
 };
 
 struct pgs_request {
-    struct pgs_op op;
+    struct pgs_op op; /* a buffer that it does not use has a NULL layout */
     const char *call; /* for messages and the report, which leaves it out if NULL */
     enum pgs_request_kind kind;
     bool overlaps; /* once it is posted, later requests of its queue may start */
+    bool doomed;   /* it can never finish, and its task holds the reason */
     int peer, tag; /* a message's, as the call named them */
 
+    /* Unset in a request that ends on the short path. */
     enum pgs_request_phase phase;
-    bool doomed;     /* an inspection has found that it can never finish */
     bool progressed; /* set by every step that moves; a wait with a limit clears it */
     atomic_bool cancel;
     _Atomic enum pgs_request_state state;
     struct pgs_queue *queue;
-    uint64_t ticket;      /* 0 until it has one */
-    uint64_t served;      /* of its queue, when it last looked */
-    int64_t began;        /* only while reporting */
-    int64_t inspected_at; /* 0 whenever it has just moved */
-    struct pgs_request
-        *next; /* in queue.c's list, or the blocking request that this one is inside */
+    uint64_t ticket;          /* 0 until it has one */
+    uint64_t served;          /* of its queue, when it last looked */
+    int64_t began;            /* only while reporting */
+    int64_t inspected_at;     /* 0 whenever it has just moved */
+    struct pgs_request *next; /* in queue.c's list, or the blocking request that it is inside */
 
     /* queue.c's own, under its lock, and unset in a blocking request. */
     atomic_int references;
@@ -61,14 +61,7 @@ static inline void pgs_request_init(struct pgs_request *request, struct pgs_team
     request->call = call;
     request->kind = kind;
     request->overlaps = kind != PGS_COLLECTIVE;
-    request->phase = PGS_REQUEST_WAITING;
-    request->doomed = request->progressed = false;
-    atomic_init(&request->cancel, false);
-    atomic_init(&request->state, PGS_REQUEST_CLAIMED);
-    /* A rank that is alone posts its sends and receives one at a time: see algos/host/receive.c. */
-    request->queue = &team->queues[kind == PGS_RECEIVE && team->facts.size == 1 ? PGS_SEND : kind];
-    request->ticket = request->served = 0;
-    request->inspected_at = 0;
+    request->doomed = false;
     pgs_task_init(&request->task, team, &request->op, NULL);
 }
 

@@ -207,6 +207,7 @@ static inline void pgs_board_open(struct pgs_shm *shm, size_t length, uint32_t p
     cell->length_and_slot = (uint64_t)length * PGS_SLOTS + shm->first_slot;
     atomic_store_explicit(&cell->call, shm->call, memory_order_release);
     shm->opened = true;
+    /* The next cell was last in its readers' caches; taking it back overlaps with this call. */
     pgs_prefetch_for_write(&shm->mine->cells[(shm->call + 1 + (unsigned)shm->rank) % PGS_CELLS]);
     pgs_doorbell_ring(pgs_own_bell);
 }

@@ -122,6 +122,15 @@ PGS_INLINE char *own_start(const struct pgs_buffer *buffer, enum pgs_coll coll, 
     return pgs_block_start(buffer, has_own ? rank : 0);
 }
 
+/* Cheaper than zeroing all of it. */
+PGS_INLINE void leave_unused(struct pgs_buffer *buffer)
+{
+    buffer->blocks = 0;
+    buffer->count = 0;
+    buffer->type = (struct pgs_type){0};
+    buffer->counts.values = NULL;
+}
+
 PGS_INLINE enum pgs_mpi_verdict describe(const struct pgs_mpi_call *call, enum pgs_coll coll,
                                          bool large, int rank, int size, struct pgs_op *op,
                                          struct pgs_error *error)
@@ -132,7 +141,8 @@ PGS_INLINE enum pgs_mpi_verdict describe(const struct pgs_mpi_call *call, enum p
     op->reduction = (struct pgs_reduction){0};
     op->bytes = 0;
     op->in_place = false;
-    op->send.blocks = op->recv.blocks = 0;
+    leave_unused(&op->send);
+    leave_unused(&op->recv);
     if (coll == PGS_BARRIER)
         return PGS_MPI_VALID;
     if ((rooted && (call->root < 0 || call->root >= size)) ||

@@ -40,7 +40,7 @@ PGS_INLINE pg_status describe(const char *call, pg_group *group, struct message 
     struct pgs_op *op = &request->op;
     op->coll = PGS_BARRIER;
     op->in_place = false;
-    (receives ? &op->send : &op->recv)->blocks = 0;
+    *(receives ? &op->send : &op->recv) = (struct pgs_buffer){0};
     *(receives ? &op->recv : &op->send) = (struct pgs_buffer){
         (char *)message.buffer, 1, message.count, .type = {size, (ptrdiff_t)size, NULL}};
     return PG_OK;

@@ -61,7 +61,8 @@ void pgs_consider_devices(struct pgs_request *request, void *const *stream)
         staging = task->on_copies ? PGS_STAGE_ALWAYS : PGS_STAGE_IF_NEEDED;
     else if (request->overlaps)
         staging = PGS_STAGE_ALWAYS;
-    if (!stream && request->queue->served == request->queue->issued)
+    const struct pgs_queue *queue = &task->team->queues[request->kind];
+    if (!stream && queue->served == queue->issued)
         pgs_gpu_wrap(task); /* it starts at once */
     else
         request->doomed = !pgs_gpu_order(task, stream, staging);

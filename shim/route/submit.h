@@ -39,7 +39,7 @@ void pgs_consider_devices(struct pgs_request *request, void *const *stream);
 PGS_INLINE bool pgs_run(struct pgs_request *request, void *const *stream, int64_t limit)
 {
     /* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
-    if (PGS_UNLIKELY(atomic_load_explicit(&request->queue->issued, memory_order_relaxed) % 256 ==
+    if (PGS_UNLIKELY(atomic_load_explicit(&request->task.team->queues[request->kind].issued, memory_order_relaxed) % 256 ==
                      255))
         pgs_host_progress();
     if (PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible())

@@ -6,11 +6,15 @@
 #include <string.h>
 
 #include "core/engine/control.h"
+#include "core/engine/hook.h"
 
 #define INSPECTION_PERIOD PGS_MILLISECOND
 
 /* Ranks in step finish a small call in less time than it takes to begin a wait. */
 #define HOPEFUL_POLLS 48
+
+/* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
+#define CALLS_PER_HOST_TURN 256
 
 static bool has_layouts(const struct pgs_request *request)
 {
@@ -198,6 +202,8 @@ static __attribute__((noinline)) enum pgs_step take_long_path(struct pgs_request
                                                               uint64_t ticket)
 {
     admit(request, ticket, PGS_REQUEST_WAITING);
+    if (ticket && ticket % CALLS_PER_HOST_TURN == 0)
+        pgs_host_progress();
     return pgs_request_step(request);
 }
 
@@ -223,7 +229,8 @@ enum pgs_step pgs_request_begin(struct pgs_request *request)
     uint64_t ahead = ticket - 1 - atomic_load_explicit(&queue->served, memory_order_acquire);
     ahead |= (uint64_t)atomic_load_explicit(&queue->overlapping, memory_order_acquire);
     if (PGS_UNLIKELY(ahead | (task->path != PGS_PATH_SHM) | request->doomed | pgs_reporting |
-                     has_layouts(request)))
+                     has_layouts(request)) ||
+        PGS_UNLIKELY(ticket % CALLS_PER_HOST_TURN == 0))
         return take_long_path(request, ticket);
 
     enum pgs_step step = task->algorithm->start(task);

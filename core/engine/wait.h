@@ -21,7 +21,9 @@ bool pgs_request_resume(struct pgs_request *request, int64_t limit);
 
 PGS_INLINE bool pgs_request_run(struct pgs_request *request, int64_t limit)
 {
-    return pgs_step_is_final(pgs_request_begin(request)) || pgs_request_resume(request, limit);
+    enum pgs_step step = pgs_request_begin(request);
+    return PGS_LIKELY(step == PGS_STEP_DONE) || step == PGS_STEP_FAILED ||
+           pgs_request_resume(request, limit);
 }
 
 /* Ends it with PGS_ERR_TIMEOUT, unless it is a receive whose message has just come. */

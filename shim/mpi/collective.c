@@ -3,22 +3,17 @@
 #include "algos/host/host.h"
 #include "algos/nodes/nodes.h"
 #include "algos/shm/shm.h"
-#include "core/engine/wait.h"
-#include "core/host/job.h"
-#include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
-#include "shim/route/submit.h"
 
-int pgs_mpi_run(struct pgs_request *request, const char *name)
+int pgs_mpi_conclude(struct pgs_request *request, bool has_ended, const char *name)
 {
-    if (PGS_UNLIKELY(!pgs_run(request, NULL, pgs_job.timeout))) {
+    if (!has_ended) {
         pgs_mpi_request_timed_out(request, name);
         pgs_request_resume(request, PGS_FOREVER);
     }
-    pgs_mpi_set_may_lag(true);
-    if (PGS_LIKELY(request->task.error.code == PGS_OK))
-        return MPI_SUCCESS;
-    return pgs_mpi_raise(name, request->task.team->comm, &request->task.error);
+    return request->task.error.code == PGS_OK
+               ? MPI_SUCCESS
+               : pgs_mpi_raise(name, request->task.team->comm, &request->task.error);
 }
 
 /* Runs a collective of pgshim's own before the program's. The report leaves it out. */
@@ -29,13 +24,8 @@ static int run_ahead(const struct pgs_mpi_call *call, struct pgs_team *team,
     pgs_request_init(&request, team, PGS_COLLECTIVE, NULL);
     request.op = *op;
     pgs_task_assign(&request.task, algorithm);
-    if (!pgs_request_run(&request, pgs_job.timeout)) {
-        pgs_mpi_request_timed_out(&request, call->entry->name);
-        pgs_request_resume(&request, PGS_FOREVER);
-    }
-    return request.task.error.code == PGS_OK
-               ? MPI_SUCCESS
-               : pgs_mpi_raise(call->entry->name, call->comm, &request.task.error);
+    return pgs_mpi_conclude(&request, pgs_request_run(&request, pgs_job.timeout),
+                            call->entry->name);
 }
 
 static bool shares_a_board(const struct pgs_team *team)

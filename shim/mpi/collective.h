@@ -2,14 +2,25 @@
 #ifndef PGS_SHIM_MPI_COLLECTIVE_H
 #define PGS_SHIM_MPI_COLLECTIVE_H
 
-#include "core/engine/request.h"
-#include "shim/mpi/call.h"
+#include "core/host/job.h"
+#include "shim/mpi/polls.h"
+#include "shim/route/submit.h"
 
 /* These return MPI error codes. `uneven` tells that this rank's own blocks differ in size. */
 int pgs_mpi_route_and_run(struct pgs_mpi_call *call, struct pgs_request *request, bool uneven);
 
+/* Explains a timeout and waits on, if the request has not ended; then raises its error, if any. */
+int pgs_mpi_conclude(struct pgs_request *request, bool has_ended, const char *name);
+
 /* For a request that has its algorithm. */
-int pgs_mpi_run(struct pgs_request *request, const char *name);
+PGS_INLINE int pgs_mpi_run(struct pgs_request *request, const char *name)
+{
+    bool has_ended = pgs_run(request, NULL, pgs_job.timeout);
+    pgs_mpi_set_may_lag(true);
+    return PGS_LIKELY(has_ended && request->task.error.code == PGS_OK)
+               ? MPI_SUCCESS
+               : pgs_mpi_conclude(request, has_ended, name);
+}
 
 /* With a timeout in force, tells the node's other ranks of a collective that is passed on, because
  * the host cannot tell who is missing. */

@@ -22,7 +22,7 @@ PGS_INLINE bool pgs_mpi_may_lag(void)
 /* Writes only a change, so that threads can share the cache line. */
 PGS_INLINE void pgs_mpi_set_may_lag(bool value)
 {
-    if (pgs_mpi_may_lag() != value)
+    if (PGS_UNLIKELY(pgs_mpi_may_lag() != value))
         atomic_store_explicit(&pgs_mpi_host_may_lag, value, memory_order_relaxed);
 }
 

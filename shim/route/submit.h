@@ -3,7 +3,6 @@
 #ifndef PGS_SHIM_ROUTE_SUBMIT_H
 #define PGS_SHIM_ROUTE_SUBMIT_H
 
-#include "core/engine/hook.h"
 #include "core/engine/wait.h"
 #include "gpu/gpu.h"
 #include "shim/route/route.h"
@@ -38,10 +37,6 @@ void pgs_consider_devices(struct pgs_request *request, void *const *stream);
 /* pgs_request_run for a request that has its algorithm. */
 PGS_INLINE bool pgs_run(struct pgs_request *request, void *const *stream, int64_t limit)
 {
-    /* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
-    if (PGS_UNLIKELY(atomic_load_explicit(&request->task.team->queues[request->kind].issued, memory_order_relaxed) % 256 ==
-                     255))
-        pgs_host_progress();
     if (PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible())
         pgs_consider_devices(request, stream);
     return pgs_request_run(request, limit);

@@ -11,7 +11,7 @@
 #define INSPECTION_PERIOD PGS_MILLISECOND
 
 /* Ranks in step finish a small call in less time than it takes to begin a wait. */
-#define HOPEFUL_POLLS 48
+#define HOPEFUL_POLLS 200
 
 /* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
 #define CALLS_PER_HOST_TURN 256
@@ -234,7 +234,7 @@ enum pgs_step pgs_request_begin(struct pgs_request *request)
         return take_long_path(request, ticket);
 
     enum pgs_step step = task->algorithm->start(task);
-    if (step == PGS_STEP_IDLE && !task->team->facts.crowded)
+    if (step == PGS_STEP_IDLE && !task->team->facts.crowded && !task->on_device)
         for (int polls = 0; step == PGS_STEP_IDLE && polls < HOPEFUL_POLLS; polls++)
             step = task->algorithm->step(task);
     if (PGS_UNLIKELY(step != PGS_STEP_DONE))

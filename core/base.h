@@ -56,4 +56,10 @@ static inline size_t pgs_round_up(size_t value, size_t multiple)
     return pgs_div_up(value, multiple) * multiple;
 }
 
+static inline bool pgs_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes)
+{
+    return (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes &&
+           a_bytes > 0 && b_bytes > 0;
+}
+
 #endif

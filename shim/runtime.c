@@ -1,5 +1,7 @@
 #include "shim/runtime.h"
 
+#include <string.h>
+
 #include "algos/host/ops.h"
 #include "algos/kernels/kernels.h"
 #include "algos/select/select.h"
@@ -103,12 +105,44 @@ bool pgs_runtime_start(struct pgs_error *error)
     return true;
 }
 
+static bool imports(const struct pgs_object *object, const void *name)
+{
+    return pgs_object_imports(object, name);
+}
+
+static int finalize_on_behalf(void)
+{
+    pgs_runtime_before_finalize();
+    return PMPI(Finalize)();
+}
+
+/* Where pgshim is behind the host, as when Python has loaded it, MPI_Finalize would begin while the
+ * progress thread runs. So the calls that the loaded objects would make are led here. */
+static void intercept_finalize(void)
+{
+    static const char *const names[] = {"MPI_Finalize", "PMPI_Finalize"};
+    struct pgs_object object;
+    struct pgs_object owner;
+    struct pgs_slot slot;
+    for (size_t i = 0; i < PGS_COUNT_OF(names); i++) {
+        if (!pgs_object_defining(names[i], 0, &owner) || !pgs_is_host_library(&owner))
+            continue;
+        for (size_t from = 0; pgs_object_search(imports, names[i], from, &object);
+             from = object.order + 1)
+            for (size_t cursor = 0; pgs_object_next_slot(&object, &cursor, &slot);)
+                if (strcmp(slot.name, names[i]) == 0 &&
+                    (slot.unbound || *slot.address == pgs_host_symbol(names[i])))
+                    pgs_object_write(&object, slot.address, (uintptr_t)finalize_on_behalf);
+    }
+}
+
 /* A thread that was only wished for may be missing: the groups then do without. */
 bool pgs_runtime_start_groups(struct pgs_error *error)
 {
     pgs_control_set_open(true);
     if (pgs_settings.progress_thread == PGS_SWITCH_OFF || finalizing)
         return true;
+    intercept_finalize();
     bool started = pgs_job.thread_level == MPI_THREAD_MULTIPLE
                        ? pgs_progress_thread_start(error)
                        : pgs_fail(error, PGS_ERR_INVALID,

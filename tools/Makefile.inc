@@ -3,9 +3,12 @@ pgshim_run_SOURCES = tools/run.c tools/program_abi.c tools/program_abi.h
 pgshim_run_LDADD = core/error.lo
 dist_man_MANS += tools/pgshim-run.1
 
+noinst_LTLIBRARIES += tools/libtuning_writer.la
+tools_libtuning_writer_la_SOURCES = tools/tuning_writer.c tools/tuning_writer.h
+
 abiexec_PROGRAMS += pgshim-info
 pgshim_info_SOURCES = tools/info.c tools/info_gpu.c tools/info_gpu.h
-pgshim_info_LDADD = libengine.la
+pgshim_info_LDADD = tools/libtuning_writer.la libengine.la
 dist_man_MANS += tools/pgshim-info.1
 
 noinst_PROGRAMS += tools/settings-man

@@ -10,6 +10,7 @@
 #include "core/machine/topology.h"
 #include "core/settings/values.h"
 #include "tools/info_gpu.h"
+#include "tools/tuning_writer.h"
 
 #define EXIT_USAGE 2
 

@@ -88,15 +88,5 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     return pgs_next_round(at + 1, pieces * (size_t)(map->nodes - 1));
 }
 
-static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
-{
-    return facts->nodes > 1 && (op->coll == PGS_ALLGATHER || op->coll == PGS_ALLGATHERV);
-}
-
-static enum pgs_step start(struct pgs_task *task)
-{
-    return pgs_plan_start(task, schedule);
-}
-
-const struct pgs_algorithm pgs_nodes_allgather_lanes = {
-    .name = "nodes-allgather-lanes", .can_run = can_run, .start = start, PGS_PLAN_METHODS};
+PGS_PLAN_ALGORITHM(pgs_nodes_allgather_lanes, "nodes-allgather-lanes",
+                   PGS_COLL_BIT(PGS_ALLGATHER) | PGS_COLL_BIT(PGS_ALLGATHERV));

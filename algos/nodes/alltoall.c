@@ -22,15 +22,4 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     return pgs_next_round(at + piece, plan->op->bytes);
 }
 
-static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
-{
-    return facts->nodes > 1 && op->coll == PGS_ALLTOALL;
-}
-
-static enum pgs_step start(struct pgs_task *task)
-{
-    return pgs_plan_start(task, schedule);
-}
-
-const struct pgs_algorithm pgs_nodes_alltoall = {
-    .name = "nodes-alltoall", .can_run = can_run, .start = start, PGS_PLAN_METHODS};
+PGS_PLAN_ALGORITHM(pgs_nodes_alltoall, "nodes-alltoall", PGS_COLL_BIT(PGS_ALLTOALL));

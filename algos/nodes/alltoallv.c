@@ -177,15 +177,4 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
                           1 + pgs_div_up(longest_left(plan), plan->area) * size);
 }
 
-static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
-{
-    return facts->nodes > 1 && op->coll == PGS_ALLTOALLV;
-}
-
-static enum pgs_step start(struct pgs_task *task)
-{
-    return pgs_plan_start(task, schedule);
-}
-
-const struct pgs_algorithm pgs_nodes_alltoallv = {
-    .name = "nodes-alltoallv", .can_run = can_run, .start = start, PGS_PLAN_METHODS};
+PGS_PLAN_ALGORITHM(pgs_nodes_alltoallv, "nodes-alltoallv", PGS_COLL_BIT(PGS_ALLTOALLV));

@@ -35,15 +35,4 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     return pgs_next_round_until_short(at, piece, most);
 }
 
-static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
-{
-    return facts->nodes > 1 && op->coll == PGS_GATHER;
-}
-
-static enum pgs_step start(struct pgs_task *task)
-{
-    return pgs_plan_start(task, schedule);
-}
-
-const struct pgs_algorithm pgs_nodes_gather = {
-    .name = "nodes-gather", .can_run = can_run, .start = start, PGS_PLAN_METHODS};
+PGS_PLAN_ALGORITHM(pgs_nodes_gather, "nodes-gather", PGS_COLL_BIT(PGS_GATHER));

@@ -86,15 +86,5 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     return pgs_next_round(at + cut.count, total);
 }
 
-static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
-{
-    return facts->nodes > 1 && (op->coll == PGS_ALLREDUCE || op->coll == PGS_REDUCE);
-}
-
-static enum pgs_step start(struct pgs_task *task)
-{
-    return pgs_plan_start(task, schedule);
-}
-
-const struct pgs_algorithm pgs_nodes_lanes = {
-    .name = "nodes-lanes", .can_run = can_run, .start = start, PGS_PLAN_METHODS};
+PGS_PLAN_ALGORITHM(pgs_nodes_lanes, "nodes-lanes",
+                   PGS_COLL_BIT(PGS_ALLREDUCE) | PGS_COLL_BIT(PGS_REDUCE));

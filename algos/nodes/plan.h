@@ -59,7 +59,7 @@ struct pgs_plan {
     int64_t *displs[2];
 };
 
-/* The members of struct pgs_algorithm. An algorithm's `start` calls pgs_plan_start. */
+/* The members of struct pgs_algorithm. */
 enum pgs_step pgs_plan_start(struct pgs_task *task, pgs_schedule *schedule);
 enum pgs_step pgs_plan_step(struct pgs_task *task);
 bool pgs_plan_inspect(struct pgs_task *task, struct pgs_rank_list *missing);
@@ -68,6 +68,19 @@ bool pgs_plan_abandon(struct pgs_task *task);
 #define PGS_PLAN_METHODS                                                             \
     .path = PGS_PATH_MULTI_NODE, .step = pgs_plan_step, .inspect = pgs_plan_inspect, \
     .abandon = pgs_plan_abandon
+
+/* Defines an algorithm for these collectives, from the file's function `schedule`. */
+#define PGS_PLAN_ALGORITHM(symbol, name_, colls)                                    \
+    static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)     \
+    {                                                                               \
+        return facts->nodes > 1 && PGS_COLL_BIT(op->coll) & (colls);                \
+    }                                                                               \
+    static enum pgs_step start(struct pgs_task *task)                               \
+    {                                                                               \
+        return pgs_plan_start(task, schedule);                                      \
+    }                                                                               \
+    const struct pgs_algorithm symbol = {name_, .can_run = can_run, .start = start, \
+                                         PGS_PLAN_METHODS}
 
 /* A move of the schedule's own: true once, when all moves before it have been made. */
 static inline bool pgs_plan_turn(struct pgs_plan *plan)

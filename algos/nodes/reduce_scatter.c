@@ -96,16 +96,5 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     return pgs_next_round(at + round.most, plan->op->bytes / round.partial.caller_unit);
 }
 
-static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
-{
-    return facts->nodes > 1 &&
-           (op->coll == PGS_REDUCE_SCATTER_BLOCK || op->coll == PGS_REDUCE_SCATTER);
-}
-
-static enum pgs_step start(struct pgs_task *task)
-{
-    return pgs_plan_start(task, schedule);
-}
-
-const struct pgs_algorithm pgs_nodes_reduce_scatter = {
-    .name = "nodes-reduce-scatter", .can_run = can_run, .start = start, PGS_PLAN_METHODS};
+PGS_PLAN_ALGORITHM(pgs_nodes_reduce_scatter, "nodes-reduce-scatter",
+                   PGS_COLL_BIT(PGS_REDUCE_SCATTER_BLOCK) | PGS_COLL_BIT(PGS_REDUCE_SCATTER));

@@ -6,7 +6,7 @@
 #include "algos/shm/shm.h"
 
 #define ON(coll) PGS_COLL_BIT(PGS_##coll)
-#define ALL (PGS_COLL_BIT(PGS_COLLS) - 1)
+#define ALL PGS_ALL_COLLS
 #define SUMS (ON(REDUCE) | ON(ALLREDUCE))
 #define SCATTERED_SUMS (ON(REDUCE_SCATTER_BLOCK) | ON(REDUCE_SCATTER))
 #define ALLGATHERS (ON(ALLGATHER) | ON(ALLGATHERV))

@@ -1,4 +1,4 @@
-/* Parses tuning files. tuning_file.c finds, reads and writes them. */
+/* Parses tuning files. tuning_file.c finds and reads them. */
 #include "algos/select/tuning.h"
 
 #include <limits.h>
@@ -9,7 +9,6 @@
 
 #define LONGEST_LINE 1024
 #define BLANKS " \t"
-#define ALL_COLLS (PGS_COLL_BIT(PGS_COLLS) - 1)
 #define WHEN_WORDS "any|on|off" /* in the order of enum pgs_when */
 
 static char *trim(char *text)
@@ -42,7 +41,7 @@ static unsigned colls_named(char *name)
     for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
         if (pgs_is_word(name, pgs_coll_name(coll)))
             return PGS_COLL_BIT(coll);
-    return is_any(name) ? ALL_COLLS : 0;
+    return is_any(name) ? PGS_ALL_COLLS : 0;
 }
 
 static bool parse_colls(char *text, struct pgs_rule *rule, struct pgs_error *error)
@@ -281,46 +280,4 @@ bool pgs_tuning_parse(struct pgs_tuning *tuning, struct pgs_error *error)
     return has_header ||
            pgs_fail(error, PGS_ERR_INVALID, "tuning file %s is empty: it needs the line '%s %d'",
                     tuning->path, PGS_TUNING_MAGIC, PGS_TUNING_FORMAT);
-}
-
-static void append(char text[PGS_RULE_TEXT], const char *first, const char *second)
-{
-    size_t used = strlen(text);
-    snprintf(text + used, PGS_RULE_TEXT - used, "%s%s", first, second);
-}
-
-static const char *format_number(size_t number, char text[PGS_VALUE_TEXT])
-{
-    snprintf(text, PGS_VALUE_TEXT, "%zu", number);
-    return text;
-}
-
-static void append_range(char text[PGS_RULE_TEXT], const char *key,
-                         const char *(*format)(size_t, char[PGS_VALUE_TEXT]), size_t least,
-                         size_t most, size_t limit)
-{
-    char number[PGS_VALUE_TEXT];
-    append(text, key, format(least, number));
-    if (most != least)
-        append(text, "-", most < limit ? format(most, number) : "");
-}
-
-const char *pgs_rule_text(const struct pgs_rule *rule, char text[PGS_RULE_TEXT])
-{
-    bool all = (rule->colls & ALL_COLLS) == ALL_COLLS;
-    snprintf(text, PGS_RULE_TEXT, "%s", all ? "all" : "");
-    for (enum pgs_coll coll = 0; coll < PGS_COLLS && !all; coll++)
-        if (rule->colls & PGS_COLL_BIT(coll))
-            append(text, *text ? "," : "", pgs_coll_name(coll));
-    if (rule->min_ranks > 1 || rule->max_ranks < INT_MAX)
-        append_range(text, " ranks=", format_number, pgs_max((size_t)rule->min_ranks, 1),
-                     (size_t)rule->max_ranks, INT_MAX);
-    if (rule->min_bytes > 0 || rule->max_bytes < SIZE_MAX)
-        append_range(text, " bytes=", pgs_format_bytes, rule->min_bytes, rule->max_bytes, SIZE_MAX);
-    if (rule->multi_node != PGS_WHEN_ANY)
-        append(text, " multi-node=", rule->multi_node == PGS_WHEN_YES ? "yes" : "no");
-    if (rule->crowded != PGS_WHEN_ANY)
-        append(text, " crowded=", rule->crowded == PGS_WHEN_YES ? "yes" : "no");
-    append(text, " algorithm=", rule->algorithm->name);
-    return text;
 }

@@ -8,7 +8,6 @@
 #define PGS_TUNING_FORMAT 1
 #define PGS_TUNING_BYTES (512 * PGS_KIB)
 #define PGS_TUNING_RULES 4096
-#define PGS_RULE_TEXT 384
 
 /* Large, and only touched as far as it is used: keep it in static memory or on the heap. */
 struct pgs_tuning {
@@ -28,14 +27,5 @@ bool pgs_tuning_read(struct pgs_tuning *tuning, const char *path, struct pgs_err
 /* Fills `rules` from `text`. A wrong line fails with the path and its number, and leaves no rule.
  */
 bool pgs_tuning_parse(struct pgs_tuning *tuning, struct pgs_error *error);
-
-/* Writes a file that starts with `comment`, which may have several lines or be NULL. An older file
- * is replaced only once the new one is whole. No limit on ranks is 1 to INT_MAX, and none on bytes
- * is 0 to SIZE_MAX. */
-bool pgs_tuning_write(const char *path, const char *comment, const struct pgs_rule *rules,
-                      size_t count, struct pgs_error *error);
-
-/* A rule as its line of a file, without the newline. Returns `text`. */
-const char *pgs_rule_text(const struct pgs_rule *rule, char text[PGS_RULE_TEXT]);
 
 #endif

@@ -1,9 +1,7 @@
-/* Finds, reads and writes tuning files. */
+/* Finds and reads tuning files. */
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "algos/select/tuning.h"
@@ -50,46 +48,4 @@ bool pgs_tuning_read(struct pgs_tuning *tuning, const char *path, struct pgs_err
                         path, PGS_TUNING_BYTES / PGS_KIB);
     narrow_utf16(tuning);
     return pgs_tuning_parse(tuning, error);
-}
-
-static bool write_and_close(FILE *file, const char *comment, const struct pgs_rule *rules,
-                            size_t count)
-{
-    if (!file)
-        return false;
-    while (comment && *comment) {
-        size_t length = strcspn(comment, "\r\n");
-        fprintf(file, "#%s%.*s\n", length > 0 ? " " : "", (int)length, comment);
-        comment += length + (comment[length] != '\0');
-    }
-    fprintf(file,
-            "%s %d\n\n"
-            "# COLLECTIVE,... [ranks=A-B] [bytes=A-B] [multi-node=yes|no] [crowded=yes|no] "
-            "algorithm=NAME\n"
-            "# The first rule that fits a call wins; the built-in rules come after these.\n",
-            PGS_TUNING_MAGIC, PGS_TUNING_FORMAT);
-    for (size_t i = 0; i < count; i++) {
-        char text[PGS_RULE_TEXT];
-        fprintf(file, "%s\n", pgs_rule_text(&rules[i], text));
-    }
-    bool failed = ferror(file);
-    return fclose(file) == 0 && !failed;
-}
-
-bool pgs_tuning_write(const char *path, const char *comment, const struct pgs_rule *rules,
-                      size_t count, struct pgs_error *error)
-{
-    /* A rename would put a new file in place of a link or a device such as /dev/stdout. */
-    struct stat status;
-    bool in_place = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    char draft[PATH_MAX + 16];
-    snprintf(draft, sizeof draft, "%s.%d", path, (int)getpid());
-    FILE *file = in_place ? fopen(path, "we") : fopen(draft, "wxe");
-    bool drafted = file && !in_place;
-    if (write_and_close(file, comment, rules, count) && (in_place || rename(draft, path) == 0))
-        return true;
-    pgs_fail(error, PGS_ERR_SYSTEM, "cannot write the tuning file %s: %s", path, strerror(errno));
-    if (drafted)
-        unlink(draft);
-    return false;
 }

@@ -211,11 +211,6 @@ const struct pgs_facts *pgs_shm_facts(const struct pgs_shm *shm)
     return &shm->facts;
 }
 
-int pgs_shm_rank(const struct pgs_shm *shm)
-{
-    return shm->rank;
-}
-
 void *pgs_shm_segment(const struct pgs_shm *shm, size_t *bytes)
 {
     *bytes = shm->regions ? segment_bytes(shm) : 0;

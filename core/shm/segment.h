@@ -11,9 +11,8 @@ const char *pgs_shm_create(struct pgs_team *team);
 /* Local: peers keep their own mappings. Takes a team without shm too. */
 void pgs_shm_destroy(struct pgs_team *team);
 
-/* The members on this node as a team of their own, and this rank's place among them. */
+/* The members on this node as a team of their own. */
 const struct pgs_facts *pgs_shm_facts(const struct pgs_shm *shm);
-int pgs_shm_rank(const struct pgs_shm *shm);
 
 /* All the memory that a mover copies to and from; NULL for a rank that is alone on its node. */
 void *pgs_shm_segment(const struct pgs_shm *shm, size_t *bytes);

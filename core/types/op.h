@@ -50,11 +50,14 @@ const char *pgs_coll_name(enum pgs_coll coll);
 const char *pgs_coll_title(enum pgs_coll coll);
 
 #define PGS_COLL_BIT(coll) (1u << (coll))
+#define PGS_ALL_COLLS (PGS_COLL_BIT(PGS_COLLS) - 1)
+#define PGS_REDUCTIONS                                        \
+    (PGS_COLL_BIT(PGS_REDUCE) | PGS_COLL_BIT(PGS_ALLREDUCE) | \
+     PGS_COLL_BIT(PGS_REDUCE_SCATTER_BLOCK) | PGS_COLL_BIT(PGS_REDUCE_SCATTER))
 
 static inline bool pgs_coll_reduces(enum pgs_coll coll)
 {
-    return coll == PGS_REDUCE || coll == PGS_ALLREDUCE || coll == PGS_REDUCE_SCATTER_BLOCK ||
-           coll == PGS_REDUCE_SCATTER;
+    return coll < PGS_COLLS && PGS_COLL_BIT(coll) & PGS_REDUCTIONS;
 }
 
 /* Whether the blocks may differ in size. */
@@ -68,6 +71,13 @@ static inline bool pgs_coll_is_personalized(enum pgs_coll coll)
 {
     return coll == PGS_SCATTER || coll == PGS_SCATTERV || coll == PGS_ALLTOALL ||
            coll == PGS_ALLTOALLV || coll == PGS_REDUCE_SCATTER_BLOCK || coll == PGS_REDUCE_SCATTER;
+}
+
+/* Whether a receiver keeps a separate block from each rank. */
+static inline bool pgs_coll_collects(enum pgs_coll coll)
+{
+    return coll >= PGS_GATHER && !pgs_coll_reduces(coll) && coll != PGS_SCATTER &&
+           coll != PGS_SCATTERV;
 }
 
 /* Whether the root is the only sender, or the only receiver. */
@@ -105,11 +115,15 @@ static inline int pgs_recv_blocks(enum pgs_coll coll, bool is_root, int size)
 {
     if (coll == PGS_BARRIER || (is_root ? coll == PGS_BCAST : pgs_coll_fans_in(coll)))
         return 0;
-    return pgs_coll_reduces(coll) || pgs_coll_fans_out(coll) ? 1 : size;
+    return pgs_coll_collects(coll) ? size : 1;
 }
 
 /* The largest block that this rank sends or receives, which is what the report counts. */
 size_t pgs_op_largest_block(const struct pgs_op *op);
+
+/* For plain buffers that reach into each other: makes the descriptor an in-place one, or finds that
+ * the blocks miss each other. False if neither is so. */
+bool pgs_op_resolve_overlap(struct pgs_op *op, int rank, int size);
 
 /* What `bytes` must be, given the buffers. */
 static inline size_t pgs_op_agreed_bytes(const struct pgs_op *op, enum pgs_coll coll)

@@ -8,7 +8,10 @@
 #include "shim/route/submit.h"
 #include "shim/teams/comms.h"
 
-/* The rare cases of describe_side: a derived type, no data, a special address. */
+/* Other files call these as ordinary functions. */
+#define INLINED_HERE inline __attribute__((always_inline))
+
+/* The rare cases of pgs_mpi_describe_side: a derived type, no data, a special address. */
 static bool describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffer *buffer,
                           struct pgs_error *error)
 {
@@ -24,8 +27,8 @@ static bool describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffe
     return buffer->base || buffer->type.layout || buffer->type.size == 0;
 }
 
-PGS_INLINE bool describe_side(struct pgs_mpi_side side, int blocks, bool large,
-                              struct pgs_buffer *buffer, struct pgs_error *error)
+INLINED_HERE bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool large,
+                                        struct pgs_buffer *buffer, struct pgs_error *error)
 {
     *buffer = (struct pgs_buffer){.base = (char *)side.base,
                                   .blocks = blocks,
@@ -47,7 +50,8 @@ PGS_INLINE bool describe_side(struct pgs_mpi_side side, int blocks, bool large,
     return true;
 }
 
-PGS_INLINE struct pgs_mpi_side send_side(const struct pgs_mpi_call *call, enum pgs_coll coll)
+INLINED_HERE struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *call,
+                                                   enum pgs_coll coll)
 {
     if (coll == PGS_BCAST)
         return (struct pgs_mpi_side){call->recvbuf, call->count, .datatype = call->datatype};
@@ -61,7 +65,8 @@ PGS_INLINE struct pgs_mpi_side send_side(const struct pgs_mpi_call *call, enum p
                                  ragged};
 }
 
-PGS_INLINE struct pgs_mpi_side recv_side(const struct pgs_mpi_call *call, enum pgs_coll coll)
+INLINED_HERE struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *call,
+                                                   enum pgs_coll coll)
 {
     if (coll == PGS_BCAST || pgs_coll_reduces(coll))
         return (struct pgs_mpi_side){call->recvbuf, call->count, .datatype = call->datatype};
@@ -90,12 +95,12 @@ PGS_INLINE bool describe_buffers(const struct pgs_mpi_call *call, enum pgs_coll 
     const int receives = pgs_recv_blocks(coll, is_root, size);
     op->in_place = sends && receives && (scatters ? call->recvbuf : call->sendbuf) == MPI_IN_PLACE;
 
-    struct pgs_mpi_side send = send_side(call, coll);
-    struct pgs_mpi_side recv = recv_side(call, coll);
+    struct pgs_mpi_side send = pgs_mpi_send_side(call, coll);
+    struct pgs_mpi_side recv = pgs_mpi_recv_side(call, coll);
     if (coll == PGS_REDUCE && !is_root)
         send.base = call->sendbuf;
     if (sends && !(op->in_place && moves && !scatters) &&
-        !describe_side(send, sends, large, &op->send, error))
+        !pgs_mpi_describe_side(send, sends, large, &op->send, error))
         return false;
     if (coll == PGS_REDUCE_SCATTER)
         recv.count = (int64_t)pgs_block_count(&op->send, rank);
@@ -105,7 +110,7 @@ PGS_INLINE bool describe_buffers(const struct pgs_mpi_call *call, enum pgs_coll 
                                        .count = (size_t)recv.count,
                                        .type = op->send.type};
     else if (receives && !(op->in_place && scatters) &&
-             !describe_side(recv, receives, large, &op->recv, error))
+             !pgs_mpi_describe_side(recv, receives, large, &op->recv, error))
         return false;
 
     if (op->in_place && scatters)
@@ -131,9 +136,10 @@ PGS_INLINE void leave_unused(struct pgs_buffer *buffer)
     buffer->counts.values = NULL;
 }
 
-PGS_INLINE enum pgs_mpi_verdict describe(const struct pgs_mpi_call *call, enum pgs_coll coll,
-                                         bool large, int rank, int size, struct pgs_op *op,
-                                         struct pgs_error *error)
+INLINED_HERE enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *call,
+                                                   enum pgs_coll coll, bool large, int rank,
+                                                   int size, struct pgs_op *op,
+                                                   struct pgs_error *error)
 {
     const bool rooted = pgs_coll_is_rooted(coll);
     op->coll = coll;
@@ -159,29 +165,6 @@ PGS_INLINE enum pgs_mpi_verdict describe(const struct pgs_mpi_call *call, enum p
         return PGS_MPI_VALID;
     op->in_place = true;
     return PGS_MPI_ALIASED;
-}
-
-struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *call, enum pgs_coll coll)
-{
-    return send_side(call, coll);
-}
-
-struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *call, enum pgs_coll coll)
-{
-    return recv_side(call, coll);
-}
-
-bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool large,
-                           struct pgs_buffer *buffer, struct pgs_error *error)
-{
-    return describe_side(side, blocks, large, buffer, error);
-}
-
-enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *call, enum pgs_coll coll,
-                                      bool large, int rank, int size, struct pgs_op *op,
-                                      struct pgs_error *error)
-{
-    return describe(call, coll, large, rank, size, op, error);
 }
 
 /* Takes any call. */
@@ -234,8 +217,8 @@ PGS_INLINE enum shortcut take_shortcut(const struct pgs_mpi_call *call, int *cod
 
     struct pgs_request request;
     pgs_request_init(&request, team, PGS_COLLECTIVE, call->entry->name);
-    if (describe(call, coll, call->entry->large, team->rank, team->facts.size, &request.op,
-                 &request.task.error) != PGS_MPI_VALID)
+    if (pgs_mpi_describe(call, coll, call->entry->large, team->rank, team->facts.size, &request.op,
+                         &request.task.error) != PGS_MPI_VALID)
         return NO_SHORTCUT;
     request.op.reduction = reduction;
     if (!pgs_assign_as_before(&request.task))

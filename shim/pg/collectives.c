@@ -17,11 +17,6 @@ struct call {
     int root;
 };
 
-static inline bool collects(enum pgs_coll coll)
-{
-    return !pgs_coll_reduces(coll) && !pgs_coll_fans_out(coll);
-}
-
 /* Sets *end to the number of elements that the blocks reach over. */
 static pg_status measure_ragged(struct pgs_caller caller, const char *name, struct side side,
                                 size_t *end)
@@ -65,55 +60,6 @@ PGS_INLINE pg_status describe_side(struct pgs_caller caller, const char *name,
     return pgs_check_memory(caller, name, side.base, units, unit);
 }
 
-static bool blocks_overlap(const struct pgs_buffer *a, const struct pgs_buffer *b)
-{
-    for (int i = 0; i < a->blocks; i++) {
-        const char *start = pgs_block_start(a, i);
-        for (int j = 0; j < b->blocks; j++)
-            if (pgs_overlap(start, pgs_block_bytes(a, i), pgs_block_start(b, j),
-                            pgs_block_bytes(b, j)))
-                return true;
-    }
-    return false;
-}
-
-static bool same_blocks(const struct pgs_buffer *a, const struct pgs_buffer *b)
-{
-    for (int i = 0; i < a->blocks; i++)
-        if (pgs_block_count(a, i) != pgs_block_count(b, i) ||
-            (pgs_block_count(a, i) > 0 && pgs_block_start(a, i) != pgs_block_start(b, i)))
-            return false;
-    return true;
-}
-
-/* For two buffers that reach into each other: makes the descriptor an in-place one,
- * or finds that the blocks miss each other, or fails. */
-static pg_status share_memory(struct pgs_caller caller, struct pgs_op *op)
-{
-    bool same_base = op->send.base == op->recv.base;
-    bool personalized = pgs_coll_is_personalized(op->coll);
-    if (personalized != collects(op->coll)) {
-        struct pgs_buffer *single = personalized ? &op->recv : &op->send;
-        char *own_block =
-            pgs_block_start(personalized ? &op->send : &op->recv, caller.group->team.rank);
-        if (same_base || single->base == own_block) {
-            /* A reduce_scatter into its own block is an ordinary one to the engine: each result
-             * replaces an input that nothing else depends on. */
-            op->in_place = !pgs_coll_reduces(op->coll) || single->base != own_block ||
-                           caller.group->team.facts.size == 1;
-            if (!pgs_coll_reduces(op->coll))
-                single->base = own_block;
-            return PG_OK;
-        }
-    } else if (same_base && same_blocks(&op->send, &op->recv)) {
-        op->in_place = true;
-        return PG_OK;
-    }
-    if (blocks_overlap(&op->send, &op->recv))
-        return PGS_PG_INVALID(caller, "`in` and `out` overlap, but not as an in-place call's do");
-    return PG_OK;
-}
-
 /* What this rank sends to itself must fit what it expects from itself. */
 static pg_status check_own_block(struct pgs_caller caller, const struct pgs_op *op)
 {
@@ -154,7 +100,7 @@ PGS_INLINE pg_status describe(struct pgs_caller caller, const struct call *call,
         op->send = (struct pgs_buffer){0};
     if (receives)
         PGS_PG_TRY(describe_side(caller, coll == PGS_BCAST ? "buf" : "out", call, call->out,
-                                 collects(coll), &op->recv, &out_span));
+                                 pgs_coll_collects(coll), &op->recv, &out_span));
     else
         op->recv = (struct pgs_buffer){0};
 
@@ -166,8 +112,9 @@ PGS_INLINE pg_status describe(struct pgs_caller caller, const struct call *call,
         PGS_PG_TRY(check_own_block(caller, op));
     if (call->in.base == call->out.base && (coll == PGS_ALLREDUCE || coll == PGS_REDUCE))
         op->in_place = true;
-    else if (pgs_overlap(call->in.base, in_span, call->out.base, out_span))
-        return share_memory(caller, op);
+    else if (pgs_overlap(call->in.base, in_span, call->out.base, out_span) &&
+             !pgs_op_resolve_overlap(op, caller.group->team.rank, caller.group->team.facts.size))
+        return PGS_PG_INVALID(caller, "`in` and `out` overlap, but not as an in-place call's do");
     return PG_OK;
 }
 

@@ -51,12 +51,6 @@ PGS_INLINE pg_status pgs_check_memory(struct pgs_caller caller, const char *name
     return PG_OK;
 }
 
-PGS_INLINE bool pgs_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes)
-{
-    return (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes &&
-           a_bytes > 0 && b_bytes > 0;
-}
-
 static inline pg_status pgs_check_seconds(struct pgs_caller caller, double seconds)
 {
     return isnan(seconds) ? PGS_PG_INVALID(caller, "the number of seconds is NaN") : PG_OK;

@@ -6,6 +6,7 @@
 
 #include "algos/select/tuning.h"
 #include "tests/fuzz/fuzz.h"
+#include "tools/tuning_writer.h"
 
 static struct pgs_tuning first, second;
 

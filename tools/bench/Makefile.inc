@@ -17,7 +17,7 @@ endif
 pgshim_bench_SOURCES += shim/ucx.c
 pgshim_bench_CFLAGS = $(AM_CFLAGS)
 # pgshim comes before the MPI, so that MPI_* leads to it and PMPI_* to the host.
-pgshim_bench_LDADD = libpgshim.la libengine.la $(MPI_LIBS) -lm
+pgshim_bench_LDADD = libpgshim.la tools/libtuning_writer.la libengine.la $(MPI_LIBS) -lm
 dist_man_MANS += tools/bench/pgshim-bench.1
 
 EXTRA_DIST += tools/bench/compare tools/packages.sh tools/peers.sh

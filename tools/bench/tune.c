@@ -6,6 +6,7 @@
 #include "tools/bench/modes.h"
 #include "tools/bench/ranks.h"
 #include "tools/bench/tune_rules.h"
+#include "tools/tuning_writer.h"
 
 static struct pgs_tuning tuning;
 

@@ -7,6 +7,7 @@
 
 #include "algos/select/tuning.h"
 #include "tests/support/suite.h"
+#include "tools/tuning_writer.h"
 
 #define HEADER "pgshim-tuning 1\n"
 #define RULE "allreduce,reduce_scatter ranks=2-8 bytes=0-64KiB multi-node=no algorithm=host"

@@ -165,6 +165,16 @@ static void end_by_mpi(void)
     MPI_Finalize();
 }
 
+static void end_unseen(void)
+{
+    PMPI_Finalize();
+}
+
+static void callback_in_unseen_finalize(void)
+{
+    clean_up_inside(end_unseen);
+}
+
 static void callback_in_pg_finalize(void)
 {
     clean_up_inside(end_by_pg);
@@ -238,11 +248,19 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } stories[] = {
-        STORY(pg_owns_mpi),    STORY(program_owns_mpi),        STORY(mpi_starts_and_ends_unseen),
-        STORY(many_groups),    STORY(unjoined_work),           STORY(timeout_from_setting),
-        STORY(bad_setting),    STORY(thread_without_threads),  STORY(only_pg_init),
-        STORY(mpi_init_first), STORY(callback_in_pg_finalize), STORY(callback_in_mpi_finalize)};
+    } stories[] = {STORY(pg_owns_mpi),
+                   STORY(program_owns_mpi),
+                   STORY(mpi_starts_and_ends_unseen),
+                   STORY(many_groups),
+                   STORY(unjoined_work),
+                   STORY(timeout_from_setting),
+                   STORY(bad_setting),
+                   STORY(thread_without_threads),
+                   STORY(only_pg_init),
+                   STORY(mpi_init_first),
+                   STORY(callback_in_pg_finalize),
+                   STORY(callback_in_mpi_finalize),
+                   STORY(callback_in_unseen_finalize)};
     for (size_t i = 0; argc == 2 && i < PGS_COUNT_OF(stories); i++)
         if (strcmp(argv[1], stories[i].name) == 0) {
             stories[i].run();

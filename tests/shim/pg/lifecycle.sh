@@ -15,6 +15,7 @@ story program_owns_mpi
 story mpi_starts_and_ends_unseen
 story callback_in_pg_finalize
 story callback_in_mpi_finalize
+story callback_in_unseen_finalize
 story many_groups
 story unjoined_work
 story unjoined_work PGSHIM_PROGRESS_THREAD=off

@@ -118,17 +118,21 @@ static bool call_open_mpi(const char *registrar)
 }
 
 static const char *kind;
+static bool reentrant; /* the host's loop may be entered again from the hook */
 
 void pgs_hook_install(void)
 {
     if (atomic_exchange(&wanted, true))
         return;
-    if (join_mpich())
+    if (join_mpich()) {
         kind = "MPIX_Async_start";
-    else if (call_open_mpi("opal_progress_register"))
+    } else if (call_open_mpi("opal_progress_register")) {
         kind = "opal_progress_register";
-    else if (pgs_host.family == PGS_HOST_MPICH && pgs_host_symbol("ucp_worker_progress"))
+        reentrant = true;
+    } else if (pgs_host.family == PGS_HOST_MPICH && pgs_host_symbol("ucp_worker_progress")) {
         kind = "ucp_worker_progress"; /* always interposed, in shim/ucx.c */
+        reentrant = pgs_job.thread_level != MPI_THREAD_MULTIPLE; /* or the host holds its lock */
+    }
 }
 
 void pgs_hook_remove(void)
@@ -140,6 +144,11 @@ void pgs_hook_remove(void)
 void pgs_hook_before_finalize(void)
 {
     finalizing = true;
+}
+
+bool pgs_hook_allows_tests(void)
+{
+    return reentrant || !pgs_inside_host;
 }
 
 const char *pgs_hook_kind(void)

@@ -46,6 +46,9 @@ void pgs_host_catch_up(void);
  * before the attribute callback that would remove it. */
 void pgs_hook_before_finalize(void);
 
+/* Whether the host survives a test of a request from this thread now, even from inside the hook. */
+bool pgs_hook_allows_tests(void);
+
 /* How the hook gets called ("MPIX_Async_start", ...), or NULL if this host offers no way in. */
 const char *pgs_hook_kind(void);
 

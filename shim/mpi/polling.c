@@ -7,20 +7,18 @@
 #include "core/host/quirks.h"
 #include "shim/mpi/watch.h"
 
-/* With a hook, only a Waitall under a timeout is polled, to learn which request is stuck. */
 bool pgs_mpi_should_poll(const struct pgs_mpi_call *call)
 {
+    static atomic_bool testall_may_fail;
     enum pgs_mpi_family family = call->entry->family;
-    bool timed = pgs_job.timeout != PGS_FOREVER;
-    bool waits_for_all = family == PGS_MPI_WAIT && call->entry->shape == PGS_ALL;
-    if (waits_for_all && pgs_host_has(PGS_QUIRK_WAITALL_ENDS_EARLY))
+    if (pgs_hook_kind() || (pgs_job.timeout == PGS_FOREVER && !pgs_job.crowded))
         return false;
-    if (pgs_hook_kind())
-        return timed && waits_for_all;
-    if (family == PGS_MPI_RECV && (call->recvcount > INT_MAX || call->source == MPI_PROC_NULL))
-        return false;
-    return (timed || pgs_job.crowded) &&
-           (family == PGS_MPI_WAIT || family == PGS_MPI_RECV || family == PGS_MPI_PROBE);
+    if (family == PGS_MPI_COLLECTIVE_INIT || family == PGS_MPI_PARTITIONED)
+        testall_may_fail = pgs_host_has(PGS_QUIRK_TESTALL_FAILS_PERSISTENT);
+    if (family == PGS_MPI_RECV)
+        return call->recvcount <= INT_MAX && call->source != MPI_PROC_NULL;
+    return family == PGS_MPI_PROBE ||
+           (family == PGS_MPI_WAIT && !(call->entry->shape == PGS_ALL && testall_may_fail));
 }
 
 struct polling {
@@ -52,12 +50,11 @@ static int test(const struct pgs_mpi_call *call, MPI_Request *request, int *done
     }
 }
 
-/* The bracket keeps the hook from waiting, and from speaking, inside a test. */
 static enum pgs_step poll(void *context)
 {
     struct polling *polling = context;
     int done = 0;
-    polling->code = PGS_POLITELY(test(polling->call, polling->request, &done));
+    polling->code = test(polling->call, polling->request, &done);
     return done || polling->code != MPI_SUCCESS ? PGS_STEP_DONE : PGS_STEP_IDLE;
 }
 

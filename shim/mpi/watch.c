@@ -6,7 +6,6 @@
 
 #include "algos/shm/shm.h"
 #include "core/host/job.h"
-#include "core/host/quirks.h"
 #include "core/settings/settings.h"
 #include "shim/teams/comms.h"
 
@@ -82,29 +81,23 @@ static void print_peers(FILE *text, struct note note)
         fprintf(text, " with tag %d", note.recvtag);
 }
 
-/* A host whose MPI_Waitall is not polled may be asked from inside its own loop. Any other may call
- * an error handler when asked, which matters only if the job goes on. */
-static bool may_ask_for_status(void)
-{
-    return pgs_host_has(PGS_QUIRK_WAITALL_ENDS_EARLY) ||
-           (!pgs_inside_host && pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT);
-}
-
-/* Lists the requests that a wait may be stuck on. Only polling can tell which of them are. */
+/* Lists the requests that a wait may be stuck on. Asking the host which of them are may call an
+ * error handler, so that is done only when the job is about to end. */
 static int print_requests(FILE *text, const struct pgs_mpi_call *call)
 {
     int count = 0;
     int listed = 0;
     const MPI_Request *requests = requests_of(call, &count);
-    bool may_poll = call->entry->shape == PGS_ALL && may_ask_for_status();
+    bool may_ask = call->entry->shape == PGS_ALL && pgs_hook_allows_tests() &&
+                   pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT;
     for (int i = 0; i < count && listed < LISTED_REQUESTS; i++) {
         struct note note = note_of_request(requests[i]);
         int done = 0;
-        if (note.name && may_poll)
+        if (may_ask && (note.sends || note.receives))
             PMPI(Request_get_status)(requests[i], &done, MPI_STATUS_IGNORE);
         if (!note.name || done)
             continue;
-        fprintf(text, "%s%s", listed++ == 0 ? "" : may_poll ? " and " : " or ", note.name);
+        fprintf(text, "%s%s", listed++ == 0 ? "" : " or ", note.name);
         print_peers(text, note);
     }
     return listed;

@@ -65,6 +65,16 @@ static void collective(MPI_Request *request)
     MPI_Iallreduce(data, room, COUNT, MPI_INT, MPI_SUM, comm, request);
 }
 
+static void persistent_collective(MPI_Request *request)
+{
+#if MPI_VERSION >= 4
+    MPI_Barrier_init(comm, MPI_INFO_NULL, request);
+    MPI_Start(request);
+#else
+    MPI_Ibarrier(comm, request);
+#endif
+}
+
 static void file_write(MPI_Request *request)
 {
     MPI_File_iwrite_at(file, (MPI_Offset)sizeof(int) * COUNT * test_rank, data, COUNT, MPI_INT,
@@ -130,8 +140,9 @@ static int complete(int way, MPI_Request *request)
 static const struct {
     const char *name;
     void (*start)(MPI_Request *request);
-} kinds[] = {KIND(message),    KIND(truncated_message), KIND(inactive),  KIND(collective),
-             KIND(file_write), KIND(collective_write),  KIND(one_sided), KIND(generalized)};
+} kinds[] = {KIND(message),    KIND(truncated_message), KIND(inactive),
+             KIND(collective), KIND(file_write),        KIND(collective_write),
+             KIND(one_sided),  KIND(generalized),       KIND(persistent_collective)};
 
 START_TEST(every_request_in_every_way)
 {

@@ -16,6 +16,6 @@ same_as_host() {
 
 same_as_host PGSHIM_TIMEOUT=60
 same_as_host PGSHIM_TIMEOUT=0.01 PGSHIM_ON_TIMEOUT=warn
-output_has 'MPI_Waitall timed out'
+output_has 'timed out after 0.01 s'
 same_as_host PGSHIM_POLITE=on
 same_as_host PGSHIM_REPORT=1 "PGSHIM_TRACE=$scratch/trace" "PGSHIM_REPORT_JSON=$scratch/report"

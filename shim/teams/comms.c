@@ -124,8 +124,10 @@ static void set_up(MPI_Comm comm)
         !pgs_comm_team(comm, &team, &reason, &error))
         pgs_job_abort("rank %d cannot take part in setting up a communicator: %s", pgs_job.rank,
                       error.text);
-    if (team)
+    if (team && (comm == MPI_COMM_WORLD || pgs_job.timeout != PGS_FOREVER))
         pgs_team_set_up(team);
+    else if (team)
+        pgs_team_set_up_if_wanted(team);
 }
 
 void pgs_comm_created(MPI_Comm comm)

@@ -24,7 +24,11 @@
 #define WASTED_LIMIT 3
 #define LONG_WARM_UP 32
 
-static atomic_int wasted_set_ups;
+/* Likewise, after this many in a row were freed without a single collective, the next waits for its
+ * first even where there is no warm-up. */
+#define UNUSED_LIMIT 64
+
+static atomic_int wasted_set_ups, unused_teams;
 
 static void leave_to_host(struct pgs_team *team, const char *reason)
 {
@@ -75,6 +79,13 @@ void pgs_team_set_up(struct pgs_team *team)
     team->select = pgs_select;
 }
 
+void pgs_team_set_up_if_wanted(struct pgs_team *team)
+{
+    if (team->state == PGS_TEAM_COLD && all_run_pgshim(team) &&
+        pgs_team_all_agree(team, unused_teams < UNUSED_LIMIT))
+        pgs_team_set_up(team);
+}
+
 static bool votes_to_set_up(struct pgs_team *team)
 {
     const size_t calls = team->warm_up.calls;
@@ -103,6 +114,8 @@ void pgs_team_tear_down(struct pgs_team *team)
 {
     if (team->state == PGS_TEAM_READY && team->warm_up.calls > 0)
         wasted_set_ups = pgs_now() < team->warm_up.repaid_at ? wasted_set_ups + 1 : 0;
+    bool used = team->queues[PGS_COLLECTIVE].issued > 0 || team->warm_up.calls > 0;
+    unused_teams = used ? 0 : unused_teams + (unused_teams < UNUSED_LIMIT);
     pgs_gpu_team_destroy(team);
     pgs_nodes_destroy(team);
     pgs_shm_destroy(team);

@@ -9,6 +9,9 @@
 /* Collective and blocking: makes a cold team READY, or on all members HOST_ONLY. */
 void pgs_team_set_up(struct pgs_team *team);
 
+/* The same, unless the program has lately freed many teams that it never used. */
+void pgs_team_set_up_if_wanted(struct pgs_team *team);
+
 /* Counts a blocking call of a cold team, and sets the team up once that pays. If `urgent`, it does
  * so at the first chance, and until then knows whether the team is foreign. */
 void pgs_team_warm_up(struct pgs_team *team, const struct pgs_op *op, bool urgent);

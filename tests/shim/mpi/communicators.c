@@ -113,6 +113,28 @@ START_TEST(set_ups_that_never_pay_lengthen_the_warm_up)
 }
 END_TEST
 
+static bool is_set_up_when_made(void)
+{
+    MPI_Comm comm;
+    long before = usage_now().mappings;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    bool set_up = usage_now().mappings > before;
+    MPI_Comm_free(&comm);
+    return set_up;
+}
+
+START_TEST(unused_communicators_stop_being_set_up)
+{
+    int made = 0;
+    cycle(1);
+    while (is_set_up_when_made())
+        ck_assert_int_le(++made, 64);
+    ck_assert_int_eq(made, 64);
+    ASSERT_PATH("MPI_Allreduce", "shm", NULL, cycle(1));
+    ck_assert(is_set_up_when_made());
+}
+END_TEST
+
 START_TEST(a_communicator_takes_at_most_a_mebibyte_per_rank)
 {
     long before = usage_now().shared_bytes;
@@ -232,6 +254,7 @@ void add_communicator_cases(Suite *suite)
     tcase_add_test(test_case(suite, "back-off"), set_ups_that_never_pay_lengthen_the_warm_up);
     TCase *lifetime = test_case(suite, "lifetime");
     tcase_add_test(lifetime, a_communicator_takes_at_most_a_mebibyte_per_rank);
+    tcase_add_test(lifetime, unused_communicators_stop_being_set_up);
     tcase_add_test(lifetime, a_reused_handle_starts_afresh);
     tcase_add_test(lifetime, freeing_does_not_synchronize);
     TCase *threads = test_case(suite, "threads");

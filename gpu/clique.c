@@ -1,5 +1,7 @@
 #include "gpu/clique.h"
 
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "gpu/context.h"
@@ -80,17 +82,109 @@ enum pgs_step pgs_clique_step(struct pgs_clique *clique, struct pgs_error *error
     return PGS_STEP_DONE;
 }
 
-/* ncclCommDestroy may wait for the peers; aborting never does, and between calls loses nothing. */
-void pgs_clique_leave(struct pgs_clique *clique)
+/* Ending a communicator waits for the node's other ranks to end theirs, and a program may free its
+ * communicators at different times on different ranks. So a thread does it. The caller still gives
+ * that thread a moment, because the program may reset its device next. */
+struct teardown {
+    CUcontext context;
+    ncclComm_t comm;
+    CUstream stream;
+    pthread_t thread;
+    struct teardown *next;
+};
+
+#define SECONDS_ALONE 1
+#define SECONDS_TOGETHER 30
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct teardown *unfinished;
+
+/* Aborting also ends a kernel that waits for a peer, and between calls loses nothing. */
+static void *tear_down(void *argument)
 {
+    const struct teardown *teardown = argument;
+    CUcontext context = teardown->context;
+    bool entered = PGS_CUDA(NULL, cuCtxPushCurrent, context);
+    if (!teardown->comm || pgs_nccl.ncclCommAbort(teardown->comm) == ncclSuccess)
+        pgs_driver.cuStreamSynchronize(teardown->stream);
+    pgs_driver.cuStreamDestroy(teardown->stream);
+    if (entered)
+        pgs_driver.cuCtxPopCurrent(&context);
+    return NULL;
+}
+
+static bool start_teardown(struct teardown *teardown)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all); /* the program's signals go to the program's threads */
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&teardown->thread, NULL, tear_down, teardown) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+/* Frees those of a list that end within the time, and keeps the rest. Returns whether all ended. */
+static bool join_teardowns(struct teardown *list, int seconds)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    bool all = true;
+    for (struct teardown *next; list; list = next) {
+        next = list->next;
+        if (pthread_timedjoin_np(list->thread, NULL, &deadline) == 0) {
+            free(list);
+            continue;
+        }
+        all = false;
+        pthread_mutex_lock(&lock);
+        list->next = unfinished;
+        unfinished = list;
+        pthread_mutex_unlock(&lock);
+    }
+    return all;
+}
+
+static void join_unfinished(int seconds)
+{
+    pthread_mutex_lock(&lock);
+    struct teardown *list = unfinished;
+    unfinished = NULL;
+    pthread_mutex_unlock(&lock);
+    join_teardowns(list, seconds);
+}
+
+static bool end_communicator(const struct pgs_clique *clique, int seconds)
+{
+    struct teardown here = {clique->context->handle, clique->comm, .stream = clique->stream};
+    struct teardown *teardown = malloc(sizeof *teardown);
+    if (teardown) {
+        *teardown = here;
+        if (start_teardown(teardown))
+            return join_teardowns(teardown, seconds);
+    }
+    free(teardown);
+    tear_down(&here);
+    return true;
+}
+
+bool pgs_clique_leave(struct pgs_clique *clique, bool agreed)
+{
+    bool released = true;
     if (clique->stream && pgs_context_is_alive(clique->context)) {
-        bool entered = pgs_context_enter(clique->context, NULL);
-        if (!clique->comm || pgs_nccl.ncclCommAbort(clique->comm) == ncclSuccess)
-            pgs_driver.cuStreamSynchronize(clique->stream);
-        pgs_driver.cuStreamDestroy(clique->stream);
-        if (entered)
-            pgs_context_leave(NULL);
+        join_unfinished(0);
+        released = end_communicator(clique, agreed ? SECONDS_TOGETHER : SECONDS_ALONE) ||
+                   !(clique->launching || clique->event);
     }
     drop_event(clique);
     *clique = (struct pgs_clique){0};
+    return released;
+}
+
+/* By now this rank has left every communicator, and its peers will. But one whose device was reset
+ * tells nobody, and MPI_Finalize must end all the same. */
+void pgs_cliques_release(void)
+{
+    join_unfinished(SECONDS_TOGETHER);
 }

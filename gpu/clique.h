@@ -1,4 +1,4 @@
-/* One NCCL communicator. Nothing here waits for another rank. */
+/* One NCCL communicator. Only leaving waits for another rank, and not for long. */
 #ifndef PGS_GPU_CLIQUE_H
 #define PGS_GPU_CLIQUE_H
 
@@ -33,7 +33,11 @@ bool pgs_clique_launch(struct pgs_clique *clique, const struct pgs_op *op, int r
 /* DONE, IDLE or FAILED. */
 enum pgs_step pgs_clique_step(struct pgs_clique *clique, struct pgs_error *error);
 
-/* Local, in any state. Afterwards NCCL touches no buffer. */
-void pgs_clique_leave(struct pgs_clique *clique);
+/* In any state. NCCL may wait until the peers leave too. Unless they have `agreed` to do so now,
+ * that is left to a thread after a second. Returns whether NCCL has let go of all buffers. */
+bool pgs_clique_leave(struct pgs_clique *clique, bool agreed);
+
+/* Waits a while for those threads. */
+void pgs_cliques_release(void);
 
 #endif

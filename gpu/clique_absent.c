@@ -39,7 +39,12 @@ enum pgs_step pgs_clique_step(struct pgs_clique *clique, struct pgs_error *error
     return PGS_STEP_FAILED;
 }
 
-void pgs_clique_leave(struct pgs_clique *clique)
+bool pgs_clique_leave(struct pgs_clique *clique, bool agreed)
 {
-    (void)clique;
+    (void)clique, (void)agreed;
+    return true;
+}
+
+void pgs_cliques_release(void)
+{
 }

@@ -35,6 +35,7 @@ void pgs_gpu_start(void)
 void pgs_gpu_stop(void)
 {
     pgs_gpu_in_job = false;
+    pgs_cliques_release();
     pgs_stages_release();
     pgs_gates_release();
     pgs_pool_release();
@@ -47,7 +48,7 @@ void pgs_gpu_team_destroy(struct pgs_team *team)
     struct pgs_gpu_team *gpu = team->gpu;
     if (!gpu)
         return;
-    pgs_clique_leave(&gpu->clique);
+    pgs_nccl_path_abandon(gpu);
     pgs_pin_release(&gpu->segment);
     pgs_pool_unreserve(gpu->segment_share);
     pgs_exchange_destroy(team);

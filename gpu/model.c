@@ -19,8 +19,12 @@ static const struct wire nccl_wires[PGS_LINKS] = {
     [PGS_LINK_ACROSS_NODES] = {5.0, 11 * GB_PER_S},
 };
 
-/* Launching a kernel and seeing it end, with a vote before and after. */
+/* Launching a kernel and seeing it end, with the votes before and after. */
 static const double nccl_launch = 24;
+
+/* A nonblocking communicator launches from a new thread in each call, which must first be scheduled
+ * and given a CUDA context. */
+static const double nccl_thread = 25;
 
 /* One copy between a device and pinned memory, until it is seen to end. */
 static const struct wire copy = {8, 20 * GB_PER_S};
@@ -79,8 +83,8 @@ struct pgs_verdict pgs_model_choose(enum pgs_coll coll, size_t bytes, int ranks,
     if (pgs_model_volume(coll, bytes, ranks) < PGS_VOTE_FROM)
         return (struct pgs_verdict){.reason = "too small to vote on"};
 
-    struct pgs_verdict verdict = {.nccl_us =
-                                      nccl_launch + time_over(nccl_wires[link], coll, bytes, ranks),
+    struct pgs_verdict verdict = {.nccl_us = nccl_thread + nccl_launch +
+                                             time_over(nccl_wires[link], coll, bytes, ranks),
                                   .staged_us = staged_time(coll, bytes, ranks, link)};
     verdict.nccl = verdict.nccl_us < verdict.staged_us;
     verdict.reason = verdict.nccl ? "NCCL is faster" : "staging is faster";

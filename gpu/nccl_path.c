@@ -1,12 +1,16 @@
 /* The phases from a vote for NCCL to the end of the collective. Each ends in another vote, so the
- * ranks leave the path together: for staging while nothing has run, and with an error after that.
- */
+ * ranks leave the path together: for staging while the input is intact, and else with an error.
+ *
+ * NCCL connects when it first uses an algorithm, which it picks by the kind and size of a call. A
+ * start that succeeds therefore proves little, and the first call of each kind and size is run so
+ * that it can still be staged. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/host/job.h"
 #include "gpu/context.h"
 #include "gpu/model.h"
+#include "gpu/stage.h"
 #include "gpu/team.h"
 
 #define MILLISECOND ((int64_t)1000000)
@@ -14,10 +18,42 @@
 /* How long a rank waits for NCCL before it asks whether a peer has failed. */
 #define PATIENCE (10 * MILLISECOND)
 
-/* NCCL's start waits for ever if it picks a network interface that does not connect the nodes. */
+/* NCCL waits for ever if it picks a network interface that does not connect the nodes. */
 #define LONGEST_START (300000 * MILLISECOND)
 
 static enum pgs_step decide(struct pgs_gpu_team *gpu);
+
+static const char failed_before[] = "no NCCL: it failed in an earlier call";
+
+static bool leave(struct pgs_gpu_team *gpu, const char *why, bool agreed)
+{
+    gpu->nccl_is_off = why;
+    bool released = pgs_clique_leave(&gpu->clique, agreed);
+    pgs_turn_end(&gpu->turn);
+    return released;
+}
+
+static void forget_input(struct pgs_gpu_team *gpu)
+{
+    pgs_stage_close(gpu->saved_input);
+    gpu->saved_input = NULL;
+}
+
+bool pgs_nccl_path_abandon(struct pgs_gpu_team *gpu)
+{
+    forget_input(gpu);
+    return leave(gpu, failed_before, false);
+}
+
+static enum pgs_step restore_input(struct pgs_gpu_team *gpu)
+{
+    enum pgs_step step =
+        gpu->saved_input ? pgs_stage_step(gpu->saved_input, &gpu->task->error) : PGS_STEP_DONE;
+    if (!pgs_step_is_final(step))
+        return step;
+    forget_input(gpu);
+    return step == PGS_STEP_DONE ? pgs_gpu_go_on(gpu, pgs_staged_path) : pgs_gpu_give_up(gpu->task);
+}
 
 /* For good. A rank whose own attempt failed says how. */
 static enum pgs_step stage_instead(struct pgs_gpu_team *gpu, const char *why, bool noteworthy)
@@ -27,9 +63,14 @@ static enum pgs_step stage_instead(struct pgs_gpu_team *gpu, const char *why, bo
         pgs_say("rank %d cannot use NCCL, so device buffers go through host memory: %s",
                 pgs_job.rank, error->text);
     error->code = PGS_OK;
-    pgs_clique_leave(&gpu->clique);
-    gpu->nccl_is_off = gpu->why_staged = why;
-    return pgs_gpu_go_on(gpu, pgs_staged_path);
+    if (!leave(gpu, why, true)) {
+        pgs_fail(error, PGS_ERR_DEVICE, "NCCL has failed, and does not let go of the buffers");
+        return pgs_gpu_give_up(gpu->task);
+    }
+    gpu->why_staged = why;
+    if (gpu->saved_input)
+        pgs_stage_drain(gpu->saved_input, SIZE_MAX);
+    return pgs_gpu_go_on(gpu, restore_input);
 }
 
 static enum pgs_step failed_to_start(struct pgs_gpu_team *gpu)
@@ -152,6 +193,13 @@ static enum pgs_step watch(struct pgs_gpu_team *gpu, pgs_phase *then)
     if (gpu->own_part == PGS_STEP_IDLE && pgs_now() - gpu->voted_at < PATIENCE)
         return PGS_STEP_IDLE;
     gpu->voted_at = pgs_now();
+    if (gpu->own_part == PGS_STEP_IDLE && !gpu->clique.event &&
+        gpu->voted_at - gpu->began_at > LONGEST_START) {
+        pgs_fail(&gpu->task->error, PGS_ERR_TIMEOUT,
+                 "it has not connected after %d s; check NCCL_SOCKET_IFNAME",
+                 (int)(LONGEST_START / MILLISECOND / 1000));
+        gpu->own_part = PGS_STEP_FAILED;
+    }
     gpu->vote.tally[STILL_BUSY] = gpu->own_part == PGS_STEP_IDLE;
     gpu->vote.tally[HAS_FAILED] = gpu->own_part == PGS_STEP_FAILED;
     return pgs_gpu_ask(gpu, gpu->vote.tally, WATCH_QUESTIONS, then);
@@ -160,7 +208,7 @@ static enum pgs_step watch(struct pgs_gpu_team *gpu, pgs_phase *then)
 static enum pgs_step begin_watch(struct pgs_gpu_team *gpu, bool under_way, pgs_phase *watcher)
 {
     gpu->own_part = under_way ? PGS_STEP_IDLE : PGS_STEP_FAILED;
-    gpu->voted_at = pgs_now();
+    gpu->began_at = gpu->voted_at = pgs_now();
     return pgs_gpu_go_on(gpu, watcher);
 }
 
@@ -168,17 +216,39 @@ static enum pgs_step begin_watch(struct pgs_gpu_team *gpu, bool under_way, pgs_p
 
 static enum pgs_step watch_collective(struct pgs_gpu_team *gpu);
 
+static uint64_t size_class(const struct pgs_gpu_team *gpu)
+{
+    return (uint64_t)1 << __builtin_clzll(gpu->bytes | 1);
+}
+
+static bool is_proven(const struct pgs_gpu_team *gpu)
+{
+    return gpu->proven[gpu->task->op->coll] & size_class(gpu);
+}
+
+/* Only a reduction overwrites its input. */
+static enum pgs_step recover(struct pgs_gpu_team *gpu)
+{
+    if (!is_proven(gpu))
+        return failed_to_start(gpu);
+    if (!pgs_coll_reduces(gpu->task->op->coll))
+        return stage_instead(gpu, failed_before, true);
+    if (!gpu->task->error.code)
+        pgs_fail(&gpu->task->error, PGS_ERR_PEER, "NCCL failed on another rank");
+    leave(gpu, failed_before, true);
+    return PGS_STEP_FAILED;
+}
+
 static enum pgs_step judge_collective(struct pgs_gpu_team *gpu)
 {
-    if (gpu->vote.tally[HAS_FAILED]) {
-        if (!gpu->task->error.code)
-            pgs_fail(&gpu->task->error, PGS_ERR_PEER, "NCCL failed on another rank");
-        gpu->nccl_is_off = "no NCCL: it failed in an earlier call";
-        pgs_clique_leave(&gpu->clique);
-        return PGS_STEP_FAILED;
-    }
-    if (!gpu->vote.tally[STILL_BUSY])
+    if (gpu->vote.tally[HAS_FAILED])
+        return recover(gpu);
+    if (!gpu->vote.tally[STILL_BUSY]) {
+        gpu->proven[gpu->task->op->coll] |= size_class(gpu);
+        forget_input(gpu);
+        pgs_turn_end(&gpu->turn);
         return PGS_STEP_DONE;
+    }
     gpu->phase = watch_collective;
     return PGS_STEP_IDLE;
 }
@@ -198,6 +268,25 @@ static enum pgs_step launch(struct pgs_gpu_team *gpu)
     return begin_watch(gpu, launched, watch_collective);
 }
 
+static enum pgs_step save_input(struct pgs_gpu_team *gpu)
+{
+    enum pgs_step step = PGS_STEP_FAILED;
+    if (gpu->saved_input || pgs_stage_mirror(&gpu->saved_input, gpu->task->op, &gpu->task->error))
+        step =
+            gpu->saved_input ? pgs_stage_step(gpu->saved_input, &gpu->task->error) : PGS_STEP_DONE;
+    if (step != PGS_STEP_FAILED)
+        return step == PGS_STEP_DONE ? launch(gpu) : step;
+    forget_input(gpu);
+    return begin_watch(gpu, false, watch_collective);
+}
+
+static enum pgs_step run_collective(struct pgs_gpu_team *gpu)
+{
+    const struct pgs_op *op = gpu->task->op;
+    bool at_risk = op->in_place && pgs_coll_reduces(op->coll) && !is_proven(gpu);
+    return pgs_gpu_go_on(gpu, at_risk ? save_input : launch);
+}
+
 /* Starting NCCL. */
 
 enum {
@@ -214,13 +303,7 @@ static enum pgs_step judge_start(struct pgs_gpu_team *gpu)
     if (gpu->vote.tally[HAS_FAILED])
         return failed_to_start(gpu);
     if (!gpu->vote.tally[STILL_BUSY])
-        return launch(gpu);
-    if (gpu->own_part == PGS_STEP_IDLE && pgs_now() - gpu->joined_at > LONGEST_START) {
-        pgs_fail(&gpu->task->error, PGS_ERR_TIMEOUT,
-                 "it has not started after %d s; check NCCL_SOCKET_IFNAME",
-                 (int)(LONGEST_START / MILLISECOND / 1000));
-        gpu->own_part = PGS_STEP_FAILED;
-    }
+        return run_collective(gpu);
     gpu->phase = watch_start;
     return PGS_STEP_IDLE;
 }
@@ -237,7 +320,6 @@ static enum pgs_step join(struct pgs_gpu_team *gpu)
         return stage_instead(gpu, "no NCCL: some rank lacks the library", false);
     if (tally[LACKS_ID])
         return failed_to_start(gpu);
-    gpu->joined_at = pgs_now();
     bool joined = pgs_clique_join(&gpu->clique, gpu->surveyed_context, &tally[ID], gpu->team->rank,
                                   gpu->team->facts.size, &gpu->task->error);
     return begin_watch(gpu, joined, watch_start);
@@ -255,13 +337,30 @@ static enum pgs_step share_id(struct pgs_gpu_team *gpu)
     return pgs_gpu_ask(gpu, tally, ID_QUESTIONS, join);
 }
 
+/* The turn: see turn.h. */
+
+static enum pgs_step ask_for_turn(struct pgs_gpu_team *gpu);
+
+static enum pgs_step count_turns(struct pgs_gpu_team *gpu)
+{
+    if (gpu->vote.tally[0] == gpu->team->facts.size)
+        return gpu->clique.comm ? run_collective(gpu) : share_id(gpu);
+    pgs_turn_yield(&gpu->turn);
+    gpu->phase = ask_for_turn;
+    return PGS_STEP_IDLE;
+}
+
+static enum pgs_step ask_for_turn(struct pgs_gpu_team *gpu)
+{
+    gpu->vote.tally[0] = pgs_turn_try(&gpu->turn);
+    return pgs_gpu_ask(gpu, gpu->vote.tally, 1, count_turns);
+}
+
 static enum pgs_step decide(struct pgs_gpu_team *gpu)
 {
     struct pgs_verdict verdict = pgs_model_choose(
         gpu->task->op->coll, gpu->bytes, gpu->team->facts.size, gpu->link, pgs_settings.nccl);
-    if (!verdict.nccl)
-        return pgs_gpu_go_on(gpu, pgs_staged_path);
-    return gpu->clique.comm ? launch(gpu) : share_id(gpu);
+    return pgs_gpu_go_on(gpu, verdict.nccl ? ask_for_turn : pgs_staged_path);
 }
 
 enum pgs_step pgs_nccl_path(struct pgs_gpu_team *gpu)

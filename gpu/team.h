@@ -10,6 +10,7 @@
 #include "gpu/copier.h"
 #include "gpu/links.h"
 #include "gpu/pool.h"
+#include "gpu/turn.h"
 #include "gpu/vote.h"
 
 struct pgs_gpu_team;
@@ -24,8 +25,9 @@ struct pgs_gpu_team {
     size_t large_calls;
     bool uses_gpus; /* some member does, so every large call votes */
     bool surveyed;
-    enum pgs_link link;      /* the worst, once surveyed */
-    const char *nccl_is_off; /* why, once that is final */
+    enum pgs_link link;         /* the worst, once surveyed */
+    const char *nccl_is_off;    /* why, once that is final */
+    uint64_t proven[PGS_COLLS]; /* a bit for each power of two at which NCCL has run the call */
 
     /* This rank's own. */
     struct pgs_context *surveyed_context; /* NCCL serves buffers in this context only */
@@ -45,8 +47,10 @@ struct pgs_gpu_team {
 
     /* nccl_path.c */
     int64_t *identities;
-    int64_t voted_at, joined_at;
+    struct pgs_turn turn;
+    int64_t voted_at, began_at;
     enum pgs_step own_part;
+    struct pgs_stage *saved_input; /* of a reduction in place, until NCCL has proved itself */
 
     /* staged_path.c */
     struct pgs_task inner; /* the routed algorithm's */
@@ -72,6 +76,9 @@ enum pgs_step pgs_gpu_give_up(struct pgs_task *task);
 
 /* Every rank has device buffers that NCCL can take. */
 enum pgs_step pgs_nccl_path(struct pgs_gpu_team *gpu);
+
+/* Ends NCCL on this rank, in any state. Returns whether it has let go of the buffers. */
+bool pgs_nccl_path_abandon(struct pgs_gpu_team *gpu);
 
 enum pgs_step pgs_staged_path(struct pgs_gpu_team *gpu);
 bool pgs_staged_path_inspect(struct pgs_gpu_team *gpu, struct pgs_rank_list *missing);

@@ -26,6 +26,7 @@ enum {
     /* Sums of other things. */
     IMBALANCE, /* zero if the ranks' arguments match */
     BYTES_SENT,
+    TICKET, /* the time on rank 0 */
     QUESTIONS
 };
 
@@ -37,19 +38,12 @@ enum pgs_step pgs_gpu_give_up(struct pgs_task *task)
     return PGS_STEP_FAILED;
 }
 
-/* The ranks are out of step, so a kernel that is running may never end by itself. */
-static void give_up_nccl(struct pgs_gpu_team *gpu)
-{
-    gpu->nccl_is_off = "no NCCL: it failed in an earlier call";
-    pgs_clique_leave(&gpu->clique);
-}
-
 static void fail_with_vote(struct pgs_gpu_team *gpu)
 {
     gpu->task->error = gpu->vote.task.error;
     pgs_vote_drop(&gpu->vote);
-    if (gpu->clique.launching || gpu->clique.event)
-        give_up_nccl(gpu);
+    if (gpu->turn.in_line) /* the ranks are out of step, so a kernel may never end by itself */
+        pgs_nccl_path_abandon(gpu);
 }
 
 static enum pgs_step after_vote_step(struct pgs_gpu_team *gpu, enum pgs_step step)
@@ -120,6 +114,7 @@ static void fill_ballot(struct pgs_gpu_team *gpu, int64_t *ballot)
     ballot[FAILED] = gpu->task->error.code != PGS_OK;
     ballot[IMBALANCE] = imbalance_of(op, gpu->team->rank, gpu->team->facts.size);
     ballot[BYTES_SENT] = (int64_t)pgs_buffer_bytes(&op->send);
+    ballot[TICKET] = gpu->team->rank == 0 ? pgs_now() : 0;
 }
 
 /* An algorithm that overlaps the device's copies with the exchange, where the routed one would need
@@ -183,6 +178,7 @@ static enum pgs_step count_ballots(struct pgs_gpu_team *gpu)
         (small && pgs_settings.nccl != PGS_SWITCH_ON))
         return pgs_gpu_go_on(gpu, pgs_staged_path);
     gpu->why_staged = objection_to_nccl(gpu, tally);
+    gpu->turn.ticket = tally[TICKET];
     return pgs_gpu_go_on(gpu, gpu->why_staged ? pgs_staged_path : pgs_nccl_path);
 }
 
@@ -229,8 +225,8 @@ static bool abandon(struct pgs_task *task)
             voting->algorithm->abandon(voting);
         pgs_vote_drop(&gpu->vote);
     }
-    give_up_nccl(gpu);
-    return pgs_staged_path_abandon(gpu);
+    bool released = pgs_nccl_path_abandon(gpu);
+    return pgs_staged_path_abandon(gpu) && released;
 }
 
 static const struct pgs_algorithm wrapper = {

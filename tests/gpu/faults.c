@@ -2,6 +2,7 @@
  * end on all ranks, with right data or with an error, and test_gpu_main finds what was leaked.
  *
  * The case "nccl" needs PGSHIM_NCCL=on; "reduction" needs it off, and must end the job. */
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -162,7 +163,8 @@ static void try_on_new_comm(operation *run, bool warm, int victim, const char *f
     ck_assert(try(run, comm, victim, function, 1));
     ck_assert_int_eq(run(comm), MPI_SUCCESS);
     MPI_Comm_free(&comm);
-    ck_assert_uint_eq(device_log().nccl_comms, 0);
+    while (device_log().nccl_comms > 0) /* a slow rank's is left to a thread */
+        sched_yield();
 }
 
 START_TEST(while_nccl_starts)
@@ -186,9 +188,40 @@ END_TEST
 START_TEST(an_asynchronous_error_is_the_calls)
 {
     MPI_Comm comm = fresh_comm();
+    ck_assert_int_eq(allreduce(comm), MPI_SUCCESS);
     device_fail("kernel", test_rank == 1);
     ck_assert_int_ne(allreduce(comm), MPI_SUCCESS);
     ASSERT_PATH("MPI_Allreduce", NULL, "no NCCL: it failed in an earlier call", allreduce(comm));
+    MPI_Comm_free(&comm);
+}
+END_TEST
+
+/* NCCL has started, and has run another kind of call, but cannot connect for this one. */
+START_TEST(a_broken_transport_is_no_error)
+{
+    MPI_Comm comm = fresh_comm();
+    ASSERT_PATH("MPI_Bcast", "nccl", NULL, MPI_Bcast(output, 1, MPI_INT, 0, comm));
+    device_fail("connect", test_rank == _i % test_size);
+    ASSERT_PATH(NULL, NULL, "no NCCL: it failed to start",
+                ck_assert_int_eq(nccl_calls[_i].run(comm), MPI_SUCCESS));
+    ck_assert(failed || test_rank != _i % test_size);
+    MPI_Comm_free(&comm);
+}
+END_TEST
+
+/* Rank 0's kernel runs, and is aborted with its input overwritten. */
+START_TEST(a_broken_transport_spares_the_input_in_place)
+{
+    MPI_Comm comm = fresh_comm();
+    int *values = device_ints(COUNT, 5 - test_rank);
+    ASSERT_PATH("MPI_Allreduce", "nccl", NULL,
+                MPI_Allreduce(input, output, 1, MPI_INT, MPI_MAX, comm));
+    device_fail("connect", test_rank == 1);
+    int code = disarm(MPI_Allreduce(MPI_IN_PLACE, values, COUNT, MPI_INT, MPI_MAX, comm));
+    ck_assert_int_eq(code, MPI_SUCCESS);
+    ck_assert(failed || test_rank != 1);
+    assert_ints(values, COUNT, 5);
+    free_ints(values);
     MPI_Comm_free(&comm);
 }
 END_TEST
@@ -255,6 +288,8 @@ static Suite *make_suite(void)
     tcase_add_loop_test(nccl, while_nccl_runs, 0, PGS_COUNT_OF(nccl_run));
     tcase_add_loop_test(nccl, in_each_nccl_collective, 0, PGS_COUNT_OF(nccl_calls));
     tcase_add_test(nccl, an_asynchronous_error_is_the_calls);
+    tcase_add_loop_test(nccl, a_broken_transport_is_no_error, 0, PGS_COUNT_OF(nccl_calls));
+    tcase_add_test(nccl, a_broken_transport_spares_the_input_in_place);
     tcase_add_test(fault_case(suite, "pipeline"), in_a_pipeline);
     TCase *messages = fault_case(suite, "messages");
     tcase_add_test(messages, in_a_message);

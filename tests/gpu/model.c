@@ -55,6 +55,14 @@ START_TEST(the_choice_follows_link_and_size)
 }
 END_TEST
 
+/* NCCL starts a thread for the call, which takes longer than staging so little. */
+START_TEST(a_small_call_does_not_repay_nccls_thread)
+{
+    ck_assert(!nccl_for(PGS_ALLREDUCE, 64 * PGS_KIB, PGS_LINK_NVLINK, PGS_SWITCH_AUTO));
+    ck_assert(nccl_for(PGS_ALLREDUCE, 256 * PGS_KIB, PGS_LINK_NVLINK, PGS_SWITCH_AUTO));
+}
+END_TEST
+
 START_TEST(the_setting_overrules_all_but_a_shared_gpu)
 {
     ck_assert(nccl_for(PGS_ALLTOALL, 8, PGS_LINK_ACROSS_PACKAGES, PGS_SWITCH_ON));
@@ -70,6 +78,7 @@ int main(void)
     TCase *tests = test_case(suite, "model");
     tcase_add_loop_test(tests, pairs_are_classed, 0, PGS_COUNT_OF(pairs));
     tcase_add_test(tests, the_choice_follows_link_and_size);
+    tcase_add_test(tests, a_small_call_does_not_repay_nccls_thread);
     tcase_add_test(tests, the_setting_overrules_all_but_a_shared_gpu);
     return test_run(suite);
 }

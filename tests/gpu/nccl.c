@@ -1,8 +1,9 @@
 /* Collectives over NCCL, and the votes against it. Each rank needs a GPU of its own.
  *
- *   forced   needs PGSHIM_NCCL=on
+ *   forced   needs PGSHIM_NCCL=on, and so do mixed, free and threads
  *   chosen   --link names the link that the report must show
  *   refused  --reason is why the report must say that the call was staged */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "gpu/model.h"
@@ -164,6 +165,78 @@ START_TEST(large_message_across_an_allreduce)
 }
 END_TEST
 
+/* Hosts free a communicator without waiting, and programs count on that. */
+START_TEST(freeing_does_not_wait_for_the_peers)
+{
+    MPI_Comm comm = fresh_comm();
+    check_on_nccl(device_call(PGS_ALLREDUCE, comm, LARGE));
+    if (test_rank == 0)
+        MPI_Comm_free(&comm);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (test_rank != 0)
+        MPI_Comm_free(&comm);
+}
+END_TEST
+
+#define THREADS 2
+#define ROUNDS 100
+
+static pthread_barrier_t together;
+
+struct worker {
+    pthread_t thread;
+    MPI_Comm comm;
+    int *input, *output;
+};
+
+static void *reduce_again_and_again(void *argument)
+{
+    struct worker *worker = argument;
+    for (int round = 0; round < ROUNDS; round++) {
+        pthread_barrier_wait(&together);
+        ck_assert_int_eq(
+            MPI_Allreduce(worker->input, worker->output, 100, MPI_INT, MPI_MAX, worker->comm),
+            MPI_SUCCESS);
+    }
+    return NULL;
+}
+
+/* MPI lets them come in any order, and NCCL does not. */
+START_TEST(threads_on_different_communicators)
+{
+    struct worker workers[THREADS];
+    pthread_barrier_init(&together, NULL, THREADS);
+    uint64_t over_nccl = test_count("MPI_Allreduce", "nccl", NULL);
+    for (int i = 0; i < THREADS; i++) {
+        workers[i] = (struct worker){.comm = fresh_comm(),
+                                     .input = device_ints(100, 1000 * i + test_rank),
+                                     .output = device_ints(100, 0)};
+        MPI_Barrier(workers[i].comm);
+    }
+    for (int i = 0; i < THREADS; i++)
+        ck_assert(!pthread_create(&workers[i].thread, NULL, reduce_again_and_again, &workers[i]));
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(workers[i].thread, NULL);
+    ck_assert_uint_eq(test_count("MPI_Allreduce", "nccl", NULL) - over_nccl, THREADS * ROUNDS);
+    for (int i = 0; i < THREADS; i++) {
+        assert_ints(workers[i].output, 100, 1000 * i + test_size - 1);
+        free_ints(workers[i].input);
+        free_ints(workers[i].output);
+        MPI_Comm_free(&workers[i].comm);
+    }
+}
+END_TEST
+
+/* The cost model charges for exactly one. */
+START_TEST(a_call_costs_one_of_nccls_threads)
+{
+    check_on_nccl(device_call(PGS_ALLTOALL, MPI_COMM_WORLD, 1000));
+    size_t before = device_log().nccl_threads;
+    check_on_nccl(device_call(PGS_ALLTOALL, MPI_COMM_WORLD, 1000));
+    ck_assert_uint_eq(device_log().nccl_threads - before, 1);
+}
+END_TEST
+
 START_TEST(all_ranks_stage)
 {
     for (int turn = 0; turn < 3; turn++) {
@@ -189,6 +262,10 @@ static Suite *make_suite(void)
     TCase *mixed = test_case(suite, "mixed");
     tcase_add_test(mixed, one_rank_has_a_host_buffer);
     tcase_add_test(mixed, large_message_across_an_allreduce);
+    if (device_is_standin())
+        tcase_add_test(mixed, a_call_costs_one_of_nccls_threads);
+    tcase_add_test(test_case(suite, "free"), freeing_does_not_wait_for_the_peers);
+    tcase_add_test(test_case(suite, "threads"), threads_on_different_communicators);
     tcase_add_test(test_case(suite, "refused"), all_ranks_stage);
     return suite;
 }

@@ -7,7 +7,9 @@ need_nccl
 use_gpus 3
 run_gpu 3 PGSHIM_NCCL=on CK_RUN_CASE=forced "$programs/nccl"
 use_gpus 2
-run_gpu 2 PGSHIM_NCCL=on CK_RUN_CASE=mixed "$programs/nccl"
+for case in mixed free threads; do
+    run_gpu 2 PGSHIM_NCCL=on CK_RUN_CASE=$case "$programs/nccl"
+done
 run_gpu 2 CK_RUN_CASE=refused "$programs/nccl" --device=0 --reason='no NCCL: ranks share a GPU'
 run_gpu 2 CK_RUN_CASE=refused PGSHIM_NCCL=off "$programs/nccl"
 run_gpu 2 PGSHIM_REPRODUCIBLE=1 PGSHIM_NCCL=on "$programs/plain" sum
@@ -35,6 +37,8 @@ touch "$scratch/libnccl.so.2"
 refused_by_one 'no NCCL: some rank lacks the library' "LD_LIBRARY_PATH=$scratch:$LD_LIBRARY_PATH"
 refused_by_one 'no NCCL: it failed to start' STANDIN_FAIL=ncclCommInitRankConfig
 output_has 'pgshim: rank 1 cannot use NCCL.*ncclCommInitRankConfig failed'
+refused_by_one 'no NCCL: it failed to start' STANDIN_FAIL=ncclGroupEnd
+output_has 'pgshim: rank 1 cannot use NCCL.*ncclGroupEnd failed'
 
 # The driver comes late, and a later vote notices.
 run_gpu 2 "$programs/plain" sum

@@ -7,11 +7,18 @@
 
 #include "tests/gpu/standin/standin.h"
 
+/* A place in a stream. */
+struct point {
+    CUstream stream;
+    size_t queued;
+};
+
 struct CUctx_st {
     CUdevice device;
     unsigned long long id; /* 0 while it does not exist */
     int retains;
     CUstream default_stream;
+    struct point last_collective;
 };
 
 extern struct standin_log standin_totals;
@@ -65,6 +72,9 @@ struct standin_place standin_find(uintptr_t address, size_t bytes);
 
 /* Queues work that returns whether it has finished; `argument` is then freed. */
 CUresult standin_enqueue(CUstream stream, bool (*work)(void *), void *argument);
+
+/* The same, behind its context's last collective, on whichever stream that is. */
+CUresult standin_enqueue_collective(CUstream stream, bool (*work)(void *), void *argument);
 
 /* What a context's end takes with it. */
 void standin_drop_memory(CUcontext context);

@@ -16,6 +16,13 @@ static size_t board_bytes(int size)
     return sizeof(struct board) + (size_t)size * (size_t)size * sizeof(struct pipe);
 }
 
+int64_t standin_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+}
+
 const char *ncclGetErrorString(ncclResult_t result)
 {
     return result == ncclSystemError    ? "unhandled system error"
@@ -84,6 +91,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *made, int size, ncclUniqueId id,
                               size,
                               standin_current()->device,
                               .blocking = !config || config->blocking != 0,
+                              .slow = comms ? !comms->slow : rank % 2,
                               .next = comms};
     *made = comms = comm;
     standin_totals.nccl_comms++;
@@ -106,7 +114,8 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state)
     if (!comm->board)
         standin_misuse("a destroyed NCCL communicator is used");
     *state = !comm->joined ? look_for_peers(comm) : comm->launching ? ncclInProgress : comm->error;
-    standin_launch(comm);
+    if (standin_now() >= comm->launch_at)
+        standin_launch(comm);
     return ncclSuccess;
 }
 
@@ -116,8 +125,12 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
     LOCKED;
     if (!comm->board)
         standin_misuse("an NCCL communicator is destroyed twice");
+    comm->aborted = true;
     standin_launch(comm);
     shm_unlink(comm->id.internal);
+    comm->board->leavers++;
+    while (comm->joined && comm->board->leavers < comm->size)
+        standin_pause();
     munmap(comm->board, board_bytes(comm->size));
     comm->board = NULL;
     standin_totals.nccl_comms--;

@@ -5,6 +5,7 @@
 #include "tests/gpu/standin/nccl_inside.h"
 
 #define MOST_MESSAGES (2 * MOST_RANKS * MOST_RANKS)
+#define SLOW_LAUNCH_NS 300000
 
 struct message {
     bool sending;
@@ -80,6 +81,8 @@ static void end_reductions(struct group *group, bool succeeded)
          each++) {
         if (succeeded)
             standin_reduce(each->out, each->inputs, group->comm->size, &each->envelope);
+        else if (group->began)
+            memset(each->out, 0xdb, each->envelope.bytes);
         free(each->inputs);
     }
 }
@@ -96,7 +99,7 @@ static bool move_all(struct group *group)
     return through;
 }
 
-/* A kernel that fails ends, having done nothing, and leaves its peers waiting. */
+/* A kernel that fails ends, and leaves its peers waiting. */
 static bool run(void *argument)
 {
     struct group *group = argument;
@@ -104,7 +107,7 @@ static bool run(void *argument)
     if (!group->began && standin_must_fail("kernel"))
         comm->error = ncclSystemError;
     group->began = true;
-    bool alive = comm->board && comm->error == ncclSuccess;
+    bool alive = !comm->aborted && comm->error == ncclSuccess;
     if (alive && !move_all(group))
         return false;
     end_reductions(group, alive);
@@ -114,7 +117,7 @@ static bool run(void *argument)
 void standin_launch(ncclComm_t comm)
 {
     if (comm->launching)
-        standin_enqueue(comm->launching->stream, run, comm->launching);
+        standin_enqueue_collective(comm->launching->stream, run, comm->launching);
     comm->launching = NULL;
 }
 
@@ -139,6 +142,38 @@ void standin_add_reduction(char *out, const struct envelope *envelope)
         standin_add_message(false, peer, inputs + envelope->bytes * (size_t)peer, envelope);
 }
 
+/* NCCL's algorithm, and so its connections, change with the size. */
+static bool connect_for(const struct group *group)
+{
+    for (int i = 0; i < group->messages; i++) {
+        const struct envelope *envelope = &group->message[i].envelope;
+        uint64_t *connected = &group->comm->connected[strcmp(envelope->call, "a message") == 0];
+        uint64_t size_class = (uint64_t)1 << __builtin_clzll(envelope->bytes) / 4;
+        if (!(*connected & size_class) && standin_must_fail("connect"))
+            return false;
+        *connected |= size_class;
+    }
+    return true;
+}
+
+static ncclResult_t submit(struct group *group)
+{
+    ncclComm_t comm = group->comm;
+    standin_totals.nccl_groups++;
+    standin_totals.nccl_threads += !comm->blocking;
+    if (connect_for(group)) {
+        comm->launching = group;
+        comm->launch_at = standin_now() + (comm->slow ? SLOW_LAUNCH_NS : 0);
+    } else {
+        comm->error = ncclSystemError;
+        end_reductions(group, false);
+        free(group);
+    }
+    REQUIRE(comm->blocking, ncclInProgress);
+    standin_launch(comm);
+    return comm->error;
+}
+
 ncclResult_t standin_end_call(ncclResult_t result)
 {
     REQUIRE(open_group.depth > 0, ncclInvalidUsage);
@@ -154,10 +189,7 @@ ncclResult_t standin_end_call(ncclResult_t result)
         end_reductions(group, false);
         free(group);
     } else if (group) {
-        standin_totals.nccl_groups++;
-        group->comm->launching = group;
-        REQUIRE(group->comm->blocking, ncclInProgress);
-        standin_launch(group->comm);
+        result = submit(group);
     }
     return result;
 }

@@ -20,6 +20,7 @@ struct pipe {
 struct board {
     char host_ids[MOST_RANKS][64]; /* each is written before its device */
     atomic_int device_plus_one[MOST_RANKS];
+    atomic_int leavers;
     struct pipe pipes[]; /* by sender, then by receiver */
 };
 
@@ -29,9 +30,12 @@ struct ncclComm {
     struct board *board; /* NULL once destroyed */
     int rank, size;
     CUdevice device;
-    bool blocking, joined;
+    bool blocking, joined, aborted;
+    uint64_t connected[2]; /* for collectives and for messages: a bit for each class of size */
     ncclResult_t error;
     struct group *launching; /* ended, but not on its stream yet */
+    int64_t launch_at;       /* by standin_now() */
+    bool slow;               /* its threads are; on the next rank, the next communicator's are */
     struct ncclComm *next;
 };
 
@@ -55,6 +59,8 @@ void standin_add_reduction(char *out, const struct envelope *envelope);
 /* Bracket each call; together they are a group of their own if none is open. */
 ncclResult_t standin_begin_call(ncclComm_t comm, cudaStream_t stream);
 ncclResult_t standin_end_call(ncclResult_t result);
+
+int64_t standin_now(void);
 
 /* Puts comm->launching on its stream. */
 void standin_launch(ncclComm_t comm);

@@ -8,6 +8,19 @@
  *   - NCCL refuses two ranks on one GPU, host buffers and calls that do not match, and never tells
  *     a rank that its peer has failed.
  *
+ * They also always do what the real libraries only may do:
+ *
+ *   - NCCL connects when a kind and size of call is first used, in ncclGroupEnd (2.22 and later:
+ *     NCCL_RUNTIME_CONNECT in src/init.cc, and groupLaunch in src/group.cc);
+ *   - a kernel that is aborted leaves rubbish in its output (nccl.h: ncclCommAbort "aborts any
+ *     operations that might still be running");
+ *   - ncclCommAbort and ncclCommDestroy wait until all ranks have called them (within a node,
+ *     says NCCL's maintainer at https://github.com/NVIDIA/nccl/issues/863);
+ *   - a GPU runs the kernels of all communicators one at a time, in the order of their launch
+ *     (NCCL's guide, "Using multiple NCCL communicators concurrently");
+ *   - a nonblocking communicator starts a thread for each group (ncclGroupEndInternal in
+ *     src/group.cc of 2.27), so its kernel is not yet on the stream when ncclGroupEnd returns.
+ *
  * There are STANDIN_DEVICES devices; device d sits at PCI bus 0x10 * (d + 1). With
  * STANDIN_ONE_DEVICE in the environment, the driver counts only the first. Ranks may share a GPU
  * under NCCL if their NCCL_HOSTID differs. */
@@ -26,7 +39,7 @@ struct standin_log {
     size_t copies;
     size_t overlaps; /* copies to a device that began while one to the host was in flight */
     size_t pinnings, creations; /* of host memory; of streams and events */
-    size_t nccl_groups;
+    size_t nccl_groups, nccl_threads;
     size_t most_pinned; /* bytes at one time */
 
     /* At present. */
@@ -36,7 +49,8 @@ struct standin_log {
 void standin_read_log(struct standin_log *log);
 
 /* Makes the nth next call (from 1) of a function fail, or of any function for NULL; 0 disarms. The
- * name "kernel" stands for a collective's run on the device, whose error is asynchronous.
+ * name "kernel" stands for a collective's run on the device, whose error is asynchronous, and
+ * "connect" for NCCL's connecting on first use.
  * STANDIN_FAIL=name in the environment makes every call of a function fail. */
 void standin_fail(const char *function, size_t nth);
 

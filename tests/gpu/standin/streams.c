@@ -25,12 +25,6 @@ struct CUstream_st {
     size_t queued, finished;
 };
 
-/* A place in a stream. */
-struct point {
-    CUstream stream;
-    size_t queued;
-};
-
 struct CUevent_st {
     struct handle handle;
     struct point point;
@@ -147,6 +141,16 @@ CUresult standin_enqueue(CUstream stream, bool (*work)(void *), void *argument)
     join_default_stream(stream);
     append(stream, work, argument);
     return CUDA_SUCCESS;
+}
+
+CUresult standin_enqueue_collective(CUstream stream, bool (*work)(void *), void *argument)
+{
+    stream = resolve(stream);
+    CUcontext context = stream->handle.context;
+    append_wait(stream, context->last_collective);
+    CUresult result = standin_enqueue(stream, work, argument);
+    context->last_collective = end_of(stream);
+    return result;
 }
 
 static void finish_streams(CUcontext context)

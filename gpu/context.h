@@ -12,8 +12,9 @@ struct pgs_context {
     CUcontext handle;
     unsigned long long id; /* a reset keeps the handle, but not the id */
     CUdevice device;
-    bool primary;         /* the one that the CUDA runtime, and so NCCL, uses */
-    atomic_bool replaced; /* the handle now names another context */
+    bool primary;            /* the one that the CUDA runtime, and so NCCL, uses */
+    atomic_bool replaced;    /* the handle now names another context */
+    atomic_bool synchronous; /* it has CU_CTX_SYNC_MEMOPS */
 
     pthread_mutex_t lock;              /* for the members below */
     CUstream _Atomic lanes[PGS_LANES]; /* all movers share them, so only copies are queued here */

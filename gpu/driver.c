@@ -12,6 +12,7 @@ const char *pgs_driver_bind(void *library)
         missing = PGS_SYMBOL_NAME(name);
     PGS_DRIVER_FUNCTIONS(BIND)
 #undef BIND
+    pgs_driver.cuCtxSetFlags = dlsym(library, "cuCtxSetFlags");
     return missing;
 }
 

@@ -8,6 +8,11 @@
 
 #define PGS_DRIVER_LIBRARY "libcuda.so.1"
 
+#if CUDA_VERSION < 12010
+#define CU_CTX_SYNC_MEMOPS 0x80
+CUresult cuCtxSetFlags(unsigned flags);
+#endif
+
 /* cuda.h turns each name into the versioned symbol that matches its declaration. */
 #define PGS_DRIVER_FUNCTIONS(X)    \
     X(cuGetErrorName)              \
@@ -18,6 +23,7 @@
     X(cuDevicePrimaryCtxRelease)   \
     X(cuCtxGetCurrent)             \
     X(cuCtxGetDevice)              \
+    X(cuCtxGetFlags)               \
     X(cuCtxGetId)                  \
     X(cuCtxGetStreamPriorityRange) \
     X(cuCtxPushCurrent)            \
@@ -47,6 +53,7 @@
 
 struct pgs_driver {
     PGS_DRIVER_FUNCTIONS(PGS_FUNCTION_POINTER)
+    CUresult (*cuCtxSetFlags)(unsigned flags); /* NULL before CUDA 12.1 */
 };
 
 /* Valid once pgs_gpu_possible(). */

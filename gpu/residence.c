@@ -60,20 +60,40 @@ static bool means_no_device(CUresult result)
     }
 }
 
-/* cudaMemcpy to a device and cudaMemset may return before the data is there. Programs written for
- * other CUDA-aware MPIs count on this attribute, which makes those calls finish first. */
-static void make_memops_synchronous(CUdeviceptr address, const struct pgs_context *context)
+/* Memory from a pool or from the virtual memory API cannot have the attribute, so its context takes
+ * the flag. Unlike the attribute, that does not wait for the calls that have already returned. */
+static bool synchronize_context(struct pgs_context *context, struct pgs_error *error)
 {
-    const unsigned yes = 1;
-    if (!pgs_context_enter(context, NULL))
-        return;
-    pgs_driver.cuPointerSetAttribute(&yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, address);
-    pgs_context_leave(NULL);
+    unsigned flags = 0;
+    bool lasting = pgs_driver.cuCtxSetFlags && PGS_CUDA(NULL, cuCtxGetFlags, &flags) &&
+                   PGS_CUDA(NULL, cuCtxSetFlags, (flags & ~CU_CTX_MAP_HOST) | CU_CTX_SYNC_MEMOPS);
+    if (!PGS_CUDA(error, cuStreamSynchronize, CU_STREAM_LEGACY))
+        return false;
+    context->synchronous = lasting;
+    return true;
 }
 
-/* Leaves `residence` as it is for a host address. */
-static bool locate(uintptr_t address, struct pgs_residence *residence, struct pgs_error *error)
+static bool synchronize_memops(CUdeviceptr address, struct pgs_context *context,
+                               struct pgs_error *error)
 {
+    const unsigned yes = 1;
+    if (!pgs_context_enter(context, error))
+        return false;
+    bool ok =
+        PGS_CUDA(NULL, cuPointerSetAttribute, &yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, address) ||
+        synchronize_context(context, error);
+    return pgs_context_leave(error) && ok;
+}
+
+struct search {
+    struct pgs_residence *residence;
+    struct pgs_error *error;
+    bool for_use, ok;
+};
+
+static bool locate(const struct search *search, uintptr_t address)
+{
+    struct pgs_error *error = search->error;
     unsigned type = 0;
     unsigned managed = 0;
     unsigned synchronous = 0;
@@ -90,46 +110,54 @@ static bool locate(uintptr_t address, struct pgs_residence *residence, struct pg
         return means_no_device(result) || pgs_driver_ok(result, "cuPointerGetAttributes", error);
     if (type != CU_MEMORYTYPE_DEVICE && !managed)
         return true;
-    residence->managed = managed;
-    residence->context = owner ? pgs_context_of(owner, error) : pgs_context_primary(device, error);
-    if (residence->context && owner && !synchronous)
-        make_memops_synchronous(address, residence->context);
-    return residence->context != NULL;
+    struct pgs_context *context =
+        owner ? pgs_context_of(owner, error) : pgs_context_primary(device, error);
+    if (!context)
+        return false;
+    if (!search->residence->context || search->residence->managed)
+        *search->residence = (struct pgs_residence){context, managed};
+    return !search->for_use || synchronous || context->synchronous ||
+           synchronize_memops(address, context, error);
 }
-
-struct search {
-    struct pgs_residence *residence;
-    struct pgs_error *error;
-    bool ok;
-};
 
 static void look_at(struct search *search, uintptr_t address)
 {
-    if (search->ok && !search->residence->context)
-        search->ok = locate(address, search->residence, search->error);
+    search->ok = search->ok && locate(search, address);
 }
 
-static void look_at_run(const struct pgs_run *run, void *search)
+/* Separate allocations often lie at equal distances, and are then the rows of one run. */
+static void look_at_run(const struct pgs_run *run, void *context)
 {
-    look_at(search, (uintptr_t)run->start);
-    if (run->rows > 1)
-        look_at(search, (uintptr_t)run->start + (run->rows - 1) * (uintptr_t)run->pitch);
+    struct search *search = context;
+    look_at(search, (uintptr_t)run->start + (run->rows - 1) * (uintptr_t)run->pitch);
+    for (size_t row = 0; row + 1 < run->rows && (row == 0 || search->residence->context); row++)
+        look_at(search, (uintptr_t)run->start + row * (uintptr_t)run->pitch);
 }
 
-bool pgs_residence_of(const struct pgs_buffer *buffer, struct pgs_residence *residence,
-                      struct pgs_error *error)
+static bool find(const struct pgs_buffer *buffer, struct search search)
 {
-    *residence = (struct pgs_residence){0};
-    struct search search = {residence, error, true};
+    *search.residence = (struct pgs_residence){0};
     struct pgs_span span = {0};
     pgs_span_add(&span, buffer);
     if (span.high == 0)
         return true;
     look_at(&search, span.low);
     /* Only MPI_BOTTOM is meant for joining separate allocations, but displacements can do it. */
-    if (!buffer->base && !residence->context)
+    if (!buffer->base)
         pgs_buffer_walk(buffer, SIZE_MAX, look_at_run, &search);
     else if (buffer->type.layout || buffer->displs.values)
         look_at(&search, span.high - 1);
     return search.ok;
+}
+
+bool pgs_residence_of(const struct pgs_buffer *buffer, struct pgs_residence *residence,
+                      struct pgs_error *error)
+{
+    return find(buffer, (struct search){residence, error, .ok = true});
+}
+
+bool pgs_residence_for_use(const struct pgs_buffer *buffer, struct pgs_residence *residence,
+                           struct pgs_error *error)
+{
+    return find(buffer, (struct search){residence, error, .for_use = true, .ok = true});
 }

@@ -13,6 +13,13 @@ struct pgs_residence {
 bool pgs_residence_of(const struct pgs_buffer *buffer, struct pgs_residence *residence,
                       struct pgs_error *error);
 
+/* The same for a buffer that is about to be used outside the program's streams. cudaMemset and some
+ * forms of cudaMemcpy return before they have run, and programs written for other CUDA-aware MPIs
+ * do not expect that. So it waits for those calls, and makes later ones finish before they return.
+ */
+bool pgs_residence_for_use(const struct pgs_buffer *buffer, struct pgs_residence *residence,
+                           struct pgs_error *error);
+
 /* The addresses [low, high) that hold some data; zeroed, there is none. */
 struct pgs_span {
     uintptr_t low, high;

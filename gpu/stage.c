@@ -42,11 +42,14 @@ static struct pgs_stage *take_spare(void)
 static bool find_context(const struct pgs_stage_plan *plan, enum pgs_side side,
                          struct pgs_context **context, struct pgs_error *error)
 {
-    struct pgs_residence residence = {0};
-    for (int part = 0; part < plan->part_count[side] && !residence.context; part++)
-        if (!pgs_residence_of(&plan->parts[side][part], &residence, error))
+    *context = NULL;
+    for (int part = 0; part < plan->part_count[side]; part++) {
+        struct pgs_residence residence;
+        if (!pgs_residence_for_use(&plan->parts[side][part], &residence, error))
             return false;
-    *context = residence.context;
+        if (!*context)
+            *context = residence.context;
+    }
     return true;
 }
 

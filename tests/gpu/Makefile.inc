@@ -35,9 +35,11 @@ tests_gpu_libmemories_la_SOURCES = tests/gpu/completion.c tests/gpu/completion.h
 	tests/gpu/memories.c tests/gpu/memories.h
 GPU_TEST_LIBS = tests/gpu/libmemories.la tests/gpu/libdevice.la $(CALL_TEST_LIBS)
 
-GPU_CHECKERS += tests/gpu/faults tests/gpu/messages tests/gpu/nccl tests/gpu/pipeline \
-	tests/gpu/plain tests/gpu/probe tests/gpu/refused tests/gpu/staged tests/gpu/unrouted
+GPU_CHECKERS += tests/gpu/faults tests/gpu/memops tests/gpu/messages tests/gpu/nccl \
+	tests/gpu/pipeline tests/gpu/plain tests/gpu/probe tests/gpu/refused tests/gpu/staged \
+	tests/gpu/unrouted
 tests_gpu_faults_LDADD = $(GPU_TEST_LIBS)
+tests_gpu_memops_LDADD = $(GPU_TEST_LIBS)
 tests_gpu_messages_LDADD = $(GPU_TEST_LIBS)
 tests_gpu_nccl_LDADD = $(GPU_TEST_LIBS)
 tests_gpu_pipeline_LDADD = $(GPU_TEST_LIBS)

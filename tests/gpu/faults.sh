@@ -16,6 +16,7 @@ output_has 'cuStreamCreateWithPriority: an error'
 output_has 'cuEventCreate: an error'
 fails run_preloaded 2 "${off[@]}" CK_RUN_CASE=reduction "$programs/faults"
 output_has 'pgshim: .*rank 1 cannot take part in .*cuMemcpyAsync failed'
+run_gpu 1 "${off[@]}" STANDIN_FAIL=cuCtxSetFlags "$programs/memops" # as with CUDA 12.0
 if [[ -e $standins/libnccl.so.2 ]]; then
     run_gpu 2 PGSHIM_NCCL=on CK_RUN_CASE=nccl "$programs/faults"
 fi

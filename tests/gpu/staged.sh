@@ -10,6 +10,7 @@ run_gpu 3 "${off[@]}" "$programs/staged"
 run_gpu 2 "${off[@]}" PGSHIM_CHUNK=4KiB CK_RUN_CASE=datatypes "$programs/staged"
 run_gpu 2 "${off[@]}" PGSHIM_ALGORITHM=host CK_RUN_CASE=datatypes "$programs/staged" --path=any
 run_gpu 2 "${off[@]}" "$programs/messages"
+run_gpu 2 "${off[@]}" "$programs/memops"
 run_gpu 4 "${off[@]}" "$programs/unrouted"
 run_gpu 2 "${off[@]}" "$programs/refused" --file="$scratch/file"
 for call in Put Win_create File_write_all; do

@@ -27,6 +27,7 @@ static void create(CUcontext context, CUdevice device)
 {
     context->device = device;
     context->id = ++last_id;
+    context->flags = 0;
     standin_totals.contexts++;
 }
 
@@ -230,6 +231,20 @@ CUresult cuCtxGetDevice(CUdevice *device)
 {
     ENTER_CONTEXT;
     *device = standin_current()->device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetFlags(unsigned *flags)
+{
+    ENTER_CONTEXT;
+    *flags = standin_current()->flags;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetFlags(unsigned flags)
+{
+    ENTER_CONTEXT;
+    standin_current()->flags = flags;
     return CUDA_SUCCESS;
 }
 

@@ -8,7 +8,7 @@
 struct copy {
     char *to, *from;
     size_t to_pitch, from_pitch, width, rows;
-    bool to_host;
+    bool to_host, returned_early;
     struct copy *before, *after;
 };
 
@@ -20,13 +20,24 @@ static size_t span_of(size_t pitch, size_t width, size_t rows)
     return (rows - 1) * pitch + width;
 }
 
-bool standin_is_busy(const char *data, size_t bytes)
+static bool is_touched(const char *data, size_t bytes, bool by_any)
 {
     for (const struct copy *copy = in_flight.after; copy != &in_flight; copy = copy->after)
-        if ((uintptr_t)copy->to - (uintptr_t)data < bytes ||
-            (uintptr_t)copy->from - (uintptr_t)data < bytes)
+        if ((by_any || copy->returned_early) && ((uintptr_t)copy->to - (uintptr_t)data < bytes ||
+                                                 (uintptr_t)copy->from - (uintptr_t)data < bytes))
             return true;
     return false;
+}
+
+bool standin_is_busy(const char *data, size_t bytes)
+{
+    return is_touched(data, bytes, true);
+}
+
+void standin_finish_memops(const char *data, size_t bytes)
+{
+    if (is_touched(data, bytes, false))
+        cuStreamSynchronize(NULL);
 }
 
 static bool make(void *argument)
@@ -115,4 +126,27 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes)
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes)
 {
     return cuMemcpy((uintptr_t)to, from, bytes);
+}
+
+static CUresult run_memop(CUdeviceptr to, uintptr_t from, struct copy shape)
+{
+    shape.returned_early =
+        !standin_find(to, 1).synchronous && !(standin_current()->flags & CU_CTX_SYNC_MEMOPS);
+    CUresult result = enqueue(to, from, shape, NULL);
+    return result == CUDA_SUCCESS && !shape.returned_early ? cuStreamSynchronize(NULL) : result;
+}
+
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    ENTER_CONTEXT;
+    return run_memop(to, from, (struct copy){.width = bytes, .rows = 1});
+}
+
+CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t bytes)
+{
+    ENTER_CONTEXT;
+    static unsigned char values[UCHAR_MAX + 1];
+    values[value] = value;
+    return run_memop(to, (uintptr_t)&values[value],
+                     (struct copy){.to_pitch = 1, .width = 1, .rows = bytes});
 }

@@ -2,9 +2,9 @@
 #ifndef PGS_TESTS_GPU_STANDIN_INSIDE_H
 #define PGS_TESTS_GPU_STANDIN_INSIDE_H
 
-#include <cuda.h>
 #include <stdint.h>
 
+#include "gpu/driver.h"
 #include "tests/gpu/standin/standin.h"
 
 /* A place in a stream. */
@@ -17,6 +17,7 @@ struct CUctx_st {
     CUdevice device;
     unsigned long long id; /* 0 while it does not exist */
     int retains;
+    unsigned flags;
     CUstream default_stream;
     struct point last_collective;
 };
@@ -65,6 +66,7 @@ enum standin_kind {
 struct standin_place {
     enum standin_kind kind;
     CUdevice device;
+    bool synchronous;
     char *data; /* where the CPU finds the bytes; NULL if they run past their allocation */
 };
 
@@ -79,6 +81,9 @@ CUresult standin_enqueue_collective(CUstream stream, bool (*work)(void *), void 
 /* What a context's end takes with it. */
 void standin_drop_memory(CUcontext context);
 void standin_drop_streams(CUcontext context);
+
+/* Waits for the calls that returned early and touch the range. */
+void standin_finish_memops(const char *data, size_t bytes);
 
 /* Whether any queued copy touches the range. */
 bool standin_is_busy(const char *data, size_t bytes);

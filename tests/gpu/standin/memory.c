@@ -10,7 +10,7 @@ struct region {
     struct standin_place place;
     CUcontext context; /* NULL for memory from a pool */
     bool mapped_here;
-    unsigned flags, synchronous;
+    unsigned flags;
     struct region *next;
 };
 
@@ -28,7 +28,7 @@ struct standin_place standin_find(uintptr_t address, size_t bytes)
 {
     const struct region *region = overlapping(address, bytes);
     if (!region)
-        return (struct standin_place){STANDIN_PAGEABLE, -1, (char *)address};
+        return (struct standin_place){STANDIN_PAGEABLE, -1, false, (char *)address};
     struct standin_place place = region->place;
     bool inside = address >= region->start && address + bytes <= region->start + region->bytes;
     place.data = inside ? place.data + (address - region->start) : NULL;
@@ -43,7 +43,7 @@ static struct region *add(enum standin_kind kind, void *start, void *data, size_
     struct region *region = standin_allocate(sizeof *region);
     CUcontext context = standin_current();
     *region = (struct region){
-        (uintptr_t)start, bytes, {kind, context->device, data}, context, .next = regions};
+        (uintptr_t)start, bytes, {kind, context->device, false, data}, context, .next = regions};
     if (kind == STANDIN_PINNED) {
         standin_totals.pinnings++;
         standin_totals.pinned += bytes;
@@ -180,7 +180,7 @@ static CUresult answer(const struct region *region, CUpointer_attribute attribut
     else if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED)
         *(unsigned *)value = kind == STANDIN_MANAGED;
     else if (attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
-        *(unsigned *)value = region->synchronous;
+        *(unsigned *)value = region->place.synchronous;
     else if (attribute == CU_POINTER_ATTRIBUTE_CONTEXT)
         *(CUcontext *)value = region->context;
     else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
@@ -209,6 +209,7 @@ CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
     struct region *region = overlapping(address, 1);
     REQUIRE(region && attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, CUDA_ERROR_INVALID_VALUE);
     REQUIRE(region->context, CUDA_ERROR_NOT_SUPPORTED);
-    region->synchronous = *(const unsigned *)value;
+    region->place.synchronous = *(const unsigned *)value;
+    standin_finish_memops(region->place.data, region->bytes);
     return CUDA_SUCCESS;
 }

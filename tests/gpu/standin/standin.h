@@ -10,6 +10,9 @@
  *
  * They also always do what the real libraries only may do:
  *
+ *   - cuMemsetD8 and cuMemcpyDtoD return before they have run, unless the memory or the context has
+ *     SYNC_MEMOPS; memory from a pool cannot have it (cuda.h at cuPointerSetAttribute and
+ *     cuCtxSetFlags, and https://github.com/openucx/ucx/issues/9895);
  *   - NCCL connects when a kind and size of call is first used, in ncclGroupEnd (2.22 and later:
  *     NCCL_RUNTIME_CONNECT in src/init.cc, and groupLaunch in src/group.cc);
  *   - a kernel that is aborted leaves rubbish in its output (nccl.h: ncclCommAbort "aborts any

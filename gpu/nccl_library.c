@@ -2,7 +2,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
+#include "core/settings/settings.h"
 #include "gpu/clique.h"
 
 #define LIBRARY "libnccl.so.2"
@@ -11,11 +14,25 @@ struct pgs_nccl pgs_nccl;
 
 static struct pgs_error load_error;
 
+/* The setting names the file, its directory, or a prefix such as site-packages/nvidia/nccl. */
+static void *open_library(const char *setting)
+{
+    char path[PGS_SETTING_TEXT + sizeof "/lib/" LIBRARY];
+    struct stat status;
+    if (stat(setting, &status) != 0 || !S_ISDIR(status.st_mode))
+        return dlopen(*setting ? setting : LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    snprintf(path, sizeof path, "%s/lib/" LIBRARY, setting);
+    if (stat(path, &status) != 0)
+        snprintf(path, sizeof path, "%s/" LIBRARY, setting);
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 static void load(void)
 {
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    void *library = open_library(pgs_settings.nccl_library);
     if (!library) {
-        pgs_fail(&load_error, PGS_ERR_DEVICE, "%s", dlerror());
+        pgs_fail(&load_error, PGS_ERR_DEVICE, "%s; set PGSHIM_NCCL_LIBRARY to where " LIBRARY " is",
+                 dlerror());
         return;
     }
     const char *missing = NULL;

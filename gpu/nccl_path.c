@@ -317,7 +317,8 @@ static enum pgs_step join(struct pgs_gpu_team *gpu)
 {
     const int64_t *tally = gpu->vote.tally;
     if (tally[LACKS_LIBRARY])
-        return stage_instead(gpu, "no NCCL: some rank lacks the library", false);
+        return stage_instead(gpu, "no NCCL: some rank lacks the library",
+                             pgs_settings.nccl_library[0]);
     if (tally[LACKS_ID])
         return failed_to_start(gpu);
     bool joined = pgs_clique_join(&gpu->clique, gpu->surveyed_context, &tally[ID], gpu->team->rank,

@@ -264,13 +264,24 @@ const struct pgs_op *pgs_stage_op(const struct pgs_stage *stage)
     return &stage->op;
 }
 
-static bool host_says_it_is_aware(void)
+/* A host that was built with the support can have it switched off, as conda-forge's Open MPI has.
+ */
+static bool ask_host(void)
+{
+    int (*query)(void) = (int (*)(void))pgs_host_next_symbol("MPIX_Query_cuda_support");
+    if (!query || query() != 1)
+        return false;
+    void *switched_on = NULL;
+    if (pgs_loaded_symbols("opal_cuda_support", &switched_on, 1))
+        return *(const bool *)switched_on;
+    return !pgs_host_has(PGS_QUIRK_CUDA_QUERY_IS_CONSTANT);
+}
+
+static bool host_is_aware(void)
 {
     static atomic_int answer = -1;
-    if (answer < 0) {
-        int (*query)(void) = (int (*)(void))pgs_host_symbol("MPIX_Query_cuda_support");
-        answer = query && query() == 1;
-    }
+    if (answer < 0)
+        answer = ask_host();
     return answer;
 }
 
@@ -279,7 +290,7 @@ bool pgs_host_takes_devices(bool nonblocking_reduction)
     if (pgs_settings.host_cuda == PGS_SWITCH_OFF ||
         (nonblocking_reduction && pgs_host_has(PGS_QUIRK_NO_DEVICE_IREDUCE)))
         return false;
-    return pgs_settings.host_cuda == PGS_SWITCH_ON || host_says_it_is_aware();
+    return pgs_settings.host_cuda == PGS_SWITCH_ON || host_is_aware();
 }
 
 void pgs_stages_release(void)

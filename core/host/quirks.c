@@ -54,6 +54,9 @@ const struct pgs_quirk_row pgs_quirks[PGS_QUIRKS] = {
     [PGS_QUIRK_NO_DEVICE_IREDUCE] = {ON_OPEN_MPI, 0,
         "nonblocking reductions take no device buffers, even where other calls do",
         "gpu/unrouted.c:MPI_Iallreduce"},
+    [PGS_QUIRK_CUDA_QUERY_IS_CONSTANT] = {ON_OPEN_MPI, 4,
+        "MPIX_Query_cuda_support says yes even where opal_cuda_support has switched it off",
+        "gpu/staged.sh:libopen-pal-standin"},
 };
 /* clang-format on */
 

@@ -10,7 +10,7 @@ static hwloc_topology_t machine;
 static bool tried;
 
 /* Components that open displays or drivers, or that read devices. */
-static const char *const unwanted_components[] = {"gl",   "opencl",    "cuda", "nvml",
+static const char *const unwanted_components[] = {"gl",   "opencl",    "cuda",
                                                   "rsmi", "levelzero", "pci"};
 
 void pgs_topology_keep_quiet(hwloc_topology_t topology)
@@ -27,6 +27,7 @@ void pgs_topology_keep_quiet(hwloc_topology_t topology)
 static void trim(hwloc_topology_t topology)
 {
     pgs_topology_keep_quiet(topology);
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "nvml");
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
     hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
 

@@ -11,7 +11,8 @@
 hwloc_topology_t pgs_topology(void);
 void pgs_topology_release(void);
 
-/* Before a load: keeps hwloc from opening displays and drivers, and from moving the thread. */
+/* Before a load: keeps hwloc from opening displays and drivers, and from moving the thread. It may
+ * still ask NVML, which creates no CUDA context and knows the NVLinks. */
 void pgs_topology_keep_quiet(hwloc_topology_t topology);
 
 /* Bytes of each cache near this process, with usual values where hwloc has none. */

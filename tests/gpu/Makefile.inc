@@ -5,7 +5,8 @@ if HAVE_CUDA
 # The stand-ins land in tests/gpu/standin/.libs. The -rpath makes libtool build shared libraries.
 STANDIN_CFLAGS = $(AM_CFLAGS) -fvisibility=default
 STANDIN_LDFLAGS = -rpath /nowhere -Wl,-Bsymbolic-functions
-GPU_STANDINS = tests/gpu/standin/libcuda.la tests/gpu/standin/libnvidia-ml.la
+GPU_STANDINS = tests/gpu/standin/libcuda.la tests/gpu/standin/libnvidia-ml.la \
+	tests/gpu/standin/libopen-pal-standin.la tests/gpu/standin/libhwloc-nvml.la
 
 tests_gpu_standin_libcuda_la_SOURCES = tests/gpu/standin/contexts.c tests/gpu/standin/control.c \
 	tests/gpu/standin/copies.c tests/gpu/standin/inside.h tests/gpu/standin/memory.c \
@@ -16,6 +17,14 @@ tests_gpu_standin_libcuda_la_LDFLAGS = $(STANDIN_LDFLAGS) -version-info 1
 tests_gpu_standin_libnvidia_ml_la_SOURCES = tests/gpu/standin/nvml.c
 tests_gpu_standin_libnvidia_ml_la_CFLAGS = $(STANDIN_CFLAGS)
 tests_gpu_standin_libnvidia_ml_la_LDFLAGS = $(STANDIN_LDFLAGS) -version-info 1
+
+tests_gpu_standin_libopen_pal_standin_la_SOURCES = tests/gpu/standin/open_pal.c
+tests_gpu_standin_libopen_pal_standin_la_CFLAGS = $(STANDIN_CFLAGS)
+tests_gpu_standin_libopen_pal_standin_la_LDFLAGS = $(STANDIN_LDFLAGS) -avoid-version
+
+tests_gpu_standin_libhwloc_nvml_la_SOURCES = tests/gpu/standin/hwloc_nvml.c
+tests_gpu_standin_libhwloc_nvml_la_CFLAGS = $(STANDIN_CFLAGS)
+tests_gpu_standin_libhwloc_nvml_la_LDFLAGS = $(STANDIN_LDFLAGS) -avoid-version
 
 if HAVE_NCCL
 GPU_STANDINS += tests/gpu/standin/libnccl.la

@@ -16,6 +16,19 @@ run_gpu 2 PGSHIM_REPRODUCIBLE=1 PGSHIM_NCCL=on "$programs/plain" sum
 output_lacks ' nccl '
 
 use_standins "the machines and the failures are made up"
+
+# As pip installs it, with a useless file where the loader looks.
+touch "$scratch/libnccl.so.2"
+mkdir -p "$scratch/nccl/lib"
+ln -s "$standins/libnccl.so.2" "$scratch/nccl/lib/"
+for place in nccl nccl/lib nccl/lib/libnccl.so.2; do
+    LD_LIBRARY_PATH=$scratch:$LD_LIBRARY_PATH run_gpu 2 "PGSHIM_NCCL_LIBRARY=$scratch/$place" \
+        "$programs/plain" sum
+    output_has 'MPI_Allreduce +nccl'
+done
+run_gpu 2 "PGSHIM_NCCL_LIBRARY=$scratch/nowhere" "$programs/plain" sum
+output_has 'pgshim: rank 0 cannot use NCCL.*nowhere.*PGSHIM_NCCL_LIBRARY'
+
 # chosen RANKS MACHINE LINK [OPTION...]
 chosen() {
     run_gpu "$1" CK_RUN_CASE=chosen "HWLOC_XMLFILE=$machines/$2.xml" "$programs/nccl" \
@@ -33,7 +46,6 @@ refused_by_one() {
     succeeds mpi_job -n 1 "${rank[@]}" "${program[@]}" : -n 1 "${rank[@]}" "$2" "${program[@]}"
     output_has "$1"
 }
-touch "$scratch/libnccl.so.2"
 refused_by_one 'no NCCL: some rank lacks the library' "LD_LIBRARY_PATH=$scratch:$LD_LIBRARY_PATH"
 refused_by_one 'no NCCL: it failed to start' STANDIN_FAIL=ncclCommInitRankConfig
 output_has 'pgshim: rank 1 cannot use NCCL.*ncclCommInitRankConfig failed'

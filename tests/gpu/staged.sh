@@ -17,6 +17,8 @@ for call in Put Win_create File_write_all; do
     output_has "pgshim: MPI_$call cannot take device memory"
 done
 run_gpu 2 PGSHIM_HOST_CUDA=on "$programs/messages" --aware-host
+# A host that says that it takes device buffers, with that support switched off.
+driver=$driver:$standins/libopen-pal-standin.so run_gpu 2 PGSHIM_NCCL=off "$programs/messages"
 
 # Two ranks on one GPU.
 run_gpu 2 CK_RUN_CASE=sizes "$programs/staged" --device=0

@@ -22,6 +22,15 @@ output_lacks ' nccl '
 fails "$info" --gpus "$scratch/missing.xml"
 output_has 'pgshim: hwloc cannot read .*missing.xml'
 
+# hwloc learns of NVLink from its nvml plugin, which nothing else needs.
+ln -s "$standins/libhwloc-nvml.so" "$scratch/hwloc_nvml.so"
+if HWLOC_PLUGINS_PATH=$scratch HWLOC_PLUGINS_VERBOSE=1 "$info" 2>&1 | grep 'hwloc_nvml' >/dev/null; then
+    succeeds env "HWLOC_PLUGINS_PATH=$scratch" "$info" --gpus
+    output_has 'nvml component was asked'
+else
+    echo "This hwloc was built without plugins."
+fi
+
 if ((real_gpus > 0)); then
     use_gpus 1
     succeeds run_plain 2 "$bench" --device --sizes 1M --rounds 1

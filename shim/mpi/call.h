@@ -50,6 +50,7 @@ enum pgs_mpi_shape {
     PGS_NEIGHBOR_ALLTOALLW,
     PGS_NONE,
     PGS_REPLACE, /* the receive buffer is sent first */
+    PGS_KEPT,    /* the host keeps the buffer, for buffered sends */
     PGS_ONE,     /* `request`; the next three have `incount` and `requests` */
     PGS_ALL,
     PGS_ANY,
@@ -72,8 +73,9 @@ struct pgs_mpi_entry {
 struct pgs_mpi_call {
     const struct pgs_mpi_entry *entry;
     const void *sendbuf, *comparebuf;
-    void *recvbuf, *baseptr, *position;
-    int64_t count, sendcount, recvcount, target_count, partition_count;
+    void *recvbuf, *baseptr, *position, *packed_position;
+    const char *text;
+    int64_t count, sendcount, recvcount, target_count, partition_count, packed_size;
     const void *sendcounts, *recvcounts, *sdispls, *rdispls;
     const MPI_Aint *soffsets, *roffsets;
     const MPI_Datatype *sendtypes, *recvtypes;
@@ -91,6 +93,9 @@ struct pgs_mpi_call {
     MPI_Comm comm;
     MPI_Info info;
     MPI_Win win;
+#if MPI_VERSION >= 4
+    MPI_Session session;
+#endif
     MPI_Request handle;
     int root, dest, source, sendtag, recvtag, incount;
 };

@@ -8,6 +8,8 @@
 #define PGS_COUNT_LARGE MPI_Count
 #define PGS_DISPL_INT int
 #define PGS_DISPL_LARGE MPI_Aint
+#define PGS_PACKED_INT MPI_Aint
+#define PGS_PACKED_LARGE MPI_Count
 
 #define PGS_TYPE_sendbuf(width) const void *
 #define PGS_TYPE_comparebuf(width) const void *
@@ -19,6 +21,8 @@
 #define PGS_TYPE_target_count(width) PGS_COUNT_##width
 #define PGS_TYPE_partition_count(width) MPI_Count
 #define PGS_TYPE_position(width) PGS_COUNT_##width *
+#define PGS_TYPE_packed_size(width) PGS_PACKED_##width
+#define PGS_TYPE_packed_position(width) PGS_PACKED_##width *
 #define PGS_TYPE_sendcounts(width) const PGS_COUNT_##width *
 #define PGS_TYPE_recvcounts(width) const PGS_COUNT_##width *
 #define PGS_TYPE_sdispls(width) const PGS_DISPL_##width *
@@ -62,6 +66,7 @@
 #define PGS_TYPE_comm(width) MPI_Comm
 #define PGS_TYPE_peer_comm(width) MPI_Comm
 #define PGS_TYPE_newcomm(width) MPI_Comm *
+#define PGS_TYPE_session(width) MPI_Session
 #define PGS_TYPE_group(width) MPI_Group
 #define PGS_TYPE_info(width) MPI_Info
 #define PGS_TYPE_win(width) MPI_Win

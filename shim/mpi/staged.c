@@ -123,6 +123,8 @@ static int stage_call(const struct pgs_mpi_call *call, bool *staged)
 
 static int dispatch(const struct pgs_mpi_call *call, bool *staged)
 {
+    if (call->entry->shape == PGS_KEPT)
+        return pgs_mpi_refuse_devices(call);
     switch (call->entry->family) {
     case PGS_MPI_PROBE:
     case PGS_MPI_IPROBE:

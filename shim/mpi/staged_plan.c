@@ -214,9 +214,12 @@ static bool plan_local(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *cal
                        struct pgs_error *error)
 {
     MPI_Datatype otherwise = call->datatype ? call->datatype : MPI_BYTE;
-    struct pgs_mpi_side send = {call->sendbuf, call->count + call->sendcount,
+    int64_t count = call->count + call->packed_size;
+    struct pgs_mpi_side send = {call->sendbuf,
+                                call->sendtype ? call->sendcount : call->sendcount + count,
                                 .datatype = call->sendtype ? call->sendtype : otherwise};
-    struct pgs_mpi_side recv = {call->recvbuf, call->count + call->recvcount,
+    struct pgs_mpi_side recv = {call->recvbuf,
+                                call->recvtype ? call->recvcount : call->recvcount + count,
                                 .datatype = call->recvtype ? call->recvtype : otherwise};
     plan->plan.keeps_recv = true;
     return plan_side(plan, PGS_SIDE_SEND, send, 1, false, error) &&

@@ -1,7 +1,6 @@
-/* One-sided access, file I/O and partitioned messages cannot be staged: the host touches their
- * buffers at times of its own choosing. Device memory there gets an error that names the call,
- * where the host would crash.
- */
+/* One-sided access, file I/O, partitioned messages and the space for buffered sends cannot be
+ * staged: the host touches their buffers at times of its own choosing. Device memory there gets an
+ * error that names the call, where the host would crash. */
 #include <stdio.h>
 #include <string.h>
 
@@ -22,6 +21,8 @@ static bool is_out_of_reach(const void *base, int64_t count, MPI_Datatype dataty
 
 static bool holds_device_memory(const struct pgs_mpi_call *call)
 {
+    if (call->entry->shape == PGS_KEPT)
+        return is_out_of_reach(call->recvbuf, call->recvcount, MPI_BYTE);
     if (call->size > 0)
         return is_out_of_reach(call->recvbuf, call->size, MPI_BYTE);
     if (call->entry->family == PGS_MPI_PARTITIONED)
@@ -74,7 +75,11 @@ int pgs_mpi_refuse_devices(const struct pgs_mpi_call *call)
         PMPI(File_call_errhandler)(call->file, code);
     else if (call->entry->family == PGS_MPI_RMA)
         PMPI(Win_call_errhandler)(call->win, code);
+#if MPI_VERSION >= 4
+    else if (call->session)
+        PMPI(Session_call_errhandler)(call->session, code);
+#endif
     else
-        PMPI(Comm_call_errhandler)(call->comm, code);
+        PMPI(Comm_call_errhandler)(call->comm ? call->comm : MPI_COMM_WORLD, code);
     return code;
 }

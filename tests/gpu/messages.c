@@ -396,6 +396,31 @@ START_TEST(packing_and_local_reductions)
 }
 END_TEST
 
+START_TEST(external_packing)
+{
+    int *data = device_ints(SMALL, 0);
+    int *packed = device_ints(SMALL, 50);
+    int *got = device_ints(SMALL, 100);
+    const MPI_Aint room = SMALL * sizeof(int);
+    MPI_Aint position = 0;
+    STAGED(Pack_external, "external32", data + 5, 3, MPI_INT, packed, room, &position);
+    position = 0;
+    STAGED(Unpack_external, "external32", packed, room, &position, got, 3, MPI_INT);
+    assert_ints(got, 3, 5);
+    assert_ints(got + 3, SMALL - 3, 103);
+#if MPI_VERSION >= 4
+    MPI_Count far = 0;
+    MPI_Pack_external_c("external32", data + 1, 4, MPI_INT, packed, room, &far);
+    far = 0;
+    MPI_Unpack_external_c("external32", packed, room, &far, got, 4, MPI_INT);
+    assert_ints(got, 4, 1);
+#endif
+    free_ints(data);
+    free_ints(packed);
+    free_ints(got);
+}
+END_TEST
+
 /* Host and device requests in turn, so that the threads are handed each other's old handles. */
 static void *swap_messages(void *argument)
 {
@@ -460,6 +485,7 @@ static Suite *make_suite(void)
     tcase_add_test(calls, holes_and_a_type_freed_early);
     tcase_add_test(calls, host_and_device_pieces_from_bottom);
     tcase_add_test(calls, packing_and_local_reductions);
+    tcase_add_test(calls, external_packing);
     TCase *requests = test_case(suite, "requests");
     tcase_add_loop_test(requests, a_short_message_leaves_the_rest_alone, 0, 2 * COMPLETIONS);
     tcase_add_loop_test(requests, persistent_requests, 0, COMPLETIONS);

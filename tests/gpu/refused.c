@@ -75,7 +75,29 @@ START_TEST(files)
         REFUSED(MPI_File_write_all, file, on_device, 4, MPI_INT, &status);
     else
         ck_assert_int_eq(MPI_File_write_all(file, on_host, 4, MPI_INT, &status), MPI_SUCCESS);
+    REFUSED(MPI_File_write_all_begin, file, on_device, 4, MPI_INT);
+    ck_assert_int_eq(MPI_File_write_all_end(file, on_device, &status), MPI_SUCCESS);
     MPI_File_close(&file);
+    free_ints(on_device);
+}
+END_TEST
+
+START_TEST(space_for_buffered_sends)
+{
+    int *on_device = device_ints(1000, 0);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    REFUSED(MPI_Buffer_attach, on_device, 4000);
+#if MPI_VERSION >= 4
+    REFUSED(MPI_Buffer_attach_c, on_device, 4000);
+#endif
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+    MPI_Session session;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+    REFUSED(MPI_Session_attach_buffer, session, on_device, 4000);
+    MPI_Session_finalize(&session);
+    REFUSED(MPI_Comm_attach_buffer, MPI_COMM_WORLD, on_device, 4000);
+#endif
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
     free_ints(on_device);
 }
 END_TEST
@@ -101,6 +123,7 @@ static Suite *make_suite(void)
     tcase_add_test(tests, one_sided_access);
     tcase_add_test(tests, a_window_on_the_device);
     tcase_add_test(tests, files);
+    tcase_add_test(tests, space_for_buffered_sends);
 #if MPI_VERSION >= 4
     tcase_add_test(tests, partitioned_messages);
 #endif

@@ -13,7 +13,7 @@ run_gpu 2 "${off[@]}" "$programs/messages"
 run_gpu 2 "${off[@]}" "$programs/memops"
 run_gpu 4 "${off[@]}" "$programs/unrouted"
 run_gpu 2 "${off[@]}" "$programs/refused" --file="$scratch/file"
-for call in Put Win_create File_write_all; do
+for call in Put Win_create File_write_all Buffer_attach; do
     output_has "pgshim: MPI_$call cannot take device memory"
 done
 run_gpu 2 PGSHIM_HOST_CUDA=on "$programs/messages" --aware-host

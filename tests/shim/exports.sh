@@ -14,5 +14,6 @@ if ! grep -q 'define PGS_ABI "mpich"' "$TEST_BUILDDIR/config.h" ||
 fi
 # The queries come with CUDA, and one only on MPICH; MPI 4.1 has more forms of Request_get_status.
 sed -i -E '/^< MPIX_GPU_query_support$/d; /^> (MPI_R|mpi_r)equest_get_status_(all|any|some)/d' "$output"
+sed -i -E '/^> MPI_(Comm|Session)_attach_buffer/d' "$output" # MPI 4.1
 grep -q 'define PGS_HAVE_CUDA' "$TEST_BUILDDIR/config.h" || sed -i '/^< MPIX_Query_cuda/d' "$output"
 output_lacks '^[<>]'

@@ -184,7 +184,7 @@ static enum pgs_step start(struct pgs_task *task)
     struct pgs_exchange *exchange = gpu->exchange;
     size_t chunk = pgs_settings.chunk ? pgs_settings.chunk : DEFAULT_CHUNK;
     if (!exchange ||
-        !pgs_lease_take(&exchange->lease, 2 * SLOTS * chunk, gpu->context, &task->error))
+        !pgs_lease_slots(&exchange->lease, 2 * SLOTS * chunk, gpu->context, &task->error))
         pgs_job_abort("rank %d has no host memory for an alltoall of device buffers", pgs_job.rank);
 
     const struct pgs_op *op = task->op;

@@ -79,7 +79,7 @@ const struct pgs_op *pgs_stage_op(const struct pgs_stage *stage);
 /* Starts copying the output in, at most `bytes` of each block: SIZE_MAX, or what a receive got. */
 void pgs_stage_drain(struct pgs_stage *stage, size_t bytes);
 
-/* Whether the copies have finished: DONE, IDLE or FAILED. Never blocks. */
+/* Advances the copies, and tells whether they have finished. Never blocks. */
 enum pgs_step pgs_stage_step(struct pgs_stage *stage, struct pgs_error *error);
 
 /* Waits for copies that are under way. Takes NULL too. */

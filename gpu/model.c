@@ -68,7 +68,9 @@ static double staged_time(enum pgs_coll coll, size_t bytes, int ranks, enum pgs_
     double time = 2 * copy.latency + time_over(between, coll, bytes, ranks);
     if (pipelined)
         return time; /* the copies hide behind the exchange */
-    return time + (double)(pgs_model_volume(coll, bytes, ranks) + bytes) / copy.bandwidth;
+    size_t volume = pgs_model_volume(coll, bytes, ranks);
+    double exposed = volume > PGS_SLICE ? (double)PGS_SLICE / (double)volume : 1;
+    return time + exposed * (double)(volume + bytes) / copy.bandwidth;
 }
 
 struct pgs_verdict pgs_model_choose(enum pgs_coll coll, size_t bytes, int ranks, enum pgs_link link,

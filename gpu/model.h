@@ -15,6 +15,9 @@
 /* Below this, asking the other ranks where their buffers are costs more than it can gain. */
 #define PGS_VOTE_FROM (32 * PGS_KIB)
 
+/* A staged collective that is larger overlaps its copies with its exchange: see sliced.c. */
+#define PGS_SLICE PGS_MIB
+
 /* The larger of a rank's two buffers, for blocks of `bytes`. */
 static inline size_t pgs_model_volume(enum pgs_coll coll, size_t bytes, int ranks)
 {

@@ -86,17 +86,21 @@ static bool open_arena(struct pgs_context *context)
     return true;
 }
 
-static size_t room_after(const struct pgs_lease *lease)
+/* Within the first `reach` bytes of the arena. */
+static size_t room_after(const struct pgs_lease *lease, size_t reach)
 {
-    char *end = lease->after == &origin ? origin.start + arena.bytes : lease->after->start;
-    return (size_t)(end - (lease->start + lease->bytes));
+    size_t from = (size_t)(lease->start - origin.start) + lease->bytes;
+    size_t to = lease->after == &origin
+                    ? reach
+                    : pgs_min(reach, (size_t)(lease->after->start - origin.start));
+    return to > from ? to - from : 0;
 }
 
 /* From the last lease backwards, since a burst of requests mostly finds room at once there. */
-static void take_from_arena(struct pgs_lease *lease)
+static void take_from_arena(struct pgs_lease *lease, size_t reach)
 {
     struct pgs_lease *before = origin.before;
-    for (; room_after(before) < lease->bytes; before = before->before)
+    for (; room_after(before, reach) < lease->bytes; before = before->before)
         if (before == &origin)
             return;
     lease->start = before->start + before->bytes;
@@ -106,14 +110,14 @@ static void take_from_arena(struct pgs_lease *lease)
     before->after = lease->after->before = lease;
 }
 
-bool pgs_lease_take(struct pgs_lease *lease, size_t bytes, struct pgs_context *context,
-                    struct pgs_error *error)
+static bool take(struct pgs_lease *lease, size_t bytes, size_t reach, struct pgs_context *context,
+                 struct pgs_error *error)
 {
     *lease = (struct pgs_lease){.bytes = pgs_round_up(pgs_max(bytes, 1), PGS_LEASE_ALIGNMENT)};
-    if (context && lease->bytes <= pgs_pool_capacity()) {
+    if (context && lease->bytes <= reach) {
         pthread_mutex_lock(&lock);
         if (open_arena(context))
-            take_from_arena(lease);
+            take_from_arena(lease, reach);
         pthread_mutex_unlock(&lock);
     }
     if (!lease->pooled)
@@ -123,6 +127,18 @@ bool pgs_lease_take(struct pgs_lease *lease, size_t bytes, struct pgs_context *c
     return lease->start ||
            pgs_fail(error, PGS_ERR_NO_MEMORY,
                     "no host memory to stage a device buffer that spans %zu bytes", bytes);
+}
+
+bool pgs_lease_take(struct pgs_lease *lease, size_t bytes, struct pgs_context *context,
+                    struct pgs_error *error)
+{
+    return take(lease, bytes, pgs_pool_capacity() / 8 * 7, context, error);
+}
+
+bool pgs_lease_slots(struct pgs_lease *lease, size_t bytes, struct pgs_context *context,
+                     struct pgs_error *error)
+{
+    return take(lease, bytes, pgs_pool_capacity(), context, error);
 }
 
 void pgs_lease_end(struct pgs_lease *lease)

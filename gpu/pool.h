@@ -39,6 +39,10 @@ size_t pgs_pool_capacity(void);
 /* Never waits for another lease to end. A NULL context asks for pageable memory. */
 bool pgs_lease_take(struct pgs_lease *lease, size_t bytes, struct pgs_context *context,
                     struct pgs_error *error);
+
+/* The same for the slots of a pipeline. The last eighth of the pool is kept for those. */
+bool pgs_lease_slots(struct pgs_lease *lease, size_t bytes, struct pgs_context *context,
+                     struct pgs_error *error);
 void pgs_lease_end(struct pgs_lease *lease);
 
 void pgs_pool_release(void);

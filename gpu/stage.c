@@ -6,9 +6,11 @@
 #include "core/engine/wait.h"
 #include "core/host/quirks.h"
 #include "core/settings/settings.h"
-#include "gpu/copier.h"
-#include "gpu/pool.h"
+#include "gpu/bounce.h"
 #include "gpu/residence.h"
+
+/* Less than this is not worth a pipeline, and goes straight to or from pageable memory. */
+#define BOUNCED_FROM (128 * PGS_KIB)
 
 struct side {
     const struct pgs_buffer *parts;
@@ -16,10 +18,17 @@ struct side {
     struct pgs_buffer only; /* our copy of a single part */
     struct pgs_lease lease; /* the sending side's serves both if they are shared */
     uintptr_t shift;        /* from an address in the buffer to its place in host memory */
+    bool bounces;           /* that memory is pageable, and large */
+    struct {
+        bool due;
+        enum pgs_lane lane;
+        size_t bytes;
+    } move; /* that waits for its turn to bounce */
 };
 
 struct pgs_stage {
     struct pgs_copier copier;
+    struct pgs_bounce bounce;
     struct side sides[PGS_SIDES];
     bool keeps_recv, packed;
     struct pgs_op op;
@@ -59,6 +68,7 @@ static void adopt(struct side *side, const struct pgs_buffer *parts, int count)
     side->part_count = count == 1 && parts->blocks == 0 ? 0 : count;
     side->parts = parts;
     side->shift = 0;
+    side->bounces = side->move.due = false;
     if (side->part_count == 1) {
         side->only = *parts;
         side->parts = &side->only;
@@ -83,8 +93,10 @@ static bool make_room(struct side *sides, int count, bool packed, struct pgs_con
     size_t lead = span.low % PGS_LEASE_ALIGNMENT;
     if (!pgs_lease_take(&sides->lease, lead + span.high - span.low, context, error))
         return false;
-    for (struct side *side = sides; side < sides + count; side++)
+    for (struct side *side = sides; side < sides + count; side++) {
         side->shift = (uintptr_t)sides->lease.start + lead - span.low;
+        side->bounces = !sides->lease.pooled && sides->lease.bytes >= BOUNCED_FROM;
+    }
     return true;
 }
 
@@ -156,7 +168,8 @@ static void mirror_run(const struct pgs_run *device, void *context)
         transfer->mover->copy(transfer->mover, PGS_LANE_IN, device, &host);
 }
 
-static void move(struct pgs_stage *stage, enum pgs_side index, enum pgs_lane lane, size_t bytes)
+static void move_directly(struct pgs_stage *stage, enum pgs_side index, enum pgs_lane lane,
+                          size_t bytes)
 {
     struct side *side = &stage->sides[index];
     struct transfer transfer = {&stage->copier.mover, lane, side->shift};
@@ -174,6 +187,29 @@ static void move(struct pgs_stage *stage, enum pgs_side index, enum pgs_lane lan
     }
 }
 
+static void move(struct pgs_stage *stage, enum pgs_side index, enum pgs_lane lane, size_t bytes)
+{
+    struct side *side = &stage->sides[index];
+    side->move.due = side->bounces && bytes >= BOUNCED_FROM;
+    side->move.lane = lane;
+    side->move.bytes = bytes;
+    if (!side->move.due)
+        move_directly(stage, index, lane, bytes);
+}
+
+/* The slots are taken only now, so that the stages of a long list of requests use them in turn. */
+static void begin_due_move(struct pgs_stage *stage)
+{
+    for (int index = 0; index < PGS_SIDES && !stage->bounce.lease.start; index++) {
+        struct side *side = &stage->sides[index];
+        struct pgs_mirror mirror = {side->parts, side->part_count, side->shift, stage->packed};
+        if (side->move.due && !pgs_bounce_begin(&stage->bounce, &stage->copier, &mirror,
+                                                side->move.lane, side->move.bytes))
+            move_directly(stage, index, side->move.lane, side->move.bytes);
+        side->move.due = false;
+    }
+}
+
 void pgs_stage_fill(struct pgs_stage *stage)
 {
     move(stage, PGS_SIDE_SEND, PGS_LANE_OUT, SIZE_MAX);
@@ -188,6 +224,10 @@ void pgs_stage_drain(struct pgs_stage *stage, size_t bytes)
 
 enum pgs_step pgs_stage_step(struct pgs_stage *stage, struct pgs_error *error)
 {
+    begin_due_move(stage);
+    if (stage->bounce.lease.start)
+        return pgs_bounce_step(&stage->bounce, &stage->copier) == PGS_STEP_IDLE ? PGS_STEP_IDLE
+                                                                                : PGS_STEP_MOVED;
     enum pgs_step step = pgs_copier_settle(&stage->copier, error);
     stage->copier.mover.error.code = PGS_OK; /* a persistent request may start again */
     return step;
@@ -217,6 +257,7 @@ void pgs_stage_close(struct pgs_stage *stage)
     if (!stage)
         return;
     pgs_copier_wait(&stage->copier);
+    pgs_lease_end(&stage->bounce.lease);
     for (struct side *side = stage->sides; side < stage->sides + PGS_SIDES; side++) {
         pgs_lease_end(&side->lease);
         for (int part = 0; part < side->part_count; part++)

@@ -1,6 +1,7 @@
 /* Runs the routed algorithm for a rank with device buffers. An algorithm that takes movers copies
  * chunk by chunk itself; any other works on a mirror. The peers cannot tell the difference. */
 #include "algos/shm/shm.h"
+#include "gpu/sliced.h"
 #include "gpu/stage.h"
 #include "gpu/team.h"
 
@@ -124,8 +125,9 @@ enum pgs_step pgs_staged_path(struct pgs_gpu_team *gpu)
     if (!gpu->context || host_takes_it)
         return pgs_gpu_go_on(gpu, step_inner);
     gpu->task->staged = true;
-    /* The CPU reduces, so a reduction's input must be in host memory whatever the algorithm. */
-    bool pipelined = inner->algorithm->takes_movers && !pgs_coll_reduces(inner->op->coll);
+    /* The CPU reduces, so a reduction's input must be in host memory, whole or slice by slice. */
+    bool pipelined = inner->algorithm == &pgs_algorithm_sliced ||
+                     (inner->algorithm->takes_movers && !pgs_coll_reduces(inner->op->coll));
     return pipelined ? attach_mover(gpu) : open_mirror(gpu);
 }
 

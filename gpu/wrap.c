@@ -8,6 +8,7 @@
 #include "gpu/exchange.h"
 #include "gpu/model.h"
 #include "gpu/residence.h"
+#include "gpu/sliced.h"
 #include "gpu/stage.h"
 #include "gpu/team.h"
 
@@ -22,6 +23,7 @@ enum {
     WITH_LAYOUT,
     WITH_OTHER_CONTEXT, /* than NCCL can use */
     IN_PLACE,           /* in a form that NCCL and the exchange lack */
+    WITH_UNAWARE_HOST,
     FAILED,
     /* Sums of other things. */
     IMBALANCE, /* zero if the ranks' arguments match */
@@ -111,6 +113,7 @@ static void fill_ballot(struct pgs_gpu_team *gpu, int64_t *ballot)
     describe_buffer(ballot, &op->recv, gpu->recv_context, wanted);
     ballot[IN_PLACE] =
         op->in_place && pgs_coll_is_personalized(op->coll) && op->coll != PGS_SCATTER;
+    ballot[WITH_UNAWARE_HOST] = !pgs_host_takes_devices(pgs_coll_reduces(op->coll));
     ballot[FAILED] = gpu->task->error.code != PGS_OK;
     ballot[IMBALANCE] = imbalance_of(op, gpu->team->rank, gpu->team->facts.size);
     ballot[BYTES_SENT] = (int64_t)pgs_buffer_bytes(&op->send);
@@ -129,6 +132,28 @@ static const struct pgs_algorithm *pipeline_for(const struct pgs_task *routed)
         return op->coll == PGS_ALLTOALL || op->coll == PGS_ALLTOALLV ? &pgs_algorithm_exchange
                                                                      : NULL;
     return pgs_shm_stream.can_run(op, facts) ? &pgs_shm_stream : NULL;
+}
+
+static bool gains_from_slices(const struct pgs_task *routed)
+{
+    return (!routed->algorithm->takes_movers || pgs_coll_reduces(routed->op->coll)) &&
+           !pgs_settings.algorithm[0] &&
+           pgs_algorithm_sliced.can_run(routed->op, &routed->team->facts);
+}
+
+/* What all ranks run in place of the routed algorithm if they stage; NULL for nothing else. */
+static const struct pgs_algorithm *steer(const struct pgs_gpu_team *gpu, const int64_t *tally)
+{
+    const struct pgs_algorithm *pipeline = pipeline_for(&gpu->inner);
+    bool host_is_aware = !tally[WITH_UNAWARE_HOST];
+    if (pipeline && pipeline != &pgs_algorithm_exchange)
+        return pipeline;
+    if (tally[IMBALANCE])
+        return NULL;
+    if (pipeline && !tally[IN_PLACE])
+        return host_is_aware ? NULL : pipeline;
+    bool host_takes_it = host_is_aware && gpu->inner.path == PGS_PATH_HOST;
+    return !host_takes_it && gains_from_slices(&gpu->inner) ? &pgs_algorithm_sliced : NULL;
 }
 
 static bool nccl_has(const struct pgs_op *op)
@@ -169,11 +194,8 @@ static enum pgs_step count_ballots(struct pgs_gpu_team *gpu)
 
     size_t size = (size_t)gpu->team->facts.size;
     gpu->bytes = op->coll == PGS_ALLTOALLV ? (size_t)tally[BYTES_SENT] / size / size : op->bytes;
-    gpu->steered = pipeline_for(&gpu->inner);
     bool small = pgs_model_volume(op->coll, gpu->bytes, (int)size) < PGS_VOTE_FROM;
-    if (small || (gpu->steered == &pgs_algorithm_exchange &&
-                  (tally[IN_PLACE] || tally[IMBALANCE] || pgs_host_takes_devices(false))))
-        gpu->steered = NULL;
+    gpu->steered = small ? NULL : steer(gpu, tally);
     if (pgs_settings.nccl == PGS_SWITCH_OFF || !nccl_has(op) ||
         (small && pgs_settings.nccl != PGS_SWITCH_ON))
         return pgs_gpu_go_on(gpu, pgs_staged_path);
@@ -266,7 +288,7 @@ static bool nccl_could_win(const struct pgs_gpu_team *gpu, const struct pgs_op *
 static bool calls_for_vote(const struct pgs_task *task)
 {
     struct pgs_gpu_team *gpu = gpu_of(task->team);
-    if (!nccl_could_win(gpu, task->op) && !pipeline_for(task))
+    if (!nccl_could_win(gpu, task->op) && !pipeline_for(task) && !gains_from_slices(task))
         return false;
     size_t call = ++gpu->large_calls;
     return gpu->uses_gpus || pgs_settings.nccl == PGS_SWITCH_ON || (call & (call - 1)) == 0 ||

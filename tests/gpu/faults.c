@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/gpu/memories.h"
 
@@ -249,6 +250,28 @@ START_TEST(in_a_message)
 }
 END_TEST
 
+static int *long_input;
+
+/* Run with a pool that the message does not fit into. */
+static int long_message(MPI_Comm comm)
+{
+    static int received[4 * COUNT];
+    memset(received, 0, sizeof received);
+    int code = disarm(MPI_Sendrecv(long_input, 4 * COUNT, MPI_INT, 0, 0, received, 4 * COUNT,
+                                   MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE));
+    for (int i = 0; i < 4 * COUNT && code == MPI_SUCCESS; i++)
+        ck_assert_int_eq(received[i], i);
+    return code;
+}
+
+START_TEST(in_a_bounced_message)
+{
+    long_input = device_ints(4 * COUNT, 0);
+    try_every_call(long_message);
+    free_ints(long_input);
+}
+END_TEST
+
 /* A new context has all its set-up ahead of it. */
 START_TEST(in_the_first_call_of_a_context)
 {
@@ -291,6 +314,7 @@ static Suite *make_suite(void)
     tcase_add_loop_test(nccl, a_broken_transport_is_no_error, 0, PGS_COUNT_OF(nccl_calls));
     tcase_add_test(nccl, a_broken_transport_spares_the_input_in_place);
     tcase_add_test(fault_case(suite, "pipeline"), in_a_pipeline);
+    tcase_add_test(fault_case(suite, "bounce"), in_a_bounced_message);
     TCase *messages = fault_case(suite, "messages");
     tcase_add_test(messages, in_a_message);
     tcase_add_test(messages, in_the_first_call_of_a_context);

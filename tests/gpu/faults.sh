@@ -14,8 +14,13 @@ output_has 'cuMemcpy2DAsync_v2: recovered'
 output_has 'cuMemHostRegister_v2: recovered'
 output_has 'cuStreamCreateWithPriority: an error'
 output_has 'cuEventCreate: an error'
-fails run_preloaded 2 "${off[@]}" CK_RUN_CASE=reduction "$programs/faults"
-output_has 'pgshim: .*rank 1 cannot take part in .*cuMemcpyAsync failed'
+run_gpu 1 "${off[@]}" PGSHIM_PINNED_LIMIT=384KiB CK_RUN_CASE=bounce "$programs/faults"
+output_has 'cuEventQuery: an error'
+for chunk in 0 4KiB; do # whole, and in slices
+    fails run_preloaded 2 "${off[@]}" PGSHIM_CHUNK=$chunk PGSHIM_WARMUP=0 CK_RUN_CASE=reduction \
+        "$programs/faults"
+    output_has 'pgshim: .*rank 1 cannot take part in .*cuMemcpyAsync failed'
+done
 run_gpu 1 "${off[@]}" STANDIN_FAIL=cuCtxSetFlags "$programs/memops" # as with CUDA 12.0
 if [[ -e $standins/libnccl.so.2 ]]; then
     run_gpu 2 PGSHIM_NCCL=on CK_RUN_CASE=nccl "$programs/faults"

@@ -14,7 +14,10 @@ output_has 'MPI_Alltoallv +multi-node .*device-pipeline'
 for case in sizes datatypes memory; do
     run_gpu 3 "${off[@]}" PGSHIM_CHUNK=16KiB CK_RUN_CASE=$case "$programs/staged" --path=any
     output_has device-pipeline
+    output_has 'MPI_Allgather +multi-node .*device-slices'
+    [[ $case == memory ]] || output_has 'MPI_Alltoall +host .*device-slices' # in place
 done
+output_has 'MPI_Allreduce +multi-node .*device-slices'
 run_gpu 3 "${off[@]}" PGSHIM_CHUNK=32KiB CK_RUN_CASE=pipeline "$programs/faults"
 output_has 'could not read its device buffer'
 # The ranks of the NCCL stand-in meet in shared memory, so it spans simulated nodes only.

@@ -1,4 +1,5 @@
 /* How staging uses the driver, read from the stand-in's log. Run with PGSHIM_NCCL=off. */
+#include "gpu/model.h"
 #include "tests/gpu/memories.h"
 
 #define PINNED_LIMIT (64 * PGS_MIB)
@@ -83,15 +84,52 @@ START_TEST(steady_state_pins_and_creates_nothing)
 }
 END_TEST
 
-START_TEST(beyond_the_limit_memory_is_pageable)
+static void assert_all_through_the_pool(struct standin_log before)
+{
+    struct standin_log after = device_log();
+    ck_assert_uint_gt(after.copies, before.copies);
+    ck_assert_uint_eq(after.pageable, before.pageable);
+    ck_assert_uint_le(after.most_pinned, PINNED_LIMIT);
+}
+
+/* Only some elements have values, so that filling and checking take no time. */
+START_TEST(a_gibibyte_is_reduced_in_bounded_memory)
+{
+    const int count = 1 << 28;
+    const int stride = 999983;
+    int *values = device_alloc(ON_DEVICE, count * sizeof(int));
+    for (int i = count - 1; i >= 0; i -= stride)
+        device_copy(values + i, &(int){i + test_rank}, sizeof(int));
+    struct standin_log before = device_log();
+    ASSERT_PATH("MPI_Allreduce", NULL, "device-slices",
+                MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_MAX, MPI_COMM_WORLD));
+    assert_all_through_the_pool(before);
+    /* As each slice but the last came in, the next was on its way out. */
+    ck_assert_uint_eq(device_log().overlaps - before.overlaps, count * sizeof(int) / PGS_SLICE - 1);
+    for (int i = count - 1; i >= 0; i -= stride)
+        assert_ints(values + i, 1, i + test_size - 1);
+    free_ints(values);
+}
+END_TEST
+
+/* Each is one call of the host, on more memory than may be pinned. */
+START_TEST(what_exceeds_the_pool_still_goes_through_it)
 {
     const int count = (int)(PINNED_LIMIT / sizeof(int));
     int *values = device_ints(count, test_rank);
+    struct standin_log before = device_log();
     MPI_Request request;
-    MPI_Ibcast(values, count, MPI_INT, 0, MPI_COMM_WORLD, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    ck_assert_uint_le(device_log().most_pinned, PINNED_LIMIT);
-    assert_ints(values, count, 0);
+    if (_i == 0) {
+        MPI_Ibcast(values, count, MPI_INT, 0, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (test_rank == 0) {
+        MPI_Send(values, count - 1000, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    } else if (test_rank == 1) {
+        MPI_Recv(values, count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    assert_all_through_the_pool(before);
+    assert_ints(values, count - 1000, 0);
+    assert_ints(values + count - 1000, 1000, count - 1000 + (_i == 0 ? 0 : test_rank));
     free_ints(values);
 }
 END_TEST
@@ -119,9 +157,10 @@ static Suite *make_suite(void)
 {
     Suite *suite = suite_create("pipeline");
     tcase_add_loop_test(test_case(suite, "alltoall"), alltoall_overlaps_in_bounded_memory, 0, 2);
+    tcase_add_test(test_case(suite, "allreduce"), a_gibibyte_is_reduced_in_bounded_memory);
     TCase *pool = test_case(suite, "pool");
     tcase_add_test(pool, steady_state_pins_and_creates_nothing);
-    tcase_add_test(pool, beyond_the_limit_memory_is_pageable);
+    tcase_add_loop_test(pool, what_exceeds_the_pool_still_goes_through_it, 0, 2);
     tcase_add_test(pool, a_column_is_one_copy_of_its_data);
     return suite;
 }

@@ -9,7 +9,14 @@ off=(PGSHIM_NCCL=off PGSHIM_HOST_CUDA=off)
 run_gpu 3 "${off[@]}" "$programs/staged"
 run_gpu 2 "${off[@]}" PGSHIM_CHUNK=4KiB CK_RUN_CASE=datatypes "$programs/staged"
 run_gpu 2 "${off[@]}" PGSHIM_ALGORITHM=host CK_RUN_CASE=datatypes "$programs/staged" --path=any
+run_gpu 3 "${off[@]}" PGSHIM_CHUNK=4KiB "$programs/staged"
+for call in Reduce Allreduce Reduce_scatter Reduce_scatter_block; do
+    output_has "MPI_$call +shm .*device-slices"
+done
 run_gpu 2 "${off[@]}" "$programs/messages"
+# A pool so small that mirrors are pageable, and are copied through its slots.
+run_gpu 2 "${off[@]}" PGSHIM_PINNED_LIMIT=128KiB "$programs/messages"
+run_gpu 2 "${off[@]}" PGSHIM_PINNED_LIMIT=128KiB PGSHIM_ALGORITHM=host "$programs/staged" --path=any
 run_gpu 2 "${off[@]}" "$programs/memops"
 run_gpu 4 "${off[@]}" "$programs/unrouted"
 run_gpu 2 "${off[@]}" "$programs/refused" --file="$scratch/file"

@@ -18,7 +18,9 @@ on_own_hosts() {
 }
 
 on_own_hosts 3 CK_RUN_CASE=forced "$programs/nccl"
-on_own_hosts 2 CK_RUN_CASE=mixed "$programs/nccl"
+for case in mixed free threads; do
+    on_own_hosts 2 CK_RUN_CASE=$case "$programs/nccl"
+done
 on_own_hosts 2 "$TEST_BUILDDIR/tests/shim/pg/device" --path=nccl
 on_own_hosts 2 "$TEST_BUILDDIR/tests/shim/mpi/differential_gpu" --programs=1 --path=any
 

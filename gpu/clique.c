@@ -95,6 +95,7 @@ struct teardown {
 
 #define SECONDS_ALONE 1
 #define SECONDS_TOGETHER 30
+#define SECONDS_AT_THE_END 5
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct teardown *unfinished;
@@ -186,5 +187,5 @@ bool pgs_clique_leave(struct pgs_clique *clique, bool agreed)
  * tells nobody, and MPI_Finalize must end all the same. */
 void pgs_cliques_release(void)
 {
-    join_unfinished(SECONDS_TOGETHER);
+    join_unfinished(SECONDS_AT_THE_END);
 }

@@ -268,10 +268,14 @@ static enum pgs_step launch(struct pgs_gpu_team *gpu)
     return begin_watch(gpu, launched, watch_collective);
 }
 
+/* The part that the result replaces. */
 static enum pgs_step save_input(struct pgs_gpu_team *gpu)
 {
+    const struct pgs_buffer *output = &gpu->task->op->recv;
+    struct pgs_op covered = {
+        .coll = PGS_ALLREDUCE, .in_place = true, .send = *output, .recv = *output};
     enum pgs_step step = PGS_STEP_FAILED;
-    if (gpu->saved_input || pgs_stage_mirror(&gpu->saved_input, gpu->task->op, &gpu->task->error))
+    if (gpu->saved_input || pgs_stage_mirror(&gpu->saved_input, &covered, &gpu->task->error))
         step =
             gpu->saved_input ? pgs_stage_step(gpu->saved_input, &gpu->task->error) : PGS_STEP_DONE;
     if (step != PGS_STEP_FAILED)
@@ -283,7 +287,9 @@ static enum pgs_step save_input(struct pgs_gpu_team *gpu)
 static enum pgs_step run_collective(struct pgs_gpu_team *gpu)
 {
     const struct pgs_op *op = gpu->task->op;
-    bool at_risk = op->in_place && pgs_coll_reduces(op->coll) && !is_proven(gpu);
+    bool at_risk =
+        pgs_coll_reduces(op->coll) && op->recv.blocks > 0 && !is_proven(gpu) &&
+        (uintptr_t)op->recv.base - (uintptr_t)op->send.base < pgs_buffer_bytes(&op->send);
     return pgs_gpu_go_on(gpu, at_risk ? save_input : launch);
 }
 

@@ -50,7 +50,7 @@ struct pgs_gpu_team {
     struct pgs_turn turn;
     int64_t voted_at, began_at;
     enum pgs_step own_part;
-    struct pgs_stage *saved_input; /* of a reduction in place, until NCCL has proved itself */
+    struct pgs_stage *saved_input; /* that a reduction overwrites, until NCCL has proved itself */
 
     /* staged_path.c */
     struct pgs_task inner; /* the routed algorithm's */

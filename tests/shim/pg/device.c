@@ -180,6 +180,19 @@ GROUP_TEST(a_failure_reaches_every_rank, on_fresh_group)
     device_free(ON_DEVICE, values);
 }
 
+/* Rank 0's kernel runs, and is aborted with its block overwritten. */
+GROUP_TEST(a_broken_transport_spares_the_own_block, on_fresh_group)
+{
+    OK(pg_group_set_stream(group, stream));
+    int *values = queue_filling(ON_DEVICE, size, rank + 1);
+    int *own = values + (size_t)rank * COUNT;
+    device_fail("connect", rank == 1);
+    OK(pg_reduce_scatter(group, values, own, COUNT, PG_INT32, PG_SUM, NULL));
+    ck_assert(rank != 1 || device_failed());
+    expect_block(own, size * (size + 1) / 2);
+    device_free(ON_DEVICE, values);
+}
+
 static Suite *make_suite(void)
 {
     device_use(test_rank);
@@ -193,6 +206,8 @@ static Suite *make_suite(void)
         tcase_add_test(tests, nothing_blocks_the_caller);
     if (device_is_standin())
         tcase_add_test(tests, a_failure_reaches_every_rank);
+    if (device_is_standin() && over_nccl(false))
+        tcase_add_test(tests, a_broken_transport_spares_the_own_block);
     tcase_add_test(test_case(suite, "messages"), messages_keep_their_order);
     return suite;
 }

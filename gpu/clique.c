@@ -48,13 +48,26 @@ bool pgs_clique_launch(struct pgs_clique *clique, const struct pgs_op *op, int r
     return pgs_context_leave(error) && clique->launching;
 }
 
-static bool follow_launch(struct pgs_clique *clique, struct pgs_error *error)
+enum pgs_step pgs_clique_poll(const struct pgs_clique *clique, struct pgs_error *error)
+{
+    ncclResult_t state = ncclSuccess;
+    if (!PGS_NCCL(error, ncclCommGetAsyncError, clique->comm, &state) ||
+        !pgs_nccl_ok(state, "NCCL", error))
+        return PGS_STEP_FAILED;
+    return state == ncclInProgress ? PGS_STEP_IDLE : PGS_STEP_DONE;
+}
+
+void *pgs_clique_mark_launch(struct pgs_clique *clique, struct pgs_error *error)
 {
     if (!pgs_context_enter(clique->context, error))
-        return false;
-    clique->launching = false;
-    clique->event = pgs_event_record(clique->context, clique->stream, error);
-    return pgs_context_leave(error) && clique->event;
+        return NULL;
+    CUevent event = pgs_event_record(clique->context, clique->stream, error);
+    if (!pgs_context_leave(error) && event) {
+        pgs_event_recycle(clique->context, event);
+        return NULL;
+    }
+    clique->launching = !event;
+    return event;
 }
 
 static void drop_event(struct pgs_clique *clique)
@@ -70,14 +83,15 @@ enum pgs_step pgs_clique_step(struct pgs_clique *clique, struct pgs_error *error
     bool reached = true;
     if (clique->event && !pgs_event_poll(clique->context, clique->event, &reached, error))
         return PGS_STEP_FAILED;
-    ncclResult_t state = ncclSuccess;
-    if (!PGS_NCCL(error, ncclCommGetAsyncError, clique->comm, &state) ||
-        !pgs_nccl_ok(state, "NCCL", error))
-        return PGS_STEP_FAILED;
-    if (state == ncclInProgress || !reached)
+    enum pgs_step step = pgs_clique_poll(clique, error);
+    if (step != PGS_STEP_DONE)
+        return step;
+    if (!reached)
         return PGS_STEP_IDLE;
-    if (clique->launching)
-        return follow_launch(clique, error) ? PGS_STEP_IDLE : PGS_STEP_FAILED;
+    if (clique->launching) {
+        clique->event = pgs_clique_mark_launch(clique, error);
+        return clique->event ? PGS_STEP_IDLE : PGS_STEP_FAILED;
+    }
     drop_event(clique);
     return PGS_STEP_DONE;
 }
@@ -104,13 +118,12 @@ static struct teardown *unfinished;
 static void *tear_down(void *argument)
 {
     const struct teardown *teardown = argument;
-    CUcontext context = teardown->context;
-    bool entered = PGS_CUDA(NULL, cuCtxPushCurrent, context);
+    bool entered = pgs_context_enter(&(struct pgs_context){.handle = teardown->context}, NULL);
     if (!teardown->comm || pgs_nccl.ncclCommAbort(teardown->comm) == ncclSuccess)
         pgs_driver.cuStreamSynchronize(teardown->stream);
     pgs_driver.cuStreamDestroy(teardown->stream);
     if (entered)
-        pgs_driver.cuCtxPopCurrent(&context);
+        pgs_context_leave(NULL);
     return NULL;
 }
 

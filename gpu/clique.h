@@ -33,6 +33,11 @@ bool pgs_clique_launch(struct pgs_clique *clique, const struct pgs_op *op, int r
 /* DONE, IDLE or FAILED. */
 enum pgs_step pgs_clique_step(struct pgs_clique *clique, struct pgs_error *error);
 
+/* Its parts, for a caller with several collectives under way. The first is DONE once NCCL has
+ * queued all that it was given. The second then returns an event that follows them, or NULL. */
+enum pgs_step pgs_clique_poll(const struct pgs_clique *clique, struct pgs_error *error);
+void *pgs_clique_mark_launch(struct pgs_clique *clique, struct pgs_error *error);
+
 /* In any state. NCCL may wait until the peers leave too. Unless they have `agreed` to do so now,
  * that is left to a thread after a second. Returns whether NCCL has let go of all buffers. */
 bool pgs_clique_leave(struct pgs_clique *clique, bool agreed);

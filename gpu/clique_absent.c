@@ -32,11 +32,22 @@ bool pgs_clique_launch(struct pgs_clique *clique, const struct pgs_op *op, int r
     return pgs_clique_load(error);
 }
 
-enum pgs_step pgs_clique_step(struct pgs_clique *clique, struct pgs_error *error)
+enum pgs_step pgs_clique_poll(const struct pgs_clique *clique, struct pgs_error *error)
 {
     (void)clique;
     pgs_clique_load(error);
     return PGS_STEP_FAILED;
+}
+
+enum pgs_step pgs_clique_step(struct pgs_clique *clique, struct pgs_error *error)
+{
+    return pgs_clique_poll(clique, error);
+}
+
+void *pgs_clique_mark_launch(struct pgs_clique *clique, struct pgs_error *error)
+{
+    pgs_clique_poll(clique, error);
+    return NULL;
 }
 
 bool pgs_clique_leave(struct pgs_clique *clique, bool agreed)

@@ -134,14 +134,27 @@ bool pgs_context_is_alive(const struct pgs_context *context)
            is_active_primary(context);
 }
 
+/* While any thread captures a graph, a query or a wait on another would spoil that capture, unless
+ * this thread's mode is relaxed. */
+static _Thread_local int entered;
+static _Thread_local CUstreamCaptureMode own_mode;
+
 bool pgs_context_enter(const struct pgs_context *context, struct pgs_error *error)
 {
-    return PGS_CUDA(error, cuCtxPushCurrent, context->handle);
+    if (!PGS_CUDA(error, cuCtxPushCurrent, context->handle))
+        return false;
+    if (entered++ == 0) {
+        own_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+        pgs_driver.cuThreadExchangeStreamCaptureMode(&own_mode);
+    }
+    return true;
 }
 
 bool pgs_context_leave(struct pgs_error *error)
 {
     CUcontext ours = NULL;
+    if (--entered == 0)
+        pgs_driver.cuThreadExchangeStreamCaptureMode(&own_mode);
     return PGS_CUDA(error, cuCtxPopCurrent, &ours);
 }
 

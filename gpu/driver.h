@@ -14,35 +14,36 @@ CUresult cuCtxSetFlags(unsigned flags);
 #endif
 
 /* cuda.h turns each name into the versioned symbol that matches its declaration. */
-#define PGS_DRIVER_FUNCTIONS(X)    \
-    X(cuGetErrorName)              \
-    X(cuDeviceGetAttribute)        \
-    X(cuDeviceGetUuid)             \
-    X(cuDevicePrimaryCtxGetState)  \
-    X(cuDevicePrimaryCtxRetain)    \
-    X(cuDevicePrimaryCtxRelease)   \
-    X(cuCtxGetCurrent)             \
-    X(cuCtxGetDevice)              \
-    X(cuCtxGetFlags)               \
-    X(cuCtxGetId)                  \
-    X(cuCtxGetStreamPriorityRange) \
-    X(cuCtxPushCurrent)            \
-    X(cuCtxPopCurrent)             \
-    X(cuPointerGetAttributes)      \
-    X(cuPointerSetAttribute)       \
-    X(cuMemHostRegister)           \
-    X(cuMemHostUnregister)         \
-    X(cuMemHostGetDevicePointer)   \
-    X(cuMemcpyAsync)               \
-    X(cuMemcpy2DAsync)             \
-    X(cuStreamCreateWithPriority)  \
-    X(cuStreamDestroy)             \
-    X(cuStreamGetCtx)              \
-    X(cuStreamSynchronize)         \
-    X(cuStreamWaitValue32)         \
-    X(cuEventCreate)               \
-    X(cuEventDestroy)              \
-    X(cuEventRecord)               \
+#define PGS_DRIVER_FUNCTIONS(X)          \
+    X(cuGetErrorName)                    \
+    X(cuDeviceGetAttribute)              \
+    X(cuDeviceGetUuid)                   \
+    X(cuDevicePrimaryCtxGetState)        \
+    X(cuDevicePrimaryCtxRetain)          \
+    X(cuDevicePrimaryCtxRelease)         \
+    X(cuCtxGetCurrent)                   \
+    X(cuCtxGetDevice)                    \
+    X(cuCtxGetFlags)                     \
+    X(cuCtxGetId)                        \
+    X(cuCtxGetStreamPriorityRange)       \
+    X(cuCtxPushCurrent)                  \
+    X(cuCtxPopCurrent)                   \
+    X(cuPointerGetAttributes)            \
+    X(cuPointerSetAttribute)             \
+    X(cuMemHostRegister)                 \
+    X(cuMemHostUnregister)               \
+    X(cuMemcpyAsync)                     \
+    X(cuMemcpy2DAsync)                   \
+    X(cuStreamCreateWithPriority)        \
+    X(cuStreamDestroy)                   \
+    X(cuStreamGetCtx)                    \
+    X(cuStreamSynchronize)               \
+    X(cuStreamIsCapturing)               \
+    X(cuStreamWaitEvent)                 \
+    X(cuThreadExchangeStreamCaptureMode) \
+    X(cuEventCreate)                     \
+    X(cuEventDestroy)                    \
+    X(cuEventRecord)                     \
     X(cuEventQuery)
 
 #define PGS_FUNCTION_POINTER(name)                                \

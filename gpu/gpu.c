@@ -10,7 +10,6 @@
 #include "gpu/context.h"
 #include "gpu/exchange.h"
 #include "gpu/stage.h"
-#include "gpu/stream.h"
 #include "gpu/team.h"
 
 bool pgs_gpu_in_job;
@@ -37,7 +36,6 @@ void pgs_gpu_stop(void)
     pgs_gpu_in_job = false;
     pgs_cliques_release();
     pgs_stages_release();
-    pgs_gates_release();
     pgs_pool_release();
     pgs_contexts_release();
     pgs_links_release();

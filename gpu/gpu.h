@@ -85,33 +85,4 @@ enum pgs_step pgs_stage_step(struct pgs_stage *stage, struct pgs_error *error);
 /* Waits for copies that are under way. Takes NULL too. */
 void pgs_stage_close(struct pgs_stage *stage);
 
-/* A place in one of the program's CUDA streams. Zeroed, it has been passed. */
-struct pgs_mark {
-    struct pgs_context *context;
-    void *event;
-};
-
-/* Marks the work queued on `stream` so far. Call it on the program's thread, and neither stage nor
- * start `op` until the mark is passed. NULL is the default stream of the device that holds the
- * operation's buffers, and marks nothing if they are host memory. */
-bool pgs_mark_set(struct pgs_mark *mark, void *stream, const struct pgs_op *op,
-                  struct pgs_error *error);
-
-/* DONE, IDLE or FAILED; never blocks. A final answer zeroes the mark, and so does dropping it. */
-enum pgs_step pgs_mark_step(struct pgs_mark *mark, struct pgs_error *error);
-void pgs_mark_drop(struct pgs_mark *mark);
-
-/* Holds streams back until work on the host has ended. Zero it first. */
-struct pgs_gate {
-    struct pgs_gate_word *word;
-};
-
-/* What is queued on `stream` (NULL: the calling thread's default stream) from now on waits until
- * the gate opens. The program may block on that stream next, so another thread must be driving the
- * work. Returns false if the driver cannot do it; the caller then waits for the work itself. */
-bool pgs_gate_hold(struct pgs_gate *gate, void *stream);
-
-/* Lets every held stream go on, and zeroes the gate. Call it however the work ends. */
-void pgs_gate_open(struct pgs_gate *gate);
-
 #endif

@@ -23,6 +23,23 @@
 
 static enum pgs_step decide(struct pgs_gpu_team *gpu);
 
+bool pgs_nccl_has(const struct pgs_op *op)
+{
+    return !pgs_coll_reduces(op->coll) ||
+           (!pgs_settings.reproducible && pgs_clique_reduces(op->reduction));
+}
+
+bool pgs_nccl_takes_overlap(const struct pgs_op *op)
+{
+    return !op->in_place || !pgs_coll_is_personalized(op->coll) || op->coll == PGS_SCATTER;
+}
+
+enum pgs_switch pgs_nccl_setting(const struct pgs_task *task)
+{
+    bool forced = task->in_stream_order && pgs_settings.nccl == PGS_SWITCH_AUTO;
+    return forced ? PGS_SWITCH_ON : pgs_settings.nccl;
+}
+
 static const char failed_before[] = "no NCCL: it failed in an earlier call";
 
 static bool leave(struct pgs_gpu_team *gpu, const char *why, bool agreed)
@@ -216,20 +233,21 @@ static enum pgs_step begin_watch(struct pgs_gpu_team *gpu, bool under_way, pgs_p
 
 static enum pgs_step watch_collective(struct pgs_gpu_team *gpu);
 
-static uint64_t size_class(const struct pgs_gpu_team *gpu)
+/* All sizes of an alltoallv are one class, since no rank knows its size without a vote. */
+static uint64_t size_class(const struct pgs_op *op)
 {
-    return (uint64_t)1 << __builtin_clzll(gpu->bytes | 1);
+    return (uint64_t)1 << __builtin_clzll(op->bytes | 1);
 }
 
-static bool is_proven(const struct pgs_gpu_team *gpu)
+bool pgs_nccl_has_proved(const struct pgs_gpu_team *gpu, const struct pgs_op *op)
 {
-    return gpu->proven[gpu->task->op->coll] & size_class(gpu);
+    return gpu->proven[op->coll] & size_class(op);
 }
 
 /* Only a reduction overwrites its input. */
 static enum pgs_step recover(struct pgs_gpu_team *gpu)
 {
-    if (!is_proven(gpu))
+    if (!pgs_nccl_has_proved(gpu, gpu->task->op))
         return failed_to_start(gpu);
     if (!pgs_coll_reduces(gpu->task->op->coll))
         return stage_instead(gpu, failed_before, true);
@@ -244,7 +262,7 @@ static enum pgs_step judge_collective(struct pgs_gpu_team *gpu)
     if (gpu->vote.tally[HAS_FAILED])
         return recover(gpu);
     if (!gpu->vote.tally[STILL_BUSY]) {
-        gpu->proven[gpu->task->op->coll] |= size_class(gpu);
+        gpu->proven[gpu->task->op->coll] |= size_class(gpu->task->op);
         forget_input(gpu);
         pgs_turn_end(&gpu->turn);
         return PGS_STEP_DONE;
@@ -288,7 +306,7 @@ static enum pgs_step run_collective(struct pgs_gpu_team *gpu)
 {
     const struct pgs_op *op = gpu->task->op;
     bool at_risk =
-        pgs_coll_reduces(op->coll) && op->recv.blocks > 0 && !is_proven(gpu) &&
+        pgs_coll_reduces(op->coll) && op->recv.blocks > 0 && !pgs_nccl_has_proved(gpu, op) &&
         (uintptr_t)op->recv.base - (uintptr_t)op->send.base < pgs_buffer_bytes(&op->send);
     return pgs_gpu_go_on(gpu, at_risk ? save_input : launch);
 }
@@ -346,12 +364,24 @@ static enum pgs_step share_id(struct pgs_gpu_team *gpu)
 
 /* The turn: see turn.h. */
 
+enum {
+    HOLDS_TURN,
+    BEHIND_STREAM_ORDER,
+    TURN_QUESTIONS
+};
+
 static enum pgs_step ask_for_turn(struct pgs_gpu_team *gpu);
 
 static enum pgs_step count_turns(struct pgs_gpu_team *gpu)
 {
-    if (gpu->vote.tally[0] == gpu->team->facts.size)
+    if (gpu->vote.tally[HOLDS_TURN] == gpu->team->facts.size)
         return gpu->clique.comm ? run_collective(gpu) : share_id(gpu);
+    /* A peer may make the call that those wait for only once this one has ended. */
+    if (gpu->vote.tally[BEHIND_STREAM_ORDER] && !gpu->task->in_stream_order) {
+        pgs_turn_end(&gpu->turn);
+        gpu->why_staged = "no NCCL: busy with calls in stream order";
+        return pgs_gpu_go_on(gpu, pgs_staged_path);
+    }
     pgs_turn_yield(&gpu->turn);
     gpu->phase = ask_for_turn;
     return PGS_STEP_IDLE;
@@ -359,14 +389,16 @@ static enum pgs_step count_turns(struct pgs_gpu_team *gpu)
 
 static enum pgs_step ask_for_turn(struct pgs_gpu_team *gpu)
 {
-    gpu->vote.tally[0] = pgs_turn_try(&gpu->turn);
-    return pgs_gpu_ask(gpu, gpu->vote.tally, 1, count_turns);
+    gpu->vote.tally[HOLDS_TURN] = pgs_turn_try(&gpu->turn);
+    gpu->vote.tally[BEHIND_STREAM_ORDER] = pgs_turn_is_shared();
+    return pgs_gpu_ask(gpu, gpu->vote.tally, TURN_QUESTIONS, count_turns);
 }
 
 static enum pgs_step decide(struct pgs_gpu_team *gpu)
 {
-    struct pgs_verdict verdict = pgs_model_choose(
-        gpu->task->op->coll, gpu->bytes, gpu->team->facts.size, gpu->link, pgs_settings.nccl);
+    struct pgs_verdict verdict =
+        pgs_model_choose(gpu->task->op->coll, gpu->bytes, gpu->team->facts.size, gpu->link,
+                         pgs_nccl_setting(gpu->task));
     return pgs_gpu_go_on(gpu, verdict.nccl ? ask_for_turn : pgs_staged_path);
 }
 

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
-#include "core/engine/progress_thread.h"
 #include "core/engine/queue.h"
+#include "core/engine/wait.h"
 #include "gpu/gpu.h"
+#include "gpu/streamed.h"
 
 /* A wrapper around the routed algorithm. Without a mirror it only waits for the stream, and then
  * hands the task over. */
@@ -139,45 +140,68 @@ static bool abandon(struct pgs_task *task)
 static const struct pgs_algorithm wrapper = {
     .name = "ordering", .start = start, .step = step, .abandon = abandon, .discard = discard};
 
-bool pgs_gpu_order(struct pgs_task *task, void *const *stream, enum pgs_staging staging)
+/* A graph can hold NCCL's kernels, but nothing that the CPU does. */
+static bool check_capture(struct pgs_request *request, const struct pgs_order *order,
+                          const struct pgs_mark *mark, enum pgs_streaming streaming)
 {
-    struct ordering *ordering = PGS_STATE(task, struct ordering);
-    *ordering = (struct ordering){.routed = task->algorithm, .staging = staging};
+    const char *cause = NULL;
+    if (!mark->captured) {
+        if (mark->context && request->kind == PGS_COLLECTIVE &&
+            pgs_streamed_in_capture(request->task.team))
+            cause = "it holds one of the group's collectives, so make this call on its stream too";
+    } else if (!mark->event) {
+        cause = "the default stream would wait for it, so set the group's stream";
+    } else if (!order->asynchronous) {
+        cause = "a blocking call cannot be part of it";
+    } else if (streaming == PGS_STREAMING_NEVER) {
+        cause = "it can hold only collectives that NCCL runs for a group in stream order";
+    } else if (streaming == PGS_STREAMING_UNPROVEN) {
+        cause = "a call of this kind and size must first be made once outside it";
+    }
+    return !cause || pgs_fail(&request->task.error, PGS_ERR_INVALID,
+                              "a CUDA graph is being captured, and %s", cause);
+}
+
+bool pgs_gpu_order(struct pgs_request *request, struct pgs_order *order, enum pgs_staging staging)
+{
+    struct pgs_task *task = &request->task;
+    struct pgs_mark mark = {0};
+    enum pgs_streaming streaming = PGS_STREAMING_NEVER;
+    if (order) {
+        task->in_stream_order = order->promised && request->kind == PGS_COLLECTIVE;
+        if (task->in_stream_order)
+            streaming = pgs_streamed_admit(request, order->limit);
+        if (streaming == PGS_STREAMING_REFUSED)
+            return false;
+        request->doomed =
+            pgs_gpu_possible() && !pgs_mark_set(&mark, order->stream, task->op, &task->error);
+        if (!check_capture(request, order, &mark, streaming)) {
+            pgs_mark_drop(&mark);
+            return false;
+        }
+        if (streaming == PGS_STREAMING_READY) {
+            pgs_streamed_assign(request, order->stream, mark, order->limit);
+            return true;
+        }
+        order->awaits_proof = streaming == PGS_STREAMING_UNPROVEN;
+    }
+    if (streaming == PGS_STREAMING_UNPROVEN) { /* its caller steps it, thread or no thread */
+        request->overlaps = false;
+        staging = PGS_STAGE_WHEN_STARTED;
+    }
+    *PGS_STATE(task, struct ordering) =
+        (struct ordering){.routed = task->algorithm, .staging = staging, .mark = mark};
     task->algorithm = &wrapper;
     task->envelope.bytes = SIZE_MAX; /* until a receive has found less */
-    return !stream || !pgs_gpu_possible() ||
-           pgs_mark_set(&ordering->mark, *stream, task->op, &task->error);
+    return true;
 }
 
-/* Local work that opens a gate when another request has ended. */
-struct PGS_MAY_ALIAS hold {
-    struct pgs_request *awaited;
-    struct pgs_gate gate;
-};
-
-static enum pgs_step open_when_ended(struct pgs_task *task)
+void pgs_gpu_keep_order(struct pgs_request *request, const struct pgs_order *order)
 {
-    struct hold *hold = PGS_STATE(task, struct hold);
-    if (!pgs_request_has_ended(hold->awaited))
-        return PGS_STEP_IDLE;
-    pgs_gate_open(&hold->gate);
-    pgs_request_release(hold->awaited);
-    return PGS_STEP_DONE;
-}
-
-bool pgs_gpu_hold_stream(struct pgs_request *request, void *stream)
-{
-    static const struct pgs_algorithm opener = {
-        .name = "gate", .path = PGS_PATH_HOST, .start = open_when_ended, .step = open_when_ended};
-    struct pgs_request *opening = pgs_gpu_possible() ? pgs_request_new_local(&opener) : NULL;
-    if (!opening)
-        return false;
-    struct hold *hold = PGS_STATE(&opening->task, struct hold);
-    *hold = (struct hold){.awaited = request};
-    bool held = pgs_gate_hold(&hold->gate, stream);
-    pgs_request_retain(request);
-    if (pgs_request_submit(opening))
-        pgs_progress_thread_notify(0);
-    pgs_request_release(opening);
-    return held;
+    if (order->awaits_proof)
+        pgs_requests_wait_all(&request, 1, order->limit);
+    if (!request->streamed)
+        return;
+    pgs_request_wait_posted(request);
+    pgs_streamed_rejoin(request);
 }

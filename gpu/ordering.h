@@ -10,20 +10,30 @@ enum pgs_staging {
     PGS_STAGE_ALWAYS        /* through a mirror */
 };
 
+/* How a call of a process group stands to the program's streams. */
+struct pgs_order {
+    void *stream;
+    int64_t limit;
+    bool promised; /* the group is in stream order: see gpu/streamed.h */
+    bool asynchronous;
+    bool awaits_proof; /* set by pgs_gpu_order */
+};
+
 #ifdef PGS_HAVE_CUDA
 
-/* On the caller's thread, once the task has its algorithm. Makes it wait for what `*stream` holds
- * now, if that is not NULL, and stages its device buffers. A failure is left in the task. */
-bool pgs_gpu_order(struct pgs_task *task, void *const *stream, enum pgs_staging staging);
+/* On the caller's thread, once the request has its algorithm. Makes it wait for what the stream
+ * holds now, if there is an `order`, and stages its device buffers or queues it in stream order. A
+ * failure dooms it. False, with the error in its task, if it is refused and must not begin. */
+bool pgs_gpu_order(struct pgs_request *request, struct pgs_order *order, enum pgs_staging staging);
 
-/* Makes what is queued on `stream` from now on wait for an asynchronous request. The program may
- * block on that stream next, so the progress thread must run. False if the driver cannot do it. */
-bool pgs_gpu_hold_stream(struct pgs_request *request, void *stream);
+/* Once an asynchronous request has been submitted: keeps the caller until NCCL has it, if the
+ * promised order needs that. */
+void pgs_gpu_keep_order(struct pgs_request *request, const struct pgs_order *order);
 
 #else
 
-#define pgs_gpu_order(task, stream, staging) ((void)(stream), (void)(staging), true)
-#define pgs_gpu_hold_stream(request, stream) ((void)(stream), false)
+#define pgs_gpu_order(request, order, staging) ((void)(order), (void)(staging), true)
+#define pgs_gpu_keep_order(request, order) ((void)(order))
 
 #endif
 

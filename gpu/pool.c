@@ -27,8 +27,8 @@ bool pgs_pin_hold(struct pgs_pin *pin, struct pgs_context *context)
     pin->held = false;
     if (!pgs_context_enter(context, NULL))
         return false;
-    pin->held = PGS_CUDA(NULL, cuMemHostRegister, pin->start, pin->bytes,
-                         CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+    pin->held =
+        PGS_CUDA(NULL, cuMemHostRegister, pin->start, pin->bytes, CU_MEMHOSTREGISTER_PORTABLE);
     pgs_context_leave(NULL);
     return pin->held;
 }

@@ -64,6 +64,10 @@ static bool means_no_device(CUresult result)
  * the flag. Unlike the attribute, that does not wait for the calls that have already returned. */
 static bool synchronize_context(struct pgs_context *context, struct pgs_error *error)
 {
+    CUstreamCaptureStatus status;
+    if (pgs_driver.cuStreamIsCapturing(CU_STREAM_LEGACY, &status) ==
+        CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+        return true; /* the wait would spoil a capture, so it is left to a later call */
     unsigned flags = 0;
     bool lasting = pgs_driver.cuCtxSetFlags && PGS_CUDA(NULL, cuCtxGetFlags, &flags) &&
                    PGS_CUDA(NULL, cuCtxSetFlags, (flags & ~CU_CTX_MAP_HOST) | CU_CTX_SYNC_MEMOPS);

@@ -1,11 +1,6 @@
-/* Ordering between the program's streams and work on the host: marks and gates. */
 #include "gpu/stream.h"
 
-#include <sys/mman.h>
-
 #include "gpu/context.h"
-#include "gpu/gpu.h"
-#include "gpu/pool.h"
 #include "gpu/residence.h"
 
 /* These handles mean a stream of whichever context is current. */
@@ -40,6 +35,16 @@ static bool choose_context(CUstream stream, const struct pgs_op *op, struct pgs_
     return residence.context || !stream || find_context(stream, context, error);
 }
 
+/* Needs the context entered. Using the legacy stream would spoil a blocking stream's capture. */
+static CUresult ask_if_captured(CUstream stream, bool *captured)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUresult result = pgs_driver.cuStreamIsCapturing(stream, &status);
+    *captured = result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+                (result == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_NONE);
+    return result;
+}
+
 bool pgs_mark_set(struct pgs_mark *mark, void *stream, const struct pgs_op *op,
                   struct pgs_error *error)
 {
@@ -51,8 +56,12 @@ bool pgs_mark_set(struct pgs_mark *mark, void *stream, const struct pgs_op *op,
         return true;
     if (!pgs_context_enter(context, error))
         return false;
-    *mark = (struct pgs_mark){context, pgs_event_record(context, stream, error)};
-    if (pgs_context_leave(error) && mark->event)
+    mark->context = context;
+    CUresult result = ask_if_captured(stream, &mark->captured);
+    bool unusable = result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+    if (!unusable && pgs_driver_ok(result, "cuStreamIsCapturing", error))
+        mark->event = pgs_event_record(context, stream, error);
+    if (pgs_context_leave(error) && (mark->event || unusable))
         return true;
     pgs_mark_drop(mark);
     return false;
@@ -75,80 +84,42 @@ void pgs_mark_drop(struct pgs_mark *mark)
     *mark = (struct pgs_mark){0};
 }
 
-/* A held stream waits until `opened` has grown by one. It only ever grows, so the next gate may use
- * the word before the device has looked. The release in pgs_gate_open follows the work's last write
- * to host memory; its copies to the device have already finished. */
-struct pgs_gate_word {
-    atomic_uint opened;
-    bool taken;
-};
-
-#define GATE_WORDS 8192
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct pgs_gate_word *words; /* never unmapped: a device may be slow to look */
-static struct pgs_pin pin;
-
-static bool open_words(struct pgs_context *context)
-{
-    size_t bytes = GATE_WORDS * sizeof *words;
-    if (!words) {
-        void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-        if (memory == MAP_FAILED)
-            return false;
-        words = memory;
-    }
-    if (!pin.start && !pgs_pool_reserve(bytes))
-        return false;
-    pin.start = words;
-    pin.bytes = bytes;
-    return pgs_pin_hold(&pin, context);
-}
-
-static struct pgs_gate_word *take_word(struct pgs_context *context)
-{
-    struct pgs_gate_word *word = NULL;
-    pthread_mutex_lock(&lock);
-    if (open_words(context))
-        for (size_t i = 0; i < GATE_WORDS && !word; i++)
-            if (!words[i].taken)
-                word = &words[i];
-    if (word)
-        word->taken = true;
-    pthread_mutex_unlock(&lock);
-    return word;
-}
-
-bool pgs_gate_hold(struct pgs_gate *gate, void *stream)
+static bool enter_for(CUstream stream, struct pgs_context *otherwise, struct pgs_error *error)
 {
     struct pgs_context *context = NULL;
-    if (!find_context(stream, &context, NULL) || !context)
+    if (!find_context(stream, &context, error))
         return false;
-    if (!gate->word)
-        gate->word = take_word(context);
-    if (!gate->word || !pgs_context_enter(context, NULL))
-        return false;
-    CUdeviceptr address = 0;
-    bool held = PGS_CUDA(NULL, cuMemHostGetDevicePointer, &address, &gate->word->opened, 0) &&
-                PGS_CUDA(NULL, cuStreamWaitValue32, stream, address, gate->word->opened + 1,
-                         CU_STREAM_WAIT_VALUE_GEQ);
-    pgs_context_leave(NULL);
-    return held;
+    return pgs_context_enter(context ? context : otherwise, error);
 }
 
-void pgs_gate_open(struct pgs_gate *gate)
+bool pgs_stream_is_captured(void *stream, struct pgs_context *context)
 {
-    if (!gate->word)
-        return;
-    atomic_fetch_add_explicit(&gate->word->opened, 1, memory_order_release);
-    pthread_mutex_lock(&lock);
-    gate->word->taken = false;
-    pthread_mutex_unlock(&lock);
-    gate->word = NULL;
+    bool captured = false;
+    if (enter_for(stream, context, NULL)) {
+        ask_if_captured(stream, &captured);
+        pgs_context_leave(NULL);
+    }
+    return captured;
 }
 
-void pgs_gates_release(void)
+bool pgs_stream_wait(void *stream, struct pgs_context *context, void *event,
+                     struct pgs_error *error)
 {
-    pgs_pool_unreserve(pin.bytes);
-    pgs_pin_release(&pin);
+    if (!enter_for(stream, context, error))
+        return false;
+    bool waits = PGS_CUDA(error, cuStreamWaitEvent, stream, event, 0);
+    return pgs_context_leave(error) && waits;
+}
+
+bool pgs_stream_follow(void *stream, struct pgs_context *context, void *leader,
+                       struct pgs_error *error)
+{
+    if (!pgs_context_enter(context, error))
+        return false;
+    CUevent event = pgs_event_record(context, leader, error);
+    bool follows =
+        pgs_context_leave(error) && event && pgs_stream_wait(stream, context, event, error);
+    if (event)
+        pgs_event_recycle(context, event);
+    return follows;
 }

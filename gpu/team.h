@@ -6,6 +6,9 @@
 #ifndef PGS_GPU_TEAM_H
 #define PGS_GPU_TEAM_H
 
+#include <pthread.h>
+
+#include "core/settings/settings.h"
 #include "gpu/clique.h"
 #include "gpu/copier.h"
 #include "gpu/links.h"
@@ -25,8 +28,8 @@ struct pgs_gpu_team {
     size_t large_calls;
     bool uses_gpus; /* some member does, so every large call votes */
     bool surveyed;
-    enum pgs_link link;         /* the worst, once surveyed */
-    const char *nccl_is_off;    /* why, once that is final */
+    enum pgs_link link;              /* the worst, once surveyed */
+    const char *_Atomic nccl_is_off; /* why, once that is final */
     uint64_t proven[PGS_COLLS]; /* a bit for each power of two at which NCCL has run the call */
 
     /* This rank's own. */
@@ -35,6 +38,11 @@ struct pgs_gpu_team {
     struct pgs_pin segment; /* the team's shared memory */
     size_t segment_share;   /* of the limit on pinned memory */
     struct pgs_exchange *exchange;
+
+    /* streamed.c. Its tasks overlap each other, but never one of those below. */
+    pthread_mutex_t lock; /* for the clique and `followed` */
+    int followed;         /* tasks that one of the program's streams waits for */
+    atomic_bool captured; /* the clique's stream may be part of a capture */
 
     /* The task under way. */
     struct pgs_task *task;
@@ -73,6 +81,15 @@ enum pgs_step pgs_gpu_ask(struct pgs_gpu_team *gpu, int64_t *values, size_t coun
 /* For a failure on this rank that its peers cannot be told of. They would wait for ever or compute
  * with wrong data, so it ends the job, unless the rank has no peers. */
 enum pgs_step pgs_gpu_give_up(struct pgs_task *task);
+
+/* Whether NCCL has the reduction, if any; can take this rank's way of being in place, if any; and
+ * has run a call of that kind and size. */
+bool pgs_nccl_has(const struct pgs_op *op);
+bool pgs_nccl_takes_overlap(const struct pgs_op *op);
+bool pgs_nccl_has_proved(const struct pgs_gpu_team *gpu, const struct pgs_op *op);
+
+/* In stream order NCCL runs every size, since staging makes the CPU wait for the GPU. */
+enum pgs_switch pgs_nccl_setting(const struct pgs_task *task);
 
 /* Every rank has device buffers that NCCL can take. */
 enum pgs_step pgs_nccl_path(struct pgs_gpu_team *gpu);

@@ -4,7 +4,9 @@
  *
  * A collective asks only after all its ranks have entered it. Each process offers its turn to the
  * oldest ticket, and the ranks give theirs back unless all have got one. The oldest collective of
- * the job therefore gets every turn that it needs. */
+ * the job therefore gets every turn that it needs.
+ *
+ * Collectives in stream order are made in one order on all ranks, so they share the turn. */
 #ifndef PGS_GPU_TURN_H
 #define PGS_GPU_TURN_H
 
@@ -23,5 +25,10 @@ bool pgs_turn_try(struct pgs_turn *turn);
 /* Both give the turn back, if it is held. The first stays in line. */
 void pgs_turn_yield(struct pgs_turn *turn);
 void pgs_turn_end(struct pgs_turn *turn);
+
+/* Fails only while the turn is held. Nobody gets to hold it until all shares have ended. */
+bool pgs_turn_share(void);
+void pgs_turn_unshare(void);
+bool pgs_turn_is_shared(void);
 
 #endif

@@ -111,8 +111,7 @@ static void fill_ballot(struct pgs_gpu_team *gpu, int64_t *ballot)
     ballot[WITH_OTHER_CONTEXT] = !wanted || !wanted->primary || wanted->replaced;
     describe_buffer(ballot, &op->send, gpu->send_context, wanted);
     describe_buffer(ballot, &op->recv, gpu->recv_context, wanted);
-    ballot[IN_PLACE] =
-        op->in_place && pgs_coll_is_personalized(op->coll) && op->coll != PGS_SCATTER;
+    ballot[IN_PLACE] = !pgs_nccl_takes_overlap(op);
     ballot[WITH_UNAWARE_HOST] = !pgs_host_takes_devices(pgs_coll_reduces(op->coll));
     ballot[FAILED] = gpu->task->error.code != PGS_OK;
     ballot[IMBALANCE] = imbalance_of(op, gpu->team->rank, gpu->team->facts.size);
@@ -156,12 +155,6 @@ static const struct pgs_algorithm *steer(const struct pgs_gpu_team *gpu, const i
     return !host_takes_it && gains_from_slices(&gpu->inner) ? &pgs_algorithm_sliced : NULL;
 }
 
-static bool nccl_has(const struct pgs_op *op)
-{
-    return !pgs_coll_reduces(op->coll) ||
-           (!pgs_settings.reproducible && pgs_clique_reduces(op->reduction));
-}
-
 static const char *objection_to_nccl(const struct pgs_gpu_team *gpu, const int64_t *tally)
 {
     if (gpu->nccl_is_off)
@@ -196,8 +189,8 @@ static enum pgs_step count_ballots(struct pgs_gpu_team *gpu)
     gpu->bytes = op->coll == PGS_ALLTOALLV ? (size_t)tally[BYTES_SENT] / size / size : op->bytes;
     bool small = pgs_model_volume(op->coll, gpu->bytes, (int)size) < PGS_VOTE_FROM;
     gpu->steered = small ? NULL : steer(gpu, tally);
-    if (pgs_settings.nccl == PGS_SWITCH_OFF || !nccl_has(op) ||
-        (small && pgs_settings.nccl != PGS_SWITCH_ON))
+    if (pgs_settings.nccl == PGS_SWITCH_OFF || !pgs_nccl_has(op) ||
+        (small && pgs_nccl_setting(gpu->task) != PGS_SWITCH_ON))
         return pgs_gpu_go_on(gpu, pgs_staged_path);
     gpu->why_staged = objection_to_nccl(gpu, tally);
     gpu->turn.ticket = tally[TICKET];
@@ -256,42 +249,47 @@ static const struct pgs_algorithm wrapper = {
 
 static struct pgs_gpu_team *gpu_of(struct pgs_team *team)
 {
-    if (!team->gpu) {
-        team->gpu = calloc(1, sizeof *team->gpu);
-        if (!team->gpu)
-            pgs_job_abort("rank %d has no memory for a communicator's GPU state", pgs_job.rank);
-        team->gpu->team = team;
-    }
-    return team->gpu;
+    struct pgs_gpu_team *gpu = team->gpu;
+    if (gpu)
+        return gpu;
+    if (!(gpu = calloc(1, sizeof *gpu)))
+        pgs_job_abort("rank %d has no memory for a communicator's GPU state", pgs_job.rank);
+    gpu->team = team;
+    pthread_mutex_init(&gpu->lock, NULL);
+    team->gpu = gpu;
+    return gpu;
 }
 
 /* This and the next two read only what is equal on all ranks. */
-PGS_INLINE bool is_large(const struct pgs_op *op, const struct pgs_team *team)
+PGS_INLINE bool is_large(const struct pgs_task *task)
 {
-    size_t least = pgs_settings.nccl == PGS_SWITCH_ON ? 1 : PGS_VOTE_FROM;
+    const struct pgs_op *op = task->op;
+    const struct pgs_team *team = task->team;
+    size_t least = pgs_nccl_setting(task) == PGS_SWITCH_ON ? 1 : PGS_VOTE_FROM;
     return (pgs_model_volume(op->coll, op->bytes, team->facts.size) >= least ||
             op->coll == PGS_ALLTOALLV) &&
            (PGS_COLL_BIT(op->coll) & PGS_NCCL_COLLS) && pgs_gpu_in_job &&
            team->state == PGS_TEAM_READY && team->facts.size > 1;
 }
 
-static bool nccl_could_win(const struct pgs_gpu_team *gpu, const struct pgs_op *op)
+static bool nccl_could_win(const struct pgs_gpu_team *gpu, const struct pgs_task *task)
 {
-    if (pgs_settings.nccl == PGS_SWITCH_OFF || gpu->nccl_is_off || !nccl_has(op))
+    const struct pgs_op *op = task->op;
+    if (pgs_settings.nccl == PGS_SWITCH_OFF || gpu->nccl_is_off || !pgs_nccl_has(op))
         return false;
     return !gpu->surveyed || op->coll == PGS_ALLTOALLV ||
            pgs_model_choose(op->coll, op->bytes, gpu->team->facts.size, gpu->link,
-                            pgs_settings.nccl)
+                            pgs_nccl_setting(task))
                .nccl;
 }
 
 static bool calls_for_vote(const struct pgs_task *task)
 {
     struct pgs_gpu_team *gpu = gpu_of(task->team);
-    if (!nccl_could_win(gpu, task->op) && !pipeline_for(task) && !gains_from_slices(task))
+    if (!nccl_could_win(gpu, task) && !pipeline_for(task) && !gains_from_slices(task))
         return false;
     size_t call = ++gpu->large_calls;
-    return gpu->uses_gpus || pgs_settings.nccl == PGS_SWITCH_ON || (call & (call - 1)) == 0 ||
+    return gpu->uses_gpus || pgs_nccl_setting(task) == PGS_SWITCH_ON || (call & (call - 1)) == 0 ||
            call % LONGEST_GAP == 0;
 }
 
@@ -319,7 +317,7 @@ static void wrap_if_needed(struct pgs_task *task, bool large)
 
 void pgs_gpu_consider(struct pgs_task *task)
 {
-    bool large = is_large(task->op, task->team);
+    bool large = is_large(task);
     if (large || pgs_gpu_possible())
         wrap_if_needed(task, large);
 }

@@ -168,6 +168,13 @@ double pg_group_timeout(const pg_group *group); /* 0 on failure */
 pg_status pg_group_set_stream(pg_group *group, void *stream);
 void *pg_group_stream(const pg_group *group);
 
+/* Local, but equal on all members at each collective; off in a new group. In stream order, as in
+ * c10d's NCCL backend, a collective is queued on the GPU with no wait for it or for the other
+ * members. The program promises that all buffers are in device memory, and that the collectives of
+ * all such groups are made in one order on all ranks. */
+pg_status pg_group_set_stream_order(pg_group *group, bool on);
+bool pg_group_stream_order(const pg_group *group);
+
 /* ---- Collectives ----
  *
  * All members call the same collectives in the same order, and all pass `work` or none does. A call
@@ -262,9 +269,10 @@ pg_status pg_work_test(pg_work *work, bool *done);
  * *index is `count` if there is none. wait_all gives the first failure once all are done. */
 pg_status pg_work_wait_any(pg_work *const *works, size_t count, double seconds, size_t *index);
 pg_status pg_work_wait_all(pg_work *const *works, size_t count, double seconds);
-/* Orders what is later put on a CUDA stream after the work. Blocks only where the group has no
- * progress thread. */
+/* Orders what is later put on a CUDA stream after the work. It is pg_work_wait, unless the work is
+ * on a stream: a pending collective that NCCL has in stream order. */
 pg_status pg_work_wait_stream(pg_work *work, void *stream);
+bool pg_work_is_on_stream(const pg_work *work);
 /* Advances all pending work once, and never blocks. */
 pg_status pg_progress(void);
 

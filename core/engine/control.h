@@ -13,6 +13,7 @@ struct pgs_control {
     const int *world_ranks;
     char name[64];
     char failure[PGS_ERROR_TEXT]; /* why the team has failed */
+    atomic_bool aborted;          /* the program has failed it, and so knows */
 
     /* control.c's own. */
     struct pgs_team *team;

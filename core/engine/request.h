@@ -30,6 +30,7 @@ struct pgs_request {
     enum pgs_request_kind kind;
     bool overlaps; /* once it is posted, later requests of its queue may start */
     bool doomed;   /* it can never finish, and its task holds the reason */
+    bool streamed; /* it was queued on NCCL's stream before its call returned */
     int peer, tag; /* a message's, as the call named them */
 
     /* Unset in a request that ends on the short path. */
@@ -61,7 +62,7 @@ static inline void pgs_request_init(struct pgs_request *request, struct pgs_team
     request->call = call;
     request->kind = kind;
     request->overlaps = kind != PGS_COLLECTIVE;
-    request->doomed = false;
+    request->doomed = request->streamed = false;
     pgs_task_init(&request->task, team, &request->op, NULL);
 }
 

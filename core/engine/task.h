@@ -60,13 +60,14 @@ struct pgs_task {
     const struct pgs_op *op;
     struct pgs_team *team;
     const struct pgs_algorithm *algorithm;
-    const char *detail; /* for the report: the algorithm's name, or why the host runs the call */
-    enum pgs_path path; /* for the report */
-    bool staged;        /* for the report: device data went through host memory */
-    bool on_copies;     /* it may be given up, so the host must not be lent its buffers */
-    bool cancel;        /* a receive should end with PGS_ERR_CANCELLED, unless it has matched */
-    bool posted;        /* set by a step once the host needs no further one to serve the peers */
-    bool on_device;     /* set by a step while it waits for a stream or a copy */
+    const char *detail;   /* for the report: the algorithm's name, or why the host runs the call */
+    enum pgs_path path;   /* for the report */
+    bool staged;          /* for the report: device data went through host memory */
+    bool on_copies;       /* it may be given up, so the host must not be lent its buffers */
+    bool cancel;          /* a receive should end with PGS_ERR_CANCELLED, unless it has matched */
+    bool posted;          /* set by a step once the host needs no further one to serve the peers */
+    bool on_device;       /* set by a step while it waits for a stream or a copy */
+    bool in_stream_order; /* the program has promised what gpu/streamed.h needs */
     const struct pgs_original *original; /* or NULL */
     struct pgs_envelope envelope;
     alignas(16) unsigned char state[PGS_TASK_STATE];
@@ -95,6 +96,7 @@ static inline void pgs_task_init(struct pgs_task *task, struct pgs_team *team,
     task->op = op;
     task->team = team;
     task->staged = task->on_copies = task->cancel = task->posted = task->on_device = false;
+    task->in_stream_order = false;
     task->original = NULL;
     task->error.code = PGS_OK;
     if (algorithm)

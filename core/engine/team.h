@@ -83,7 +83,7 @@ struct pgs_team {
     /* Owned by the layers above. */
     struct pgs_shm *shm;     /* among the members on this node, in the team's order */
     struct pgs_nodes *nodes; /* when facts.nodes > 1 */
-    struct pgs_gpu_team *gpu;
+    struct pgs_gpu_team *_Atomic gpu;
     struct pgs_receive_cache *receive_cache;
     struct pgs_choices *choices;
     /* The selection rules, for an algorithm that is made of others; set while READY. */

@@ -219,6 +219,16 @@ GETTER(shares_memory, PyBool_FromLong(pg_group_shares_memory(group->handle)))
 GETTER(has_progress_thread, PyBool_FromLong(pg_group_has_progress_thread(group->handle)))
 GETTER(timeout, PyFloat_FromDouble(pg_group_timeout(group->handle)))
 GETTER(stream, PyLong_FromVoidPtr(pg_group_stream(group->handle)))
+GETTER(stream_order, PyBool_FromLong(pg_group_stream_order(group->handle)))
+
+static int set_stream_order(struct group *group, PyObject *value, void *unused)
+{
+    (void)unused;
+    int on = value ? PyObject_IsTrue(value) : 0;
+    bool set =
+        on >= 0 && group_handle(group) && succeeded(pg_group_set_stream_order(group->handle, on));
+    return set ? 0 : -1;
+}
 
 static int set_timeout(struct group *group, PyObject *value, void *unused)
 {
@@ -306,6 +316,8 @@ static PyGetSetDef properties[] = {
      "Seconds that a wait may take; math.inf for no limit.", NULL},
     {"stream", (getter)get_stream, (setter)set_stream,
      "The CUDA stream, as an integer, after which calls on device memory are ordered.", NULL},
+    {"stream_order", (getter)get_stream_order, (setter)set_stream_order,
+     "Whether collectives are queued on the GPU, as by c10d's NCCL backend.", NULL},
     {0},
 };
 

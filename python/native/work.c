@@ -173,10 +173,21 @@ static PyObject *wait_stream(struct work *work, PyObject *stream_number)
     void *stream = PyLong_AsVoidPtr(stream_number);
     if (!stream && PyErr_Occurred())
         return NULL;
+    pg_status status;
+    /* Unlike the library's own wait, this one can be interrupted. */
+    if (!pg_work_is_on_stream(work->handle) &&
+        !await_one(work->handle, timeout_of(work->loan), &status))
+        return NULL;
     PyThreadState *thread = library_enter();
-    pg_status status = pg_work_wait_stream(work->handle, stream);
+    status = pg_work_wait_stream(work->handle, stream);
     library_leave(thread);
-    return succeeded(status) ? Py_NewRef(Py_None) : NULL;
+    return none_or_error(work->handle, status);
+}
+
+static PyObject *get_is_on_stream(struct work *work, void *unused)
+{
+    (void)unused;
+    return PyBool_FromLong(pg_work_is_on_stream(work->handle));
 }
 
 static PyObject *add_done_callback(struct work *work, PyObject *callback)
@@ -287,6 +298,8 @@ static PyMethodDef methods[] = {
 
 static PyGetSetDef properties[] = {
     {"source_rank", (getter)get_source_rank, NULL, "Of a receive that is done, else None.", NULL},
+    {"is_on_stream", (getter)get_is_on_stream, NULL,
+     "Whether it is pending on the GPU, so that wait_stream does not block.", NULL},
     {"tag", (getter)get_tag, NULL, "Of a receive that is done, else None.", NULL},
     {"received_count", (getter)get_received_count, NULL, "Elements that a receive got.", NULL},
     {0},

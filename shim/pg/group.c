@@ -106,6 +106,18 @@ pg_status pg_group_set_stream(pg_group *group, void *stream)
     return PG_OK;
 }
 
+pg_status pg_group_set_stream_order(pg_group *group, bool on)
+{
+    PGS_PG_TRY(pgs_check_group((struct pgs_caller){__func__, group}));
+    atomic_store_explicit(&group->stream_order, on, memory_order_release);
+    return PG_OK;
+}
+
+bool pg_group_stream_order(const pg_group *group)
+{
+    return exists(__func__, group) && group->stream_order;
+}
+
 void *pg_group_stream(const pg_group *group)
 {
     return exists(__func__, group) ? atomic_load(&group->stream) : NULL;
@@ -119,6 +131,7 @@ pg_status pg_group_status(const pg_group *group)
 pg_status pg_group_abort(pg_group *group)
 {
     PGS_PG_TRY(pgs_check_group((struct pgs_caller){__func__, group}));
+    group->control.aborted = true;
     pgs_control_fail(&group->team, pgs_team_unfinished(&group->team), "pg_group_abort was called");
     pgs_advance_all();
     return PG_OK;

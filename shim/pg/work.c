@@ -2,10 +2,9 @@
 #include "shim/pg/work.h"
 
 #include "core/engine/hook.h"
-#include "core/engine/progress_thread.h"
 #include "core/engine/queue.h"
 #include "core/engine/wait.h"
-#include "gpu/ordering.h"
+#include "gpu/streamed.h"
 #include "shim/pg/types.h"
 #include "shim/route/submit.h"
 
@@ -20,24 +19,28 @@ struct pg_work {
 
 pg_status pgs_pg_run(pg_group *group, struct pgs_request *request)
 {
-    int64_t limit = group->limit;
-    void *stream = group->stream;
-    request->task.on_copies = limit != PGS_FOREVER && request->kind != PGS_RECEIVE;
+    struct pgs_order order = {group->stream, group->limit, .promised = group->stream_order};
+    request->task.on_copies = order.limit != PGS_FOREVER && request->kind != PGS_RECEIVE;
     if (request->kind != PGS_COLLECTIVE || !pgs_assign_as_before(&request->task))
         pgs_assign(request, PGS_FORM_BLOCKING);
-    if (PGS_UNLIKELY(!pgs_run(request, &stream, limit)))
-        pgs_request_expire(request, limit);
+    if (PGS_UNLIKELY(!pgs_run(request, &order, order.limit)))
+        pgs_request_expire(request, order.limit);
     return pgs_pg_outcome(&request->task.error);
 }
 
 pg_status pgs_pg_submit(pg_group *group, const struct pgs_request *described, pg_work **work)
 {
-    void *stream = group->stream;
+    struct pgs_order order = {group->stream, group->limit, group->stream_order,
+                              .asynchronous = true};
     if (!(*work = (pg_work *)pgs_request_new(sizeof **work, described)))
         return PGS_PG_NO_MEMORY(((struct pgs_caller){described->call, group}));
     atomic_init(&(*work)->callback, NULL);
-    pgs_submit(&(*work)->request, &stream);
-    return PG_OK;
+    if (pgs_submit(&(*work)->request, &order))
+        return PG_OK;
+    pg_status status = pgs_pg_failure(&(*work)->request.task.error);
+    pg_work_free(*work);
+    *work = NULL;
+    return status;
 }
 
 pg_envelope pgs_pg_envelope(const struct pgs_request *request)
@@ -197,10 +200,12 @@ pg_status pg_work_wait_all(pg_work *const *works, size_t count, double seconds)
 pg_status pg_work_wait_stream(pg_work *work, void *stream)
 {
     PGS_PG_TRY(check_work(__func__, work));
-    if (!is_done(work) && work->request.task.team->facts.threaded && pgs_progress_thread_runs() &&
-        pgs_gpu_hold_stream(&work->request, stream))
-        return PG_OK;
-    return pg_work_wait(work);
+    return pgs_streamed_follow(&work->request, stream) ? PG_OK : pg_work_wait(work);
+}
+
+bool pg_work_is_on_stream(const pg_work *work)
+{
+    return work && pgs_streamed_is_pending(&work->request);
 }
 
 static void call_back(struct pgs_request *request)

@@ -5,7 +5,6 @@
 #include "algos/host/host.h"
 #include "core/engine/progress_thread.h"
 #include "core/engine/queue.h"
-#include "gpu/ordering.h"
 #include "shim/teams/set_up.h"
 
 /* Not a route that the root may change, or one that needs a check before each call. */
@@ -53,7 +52,7 @@ void pgs_assign(struct pgs_request *request, enum pgs_form form)
         remember(team, op, route.algorithm);
 }
 
-void pgs_consider_devices(struct pgs_request *request, void *const *stream)
+bool pgs_consider_devices(struct pgs_request *request, struct pgs_order *order)
 {
     struct pgs_task *task = &request->task;
     enum pgs_staging staging = PGS_STAGE_WHEN_STARTED;
@@ -62,22 +61,29 @@ void pgs_consider_devices(struct pgs_request *request, void *const *stream)
     else if (request->overlaps)
         staging = PGS_STAGE_ALWAYS;
     const struct pgs_queue *queue = &task->team->queues[request->kind];
-    if (!stream && queue->served == queue->issued)
+    if (!order && queue->served == queue->issued) {
         pgs_gpu_wrap(task); /* it starts at once */
-    else
-        request->doomed = !pgs_gpu_order(task, stream, staging);
+    } else if (!pgs_gpu_order(request, order, staging)) {
+        pgs_name_the_caller(task->error.text, request->call, task->team, task->error.text);
+        return false;
+    }
+    return true;
 }
 
-void pgs_submit(struct pgs_request *request, void *const *stream)
+bool pgs_submit(struct pgs_request *request, struct pgs_order *order)
 {
     bool posts_now = request->task.on_copies || !request->task.team->facts.threaded;
     size_t bytes = pgs_op_largest_block(&request->op);
     pgs_assign(request, PGS_FORM_ASYNCHRONOUS);
-    if (PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible())
-        pgs_consider_devices(request, stream);
-    if (!pgs_request_submit(request))
-        return;
-    if (posts_now)
+    if ((PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible()) &&
+        !pgs_consider_devices(request, order))
+        return false;
+    bool pending = pgs_request_submit(request);
+    if (PGS_UNLIKELY(order->promised))
+        pgs_gpu_keep_order(request, order);
+    if (pending && posts_now && !order->awaits_proof)
         pgs_request_wait_posted(request);
-    pgs_progress_thread_notify(bytes);
+    if (pending)
+        pgs_progress_thread_notify(bytes);
+    return true;
 }

@@ -1,10 +1,12 @@
 /* The way from a door into the engine: a described request gets its algorithm, and is run or
- * queued. `stream` points to the CUDA stream that it must follow, or is NULL. */
+ * queued. `order` names the CUDA stream that it must follow. The GPU layer may refuse a request
+ * that has one; its task then holds the error, and its team knows nothing of it. */
 #ifndef PGS_SHIM_ROUTE_SUBMIT_H
 #define PGS_SHIM_ROUTE_SUBMIT_H
 
 #include "core/engine/wait.h"
 #include "gpu/gpu.h"
+#include "gpu/ordering.h"
 #include "shim/route/route.h"
 
 /* A team's last route for each collective, since programs repeat their calls. */
@@ -32,18 +34,20 @@ PGS_INLINE bool pgs_assign_as_before(struct pgs_task *task)
 /* Gives any request its algorithm. A cold team may be set up first, which blocks. */
 void pgs_assign(struct pgs_request *request, enum pgs_form form);
 
-void pgs_consider_devices(struct pgs_request *request, void *const *stream);
+/* False if the request is refused. */
+bool pgs_consider_devices(struct pgs_request *request, struct pgs_order *order);
 
-/* pgs_request_run for a request that has its algorithm. */
-PGS_INLINE bool pgs_run(struct pgs_request *request, void *const *stream, int64_t limit)
+/* pgs_request_run for a request that has its algorithm. `order` may be NULL. */
+PGS_INLINE bool pgs_run(struct pgs_request *request, struct pgs_order *order, int64_t limit)
 {
-    if (PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible())
-        pgs_consider_devices(request, stream);
+    if ((PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible()) &&
+        !pgs_consider_devices(request, order))
+        return true;
     return pgs_request_run(request, limit);
 }
 
 /* Assigns and submits an asynchronous request. Where no thread would post it later, and if it works
- * on a copy, this waits for the stream and the device. */
-void pgs_submit(struct pgs_request *request, void *const *stream);
+ * on a copy, this waits for the stream and the device. False if it is refused. */
+bool pgs_submit(struct pgs_request *request, struct pgs_order *order);
 
 #endif

@@ -198,7 +198,6 @@ void pgs_groups_destroy(void)
         atomic_fetch_or(&group->team.condition, PGS_TEAM_CLOSING);
     for (struct pg_group *group = all; group; group = group->next)
         settle(group, PGS_FOREVER, NULL);
-    pgs_advance_all(); /* lets go of the streams that waited for them */
     pgs_world = NULL;
     while (all) {
         struct pg_group *next = all->next;

@@ -12,6 +12,7 @@ struct pg_group {
     _Atomic double timeout; /* in seconds, as the program gave it */
     _Atomic int64_t limit;  /* the same for the engine */
     void *_Atomic stream;
+    atomic_bool stream_order;
     struct pg_group *next;
     int world_ranks[];
 };

@@ -9,8 +9,8 @@ GPU_STANDINS = tests/gpu/standin/libcuda.la tests/gpu/standin/libnvidia-ml.la \
 	tests/gpu/standin/libopen-pal-standin.la tests/gpu/standin/libhwloc-nvml.la
 
 tests_gpu_standin_libcuda_la_SOURCES = tests/gpu/standin/contexts.c tests/gpu/standin/control.c \
-	tests/gpu/standin/copies.c tests/gpu/standin/inside.h tests/gpu/standin/memory.c \
-	tests/gpu/standin/standin.h tests/gpu/standin/streams.c
+	tests/gpu/standin/copies.c tests/gpu/standin/graphs.c tests/gpu/standin/inside.h \
+	tests/gpu/standin/memory.c tests/gpu/standin/standin.h tests/gpu/standin/streams.c
 tests_gpu_standin_libcuda_la_CFLAGS = $(STANDIN_CFLAGS)
 tests_gpu_standin_libcuda_la_LDFLAGS = $(STANDIN_LDFLAGS) -version-info 1
 

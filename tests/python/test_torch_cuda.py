@@ -90,3 +90,45 @@ def test_ordered_on_the_current_stream(job, name):
         job.gpu.call("cuStreamSynchronize", ctypes.c_void_p(stream))
         job.group.barrier()
     assert_array_equal(result.download(), np.repeat(expected[job.rank], COUNT))
+
+
+@contextlib.contextmanager
+def cuda_futures(gpu):
+    """Without CUDA in PyTorch, a future has no devices, and a new stream is one of the driver's."""
+    if is_real(gpu):
+        yield
+        return
+    side = gpu.new_stream()
+    with (
+        mock.patch("pgshim._torch.work.Future", lambda devices: torch.futures.Future()),
+        mock.patch("torch.cuda.Stream", return_value=side),
+        mock.patch("torch.cuda.stream", lambda stream: current_stream(gpu, stream)),
+    ):
+        yield
+
+
+@pytest.mark.paths("nccl")
+def test_the_cpu_does_not_wait(job):
+    """Rank 0 is through its calls before its peer makes any."""
+    world()
+    stream = job.gpu.new_stream()
+    first, second, result = (job.put(np.ones(100, "f")) for _ in range(3))
+    with current_stream(job.gpu, stream), cuda_futures(job.gpu):
+        dist.all_reduce(as_tensor(first))  # proves NCCL
+        if job.rank != 0:
+            job.group.barrier()
+        dist.all_reduce(as_tensor(first))
+        result.copy_from(first, stream)
+        work = dist.all_reduce(as_tensor(second), async_op=True)
+        assert job.rank != 0 or work.get_future().done()
+        work.wait()
+        if job.rank == 0:
+            assert not work.is_completed()
+            job.group.barrier()
+        job.gpu.call("cuStreamSynchronize", ctypes.c_void_p(stream))
+
+        on_cpu = torch.ones(100)
+        dist.all_reduce(on_cpu)
+    assert_array_equal(result.download(), job.size**2)
+    assert_array_equal(second.download(), job.size)
+    assert_array_equal(on_cpu, job.size)

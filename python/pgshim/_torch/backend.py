@@ -47,6 +47,12 @@ class _Call(Staging):
         assert self.factor is not None
         return (tensor.detach() * self.factor).to(tensor.dtype)
 
+    def apart(self, source: Tensor, target: Tensor, block: int | None = None) -> Tensor:
+        """NCCL cannot write over the start of its input, unless that is its own `block`."""
+        if self.device and block != 0 and source.data_ptr() == target.data_ptr():
+            return source.detach().clone()
+        return source
+
     def in_place(self, tensor: Tensor) -> tuple[object, object]:
         """The input and the output of a reduction that overwrites the tensor."""
         if self.factor is None:
@@ -66,9 +72,19 @@ class ProcessGroup(dist.ProcessGroup):
         self._name = self._description = ""
         self._batch: list[Work] | None = None
         self._finished = Finished(group)
+        self._after_cuda = False  # the group may have a stream, or be in stream order
 
     def _call(self, sample: Tensor | None, opts: Any, **overload: Any) -> _Call:
-        return _Call(self._group, sample, options.read(opts, **overload))
+        """A collective. c10d makes the promises of stream order for CUDA tensors."""
+        call = _Call(self._group, sample, options.read(opts, **overload))
+        if self._after_cuda and not call.device:
+            self._group.stream = 0
+        self._group.stream_order = self._after_cuda = call.device is not None
+        return call
+
+    def _message(self, tensor: Tensor) -> _Call:
+        self._after_cuda |= tensor.is_cuda
+        return _Call(self._group, tensor, options.read(None))
 
     def _work(
         self, call: _Call, results: list[Tensor], *parts: pgshim.Work, kind: type[Work] = Work
@@ -88,7 +104,7 @@ class ProcessGroup(dist.ProcessGroup):
         # The usual call skips a _Call, and if it blocks a Work: each costs more than a small sum.
         if type(opts) is _AllreduceOptions and opts.timeout.days < 0:
             op = OPS.get(hash(opts.reduceOp))
-            if op and tensor.is_cpu and is_plain(tensor):
+            if op and tensor.is_cpu and not self._after_cuda and is_plain(tensor):
                 if not opts.asyncOp:
                     self._group.allreduce(to_dlpack(tensor), None, op)
                     return self._finished
@@ -106,7 +122,9 @@ class ProcessGroup(dist.ProcessGroup):
             if not tensor.is_sparse:
                 parts.append(self._group.allreduce(*call.in_place(tensor), call.op, async_op=True))
             elif call.op is pgshim.SUM and call.factor is None:
+                self._group.stream_order = False  # it also exchanges counts on the CPU
                 sparse.allreduce(self._group, tensor)
+                self._group.stream_order = call.device is not None
             else:
                 raise ValueError("all_reduce of a sparse tensor takes ReduceOp.SUM only")
         return self._work(call, list(tensors), *parts)
@@ -140,7 +158,10 @@ class ProcessGroup(dist.ProcessGroup):
         call = self._call(outputs[0] if outputs else None, opts)
         parts = [
             self._group.reduce_scatter(
-                call.operand(source), call.target(to), call.op, async_op=True
+                call.operand(call.apart(source, to, self._group.rank)),
+                call.target(to),
+                call.op,
+                async_op=True,
             )
             for to, source in zip(outputs, inputs, strict=True)
         ]
@@ -262,7 +283,7 @@ class ProcessGroup(dist.ProcessGroup):
     ) -> Work:
         call = self._call(output, opts, **overload)
         part = self._group.alltoallv(
-            call.source(input),
+            call.source(call.apart(input, output)),
             call.target(output),
             options.split_counts(input, input_split_sizes, self._ranks, "input"),
             options.split_counts(output, output_split_sizes, self._ranks, "output"),
@@ -282,12 +303,12 @@ class ProcessGroup(dist.ProcessGroup):
 
     def send(self, tensors: Tensors, dstRank: int, tag: int = 0) -> Work:
         tensor = one(tensors)
-        call = self._call(tensor, None)
+        call = self._message(tensor)
         return self._work(call, [tensor], self._group.isend(call.source(tensor), dstRank, tag))
 
     def recv(self, tensors: Tensors, srcRank: int | None, tag: int = 0) -> Work:
         tensor = one(tensors)
-        call = self._call(tensor, None)
+        call = self._message(tensor)
         # A message may be shorter than the tensor.
         part = self._group.irecv(call.target(tensor, keep_values=True), srcRank, tag)
         return self._work(call, [tensor], part, kind=Receive)

@@ -38,8 +38,8 @@ def _has_spare_cpu(ranks_here: int) -> bool:
 class Work(dist.Work):
     """Operations of the library, and the copies that complete their results.
 
-    A CUDA `device` makes wait() order the current stream instead of blocking. `timeout` replaces
-    the group's.
+    With a CUDA `device`, wait() only orders the current stream after the parts that are on a stream.
+    `timeout` replaces the group's.
     """
 
     def __init__(
@@ -59,6 +59,7 @@ class Work(dist.Work):
         self._device = device
         self._timeout = timeout
         self._future: Future[list[Tensor]] | None = None
+        self._future_is_on_stream = False
 
     @staticmethod
     def of_all(group: ProcessGroup, works: Sequence["Work"]) -> "Work":
@@ -76,23 +77,26 @@ class Work(dist.Work):
         """With a timeout, this blocks even for CUDA tensors, and may be repeated if it expires."""
         if timeout is not None and timeout > NO_TIMEOUT:
             wait_all(self._parts, timeout.total_seconds())
-        elif self._device:
-            for part in self._parts:
-                part.wait_stream(torch.cuda.current_stream(self._device).cuda_stream)
         else:
             self._wait_or_give_up(self._timeout)
+        if self._device:
+            for part in self._parts:
+                part.wait_stream(torch.cuda.current_stream(self._device).cuda_stream)
         self._copy_back()
         return True
 
     def _wait_or_give_up(self, seconds: float | None) -> None:
         try:
             for part in self._parts:
-                part.wait(seconds)
+                if not part.is_on_stream:
+                    part.wait(seconds)
         except _errors.TimeoutError:
             self._group.abort()
             raise
 
     def _copy_back(self) -> None:
+        if self._future_is_on_stream:
+            self.get_future().wait()  # the copies are on its stream
         if not self._staging.copies:
             return
         with _copy_lock:
@@ -126,8 +130,24 @@ class Work(dist.Work):
 
     def get_future(self) -> Future[list[Tensor]]:
         if self._future is None:
-            self._future = self._make_future()
+            if self._device and self._is_on_stream():
+                self._future = self._future_on_stream(self._device)
+                self._future_is_on_stream = True
+            else:
+                self._future = self._make_future()
         return self._future
+
+    def _is_on_stream(self) -> bool:
+        pending = [part for part in self._parts if not part.is_completed()]
+        return bool(pending) and all(part.is_on_stream for part in pending) and self.is_success()
+
+    def _future_on_stream(self, device: torch.device) -> Future[Any]:
+        """As in c10d: it has its value at once, and its users' streams wait for the operation."""
+        future: Future[Any] = Future(devices=[device])
+        with torch.cuda.stream(torch.cuda.Stream(device)):  # type: ignore[no-untyped-call,unused-ignore]
+            self.wait()
+            future.set_result(self._results)
+        return future
 
     def _make_future(self) -> Future[Any]:
         signal: Future[Any] = Future(devices=[self._device] if self._device else None)
@@ -199,7 +219,6 @@ class Receive(Work):
         finish_receive(self._parts[0])
 
     def _source_rank(self) -> int:
-        # dist.recv asks right after wait(), which for a CUDA tensor does not block.
         self._wait_or_give_up(None)
         source = self._parts[0].source_rank
         assert source is not None

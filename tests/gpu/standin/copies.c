@@ -69,6 +69,14 @@ static void log_copy(struct copy *copy, enum standin_kind to, enum standin_kind 
     }
 }
 
+static CUresult enqueue(uintptr_t to, uintptr_t from, struct copy shape, CUstream stream);
+
+static void replay(const void *argument, CUstream stream)
+{
+    const struct copy *copy = argument;
+    enqueue((uintptr_t)copy->to, (uintptr_t)copy->from, *copy, stream);
+}
+
 static CUresult enqueue(uintptr_t to, uintptr_t from, struct copy shape, CUstream stream)
 {
     if (shape.width == 0 || shape.rows == 0)
@@ -80,6 +88,12 @@ static CUresult enqueue(uintptr_t to, uintptr_t from, struct copy shape, CUstrea
     REQUIRE(target.data && source.data, CUDA_ERROR_INVALID_VALUE);
     struct copy *copy = standin_allocate(sizeof *copy);
     *copy = shape;
+    if (standin_is_capturing(stream)) {
+        copy->to = (char *)to;
+        copy->from = (char *)from;
+        standin_add_node(replay, copy);
+        return CUDA_SUCCESS;
+    }
     copy->to = target.data;
     copy->from = source.data;
     copy->before = &in_flight;

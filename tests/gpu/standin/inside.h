@@ -78,6 +78,27 @@ CUresult standin_enqueue(CUstream stream, bool (*work)(void *), void *argument);
 /* The same, behind its context's last collective, on whichever stream that is. */
 CUresult standin_enqueue_collective(CUstream stream, bool (*work)(void *), void *argument);
 
+/* For a call that may synchronize the context: see standin.h. */
+void standin_wait_for_held_streams(void);
+
+/* The capture under way, or NULL. A stream that has joined it takes nodes in place of work. */
+CUgraph standin_capture(void);
+void standin_join_capture(CUstream stream);
+bool standin_is_capturing(CUstream stream);
+
+/* `argument` is freed with the graph. */
+typedef void standin_replay(const void *argument, CUstream stream);
+void standin_add_node(standin_replay *replay, void *argument);
+
+/* Returns `error`. */
+CUresult standin_spoil_capture(CUresult error);
+bool standin_may_be_unsafe(void);
+
+/* How a function begins that a capture prohibits. */
+#define ENTER_UNSAFE \
+    ENTER_CONTEXT;   \
+    REQUIRE(standin_may_be_unsafe(), standin_spoil_capture(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED))
+
 /* What a context's end takes with it. */
 void standin_drop_memory(CUcontext context);
 void standin_drop_streams(CUcontext context);

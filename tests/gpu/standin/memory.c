@@ -101,7 +101,7 @@ void standin_drop_memory(CUcontext context)
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
 {
-    ENTER_CONTEXT;
+    ENTER_UNSAFE;
     return allocate(STANDIN_DEVICE, address, bytes);
 }
 
@@ -124,7 +124,8 @@ CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream)
 
 CUresult cuMemFree(CUdeviceptr address)
 {
-    ENTER_CONTEXT;
+    ENTER_UNSAFE;
+    standin_wait_for_held_streams();
     return release(address, true);
 }
 
@@ -147,7 +148,7 @@ CUresult cuMemFreeHost(void *memory)
 
 CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned flags)
 {
-    ENTER_CONTEXT;
+    ENTER_UNSAFE;
     REQUIRE(memory && bytes > 0, CUDA_ERROR_INVALID_VALUE);
     REQUIRE(!overlapping((uintptr_t)memory, bytes), CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
     add(STANDIN_PINNED, memory, memory, bytes)->flags = flags;

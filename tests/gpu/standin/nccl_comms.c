@@ -129,6 +129,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
     standin_launch(comm);
     shm_unlink(comm->id.internal);
     comm->board->leavers++;
+    standin_wait_for_held_streams();
     while (comm->joined && comm->board->leavers < comm->size)
         standin_pause();
     munmap(comm->board, board_bytes(comm->size));

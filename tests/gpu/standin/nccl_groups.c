@@ -17,6 +17,7 @@ struct message {
 
 struct reduction {
     char *out, *inputs;
+    int first_message;
     struct envelope envelope;
 };
 
@@ -81,7 +82,7 @@ static void end_reductions(struct group *group, bool succeeded)
          each++) {
         if (succeeded)
             standin_reduce(each->out, each->inputs, group->comm->size, &each->envelope);
-        else if (group->began)
+        else
             memset(each->out, 0xdb, each->envelope.bytes);
         free(each->inputs);
     }
@@ -114,11 +115,33 @@ static bool run(void *argument)
     return true;
 }
 
+/* Gives the reductions their memory. */
+static void enqueue(struct group *group, CUstream stream)
+{
+    int size = group->comm->size;
+    for (struct reduction *each = group->reduction; each < group->reduction + group->reductions;
+         each++) {
+        each->inputs = standin_allocate(each->envelope.bytes * (size_t)size);
+        for (int peer = 0; peer < size; peer++)
+            group->message[each->first_message + peer].data =
+                each->inputs + each->envelope.bytes * (size_t)peer;
+    }
+    standin_enqueue_collective(stream, run, group);
+}
+
+static void replay(const void *group, CUstream stream)
+{
+    enqueue(memcpy(standin_allocate(sizeof(struct group)), group, sizeof(struct group)), stream);
+}
+
 void standin_launch(ncclComm_t comm)
 {
-    if (comm->launching)
-        standin_enqueue_collective(comm->launching->stream, run, comm->launching);
+    struct group *group = comm->launching;
     comm->launching = NULL;
+    if (group && standin_is_capturing(group->stream))
+        standin_add_node(replay, group);
+    else if (group)
+        enqueue(group, group->stream);
 }
 
 void standin_add_message(bool sending, int peer, char *data, const struct envelope *envelope)
@@ -136,10 +159,10 @@ void standin_add_reduction(char *out, const struct envelope *envelope)
     struct group *group = open_group.group;
     if (group->reductions == MOST_RANKS)
         standin_misuse("too many NCCL reductions in a group");
-    char *inputs = standin_allocate(envelope->bytes * (size_t)group->comm->size);
-    group->reduction[group->reductions++] = (struct reduction){out, inputs, *envelope};
+    group->reduction[group->reductions++] =
+        (struct reduction){out, NULL, group->messages, *envelope};
     for (int peer = 0; peer < group->comm->size; peer++)
-        standin_add_message(false, peer, inputs + envelope->bytes * (size_t)peer, envelope);
+        standin_add_message(false, peer, NULL, envelope);
 }
 
 /* NCCL's algorithm, and so its connections, change with the size. */
@@ -161,12 +184,14 @@ static ncclResult_t submit(struct group *group)
     ncclComm_t comm = group->comm;
     standin_totals.nccl_groups++;
     standin_totals.nccl_threads += !comm->blocking;
+    if (!comm->loaded)
+        standin_wait_for_held_streams();
+    comm->loaded = true;
     if (connect_for(group)) {
         comm->launching = group;
         comm->launch_at = standin_now() + (comm->slow ? SLOW_LAUNCH_NS : 0);
     } else {
         comm->error = ncclSystemError;
-        end_reductions(group, false);
         free(group);
     }
     REQUIRE(comm->blocking, ncclInProgress);
@@ -186,7 +211,6 @@ ncclResult_t standin_end_call(ncclResult_t result)
     open_group.group = NULL;
     open_group.error = ncclSuccess;
     if (group && result != ncclSuccess) {
-        end_reductions(group, false);
         free(group);
     } else if (group) {
         result = submit(group);

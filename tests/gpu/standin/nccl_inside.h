@@ -30,7 +30,7 @@ struct ncclComm {
     struct board *board; /* NULL once destroyed */
     int rank, size;
     CUdevice device;
-    bool blocking, joined, aborted;
+    bool blocking, joined, aborted, loaded;
     uint64_t connected[2]; /* for collectives and for messages: a bit for each class of size */
     ncclResult_t error;
     struct group *launching; /* ended, but not on its stream yet */

@@ -23,15 +23,18 @@ struct CUstream_st {
     bool blocking; /* the default stream waits for it */
     struct work *first, *last;
     size_t queued, finished;
+    CUgraph capture; /* the last that it joined */
 };
 
 struct CUevent_st {
     struct handle handle;
     struct point point;
     bool polled;
+    CUgraph capture; /* that it was last recorded in */
 };
 
 static struct handle *handles;
+static int synchronizing; /* threads in standin_wait_for_held_streams */
 
 static void *new_handle(size_t bytes, size_t *live, bool is_stream)
 {
@@ -131,8 +134,50 @@ static void join_default_stream(CUstream stream)
             append_wait(stream, end_of((CUstream)other));
 }
 
+void standin_join_capture(CUstream stream)
+{
+    resolve(stream)->capture = standin_capture();
+}
+
+bool standin_is_capturing(CUstream stream)
+{
+    stream = resolve(stream);
+    return standin_capture() && stream && stream->capture == standin_capture();
+}
+
+/* The default stream would wait for a blocking stream that is being captured. */
+static bool meets_capture(CUstream stream)
+{
+    if (stream != stream->handle.context->default_stream)
+        return false;
+    for (struct handle *other = handles; other; other = other->next)
+        if (other->is_stream && other->context == stream->handle.context &&
+            ((CUstream)other)->blocking && standin_is_capturing((CUstream)other))
+            return true;
+    return false;
+}
+
+#define REQUIRE_NO_CAPTURE(stream)                                   \
+    REQUIRE(!standin_is_capturing(stream) && !meets_capture(stream), \
+            standin_spoil_capture(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED))
+#define REQUIRE_NOT_CAPTURED(event)                                                   \
+    REQUIRE(!(event)->capture, standin_capture()                                      \
+                                   ? standin_spoil_capture(CUDA_ERROR_CAPTURED_EVENT) \
+                                   : CUDA_ERROR_CAPTURED_EVENT)
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    ENTER_CONTEXT;
+    REQUIRE(!meets_capture(resolve(stream)), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    *status = standin_is_capturing(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                           : CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+}
+
 CUresult standin_enqueue(CUstream stream, bool (*work)(void *), void *argument)
 {
+    while (synchronizing > 0)
+        standin_pause();
     stream = resolve(stream);
     if (!stream) {
         free(argument);
@@ -175,7 +220,7 @@ void standin_drop_streams(CUcontext context)
 
 CUresult cuCtxSynchronize(void)
 {
-    ENTER_CONTEXT;
+    ENTER_UNSAFE;
     finish_streams(standin_current());
     return CUDA_SUCCESS;
 }
@@ -184,6 +229,7 @@ CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priori
 {
     (void)priority;
     ENTER_CONTEXT;
+    standin_wait_for_held_streams();
     *stream = new_handle(sizeof **stream, &standin_totals.streams, true);
     (*stream)->blocking = !(flags & CU_STREAM_NON_BLOCKING);
     return CUDA_SUCCESS;
@@ -214,8 +260,9 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
 
 CUresult cuStreamSynchronize(CUstream stream)
 {
-    ENTER_CONTEXT;
+    ENTER_UNSAFE;
     stream = resolve(stream);
+    REQUIRE_NO_CAPTURE(stream);
     join_default_stream(stream);
     wait_for(end_of(stream));
     return CUDA_SUCCESS;
@@ -223,8 +270,10 @@ CUresult cuStreamSynchronize(CUstream stream)
 
 CUresult cuStreamQuery(CUstream stream)
 {
-    ENTER_CONTEXT;
-    return reach(end_of(resolve(stream))) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    ENTER_UNSAFE;
+    stream = resolve(stream);
+    REQUIRE_NO_CAPTURE(stream);
+    return reach(end_of(stream)) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
@@ -232,7 +281,14 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
     ENTER_CONTEXT;
     REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
     check_alive(&event->handle);
-    append_wait(resolve(stream), event->point);
+    if (event->capture) {
+        REQUIRE(event->capture == standin_capture(), CUDA_ERROR_CAPTURED_EVENT);
+        standin_join_capture(stream);
+        return CUDA_SUCCESS;
+    }
+    stream = resolve(stream);
+    REQUIRE_NO_CAPTURE(stream);
+    append_wait(stream, event->point);
     return CUDA_SUCCESS;
 }
 
@@ -245,6 +301,25 @@ static bool holds(void *argument)
 {
     const struct condition *condition = argument;
     return (int32_t)(*condition->word - condition->value) >= 0;
+}
+
+static bool is_any_stream_held(void)
+{
+    for (const struct handle *handle = handles; handle; handle = handle->next)
+        if (handle->is_stream && handle->context == standin_current())
+            for (const struct work *work = ((const struct CUstream_st *)handle)->first; work;
+                 work = work->next)
+                if (work->run == holds && !holds(work->argument))
+                    return true;
+    return false;
+}
+
+void standin_wait_for_held_streams(void)
+{
+    synchronizing++;
+    while (is_any_stream_held())
+        standin_pause();
+    synchronizing--;
 }
 
 CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags)
@@ -281,6 +356,9 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
     stream = resolve(stream);
     REQUIRE_OWN(event);
     REQUIRE_OWN(stream);
+    event->capture = standin_is_capturing(stream) ? standin_capture() : NULL;
+    REQUIRE(!event->capture, CUDA_SUCCESS);
+    REQUIRE_NO_CAPTURE(stream);
     join_default_stream(stream);
     event->point = end_of(stream);
     event->polled = false;
@@ -289,8 +367,9 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
 
 CUresult cuEventQuery(CUevent event)
 {
-    ENTER_CONTEXT;
+    ENTER_UNSAFE;
     REQUIRE_OWN(event);
+    REQUIRE_NOT_CAPTURED(event);
     bool first_poll = !event->polled && event->point.stream;
     event->polled = true;
     return !first_poll && reach(event->point) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
@@ -298,8 +377,9 @@ CUresult cuEventQuery(CUevent event)
 
 CUresult cuEventSynchronize(CUevent event)
 {
-    ENTER_CONTEXT;
+    ENTER_UNSAFE;
     check_alive(&event->handle);
+    REQUIRE_NOT_CAPTURED(event);
     wait_for(event->point);
     event->polled = true;
     return CUDA_SUCCESS;

@@ -14,11 +14,13 @@ tests_shim_pg_lifecycle_LDFLAGS = -no-install
 tests_shim_pg_large_LDADD = $(PG_TEST_LIBS)
 tests_shim_pg_large_LDFLAGS = -no-install
 
-GPU_SCRIPT_TESTS += tests/shim/pg/device.sh
+GPU_SCRIPT_TESTS += tests/shim/pg/device.sh tests/shim/pg/stream_order.sh
 if HAVE_CUDA
-GPU_CHECKERS += tests/shim/pg/device
+GPU_CHECKERS += tests/shim/pg/device tests/shim/pg/stream_order
 tests_shim_pg_device_LDADD = tests/gpu/libdevice.la $(PG_TEST_LIBS)
 tests_shim_pg_device_LDFLAGS = -no-install
+tests_shim_pg_stream_order_LDADD = tests/gpu/libdevice.la $(PG_TEST_LIBS)
+tests_shim_pg_stream_order_LDFLAGS = -no-install
 endif
 
 PG_SHELL_TESTS = tests/shim/pg/suite.sh tests/shim/pg/lifecycle.sh tests/shim/pg/large.sh \

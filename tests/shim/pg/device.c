@@ -134,7 +134,7 @@ GROUP_TEST(messages_keep_their_order, on_fresh_group)
 }
 
 /* The stream stands still until this thread lets it go, so a call that blocked would hang. */
-GROUP_TEST(nothing_blocks_the_caller, on_fresh_group)
+GROUP_TEST(a_call_does_not_wait_for_the_stream, on_fresh_group)
 {
     void *word;
     DRIVER_OK(cuMemHostAlloc, &word, sizeof(uint32_t), CU_MEMHOSTALLOC_DEVICEMAP);
@@ -152,9 +152,9 @@ GROUP_TEST(nothing_blocks_the_caller, on_fresh_group)
     OK(pg_group_set_stream(group, stream));
     OK(pg_allreduce(group, values, values, COUNT, PG_INT32, PG_SUM, &work));
     RETURNS(PG_ERR_TIMEOUT, "waiting for the device", pg_work_wait_for(work, 0.01));
+    __atomic_store_n(go, 1, __ATOMIC_RELEASE);
     OK(pg_work_wait_stream(work, reader));
     DRIVER_OK(cuMemcpyAsync, address(result), address(values), BYTES, reader);
-    __atomic_store_n(go, 1, __ATOMIC_RELEASE);
     DRIVER_OK(cuStreamSynchronize, reader);
     expect_block(result, size);
 
@@ -163,6 +163,94 @@ GROUP_TEST(nothing_blocks_the_caller, on_fresh_group)
     device_free(ON_DEVICE, values);
     device_free(IN_PINNED, result);
     DRIVER_OK(cuMemFreeHost, word);
+}
+
+/* A free may wait for every stream, and keep other threads out of the driver meanwhile. */
+GROUP_TEST(no_stream_waits_for_work_that_is_yet_to_be_queued, on_fresh_group)
+{
+    int *values = queue_filling(ON_DEVICE, 1, 1);
+    void *other = device_alloc(ON_DEVICE, 1);
+    pg_work *work;
+    OK(pg_group_set_stream(group, stream));
+    if (rank == 1)
+        sleep_for(0.05);
+    OK(pg_allreduce(group, values, values, COUNT, PG_INT32, PG_SUM, &work));
+    OK(pg_work_wait_stream(work, stream));
+    device_free(ON_DEVICE, other);
+    finish(work);
+    expect_block(values, size);
+    device_free(ON_DEVICE, values);
+}
+
+/* The other ranks give up instead of making the call. */
+GROUP_TEST(a_stream_is_not_let_past_a_failure, on_fresh_group)
+{
+    int *values = queue_filling(ON_DEVICE, 1, 1);
+    pg_work *work = NULL;
+    OK(pg_group_set_stream(group, stream));
+    OK(pg_group_set_timeout(group, 0.05));
+    if (rank == 0) {
+        OK(pg_allreduce(group, values, values, COUNT, PG_INT32, PG_SUM, &work));
+        RETURNS(PG_ERR_TIMEOUT, "waiting for", pg_work_wait_stream(work, stream));
+    }
+    meet();
+    OK(pg_group_set_timeout(group, 60));
+    if (rank == 0)
+        RETURNS(PG_ERR_PEER, "rank", pg_work_wait(work));
+    else
+        OK(pg_group_abort(group));
+    if (rank == 0)
+        RETURNS(PG_ERR_PEER, "rank", pg_work_wait_stream(work, stream));
+    pg_work_free(work);
+    OK(pg_group_destroy(group));
+    group = NULL;
+    DRIVER_OK(cuStreamSynchronize, stream);
+    device_free(ON_DEVICE, values);
+}
+
+/* No graph can hold what the CPU does in staging or voting. */
+GROUP_TEST(a_capture_is_refused_and_survives, on_fresh_group)
+{
+    int *values = queue_filling(ON_DEVICE, 1, 1);
+    pg_work *work;
+    CUgraph graph;
+    OK(pg_group_set_stream(group, stream));
+    DRIVER_OK(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    RETURNS(PG_ERR_INVALID, "CUDA graph",
+            pg_allreduce(group, values, values, COUNT, PG_INT32, PG_SUM, &work));
+    ck_assert_ptr_null(work);
+    RETURNS(PG_ERR_INVALID, "CUDA graph",
+            pg_allreduce(group, values, values, COUNT, PG_INT32, PG_SUM, NULL));
+    RETURNS(PG_ERR_INVALID, "CUDA graph", pg_isend(group, values, COUNT, PG_INT32, 0, 0, &work));
+    DRIVER_OK(cuStreamEndCapture, stream, &graph);
+    DRIVER_OK(cuGraphDestroy, graph);
+    OK(pg_allreduce(group, values, values, COUNT, PG_INT32, PG_SUM, NULL));
+    expect_block(values, size);
+    device_free(ON_DEVICE, values);
+}
+
+/* Its polls, on any thread, are among the calls that a capture prohibits. */
+GROUP_TEST(work_goes_on_beside_a_capture, on_fresh_group)
+{
+    int *values = queue_filling(ON_DEVICE, 1, 1);
+    CUstream captured;
+    CUgraph graph;
+    pg_work *work;
+    OK(pg_group_set_stream(group, stream));
+    OK(pg_allreduce(group, values, values, COUNT, PG_INT32, PG_MAX, NULL));
+    DRIVER_OK(cuStreamCreate, &captured, 0);
+    DRIVER_OK(cuStreamBeginCapture, captured, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    OK(pg_allreduce(group, values, values, COUNT, PG_INT32, PG_SUM, &work));
+    finish(work);
+
+    /* The default stream would wait for that one. */
+    OK(pg_group_set_stream(group, NULL));
+    RETURNS(PG_ERR_INVALID, "CUDA graph", pg_broadcast(group, values, COUNT, PG_INT32, 0, NULL));
+    DRIVER_OK(cuStreamEndCapture, captured, &graph);
+    DRIVER_OK(cuGraphDestroy, graph);
+    DRIVER_OK(cuStreamDestroy, captured);
+    expect_block(values, size);
+    device_free(ON_DEVICE, values);
 }
 
 GROUP_TEST(a_failure_reaches_every_rank, on_fresh_group)
@@ -203,11 +291,16 @@ static Suite *make_suite(void)
     tcase_add_test(tests, collectives_follow_the_stream);
     tcase_add_test(tests, host_and_device_mix);
     if (threaded)
-        tcase_add_test(tests, nothing_blocks_the_caller);
+        tcase_add_test(tests, a_call_does_not_wait_for_the_stream);
     if (device_is_standin())
         tcase_add_test(tests, a_failure_reaches_every_rank);
     if (device_is_standin() && over_nccl(false))
         tcase_add_test(tests, a_broken_transport_spares_the_own_block);
+    tcase_add_test(test_case(suite, "free"), no_stream_waits_for_work_that_is_yet_to_be_queued);
+    if (threaded)
+        tcase_add_test(test_case(suite, "failure"), a_stream_is_not_let_past_a_failure);
+    tcase_add_test(test_case(suite, "capture"), a_capture_is_refused_and_survives);
+    tcase_add_test(test_case(suite, "beside"), work_goes_on_beside_a_capture);
     tcase_add_test(test_case(suite, "messages"), messages_keep_their_order);
     return suite;
 }

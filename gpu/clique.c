@@ -9,6 +9,11 @@
 
 _Static_assert(sizeof(ncclUniqueId) == PGS_CLIQUE_ID_BYTES, "the id travels as bytes");
 
+bool pgs_clique_load(struct pgs_error *error)
+{
+    return pgs_nccl_load(error);
+}
+
 bool pgs_clique_make_id(struct pgs_context *context, void *id, struct pgs_error *error)
 {
     ncclUniqueId made;

@@ -1,7 +1,4 @@
-/* All that the doors know of GPUs. In a build without CUDA every buffer is host memory.
- *
- * Call the functions below pgs_gpu_wrap only where pgs_gpu_possible(). They are thread-safe, as
- * long as one thread at a time uses each object. */
+/* All that the doors know of GPUs. In a build without CUDA every buffer is host memory. */
 #ifndef PGS_GPU_GPU_H
 #define PGS_GPU_GPU_H
 
@@ -58,31 +55,5 @@ PGS_INLINE void pgs_gpu_wrap(struct pgs_task *task)
 }
 
 #endif
-
-/* Staging by hand, for point-to-point and nonblocking calls of the host:
- *
- *     open, step until done, give the host pgs_stage_op(), drain, step until done, close.
- *
- * For point-to-point, describe the buffer as one block of `send` or `recv` and zero the rest. */
-struct pgs_stage;
-
-/* Starts copying the input out. *stage is NULL if the host can take the buffers as they are. The
- * arrays of counts and displacements must outlive the stage. */
-bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
-
-/* pgs_stage_open, even if the host takes device buffers. */
-bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
-
-/* The same operation on host memory: only the two bases differ. */
-const struct pgs_op *pgs_stage_op(const struct pgs_stage *stage);
-
-/* Starts copying the output in, at most `bytes` of each block: SIZE_MAX, or what a receive got. */
-void pgs_stage_drain(struct pgs_stage *stage, size_t bytes);
-
-/* Advances the copies, and tells whether they have finished. Never blocks. */
-enum pgs_step pgs_stage_step(struct pgs_stage *stage, struct pgs_error *error);
-
-/* Waits for copies that are under way. Takes NULL too. */
-void pgs_stage_close(struct pgs_stage *stage);
 
 #endif

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "core/settings/settings.h"
-#include "gpu/clique.h"
 
 #define LIBRARY "libnccl.so.2"
 
@@ -46,7 +45,7 @@ static void load(void)
                  missing);
 }
 
-bool pgs_clique_load(struct pgs_error *error)
+bool pgs_nccl_load(struct pgs_error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);

@@ -27,7 +27,8 @@ struct pgs_nccl {
     PGS_NCCL_FUNCTIONS(PGS_FUNCTION_POINTER)
 };
 
-/* Valid once pgs_clique_load has succeeded. */
+/* Opens the library, or finds the one that the program loaded, and fills pgs_nccl. */
+bool pgs_nccl_load(struct pgs_error *error);
 extern struct pgs_nccl pgs_nccl;
 
 /* True for ncclSuccess and ncclInProgress; otherwise records PGS_ERR_DEVICE. */

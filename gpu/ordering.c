@@ -5,6 +5,7 @@
 #include "core/engine/queue.h"
 #include "core/engine/wait.h"
 #include "gpu/gpu.h"
+#include "gpu/stage.h"
 #include "gpu/streamed.h"
 
 /* A wrapper around the routed algorithm. Without a mirror it only waits for the stream, and then

@@ -2,11 +2,16 @@
  * the buffer's layout, so any host function can take it with nothing changed but the pointer. Only
  * the data moves: holes on the device are neither read nor written.
  *
- * gpu.h has the form for a descriptor; this one describes any call. */
+ *     open, step until done, give the host pgs_stage_op(), drain, step until done, close.
+ *
+ * A call that has no descriptor begins with prepare and fill instead. Use a stage only where
+ * pgs_gpu_possible(), and from one thread at a time. */
 #ifndef PGS_GPU_STAGE_H
 #define PGS_GPU_STAGE_H
 
-#include "gpu/gpu.h"
+#include "core/engine/task.h"
+
+struct pgs_stage;
 
 enum pgs_side {
     PGS_SIDE_SEND,
@@ -25,6 +30,25 @@ struct pgs_stage_plan {
 };
 
 struct pgs_stage_plan pgs_stage_plan_of(const struct pgs_op *op);
+
+/* Starts copying the input out. *stage is NULL if the host can take the buffers as they are. The
+ * arrays of counts and displacements must outlive the stage. */
+bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
+
+/* pgs_stage_open, even if the host takes device buffers. */
+bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
+
+/* The same operation on host memory: only the two bases differ. */
+const struct pgs_op *pgs_stage_op(const struct pgs_stage *stage);
+
+/* Starts copying the output in, at most `bytes` of each block: SIZE_MAX, or what a receive got. */
+void pgs_stage_drain(struct pgs_stage *stage, size_t bytes);
+
+/* Advances the copies, and tells whether they have finished. Never blocks. */
+enum pgs_step pgs_stage_step(struct pgs_stage *stage, struct pgs_error *error);
+
+/* Waits for copies that are under way. Takes NULL too. */
+void pgs_stage_close(struct pgs_stage *stage);
 
 /* Takes the host memory, but copies nothing yet. *stage is NULL if no buffer is on a device. */
 bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *plan,

@@ -6,6 +6,7 @@
 #include "core/host/job.h"
 #include "gpu/context.h"
 #include "gpu/exchange.h"
+#include "gpu/gpu.h"
 #include "gpu/model.h"
 #include "gpu/residence.h"
 #include "gpu/sliced.h"

@@ -1,4 +1,4 @@
-/* The heap is made of slabs. A slab is one mapping of one stretch of the heap's file, has all its
+/* The heap is made of slabs. A slab is one mapping of one range of the heap's file, has all its
  * pages, and is cut into blocks of one size. The slabs for a size double up to SLAB_BYTES, and a
  * larger block has its own. A slab goes when its last block is freed, apart from a few that are
  * kept for the next allocation. Allocating takes constant time, and freeing one search in a tree.

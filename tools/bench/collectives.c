@@ -16,19 +16,19 @@
 static const struct shape {
     const char *name;
     bool root_sends, root_receives; /* and no other rank */
-    bool deals;                     /* a sender has a block for each rank */
-    bool collects;                  /* a receiver has a block for each rank */
+    bool scatters;                  /* a sender has a block for each rank */
+    bool gathers;                   /* a receiver has a block for each rank */
     bool sums;
 } shapes[BENCH_COLLS] = {
     [BENCH_BARRIER] = {.name = "barrier"},
     [BENCH_BCAST] = {"bcast", .root_sends = true},
     [BENCH_REDUCE] = {"reduce", .root_receives = true, .sums = true},
     [BENCH_ALLREDUCE] = {"allreduce", .sums = true},
-    [BENCH_GATHER] = {"gather", .root_receives = true, .collects = true},
-    [BENCH_SCATTER] = {"scatter", .root_sends = true, .deals = true},
-    [BENCH_ALLGATHER] = {"allgather", .collects = true},
-    [BENCH_ALLTOALL] = {"alltoall", .deals = true, .collects = true},
-    [BENCH_REDUCE_SCATTER_BLOCK] = {"reduce_scatter_block", .deals = true, .sums = true},
+    [BENCH_GATHER] = {"gather", .root_receives = true, .gathers = true},
+    [BENCH_SCATTER] = {"scatter", .root_sends = true, .scatters = true},
+    [BENCH_ALLGATHER] = {"allgather", .gathers = true},
+    [BENCH_ALLTOALL] = {"alltoall", .scatters = true, .gathers = true},
+    [BENCH_REDUCE_SCATTER_BLOCK] = {"reduce_scatter_block", .scatters = true, .sums = true},
 };
 
 const char *bench_coll_name(enum bench_coll coll)
@@ -76,7 +76,7 @@ int bench_send_blocks(const struct bench_call *call)
     const struct shape *shape = &shapes[call->coll];
     if (call->coll == BENCH_BARRIER || (shape->root_sends && call->root != bench_ranks.rank))
         return 0;
-    return shape->deals ? bench_ranks.size : 1;
+    return shape->scatters ? bench_ranks.size : 1;
 }
 
 int bench_recv_blocks(const struct bench_call *call)
@@ -85,7 +85,7 @@ int bench_recv_blocks(const struct bench_call *call)
     bool is_root = call->root == bench_ranks.rank;
     if (call->coll == BENCH_BARRIER || (is_root ? call->coll == BENCH_BCAST : shape->root_receives))
         return 0;
-    return shape->collects ? bench_ranks.size : 1;
+    return shape->gathers ? bench_ranks.size : 1;
 }
 
 static void upload(const struct runner *runner)
@@ -137,11 +137,11 @@ static float expected(const struct bench_call *call, int block, size_t index)
 {
     const struct shape *shape = &shapes[call->coll];
     int ranks = bench_ranks.size, sum_of_ranks = ranks * (ranks - 1) / 2;
-    if (shape->deals)
+    if (shape->scatters)
         index += (size_t)bench_ranks.rank * call->count;
     if (shape->sums)
         return (float)(pattern(index) * ranks + sum_of_ranks);
-    return input(shape->collects ? block : call->root, index);
+    return input(shape->gathers ? block : call->root, index);
 }
 
 static void check(struct runner *runner)
@@ -182,8 +182,8 @@ static bool fits_in_memory(const struct grid *grid, size_t bytes_per_rank)
 static void time_cell(struct grid *grid, enum bench_coll coll, size_t bytes)
 {
     const struct shape *shape = &shapes[coll];
-    size_t send_bytes = bytes * (shape->deals ? bench_ranks.size : 1);
-    size_t recv_bytes = bytes * (shape->collects ? bench_ranks.size : 1);
+    size_t send_bytes = bytes * (shape->scatters ? bench_ranks.size : 1);
+    size_t recv_bytes = bytes * (shape->gathers ? bench_ranks.size : 1);
     if (!fits_in_memory(grid, send_bytes + recv_bytes)) {
         if (bench_ranks.rank == 0)
             pgs_say("skipping %s of %zu bytes: it needs over a quarter of the node's memory",

@@ -3,6 +3,8 @@
  */
 #include "gpu/model.h"
 
+#include "core/float_mode.h"
+
 #define GB_PER_S 1000.0 /* bytes in a microsecond */
 
 struct wire {
@@ -73,6 +75,14 @@ static double staged_time(enum pgs_coll coll, size_t bytes, int ranks, enum pgs_
     return time + exposed * (double)(volume + bytes) / copy.bandwidth;
 }
 
+static __attribute__((noinline)) void estimate(struct pgs_verdict *verdict, enum pgs_coll coll,
+                                               size_t bytes, int ranks, enum pgs_link link)
+{
+    verdict->nccl_us = nccl_thread + nccl_launch + time_over(nccl_wires[link], coll, bytes, ranks);
+    verdict->staged_us = staged_time(coll, bytes, ranks, link);
+    verdict->nccl = verdict->nccl_us < verdict->staged_us;
+}
+
 struct pgs_verdict pgs_model_choose(enum pgs_coll coll, size_t bytes, int ranks, enum pgs_link link,
                                     enum pgs_switch setting)
 {
@@ -85,10 +95,10 @@ struct pgs_verdict pgs_model_choose(enum pgs_coll coll, size_t bytes, int ranks,
     if (pgs_model_volume(coll, bytes, ranks) < PGS_VOTE_FROM)
         return (struct pgs_verdict){.reason = "too small to vote on"};
 
-    struct pgs_verdict verdict = {.nccl_us = nccl_thread + nccl_launch +
-                                             time_over(nccl_wires[link], coll, bytes, ranks),
-                                  .staged_us = staged_time(coll, bytes, ranks, link)};
-    verdict.nccl = verdict.nccl_us < verdict.staged_us;
+    struct pgs_verdict verdict;
+    struct pgs_float_mode mode = pgs_float_enter(); /* so that all ranks round alike */
+    estimate(&verdict, coll, bytes, ranks, link);
+    pgs_float_leave(mode);
     verdict.reason = verdict.nccl ? "NCCL is faster" : "staging is faster";
     return verdict;
 }

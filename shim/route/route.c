@@ -3,6 +3,7 @@
 #include "algos/select/select.h"
 #include "core/host/quirks.h"
 #include "core/settings/settings.h"
+#include "gpu/gpu.h"
 
 static bool may_reduce_wrongly(struct pgs_reduction reduction)
 {
@@ -57,8 +58,9 @@ struct pgs_route pgs_route(const struct pgs_op *op, const struct pgs_facts *fact
     return (struct pgs_route){as_called ? &pgs_host_original : &pgs_host_collective, reason};
 }
 
+/* With GPUs, the size decides whether the ranks vote. */
 bool pgs_route_trusts_bytes(const struct pgs_op *op, const struct pgs_facts *facts)
 {
     return !facts->host_reason && facts->size > 1 && pgs_coll_has_one_sided_size(op->coll) &&
-           pgs_site_rules_tell_sizes_apart(op->coll, facts);
+           (pgs_gpu_in_job || pgs_site_rules_tell_sizes_apart(op->coll, facts));
 }

@@ -1,5 +1,5 @@
 GPU_CHECKERS = tests/gpu/model
-tests_gpu_model_LDADD = libengine.la $(UNIT_TEST_LIBS)
+tests_gpu_model_LDADD = libengine.la $(UNIT_TEST_LIBS) -lm
 
 if HAVE_CUDA
 # The stand-ins land in tests/gpu/standin/.libs. The -rpath makes libtool build shared libraries.

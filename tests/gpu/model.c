@@ -1,4 +1,5 @@
 /* Link classes and the choice between NCCL and staging, on the machines in machines/. */
+#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -72,6 +73,19 @@ START_TEST(the_setting_overrules_all_but_a_shared_gpu)
 }
 END_TEST
 
+START_TEST(the_rounding_mode_changes_no_estimate)
+{
+    double estimates[2];
+    for (int up = 0; up < 2; up++) {
+        fesetround(up ? FE_UPWARD : FE_DOWNWARD);
+        estimates[up] =
+            pgs_model_choose(PGS_ALLREDUCE, 1000003, 3, PGS_LINK_NVLINK, PGS_SWITCH_AUTO).nccl_us;
+    }
+    fesetround(FE_TONEAREST);
+    ck_assert(estimates[0] > 0 && estimates[0] == estimates[1]);
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("model");
@@ -80,5 +94,6 @@ int main(void)
     tcase_add_test(tests, the_choice_follows_link_and_size);
     tcase_add_test(tests, a_small_call_does_not_repay_nccls_thread);
     tcase_add_test(tests, the_setting_overrules_all_but_a_shared_gpu);
+    tcase_add_test(tests, the_rounding_mode_changes_no_estimate);
     return test_run(suite);
 }

@@ -24,3 +24,9 @@ output_has 'could not read its device buffer'
 if [[ -e $standins/libnccl.so.2 && -v MPIR_CVAR_NUM_CLIQUES ]]; then
     run_gpu 3 CK_RUN_CASE=chosen "$programs/nccl" --link='across nodes'
 fi
+
+# Only large calls vote, and a receiver with too much room must not be the only one.
+roomy=$TEST_BUILDDIR/tests/shim/route/roomy
+use_nodes 2 block 2
+run_gpu 2 "$roomy"
+output_has 'MPI_Bcast on .*must be equal'

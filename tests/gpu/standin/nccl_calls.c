@@ -18,8 +18,8 @@ struct call {
     ncclDataType_t type;
     ncclRedOp_t op;
     int root;
-    int to, from;         /* a rank, ALL or NOBODY */
-    bool deals, collects; /* `in`, or `out`, has a block for each rank */
+    int to, from;           /* a rank, ALL or NOBODY */
+    bool scatters, gathers; /* `in`, or `out`, has a block for each rank */
     bool reduces;
 };
 
@@ -39,7 +39,7 @@ static bool lie_well(const struct call *call, int rank, size_t block, size_t in_
     uintptr_t in = (uintptr_t)call->in;
     uintptr_t out = (uintptr_t)call->out;
     return in + in_bytes <= out || out + out_bytes <= in || !in_bytes || !out_bytes ||
-           in + (call->deals ? rank * block : 0) == out + (call->collects ? rank * block : 0);
+           in + (call->scatters ? rank * block : 0) == out + (call->gathers ? rank * block : 0);
 }
 
 static ncclResult_t add(const struct call *call, ncclComm_t comm)
@@ -48,8 +48,8 @@ static ncclResult_t add(const struct call *call, ncclComm_t comm)
     REQUIRE(standin_type_size(call->type) && call->op <= ncclAvg, ncclInvalidArgument);
     REQUIRE(call->to < comm->size && call->from < comm->size, ncclInvalidArgument);
     size_t block = call->count * standin_type_size(call->type);
-    size_t in_bytes = call->to == NOBODY ? 0 : block * (call->deals ? comm->size : 1);
-    size_t out_bytes = call->from == NOBODY ? 0 : block * (call->collects ? comm->size : 1);
+    size_t in_bytes = call->to == NOBODY ? 0 : block * (call->scatters ? comm->size : 1);
+    size_t out_bytes = call->from == NOBODY ? 0 : block * (call->gathers ? comm->size : 1);
     char *in = reach(comm, call->in, in_bytes);
     char *out = reach(comm, call->out, out_bytes);
     REQUIRE((in || !in_bytes) && (out || !out_bytes), ncclInvalidArgument);
@@ -66,9 +66,9 @@ static ncclResult_t add(const struct call *call, ncclComm_t comm)
     envelope.root = call->root;
     for (int peer = 0; peer < comm->size; peer++) {
         if (call->to == ALL || call->to == peer)
-            standin_add_message(true, peer, in + (call->deals ? peer * block : 0), &envelope);
+            standin_add_message(true, peer, in + (call->scatters ? peer * block : 0), &envelope);
         if (!call->reduces && (call->from == ALL || call->from == peer))
-            standin_add_message(false, peer, out + (call->collects ? peer * block : 0), &envelope);
+            standin_add_message(false, peer, out + (call->gathers ? peer * block : 0), &envelope);
     }
     if (call->reduces && call->from == ALL)
         standin_add_reduction(out, &envelope);
@@ -101,7 +101,7 @@ ncclResult_t ncclReduce(const void *in, void *out, size_t count, ncclDataType_t 
 ncclResult_t ncclReduceScatter(const void *in, void *out, size_t count, ncclDataType_t type,
                                ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
 {
-    return issue((struct call){__func__, in, out, count, type, op, ALL, ALL, ALL, .deals = true,
+    return issue((struct call){__func__, in, out, count, type, op, ALL, ALL, ALL, .scatters = true,
                                .reduces = true},
                  comm, stream);
 }
@@ -119,7 +119,7 @@ ncclResult_t ncclAllGather(const void *in, void *out, size_t count, ncclDataType
                            ncclComm_t comm, cudaStream_t stream)
 {
     return issue((struct call){__func__, in, out, count, type, .root = ALL, .to = ALL, .from = ALL,
-                               .collects = true},
+                               .gathers = true},
                  comm, stream);
 }
 

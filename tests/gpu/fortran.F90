@@ -45,6 +45,7 @@ program device_buffers
     integer, pointer, contiguous :: sent(:), got(:)
     type(c_ptr) :: context, sent_at, got_at
     integer :: rank, peer, form, e
+    integer(MPI_ADDRESS_KIND) :: position, room = bytes
 #ifdef USE_F08
     type(MPI_Request) :: requests(2)
     type(MPI_Status) :: statuses(2), status
@@ -84,6 +85,19 @@ program device_buffers
     call expect(peer + 3)
     call MPI_Allreduce(MPI_IN_PLACE, got, n, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, e)
     call expect(7)
+
+    call fill(9)
+    position = 0
+    call MPI_Pack_external('external32  ', sent, n, MPI_INTEGER, host, room, position, e)
+    if (position /= room) error stop 'wrong position'
+    position = 0
+    call MPI_Unpack_external('external32', host, room, position, got, n, MPI_INTEGER, e)
+    call expect(9)
+
+    call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN, e)
+    call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN, e)
+    call MPI_Buffer_attach(got, 4 * n, e)
+    if (e == MPI_SUCCESS) error stop 'device memory was attached'
     call MPI_Finalize(e)
 
 contains

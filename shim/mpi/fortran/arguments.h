@@ -25,6 +25,7 @@
 #define PGS_FORTRAN_size PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_target_disp PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_offset PGS_FORTRAN_VALUE
+#define PGS_FORTRAN_packed_size PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_root PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_dest PGS_FORTRAN_VALUE
 #define PGS_FORTRAN_source PGS_FORTRAN_VALUE
@@ -40,6 +41,7 @@
 #define PGS_FORTRAN_roffsets PGS_FORTRAN_SAME
 #define PGS_FORTRAN_outcount PGS_FORTRAN_SAME
 #define PGS_FORTRAN_position PGS_FORTRAN_SAME
+#define PGS_FORTRAN_packed_position PGS_FORTRAN_SAME
 #define PGS_FORTRAN_flag PGS_FORTRAN_SAME /* every compiler reads 1 as .true. */
 
 #define PGS_FORTRAN_datatype PGS_FORTRAN_DATATYPE
@@ -53,6 +55,7 @@
 #define PGS_FORTRAN_file(width, name) PGS_F2C(File, name)
 #define PGS_FORTRAN_handle(width, name) PGS_F2C(Request, name)
 
+#define PGS_FORTRAN_text(width, name) pgs_fortran_text(&call, name, length)
 #define PGS_FORTRAN_request(width, name) pgs_fortran_requests(&call, name, 1)
 #define PGS_FORTRAN_requests(width, name) pgs_fortran_requests(&call, name, PGS_FORTRAN_INCOUNT)
 #define PGS_FORTRAN_handles PGS_FORTRAN_requests

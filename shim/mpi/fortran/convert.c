@@ -35,6 +35,17 @@ void *pgs_fortran_buffer(void *buffer)
     return pgs_is_sentinel(buffer, PGS_SENTINEL_BOTTOM) ? MPI_BOTTOM : buffer;
 }
 
+const char *pgs_fortran_text(struct pgs_fortran_call *call, char *text, size_t length)
+{
+    for (; length > 0 && *text == ' '; length--)
+        text++;
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    char *trimmed = make_copy(call, text, (int)length, 1, false)->c;
+    trimmed[length] = '\0';
+    return memcpy(trimmed, text, length);
+}
+
 static void give_statuses(const struct pgs_fortran_copy *copy)
 {
     memcpy(copy->fortran, copy->c, copy->count * sizeof(MPI_Status));

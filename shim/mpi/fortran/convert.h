@@ -45,6 +45,7 @@ void pgs_fortran_end(struct pgs_fortran_call *call);
 
 /* Each of these returns C's argument for Fortran's. */
 void *pgs_fortran_buffer(void *buffer);
+const char *pgs_fortran_text(struct pgs_fortran_call *call, char *text, size_t length);
 MPI_Status *pgs_fortran_statuses(struct pgs_fortran_call *call, void *statuses, int count);
 MPI_Request *pgs_fortran_requests(struct pgs_fortran_call *call, MPI_Fint *requests, int count);
 MPI_Message *pgs_fortran_message(struct pgs_fortran_call *call, MPI_Fint *message);

@@ -12,22 +12,23 @@ static void give_code(MPI_Fint *ierror, int code)
         *ierror = code;
 }
 
-/* Converts the arguments and calls pgshim's C entry point. */
-#define CONVERTED(symbol, Name, width, family, shape, ...)                         \
-    PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror)           \
-    {                                                                              \
-        struct pgs_fortran_call call;                                              \
-        pgs_fortran_begin(&call, PGS_MPI_##family, PGS_##shape);                   \
-        int code = MPI_##Name(PGS_EACH(PGS_FORTRAN_ARGUMENT, width, __VA_ARGS__)); \
-        pgs_fortran_end(&call);                                                    \
-        give_code(ierror, code);                                                   \
+/* Converts the arguments and calls pgshim's C entry point. A string's length follows the other
+ * arguments; where there is no string, that word is never read. */
+#define CONVERTED(symbol, Name, width, family, shape, ...)                              \
+    PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror, size_t length) \
+    {                                                                                   \
+        (void)length;                                                                   \
+        struct pgs_fortran_call call;                                                   \
+        pgs_fortran_begin(&call, PGS_MPI_##family, PGS_##shape);                        \
+        int code = MPI_##Name(PGS_EACH(PGS_FORTRAN_ARGUMENT, width, __VA_ARGS__));      \
+        pgs_fortran_end(&call);                                                         \
+        give_code(ierror, code);                                                        \
     }
 
 #define NEXT_FORTRAN(symbol) \
     ((__typeof__(&pgs_own_##symbol))PGS_HOST_ADDRESS(#symbol, pgs_host_next_symbol))
 
-/* Lets the host's own Fortran function do the work, politely. A string's length follows the other
- * arguments; where there is no string, that word is passed on and never read. */
+/* Lets the host's own Fortran function do the work, politely. */
 #define FORWARDED(symbol, Name, created, ...)                                           \
     PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror, size_t length) \
     {                                                                                   \

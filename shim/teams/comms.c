@@ -120,10 +120,10 @@ static void set_up(MPI_Comm comm)
     struct pgs_team *team = NULL;
     const char *reason = NULL;
     struct pgs_error error;
-    if (!pgs_comm_team(comm, &team, &reason, &error) &&
-        !pgs_comm_team(comm, &team, &reason, &error))
-        pgs_job_abort("rank %d cannot take part in setting up a communicator: %s", pgs_job.rank,
-                      error.text);
+    for (int tries = 1; !pgs_comm_team(comm, &team, &reason, &error); tries++)
+        if (tries == 2)
+            pgs_job_abort("rank %d cannot take part in setting up a communicator: %s", pgs_job.rank,
+                          error.text);
     if (team && (comm == MPI_COMM_WORLD || pgs_job.timeout != PGS_FOREVER))
         pgs_team_set_up(team);
     else if (team)

@@ -36,41 +36,52 @@ void pgs_expect_one_sided(void)
     has_windows = true;
 }
 
-/* A yield is the cheapest way to let a peer run, but it hands a whole time slice to anything that
- * computes on this CPU, where a sleeper would get the CPU back on waking. So a thread whose waits
- * keep starting with slow yields sleeps instead for a while. */
+/* A yield is the cheapest way to let a peer run, but not beside a process that computes. That gets
+ * a whole time slice, or the scheduler keeps returning to the caller to even out their shares,
+ * while a sleeper hands over at once and gets the CPU back on waking. So a thread sleeps instead
+ * for a while if its waits keep starting with slow yields, or if a trial nap keeps bringing the
+ * peer that many yields did not. */
 #define SLOW_YIELD (500 * PGS_MICROSECOND)
-#define SLOW_YIELD_WEIGHT 3 /* a quick one counts -1 */
+#define YIELDS_BEFORE_TRIAL 128
+#define DISTRUST_STEP 3 /* a wait that starts with a quick yield counts -1 */
 #define DISTRUST_LIMIT 9
 #define SHUNNING_SPELL (50 * PGS_MILLISECOND)
+
+static void distrust_yields(void)
+{
+    if ((thread.distrust += DISTRUST_STEP) < DISTRUST_LIMIT)
+        return;
+    thread.distrust = DISTRUST_LIMIT;
+    thread.shuns_yields_until = pgs_now() + SHUNNING_SPELL;
+}
 
 static void yield(int64_t now, bool first_of_wait)
 {
     sched_yield();
     if (!first_of_wait)
         return;
-    int64_t after = pgs_now();
-    if (after - now < SLOW_YIELD) {
+    if (pgs_now() - now < SLOW_YIELD)
         thread.distrust -= thread.distrust > 0;
-    } else if ((thread.distrust += SLOW_YIELD_WEIGHT) >= DISTRUST_LIMIT) {
-        thread.distrust = DISTRUST_LIMIT;
-        thread.shuns_yields_until = after + SHUNNING_SPELL;
-    }
+    else
+        distrust_yields();
 }
 
-/* The first of two calls only starts to listen, so that the caller polls once more. */
-static void nap(struct pgs_backoff *backoff, uint32_t bells, int64_t now, int64_t length)
+/* The first of two calls only starts to listen, so that the caller polls once more. Returns whether
+ * a peer has rung. */
+static bool nap(struct pgs_backoff *backoff, uint32_t bells, int64_t now, int64_t length)
 {
     if (bells & ~backoff->bells) {
         backoff->bells = bells;
         backoff->rings = pgs_doorbell_listen(bells);
-        return;
+        return false;
     }
     int64_t until = now + (length < LONGEST_NAP ? length : LONGEST_NAP);
-    if (pgs_doorbell_sleep(backoff->bells, backoff->rings, until) & PGS_BELL_ONE_SIDED)
+    uint32_t rung = pgs_doorbell_sleep(backoff->bells, backoff->rings, until);
+    if (rung & PGS_BELL_ONE_SIDED)
         pgs_thread_was_busy = true;
     backoff->bells = 0;
     backoff->slept = true;
+    return rung;
 }
 
 /* Only UCX tells whether the host has moved data. Elsewhere the sign is a slow poll, which may also
@@ -111,9 +122,12 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
         nap(backoff, bells, now, on_call ? 1 : idle / policy->nap_share);
     } else if (may_sleep && now < thread.shuns_yields_until) {
         nap(backoff, bells, now, 1); /* as short as the kernel's timers allow */
+    } else if (may_sleep && backoff->yields == YIELDS_BEFORE_TRIAL && bells && policy == &crowded) {
+        if (nap(backoff, bells, now, 1))
+            distrust_yields();
+        backoff->yields += backoff->slept;
     } else {
-        yield(now, !backoff->gave_way);
-        backoff->gave_way = true;
+        yield(now, backoff->yields++ == 0);
     }
     return backoff->left_at = pgs_now();
 }

@@ -6,7 +6,8 @@
 
 /* Zero it at the start of a wait, and again whenever the awaited thing advances. */
 struct pgs_backoff {
-    bool gave_way, slept;
+    bool slept;
+    unsigned yields;
     uint32_t bells, rings;                 /* what it listens for at the doorbell */
     int64_t busy_at, awake_until, left_at; /* by pgs_now() */
 };

@@ -122,7 +122,8 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
         nap(backoff, bells, now, on_call ? 1 : idle / policy->nap_share);
     } else if (may_sleep && now < thread.shuns_yields_until) {
         nap(backoff, bells, now, 1); /* as short as the kernel's timers allow */
-    } else if (may_sleep && backoff->yields == YIELDS_BEFORE_TRIAL && bells && policy == &crowded) {
+    } else if (may_sleep && backoff->yields == YIELDS_BEFORE_TRIAL && bells && !on_call &&
+               policy == &crowded) {
         if (nap(backoff, bells, now, 1))
             distrust_yields();
         backoff->yields += backoff->slept;

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/host/host.h"
 #include "core/machine/memory.h"
 
 #define RANK_BELLS 31

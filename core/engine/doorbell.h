@@ -10,7 +10,9 @@
 #ifndef PGS_CORE_ENGINE_DOORBELL_H
 #define PGS_CORE_ENGINE_DOORBELL_H
 
-#include "core/host/host.h"
+#include <mpi.h>
+
+#include "core/base.h"
 
 struct pgs_doorbell {
     _Atomic uint32_t listeners; /* the bits that somebody waits for */

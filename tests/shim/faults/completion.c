@@ -199,15 +199,18 @@ START_TEST(calls_that_fail)
 }
 END_TEST
 
-/* MPI calls this unsafe, but hosts do not make the sender of a short reduction wait. */
+/* Whether the sender of a short reduction waits for the root is the host's choice. */
 START_TEST(a_passed_on_collective_does_not_synchronize)
 {
-    if (test_rank == 0)
-        MPI_Recv(room, 1, MPI_INT, peer, 0, comm, MPI_STATUS_IGNORE);
-    print_outcome("a late root", "Reduce",
+    int went_on = 0;
+    for (double began = MPI_Wtime(); test_rank == 0 && !went_on && MPI_Wtime() - began < 2;)
+        PMPI_Iprobe(peer, 0, comm, &went_on, MPI_STATUS_IGNORE);
+    print_outcome(went_on ? "a sender that goes on" : "a sender that waits", "Reduce",
                   MPI_Reduce(data, room, 1, MPI_2INT, MPI_MAXLOC, 0, comm));
     if (test_rank == 1)
         MPI_Send(data, 1, MPI_INT, peer, 0, comm);
+    else
+        MPI_Recv(room, 1, MPI_INT, peer, 0, comm, MPI_STATUS_IGNORE);
 }
 END_TEST
 

@@ -11,6 +11,7 @@
 #define PGS_CORE_ENGINE_DOORBELL_H
 
 #include <mpi.h>
+#include <stdatomic.h>
 
 #include "core/base.h"
 

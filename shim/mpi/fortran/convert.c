@@ -22,6 +22,7 @@ static struct pgs_fortran_copy *make_copy(struct pgs_fortran_call *call, void *f
     struct pgs_fortran_copy *copy = &call->copy[call->copies++];
     *copy = (struct pgs_fortran_copy){.fortran = fortran, .count = count > 0 ? (size_t)count : 0};
     size_t bytes = pgs_round_up(copy->count * size + 1, 16);
+    copy->outlives = outlives;
     copy->allocated = outlives || bytes > sizeof call->room - call->used;
     copy->c = copy->allocated ? require(malloc(bytes)) : &call->room[call->used];
     call->used += copy->allocated ? 0 : bytes;
@@ -213,7 +214,7 @@ void pgs_fortran_end(struct pgs_fortran_call *call)
             copy->give_back(copy);
         if (copy->give_back == give_requests && copy->count > 0)
             request = *(MPI_Fint *)copy->fortran;
-        if (!copy->give_back && call->family != PGS_MPI_COLLECTIVE)
+        if (copy->outlives)
             types[types[0] != NULL] = copy->c;
         else if (copy->allocated)
             free(copy->c);

@@ -20,7 +20,7 @@ struct pgs_fortran_copy {
     void (*give_back)(const struct pgs_fortran_copy *copy); /* or NULL */
     void *fortran, *c;
     size_t count;
-    bool allocated;
+    bool allocated, outlives;
 };
 
 /* The copies of one call. */

@@ -6,6 +6,7 @@
 
 #include "algos/shm/shm.h"
 #include "core/host/job.h"
+#include "core/host/quirks.h"
 #include "core/settings/settings.h"
 #include "shim/teams/comms.h"
 
@@ -81,6 +82,17 @@ static void print_peers(FILE *text, struct note note)
         fprintf(text, " with tag %d", note.recvtag);
 }
 
+static bool is_known_to_be_done(struct note note)
+{
+    int done = 0;
+    MPI_Status status = {.MPI_SOURCE = MPI_ANY_SOURCE};
+    if (note.sends || note.receives)
+        PMPI(Request_get_status)(note.request, &done, &status);
+    if (pgs_host_has(PGS_QUIRK_AWAITED_LOOKS_DONE))
+        return done && !note.sends && status.MPI_SOURCE != MPI_ANY_SOURCE;
+    return done;
+}
+
 /* Lists the requests that a wait may be stuck on. Asking the host which of them are may call an
  * error handler, so that is done only when the job is about to end. */
 static int print_requests(FILE *text, const struct pgs_mpi_call *call)
@@ -92,10 +104,7 @@ static int print_requests(FILE *text, const struct pgs_mpi_call *call)
                    pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT;
     for (int i = 0; i < count && listed < LISTED_REQUESTS; i++) {
         struct note note = note_of_request(requests[i]);
-        int done = 0;
-        if (may_ask && (note.sends || note.receives))
-            PMPI(Request_get_status)(requests[i], &done, MPI_STATUS_IGNORE);
-        if (!note.name || done)
+        if (!note.name || (may_ask && is_known_to_be_done(note)))
             continue;
         fprintf(text, "%s%s", listed++ == 0 ? "" : " or ", note.name);
         print_peers(text, note);

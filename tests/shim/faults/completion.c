@@ -187,10 +187,12 @@ START_TEST(calls_that_fail)
     print_outcome("a null communicator", "Send", MPI_Send(data, 1, MPI_INT, 0, 0, MPI_COMM_NULL));
     print_outcome("a bad root", "Reduce",
                   MPI_Reduce(data, room, 1, MPI_2INT, MPI_MAXLOC, 99, comm));
-    if (test_rank == 1)
+    if (test_rank == 1) {
+        usleep(200000); /* beyond a timeout that only warns */
         MPI_Send(data, 8, MPI_INT, peer, 0, comm);
-    else
+    } else {
         print_outcome("a long message", "Recv", MPI_Recv(room, 4, MPI_INT, peer, 0, comm, &status));
+    }
     if (sizeof comm > sizeof(int))
         return; /* a handle that is a pointer cannot be checked once it is freed */
     MPI_Comm_dup(comm, &freed);

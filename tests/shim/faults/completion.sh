@@ -7,7 +7,7 @@ completion=("$TEST_BUILDDIR/tests/shim/faults/completion" "--file=$scratch/file"
 
 succeeds run_plain 2 "${completion[@]}"
 grep '^outcome' "$output" >"$scratch/host"
-output_has '^outcome of truncated_message by Wait: class [1-9]'
+output_has '^outcome of truncated_message by Wait: .*(raised|and) 1 '
 
 same_as_host() {
     succeeds run_preloaded 2 "$@" "${completion[@]}"

@@ -19,6 +19,7 @@ enum pgs_quirk {
     PGS_QUIRK_TRUNCATION_OVERRUNS,
     PGS_QUIRK_TESTALL_FAILS_PERSISTENT,
     PGS_QUIRK_AWAITED_LOOKS_DONE,
+    PGS_QUIRK_HANDLED_ERROR_IS_SUCCESS,
     PGS_QUIRK_EQUAL_BUFFERS_MEAN_IN_PLACE,
     PGS_QUIRK_ADDED_CODES_LOSE_TEXT,
     PGS_QUIRK_CREATE_GROUP_NEEDS_GROUP,
@@ -28,8 +29,8 @@ enum pgs_quirk {
 };
 
 struct pgs_quirk_row {
-    unsigned hosts; /* a bit for each enum pgs_host_family */
-    int last_major; /* the newest major version that has it; 0 for all */
+    unsigned hosts;              /* a bit for each enum pgs_host_family */
+    int first_major, last_major; /* 0 for no bound */
     const char *symptom;
     const char *test; /* FILE:NAME under tests/ */
 };

@@ -1,6 +1,7 @@
 /* Passing a call on to the host. */
 #include "core/engine/wait.h"
 #include "core/host/job.h"
+#include "core/host/quirks.h"
 #include "core/settings/settings.h"
 #include "core/types/predefined.h"
 #include "shim/mpi/collective.h"
@@ -110,6 +111,27 @@ static size_t bytes_to_report(const struct pgs_mpi_call *call)
     return bytes_of(call->sendcount, call->sendtype);
 }
 
+/* Where success does not prove a call's handles valid, the report's questions about them must not
+ * reach the program's handler. With threads, that could hide another thread's error. */
+static MPI_Errhandler mute_world(void)
+{
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    if (pgs_host_has(PGS_QUIRK_HANDLED_ERROR_IS_SUCCESS) && pgs_job.started &&
+        pgs_job.thread_level != MPI_THREAD_MULTIPLE) {
+        PMPI(Comm_get_errhandler)(MPI_COMM_WORLD, &handler);
+        PMPI(Comm_set_errhandler)(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    }
+    return handler;
+}
+
+static void unmute_world(MPI_Errhandler handler)
+{
+    if (handler == MPI_ERRHANDLER_NULL)
+        return;
+    PMPI(Comm_set_errhandler)(MPI_COMM_WORLD, handler);
+    PMPI(Errhandler_free)(&handler);
+}
+
 int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
 {
     struct pgs_event event = {.call = call->entry->name, .path = PGS_PATH_HOST};
@@ -129,9 +151,11 @@ int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
         event.detail = pgs_settings.disable ? "PGSHIM_DISABLE"
                        : reason             ? reason
                                             : usual_reason(call->entry->family);
+        MPI_Errhandler muted = mute_world();
         event.bytes = code == MPI_SUCCESS ? bytes_to_report(call) : 0;
         event.comm = code == MPI_SUCCESS && call->comm ? call->comm : MPI_COMM_NULL;
         pgs_report_event(&event);
+        unmute_world(muted);
     }
     return code;
 }

@@ -1,14 +1,15 @@
 # shellcheck shell=bash
 # The MPIs that pgshim is tested on and compared with. Source it.
 #
-#   mpich4, ompi4        Debian's MPICH and Open MPI
-#   mpich5, ompi5, impi  conda-forge's MPICH, Open MPI and Intel MPI, each in $PGS_CACHE/NAME
+#   mpich4, ompi4                 Debian's MPICH and Open MPI
+#   mpich5, ompi5, impi, mvapich  conda-forge's MPICH, Open MPI, Intel MPI and MVAPICH, each in
+#                                 $PGS_CACHE/NAME
 
 # shellcheck source=tools/packages.sh
 . "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
 # shellcheck disable=SC2034 # for the scripts that source this one
-PEERS=(mpich4 mpich5 ompi4 ompi5 impi)
+PEERS=(mpich4 mpich5 ompi4 ompi5 impi mvapich)
 
 # peer_install NAME
 peer_install() {
@@ -18,6 +19,7 @@ peer_install() {
     mpich5) need_conda mpich5 'mpich=5' mpi4py numpy ;;
     ompi5) need_conda ompi5 'openmpi=5' ;;
     impi) need_debian libmpich-dev && need_conda impi impi_rt ;;
+    mvapich) need_conda mvapich 'mvapich=4.1' ;;
     *) die "no MPI is called '$1'; there are: ${PEERS[*]}" ;;
     esac
 }
@@ -32,6 +34,7 @@ peer_select() {
     case $PEER in
     mpich4) MPICC=mpicc.mpich MPIEXEC=mpiexec.mpich ;;
     mpich5) export MPICH_CC=gcc MPICH_FC=gfortran ;;
+    mvapich) export MPICH_CC=gcc MPICH_FC=gfortran MPIR_CVAR_CH4_NETMOD=ucx ;;
     ompi4)
         MPICC=mpicc.openmpi MPIEXEC=mpiexec.openmpi
         export OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1

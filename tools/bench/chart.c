@@ -148,7 +148,7 @@ static void draw_groups(const struct chart *chart)
 static void draw_heading(const struct chart *chart, const char *title)
 {
     const struct bench_results *results = chart->results;
-    struct bench_summary summary = bench_summarize(results);
+    struct bench_summary summary = bench_summarize(results, SIZE_MAX);
     char text[4 * BENCH_TEXT];
     snprintf(text, sizeof text, "Speed of %s over %s: %.2fx by geometric mean, %.2fx at worst",
              results->contenders[0],

@@ -1,17 +1,13 @@
 #include "tools/bench/collectives.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "core/error.h"
 #include "tools/bench/ranks.h"
 #include "tools/bench/timing.h"
 
 /* Up to this much input, rewriting it costs less than reading the clock and meeting the other
  * ranks would, so whole loops are timed. */
 #define LOOP_LIMIT (4 * PGS_KIB)
-#define PAGE 4096
 
 static const struct shape {
     const char *name;
@@ -34,34 +30,6 @@ static const struct shape {
 const char *bench_coll_name(enum bench_coll coll)
 {
     return shapes[coll].name;
-}
-
-/* Grows as the sizes rise, so that small cells do not live in a huge allocation. */
-struct buffer {
-    const struct bench_contender *owner; /* NULL for memory from the C library */
-    float *floats;
-    size_t bytes;
-};
-
-static void release(struct buffer *buffer)
-{
-    if (!buffer->owner)
-        free(buffer->floats);
-    else if (buffer->floats)
-        buffer->owner->release(buffer->floats);
-}
-
-static float *reserve(struct buffer *buffer, size_t bytes)
-{
-    bytes = pgs_round_up(pgs_max(bytes, 1), PAGE);
-    if (bytes <= buffer->bytes)
-        return buffer->floats;
-    release(buffer);
-    buffer->floats = buffer->owner ? buffer->owner->allocate(bytes) : aligned_alloc(PAGE, bytes);
-    if (!buffer->floats)
-        bench_fail("rank %d cannot allocate a buffer of %zu bytes", bench_ranks.rank, bytes);
-    buffer->bytes = bytes;
-    return memset(buffer->floats, 0, bytes);
 }
 
 struct runner {
@@ -168,28 +136,17 @@ struct grid {
     const struct bench_contender *contenders;
     int count;
     struct bench_results *results;
-    struct buffer send[BENCH_MAX_CONTENDERS], recv[BENCH_MAX_CONTENDERS];
+    struct bench_buffer send[BENCH_MAX_CONTENDERS], recv[BENCH_MAX_CONTENDERS];
 };
-
-static bool fits_in_memory(const struct grid *grid, size_t bytes_per_rank)
-{
-    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    double needed = (double)bytes_per_rank * bench_ranks.on_this_node *
-                    (grid->options->mpi_memory ? grid->count : 1);
-    return bench_max(needed / memory) < 0.25;
-}
 
 static void time_cell(struct grid *grid, enum bench_coll coll, size_t bytes)
 {
     const struct shape *shape = &shapes[coll];
     size_t send_bytes = bytes * (shape->scatters ? bench_ranks.size : 1);
     size_t recv_bytes = bytes * (shape->gathers ? bench_ranks.size : 1);
-    if (!fits_in_memory(grid, send_bytes + recv_bytes)) {
-        if (bench_ranks.rank == 0)
-            pgs_say("skipping %s of %zu bytes: it needs over a quarter of the node's memory",
-                    shape->name, bytes);
+    size_t sets = grid->options->mpi_memory ? (size_t)grid->count : 1;
+    if (!bench_cell_fits(shape->name, bytes, (send_bytes + recv_bytes) * sets))
         return;
-    }
 
     struct runner runners[BENCH_MAX_CONTENDERS];
     struct bench_trial trials[BENCH_MAX_CONTENDERS];
@@ -198,8 +155,8 @@ static void time_cell(struct grid *grid, enum bench_coll coll, size_t bytes)
         /* Where they can, contenders share buffers, and so the luck of their physical pages. */
         const struct bench_contender *contender = &grid->contenders[i];
         int set = grid->options->mpi_memory ? i : 0;
-        struct bench_call call = {coll, reserve(&grid->send[set], send_bytes),
-                                  reserve(&grid->recv[set], recv_bytes),
+        struct bench_call call = {coll, bench_buffer_reserve(&grid->send[set], send_bytes),
+                                  bench_buffer_reserve(&grid->recv[set], recv_bytes),
                                   .count = (int)(bytes / sizeof(float))};
         if (contender->can_run && !contender->can_run(&call, contender->context))
             continue;
@@ -228,7 +185,7 @@ void bench_collectives(const struct bench_options *options,
 {
     struct grid grid = {options, contenders, count, .results = results};
     for (int i = 0; options->mpi_memory && i < count; i++)
-        grid.send[i].owner = grid.recv[i].owner = &contenders[i];
+        grid.send[i].owner = grid.recv[i].owner = &contenders[i].allocator;
     warm_up(&contenders[0]);
 
     size_t done = 0, barriers = options->collectives & 1u << BENCH_BARRIER ? 1 : 0;
@@ -243,7 +200,7 @@ void bench_collectives(const struct bench_options *options,
                 time_cell(&grid, coll, bytes);
             }
     for (int i = 0; i < count; i++) {
-        release(&grid.send[i]);
-        release(&grid.recv[i]);
+        bench_buffer_release(&grid.send[i]);
+        bench_buffer_release(&grid.recv[i]);
     }
 }

@@ -2,6 +2,7 @@
 #ifndef BENCH_COLLECTIVES_H
 #define BENCH_COLLECTIVES_H
 
+#include "tools/bench/buffers.h"
 #include "tools/bench/options.h"
 #include "tools/bench/results.h"
 
@@ -36,9 +37,7 @@ struct bench_contender {
     const char *name;
     void (*run)(const struct bench_call *call, const void *context);
     const void *context;
-    /* For --memory=mpi. */
-    void *(*allocate)(size_t bytes);
-    void (*release)(void *memory);
+    struct bench_allocator allocator; /* for --memory=mpi */
     /* Optional. Must answer alike on all ranks. */
     bool (*can_run)(const struct bench_call *call, const void *context);
     /* Optional, and untimed: for a contender that works on copies of the buffers, on a device. */

@@ -63,8 +63,8 @@ static void *allocate(int (*alloc_mem)(MPI_Aint, MPI_Info, void *), size_t bytes
         MPI##Free_mem(memory);                                                                   \
     }                                                                                            \
                                                                                                  \
-    const struct bench_contender bench_##name = {#name, run_##name, .allocate = allocate_##name, \
-                                                 .release = release_##name};
+    const struct bench_contender bench_##name = {#name, run_##name,                              \
+                                                 .allocator = {allocate_##name, release_##name}};
 
 CONTENDER(pgshim, MPI_)
 CONTENDER(host, PMPI_)

@@ -53,7 +53,7 @@ static void show(const struct bench_options *options, const struct bench_results
     if (options->json)
         bench_print_json(results, title, stdout);
     else
-        bench_print_table(results, options->mode->figure, title, stdout);
+        bench_print_table(results, options->mode->figure, options->mode->small, title, stdout);
     fflush(stdout);
     if (options->save) {
         FILE *file = open_or_fail(options->save, "a");
@@ -61,7 +61,7 @@ static void show(const struct bench_options *options, const struct bench_results
         close_or_fail(file, options->save);
     }
     if (options->svg) {
-        if (bench_summarize(results).rows == 0)
+        if (bench_summarize(results, SIZE_MAX).rows == 0)
             bench_fail("--svg draws speedups, and these results have only one contender");
         FILE *file = open_or_fail(options->svg, "w");
         bench_print_chart(results, title, file);

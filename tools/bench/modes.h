@@ -9,8 +9,10 @@ struct bench_mode {
     const char *name; /* the flag, without its dashes */
     const char *help;
     const char *sizes; /* the default of --sizes, or NULL */
+    bool doubles;      /* sizes must be whole doubles */
     bool takes_file;
     enum bench_figure figure;
+    size_t small; /* if not 0, rows up to this size get a mean of their own */
     /* Collective, while MPI runs. Rank 0's results are printed. */
     void (*run)(const struct bench_options *options, struct bench_results *results);
     /* Optional: starts MPI in place of MPI_Init. */
@@ -23,6 +25,7 @@ extern const struct bench_mode *const bench_modes[];
 extern const struct bench_mode bench_grid_mode, bench_sweep_mode, bench_overheads_mode,
     bench_limits_mode, bench_tune_mode;
 extern const struct bench_mode bench_alltoallv_mode;
+extern const struct bench_mode bench_messages_mode;
 extern const struct bench_mode bench_native_mode;
 extern const struct bench_mode bench_device_mode;
 

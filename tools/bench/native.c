@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "pg.h"
+#include "tools/bench/api.h"
 #include "tools/bench/modes.h"
 #include "tools/bench/ranks.h"
 #include "tools/bench/timing.h"
@@ -126,12 +127,12 @@ static void receive_through_pg(double *ball, int peer)
 
 static void send_through_host(double *ball, int peer)
 {
-    PMPI_Send(ball, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD);
+    bench_host_api.Send(ball, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD);
 }
 
 static void receive_through_host(double *ball, int peer)
 {
-    PMPI_Recv(ball, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    bench_host_api.Recv(ball, 1, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 static void ping_pong_through_pg(void *buffers, long times)

@@ -8,6 +8,7 @@
 #include "core/settings/values.h"
 #include "tools/bench/collectives.h"
 #include "tools/bench/modes.h"
+#include "tools/bench/patterns.h"
 #include "tools/bench/ranks.h"
 
 enum {
@@ -20,6 +21,7 @@ static const struct flag {
     const char *name, *value, *help;
 } flags[] = {
     {'c', "collectives", "LIST", "such as allreduce,bcast (default: all nine)"},
+    {'p', "patterns", "LIST", "with --messages: such as ping-pong,halo (default: all seven)"},
     {'s', "sizes", "LIST", "bytes per rank, such as 8,1K,16M (default: the mode's own)"},
     {'r', "rounds", "N", "samples of each contender (default: 9)"},
     {'t', "time", "TIME", "length of one sample (default: 4ms)"},
@@ -52,18 +54,37 @@ static void print_help(void)
         print_flag(flag->name, flag->value, flag->help);
 }
 
+/* The bit for `word` among the names of `count` things. */
+static unsigned choose(const char *flag, const char *word, const char *(*name_of)(int), int count)
+{
+    char names[CHAR_BIT * sizeof(unsigned) * BENCH_TEXT];
+    int length = 0;
+    for (int i = 0; i < count; i++) {
+        if (pgs_is_word(word, name_of(i)))
+            return 1u << i;
+        length += snprintf(names + length, sizeof names - length, " %s", name_of(i));
+    }
+    bench_fail("--%s: '%s' is none of%s", flag, word, names);
+}
+
+static const char *collective_name(int index)
+{
+    return bench_coll_name((enum bench_coll)index);
+}
+
 static void add_collective(struct bench_options *options, const char *word)
 {
-    char names[BENCH_COLLS * BENCH_TEXT];
-    int length = 0;
-    for (enum bench_coll coll = 0; coll < BENCH_COLLS; coll++) {
-        if (pgs_is_word(word, bench_coll_name(coll))) {
-            options->collectives |= 1u << coll;
-            return;
-        }
-        length += snprintf(names + length, sizeof names - length, " %s", bench_coll_name(coll));
-    }
-    bench_fail("--collectives: '%s' is none of%s", word, names);
+    options->collectives |= choose("collectives", word, collective_name, BENCH_COLLS);
+}
+
+static const char *pattern_name(int index)
+{
+    return bench_patterns[index].name;
+}
+
+static void add_pattern(struct bench_options *options, const char *word)
+{
+    options->patterns |= choose("patterns", word, pattern_name, BENCH_PATTERNS);
 }
 
 static void add_size(struct bench_options *options, const char *word)
@@ -119,6 +140,9 @@ static void apply(struct bench_options *options, int key, const char *value)
     case 'c':
         add_each(options, value, add_collective);
         break;
+    case 'p':
+        add_each(options, value, add_pattern);
+        break;
     case 's':
         add_each(options, value, add_size);
         break;
@@ -171,6 +195,25 @@ static void apply(struct bench_options *options, int key, const char *value)
     }
 }
 
+/* Fills in the defaults, and refuses what does not suit the mode. */
+static void complete(struct bench_options *options)
+{
+    if (!options->mode)
+        options->mode = bench_modes[0];
+    if (options->patterns && options->mode != &bench_messages_mode)
+        bench_fail("--patterns picks from the message grid; add --messages");
+    if (!options->collectives)
+        options->collectives = (1u << BENCH_COLLS) - 1;
+    if (!options->patterns)
+        options->patterns = (1u << BENCH_PATTERNS) - 1;
+    if (!options->size_count && options->mode->sizes)
+        add_each(options, options->mode->sizes, add_size);
+    for (size_t i = 0; options->mode->doubles && i < options->size_count; i++)
+        if (options->sizes[i] % sizeof(double) != 0)
+            bench_fail("--sizes: --%s sends doubles, and %zu is not a multiple of 8 bytes",
+                       options->mode->name, options->sizes[i]);
+}
+
 struct bench_options bench_options_parse(int argc, char **argv)
 {
     struct option known[PGS_COUNT_OF(flags) + MOST_MODES + 1] = {0}, *next = known;
@@ -194,11 +237,6 @@ struct bench_options bench_options_parse(int argc, char **argv)
     if (options.distance != BENCH_ANY_DISTANCE && !options.load)
         bench_fail("--distance picks from saved samples; use --save, and then --load");
 
-    if (!options.mode)
-        options.mode = bench_modes[0];
-    if (!options.collectives)
-        options.collectives = (1u << BENCH_COLLS) - 1;
-    if (!options.size_count && options.mode->sizes)
-        add_each(&options, options.mode->sizes, add_size);
+    complete(&options);
     return options;
 }

@@ -9,10 +9,12 @@
 struct bench_options {
     const struct bench_mode *mode;
     unsigned collectives;          /* a bit for each enum bench_coll */
+    unsigned patterns;             /* and for each row of bench_patterns */
     size_t sizes[BENCH_MAX_SIZES]; /* rising, and whole floats */
     size_t size_count;
     int rounds;
-    double seconds; /* of one sample */
+    double seconds;  /* of one sample */
+    double patience; /* if not 0, a call that takes longer than this is timed only once */
     enum bench_distance distance;
     bool mpi_memory, json, quiet;
     const char *alone; /* time only the MPI_* names, and give them this name */

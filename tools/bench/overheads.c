@@ -1,72 +1,53 @@
 /* What pgshim costs where it does not help. */
+#include "tools/bench/api.h"
 #include "tools/bench/modes.h"
 #include "tools/bench/ranks.h"
 #include "tools/bench/timing.h"
 
-/* The functions of one contender. */
-struct api {
-    __typeof__(&MPI_Send) send;
-    __typeof__(&MPI_Isend) isend;
-    __typeof__(&MPI_Recv) recv;
-    __typeof__(&MPI_Wait) wait;
-    __typeof__(&MPI_Test) test;
-    __typeof__(&MPI_Iprobe) iprobe;
-    __typeof__(&MPI_Allreduce) allreduce;
-    __typeof__(&MPI_Comm_dup) comm_dup;
-    __typeof__(&MPI_Comm_free) comm_free;
-};
-
-#define API(MPI)                                                                             \
-    {                                                                                        \
-        MPI##Send, MPI##Isend, MPI##Recv, MPI##Wait, MPI##Test, MPI##Iprobe, MPI##Allreduce, \
-            MPI##Comm_dup, MPI##Comm_free                                                    \
-    }
-
-static struct api pgshim = API(MPI_), host = API(PMPI_);
 static double init_seconds;
 
 /* The host returns from these at once, so the difference stands out. */
 static void send_to_nobody(void *context, long times)
 {
-    const struct api *mpi = context;
+    const struct bench_api *mpi = context;
     for (int value = 0; times--;)
-        mpi->send(&value, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+        mpi->Send(&value, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
 }
 
 static void test_nothing(void *context, long times)
 {
-    const struct api *mpi = context;
+    const struct bench_api *mpi = context;
     MPI_Request request = MPI_REQUEST_NULL;
     for (int done; times--;)
-        mpi->test(&request, &done, MPI_STATUS_IGNORE);
+        mpi->Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
 static void probe_in_vain(void *context, long times)
 {
-    const struct api *mpi = context;
+    const struct bench_api *mpi = context;
     for (int found; times--;)
-        mpi->iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        mpi->Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
 static void send_to_self(void *context, long times)
 {
-    const struct api *mpi = context;
+    const struct bench_api *mpi = context;
     for (int sent = 0, received; times--;) {
         MPI_Request request;
-        mpi->isend(&sent, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
-        mpi->recv(&received, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
-        mpi->wait(&request, MPI_STATUS_IGNORE);
+        mpi->Isend(&sent, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+        mpi->Recv(&received, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        mpi->Wait(&request, MPI_STATUS_IGNORE);
     }
 }
 
 static void use_communicator_once(void *context, long times)
 {
-    const struct api *mpi = context;
+    const struct bench_api *mpi = context;
     for (int one = 1, sum; times--;) {
         MPI_Comm comm;
-        mpi->comm_dup(MPI_COMM_WORLD, &comm);
-        mpi->allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);
-        mpi->comm_free(&comm);
+        mpi->Comm_dup(MPI_COMM_WORLD, &comm);
+        mpi->Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);
+        mpi->Comm_free(&comm);
         if (sum != bench_ranks.size)
             bench_fail("wrong result: %d ranks that each add 1 got %d", bench_ranks.size, sum);
     }
@@ -92,6 +73,7 @@ static void run(const struct bench_options *options, struct bench_results *resul
         {"dup+allreduce+free", use_communicator_once},
     };
     const char *name = options->alone ? options->alone : "pgshim";
+    struct bench_api pgshim = bench_pgshim_api, host = bench_host_api;
     for (size_t i = 0; i < PGS_COUNT_OF(rows); i++) {
         const struct bench_trial trials[] = {{name, &pgshim, rows[i].repeat, NULL},
                                              {"host", &host, rows[i].repeat, NULL}};

@@ -58,7 +58,22 @@ static void print_header(const struct bench_results *results, enum bench_figure 
     fputs(figure == BENCH_SPEEDUP && results->contender_count > 2 ? " over\n" : "\n", file);
 }
 
-void bench_print_table(const struct bench_results *results, enum bench_figure figure,
+static void print_summary(const struct bench_results *results, size_t small, FILE *file)
+{
+    char size[BENCH_TEXT];
+    struct bench_summary all = bench_summarize(results, SIZE_MAX);
+    struct bench_summary smallest = bench_summarize(results, small);
+    if (all.rows == 0)
+        return;
+    fprintf(file, "geometric mean of %zu: %.2fx; ", all.rows, all.geometric_mean);
+    if (small > 0 && smallest.rows > 0)
+        fprintf(file, "of %zu up to %s: %.2fx; ", smallest.rows, bench_size_text(small, size),
+                smallest.geometric_mean);
+    fprintf(file, "worst: %.2fx, %s %s\n", bench_speedup(all.worst), all.worst->name,
+            bench_size_text(all.worst->bytes, size));
+}
+
+void bench_print_table(const struct bench_results *results, enum bench_figure figure, size_t small,
                        const char *title, FILE *file)
 {
     char size[BENCH_TEXT];
@@ -73,11 +88,8 @@ void bench_print_table(const struct bench_results *results, enum bench_figure fi
         print_figure(results, row, figure, file);
         fputc('\n', file);
     }
-    struct bench_summary summary = bench_summarize(results);
-    if (figure == BENCH_SPEEDUP && summary.worst)
-        fprintf(file, "geometric mean of %zu: %.2fx; worst: %.2fx, %s %s\n", summary.rows,
-                summary.geometric_mean, bench_speedup(summary.worst), summary.worst->name,
-                bench_size_text(summary.worst->bytes, size));
+    if (figure == BENCH_SPEEDUP)
+        print_summary(results, small, file);
 }
 
 static void print_json_row(const struct bench_results *results, const struct bench_row *row,
@@ -105,7 +117,7 @@ void bench_print_json(const struct bench_results *results, const char *title, FI
         print_json_row(results, &results->rows[i], file);
     }
     fputs("\n  ]", file);
-    struct bench_summary summary = bench_summarize(results);
+    struct bench_summary summary = bench_summarize(results, SIZE_MAX);
     if (summary.worst) {
         fprintf(file, ",\n  \"geometric_mean\": %.4g,\n  \"worst\": ", summary.geometric_mean);
         print_json_row(results, summary.worst, file);

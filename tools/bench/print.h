@@ -13,8 +13,9 @@ enum bench_figure {
     BENCH_BANDWIDTH
 };
 
-/* A title is plain text without quotes, backslashes or markup. */
-void bench_print_table(const struct bench_results *results, enum bench_figure figure,
+/* A title is plain text without quotes, backslashes or markup. Unless `small` is 0, the speedups
+ * up to that size also get a mean of their own. */
+void bench_print_table(const struct bench_results *results, enum bench_figure figure, size_t small,
                        const char *title, FILE *file);
 void bench_print_json(const struct bench_results *results, const char *title, FILE *file);
 

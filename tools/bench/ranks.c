@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "tools/bench/api.h"
 
 struct bench_ranks bench_ranks = {.size = 1, .on_this_node = 1, .one_node = true};
 
@@ -55,6 +56,9 @@ static bool node_is_crowded(void)
 
 void bench_ranks_start(void)
 {
+    const char *missing = bench_host_api_load();
+    if (missing)
+        bench_fail("the host MPI has no %s", missing);
     PMPI_Comm_rank(MPI_COMM_WORLD, &bench_ranks.rank);
     PMPI_Comm_size(MPI_COMM_WORLD, &bench_ranks.size);
     PMPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
@@ -81,7 +85,7 @@ static void wait_for(struct seat *seat)
         /* The late rank may need this one's MPI to finish a send. */
         if (++polls % polls_per_probe == 0) {
             int found;
-            PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, node, &found, MPI_STATUS_IGNORE);
+            bench_host_api.Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, node, &found, MPI_STATUS_IGNORE);
         }
     }
 }
@@ -92,7 +96,7 @@ static void max_across_nodes(double values[2])
     MPI_Request request;
     PMPI_Iallreduce(MPI_IN_PLACE, values, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, &request);
     int done = 0;
-    while (PMPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
+    while (bench_host_api.Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
         sched_yield();
 }
 

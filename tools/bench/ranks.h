@@ -20,6 +20,19 @@ extern struct bench_ranks bench_ranks;
 void bench_ranks_start(void);
 void bench_ranks_stop(void);
 
+/* The rank that is 1 or -1 steps away on a ring. */
+static inline int bench_neighbour(int step)
+{
+    return (bench_ranks.rank + bench_ranks.size + step) % bench_ranks.size;
+}
+
+/* An even rank and the next are a pair. MPI_PROC_NULL for the last of an odd number. */
+static inline int bench_partner(void)
+{
+    int partner = bench_ranks.rank ^ 1;
+    return partner < bench_ranks.size ? partner : MPI_PROC_NULL;
+}
+
 /* Seconds on a clock that a node's ranks share. */
 static inline double bench_now(void)
 {

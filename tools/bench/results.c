@@ -132,13 +132,13 @@ double bench_speedup(const struct bench_row *row)
     return rival < 0 ? NAN : bench_median(row, rival) / bench_median(row, 0);
 }
 
-struct bench_summary bench_summarize(const struct bench_results *results)
+struct bench_summary bench_summarize(const struct bench_results *results, size_t most_bytes)
 {
     struct bench_summary summary = {0};
     double logarithms = 0;
     for (size_t i = 0; i < results->row_count; i++) {
         double speedup = bench_speedup(&results->rows[i]);
-        if (isnan(speedup))
+        if (isnan(speedup) || results->rows[i].bytes > most_bytes)
             continue;
         logarithms += log(speedup);
         summary.geometric_mean = exp(logarithms / (double)++summary.rows);

@@ -66,7 +66,8 @@ struct bench_summary {
     const struct bench_row *worst;
 };
 
-struct bench_summary bench_summarize(const struct bench_results *results);
+/* Of the rows up to `most_bytes`. */
+struct bench_summary bench_summarize(const struct bench_results *results, size_t most_bytes);
 
 /* "32KiB"; empty for 0. */
 const char *bench_size_text(size_t bytes, char text[BENCH_TEXT]);

@@ -60,14 +60,17 @@ static struct bench_sample sample(const struct bench_trial *trial, double budget
 void bench_alternate(const struct bench_options *options, const struct bench_trial *trials,
                      int count, const char *name, size_t bytes, struct bench_results *results)
 {
+    struct bench_sample first[BENCH_MAX_CONTENDERS];
     for (int i = 0; i < count; i++)
-        time_calls(&trials[i], options->seconds);
+        first[i] = sample(&trials[i], options->seconds);
     for (int round = 0; round < options->rounds; round++)
         for (int i = 0; i < count; i++) {
             /* The order turns, so that no contender always follows the same one. */
-            const struct bench_trial *trial = &trials[(round + i) % count];
-            bench_results_add(results, trial->contender, name, bytes,
-                              sample(trial, options->seconds));
+            int at = (round + i) % count;
+            bool slow = options->patience > 0 && first[at].seconds > options->patience;
+            if (!slow || round == 0)
+                bench_results_add(results, trials[at].contender, name, bytes,
+                                  slow ? first[at] : sample(&trials[at], options->seconds));
         }
 }
 

@@ -25,6 +25,23 @@ succeeds run_plain 2 "${bench[@]}" --sweep --collectives Bcast --alone mine
 output_has '^bcast +1536B '
 output_lacks allreduce
 
+succeeds run_plain 2 "${bench[@]}" --messages --sizes 8,40K
+output_has '^pgshim: \[14/14\] window 40KiB$'
+output_has '^geometric mean of 14: .*; of 7 up to 1KiB: .*; worst: '
+
+# The third rank has no partner.
+succeeds run_plain 3 "${bench[@]}" --messages --alone mine --memory mpi --sizes 72 \
+    --patterns probe,persistent,strided,window
+output_has '^strided +72B +[0-9.]+$'
+output_lacks halo
+
+# pgshim would leave the messages of a program with such imports to the host.
+program=$TEST_BUILDDIR/.libs/pgshim-bench
+[ -x "$program" ] || program=${bench[0]}
+succeeds nm --dynamic --undefined-only "$program"
+output_has ' MPI_Isend'
+output_lacks ' PMPI_(I?[Ss]end|I?[Rr]ecv|I?[Pp]robe|Wait|Test|Start|Request_free)'
+
 succeeds run_plain 2 "${bench[@]}" --overheads
 output_has '^dup\+allreduce\+free .* ns .*%$'
 output_has '^init '
@@ -40,3 +57,7 @@ output_has 'needs two or more ranks'
 wrong=${sanitizer:+$sanitizer:}$TEST_BUILDDIR/tests/tools/bench/.libs/libwrong.so
 fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --collectives alltoall --sizes 1K
 output_has 'wrong result from pgshim: alltoall of 256 floats gave rank [01] [0-9]+ at 511'
+fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --messages --patterns sendrecv --sizes 1K
+output_has 'wrong result from pgshim: sendrecv gave rank [01] .* at word 127 of 128'
+fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --messages --patterns strided --sizes 1K
+output_has 'wrong result from pgshim: strided overwrote the gap at word 1 of 256'

@@ -37,6 +37,9 @@ output_has "<rect .* y='290.0' .* height='66.0'"
 succeeds "$bench" --load "$samples" --overheads
 output_has '^bcast +1KiB .* \+4000 ns \+100.0%$'
 
+succeeds "$bench" --load <(cat "$samples" - <<<$'new halo 2048 1e-6\nold halo 2048 16e-6') --messages
+output_has '^geometric mean of 3: 4.00x; of 2 up to 1KiB: 2.00x; worst: 0.50x, bcast 1KiB$'
+
 succeeds "$bench" --load "$samples" --json
 python3 - "$output" <<'END' || fail_with_output "wrong JSON"
 import json, sys
@@ -64,6 +67,9 @@ refuses() {
 }
 
 refuses "'alreduce' is none of .* allreduce" --collectives bcast,alreduce
+refuses "'hallo' is none of .* halo" --messages --patterns hallo
+refuses 'add --messages' --patterns halo
+refuses '12 is not a multiple of 8' --messages --sizes 8,12
 refuses "'6' is not a multiple of 4" --sizes 6
 refuses "'' is not a multiple of 4" --sizes 8,
 refuses "'0' is not a number from 1" --rounds 0

@@ -1,4 +1,4 @@
-/* An MPI_Alltoall that gets its last float wrong, for pgshim-bench to notice. */
+/* MPI functions that get one element wrong, for pgshim-bench to notice. */
 #include <mpi.h>
 
 #include "core/base.h"
@@ -9,5 +9,16 @@ PGS_EXPORT int MPI_Alltoall(const void *in, int in_count, MPI_Datatype in_type, 
     int ranks, code = PMPI_Alltoall(in, in_count, in_type, out, count, type, comm);
     PMPI_Comm_size(comm, &ranks);
     ((float *)out)[ranks * count - 1] += 1;
+    return code;
+}
+
+/* Spoils the last of several doubles, or the first gap of a single vector. */
+PGS_EXPORT int MPI_Sendrecv(const void *in, int in_count, MPI_Datatype in_type, int to, int in_tag,
+                            void *out, int count, MPI_Datatype type, int from, int tag,
+                            MPI_Comm comm, MPI_Status *status)
+{
+    int code =
+        PMPI_Sendrecv(in, in_count, in_type, to, in_tag, out, count, type, from, tag, comm, status);
+    ((uint64_t *)out)[count > 1 ? count - 1 : 1] ^= 1;
     return code;
 }

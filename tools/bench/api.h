@@ -18,6 +18,7 @@
     X(Recv_init)     \
     X(Startall)      \
     X(Request_free)  \
+    X(Cancel)        \
     X(Probe)         \
     X(Iprobe)        \
     X(Wait)          \

@@ -43,15 +43,14 @@ static void time_cell(const struct bench_options *options, struct side *sides, i
     struct bench_exchange exchanges[2];
     struct bench_trial trials[2];
     for (int i = 0; i < count; i++) {
-        /* Where they can, contenders share buffers, and so the luck of their physical pages. Their
-         * rounds start far apart, so that neither passes on what the other left there. */
+        /* Where they can, contenders share buffers, and so the luck of their physical pages. */
         struct side *owner = &sides[options->mpi_memory ? i : 0];
         exchanges[i] = (struct bench_exchange){
             .mpi = sides[i].mpi,
             .payload = {sides[i].name, pattern->name,
                         bench_buffer_reserve(&owner->send, send_bytes),
                         bench_buffer_reserve(&owner->recv, recv_bytes), words, BENCH_LINE_WORDS,
-                        .round = (uint32_t)i << 31},
+                        .round = i == 0 ? 0 : BENCH_RIVAL_ROUND},
             .count = (int)doubles};
         trials[i] = (struct bench_trial){sides[i].name, &exchanges[i], pattern->repeat, NULL};
         if (pattern->begin)

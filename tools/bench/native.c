@@ -4,7 +4,9 @@
 
 #include "pg.h"
 #include "tools/bench/api.h"
+#include "tools/bench/buffers.h"
 #include "tools/bench/modes.h"
+#include "tools/bench/payload.h"
 #include "tools/bench/ranks.h"
 #include "tools/bench/timing.h"
 
@@ -145,6 +147,62 @@ static void ping_pong_through_host(void *buffers, long times)
     ping_pong(times, buffers, send_through_host, receive_through_host);
 }
 
+/* Each rank sends to its right neighbour, and receives from any source. */
+struct shift {
+    struct bench_payload payload;
+    int count; /* floats */
+};
+
+static void shift_through_pg(void *context, long times)
+{
+    struct shift *s = context;
+    pg_group *world = pg_world();
+    for (int right = bench_neighbour(1); times--; s->payload.round++) {
+        pg_work *receive, *send;
+        const void *out = bench_payload_write(&s->payload, 0);
+        check(pg_irecv(world, s->payload.recv, s->count, PG_FLOAT32, PG_ANY_SOURCE, 0, &receive));
+        check(pg_isend(world, out, s->count, PG_FLOAT32, right, 0, &send));
+        finish(send);
+        check(pg_work_wait(receive));
+        bench_payload_read(&s->payload, 0, pg_work_source_rank(receive));
+        pg_work_free(receive);
+    }
+}
+
+static void shift_through_mpi(void *context, long times)
+{
+    struct shift *s = context;
+    for (int right = bench_neighbour(1); times--; s->payload.round++) {
+        MPI_Request receive, send;
+        MPI_Status status;
+        const void *out = bench_payload_write(&s->payload, 0);
+        MPI_Irecv(s->payload.recv, s->count, MPI_FLOAT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD,
+                  &receive);
+        MPI_Isend(out, s->count, MPI_FLOAT, right, 0, MPI_COMM_WORLD, &send);
+        MPI_Wait(&send, MPI_STATUS_IGNORE);
+        MPI_Wait(&receive, &status);
+        bench_payload_read(&s->payload, 0, status.MPI_SOURCE);
+    }
+}
+
+static void time_shift(const struct bench_options *options, size_t bytes,
+                       struct bench_results *results)
+{
+    struct bench_buffer send = {0}, recv = {0};
+    struct shift pg = {.payload = {"pg", "isend+irecv", bench_buffer_reserve(&send, bytes),
+                                   bench_buffer_reserve(&recv, bytes), bytes / sizeof(uint64_t),
+                                   .step = BENCH_LINE_WORDS},
+                       .count = (int)(bytes / sizeof(float))};
+    struct shift mpi = pg;
+    mpi.payload.contender = "mpi";
+    mpi.payload.round = BENCH_RIVAL_ROUND;
+    const struct bench_trial trials[] = {{"pg", &pg, shift_through_pg, NULL},
+                                         {"mpi", &mpi, shift_through_mpi, NULL}};
+    bench_alternate(options, trials, 2, pg.payload.name, bytes, results);
+    bench_buffer_release(&send);
+    bench_buffer_release(&recv);
+}
+
 static void note_time(pg_work *work, pg_status status, void *finished)
 {
     (void)work, (void)status;
@@ -192,6 +250,7 @@ static void run(const struct bench_options *options, struct bench_results *resul
     for (size_t i = 0; i < options->size_count; i++) {
         time_allreduce(options, "allreduce", allreduce_blocking, options->sizes[i], results);
         time_allreduce(options, "allreduce+wait", allreduce_and_wait, options->sizes[i], results);
+        time_shift(options, options->sizes[i], results);
     }
     for (long buffers = 1; buffers <= 8; buffers *= 8) {
         const struct bench_trial trials[] = {{"pg", &buffers, ping_pong_through_pg, NULL},
@@ -205,7 +264,7 @@ static void run(const struct bench_options *options, struct bench_results *resul
 
 const struct bench_mode bench_native_mode = {
     .name = "native",
-    .help = "pg_allreduce, a pg ping-pong and an allreduce that runs during a sleep",
+    .help = "pg_allreduce, pg messages and an allreduce that runs during a sleep",
     .sizes = "8,1K,32K,1M",
     .figure = BENCH_OVERHEAD,
     .run = run,

@@ -1,5 +1,6 @@
-/* What pgshim costs where it does not help. */
+/* What pgshim costs in calls that move little or no data. */
 #include "tools/bench/api.h"
+#include "tools/bench/matching.h"
 #include "tools/bench/modes.h"
 #include "tools/bench/ranks.h"
 #include "tools/bench/timing.h"
@@ -20,6 +21,39 @@ static void test_nothing(void *context, long times)
     MPI_Request request = MPI_REQUEST_NULL;
     for (int done; times--;)
         mpi->Test(&request, &done, MPI_STATUS_IGNORE);
+}
+
+static void cancel(const struct bench_api *mpi, MPI_Request *request)
+{
+    mpi->Cancel(request);
+    mpi->Wait(request, MPI_STATUS_IGNORE);
+}
+
+static void test_in_vain(void *context, long times)
+{
+    const struct bench_api *mpi = context;
+    MPI_Request request;
+    int value, done;
+    mpi->Irecv(&value, 1, MPI_INT, bench_neighbour(1), 0, MPI_COMM_WORLD, &request);
+    while (times--)
+        mpi->Test(&request, &done, MPI_STATUS_IGNORE);
+    cancel(mpi, &request);
+}
+
+static void test_any_in_vain(void *context, long times)
+{
+    enum {
+        PENDING = 4
+    };
+    const struct bench_api *mpi = context;
+    MPI_Request requests[PENDING];
+    int values[PENDING], index, done;
+    for (int i = 0; i < PENDING; i++)
+        mpi->Irecv(&values[i], 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &requests[i]);
+    while (times--)
+        mpi->Testany(PENDING, requests, &index, &done, MPI_STATUS_IGNORE);
+    for (int i = 0; i < PENDING; i++)
+        cancel(mpi, &requests[i]);
 }
 
 static void probe_in_vain(void *context, long times)
@@ -68,6 +102,8 @@ static void run(const struct bench_options *options, struct bench_results *resul
     } rows[] = {
         {"send", send_to_nobody},
         {"test", test_nothing},
+        {"test-pending", test_in_vain},
+        {"testany-pending", test_any_in_vain},
         {"iprobe", probe_in_vain},
         {"isend+recv+wait", send_to_self},
         {"dup+allreduce+free", use_communicator_once},
@@ -80,6 +116,7 @@ static void run(const struct bench_options *options, struct bench_results *resul
         bench_progress(options, i + 1, PGS_COUNT_OF(rows), rows[i].name, 0);
         bench_alternate(options, trials, options->alone ? 1 : 2, rows[i].name, 0, results);
     }
+    bench_matching(options, name, results);
     /* MPI starts once in a process, so the other side of this row takes another job. */
     bench_results_add(results, name, "init", 0,
                       (struct bench_sample){.seconds = bench_max(init_seconds)});
@@ -87,7 +124,7 @@ static void run(const struct bench_options *options, struct bench_results *resul
 
 const struct bench_mode bench_overheads_mode = {
     .name = "overheads",
-    .help = "calls that pgshim passes on, a short-lived communicator, and MPI_Init",
+    .help = "empty calls and polls, long queues, a short-lived communicator, and MPI_Init",
     .figure = BENCH_OVERHEAD,
     .run = run,
     .start = start,

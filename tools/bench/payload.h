@@ -8,6 +8,10 @@
 
 #define BENCH_LINE_WORDS (PGS_CACHE_LINE / sizeof(uint64_t))
 
+/* Where a second contender's rounds start, so that it cannot pass on what the first one left in a
+ * buffer that they share. */
+#define BENCH_RIVAL_ROUND (UINT32_C(1) << 31)
+
 struct bench_payload {
     const char *contender, *name; /* to say who got what wrong */
     uint64_t *send, *recv;

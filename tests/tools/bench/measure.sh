@@ -44,7 +44,13 @@ output_lacks ' PMPI_(I?[Ss]end|I?[Rr]ecv|I?[Pp]robe|Wait|Test|Start|Request_free
 
 succeeds run_plain 2 "${bench[@]}" --overheads
 output_has '^dup\+allreduce\+free .* ns .*%$'
+output_has '^testany-pending .* ns .*%$'
+output_has '^posted/10000 .* ns .*%$'
+output_has '^unexpected/10000 .* ns .*%$'
 output_has '^init '
+
+succeeds run_plain 2 "${bench[@]}" --native --sizes 12,40K
+output_has '^isend\+irecv +40KiB .* ns .*%$'
 
 if (($(nproc) > 1)); then
     succeeds run_plain 2 "${bench[@]}" --limits --sizes 4K

@@ -51,6 +51,19 @@ peer_select() {
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 }
 
+# peer_bind RANKS: sets PEER_BINDING, the launcher's options for a job on two cores. Two ranks get a
+# core each, and more share them. Call it after peer_select.
+# shellcheck disable=SC2034 # for the scripts that source this one
+peer_bind() {
+    PEER_BINDING=()
+    case $PEER:$1 in
+    impi:*) export I_MPI_PIN_DOMAIN=core ;;
+    mpich?:2 | mvapich:2) PEER_BINDING=(-bind-to core) ;;
+    ompi?:2) PEER_BINDING=(--bind-to core) ;;
+    ompi?:*) PEER_BINDING=(--bind-to none) && export OMPI_MCA_mpi_yield_when_idle=1 ;;
+    esac
+}
+
 # peer_cc ARGUMENT...: compiles and links a C program for the selected MPI.
 peer_cc() {
     local libraries=$PGS_CACHE/$PEER/lib

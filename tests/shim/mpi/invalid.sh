@@ -7,6 +7,7 @@ program=$TEST_BUILDDIR/tests/shim/mpi/invalid
 for ranks in 1 2; do
     succeeds run_plain $ranks "$program" --path=any
     grep mistake "$output" >"$scratch/host"
-    run_suite $ranks "$program"
+    # Not on stderr, since a launcher may put the report in the middle of a line.
+    run_suite $ranks PGSHIM_REPORT=0 "PGSHIM_REPORT_JSON=$scratch/report" "$program"
     grep mistake "$output" | diff "$scratch/host" - || fail "the errors differ from the host's"
 done

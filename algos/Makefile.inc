@@ -7,3 +7,11 @@ libengine_la_SOURCES += algos/shm/across.c algos/shm/across.h algos/shm/alone.c 
 libengine_la_SOURCES += algos/host/bytes.c algos/host/bytes.h algos/host/collective.c \
 	algos/host/host.h algos/host/message.c algos/host/ops.c algos/host/ops.h algos/host/original.c \
 	algos/host/post.c algos/host/post.h algos/host/receive.c algos/host/receive.h
+libengine_la_SOURCES += algos/messages/arrival.c algos/messages/arrival.h \
+	algos/messages/channel.c algos/messages/channel.h algos/messages/explain.c \
+	algos/messages/explain.h algos/messages/inspect.c algos/messages/inspect.h \
+	algos/messages/message.c algos/messages/message.h algos/messages/messages.c \
+	algos/messages/messages.h algos/messages/progress.c algos/messages/progress.h \
+	algos/messages/receive.c algos/messages/receive.h algos/messages/ring.h algos/messages/send.c \
+	algos/messages/send.h algos/messages/table.c algos/messages/table.h algos/messages/transport.c \
+	algos/messages/transport.h

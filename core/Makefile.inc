@@ -3,10 +3,11 @@ libengine_la_SOURCES += core/settings/settings.c core/settings/settings.def \
 	core/settings/settings.h core/settings/values.c core/settings/values.h
 libengine_la_SOURCES += core/machine/copy.c core/machine/copy.h core/machine/crowd.c \
 	core/machine/crowd.h core/machine/descriptor.c core/machine/descriptor.h core/machine/memory.c \
-	core/machine/memory.h core/machine/topology.c core/machine/topology.h
+	core/machine/memory.h core/machine/process.c core/machine/process.h \
+	core/machine/topology.c core/machine/topology.h
 libengine_la_SOURCES += core/host/host.c core/host/host.h core/host/job.c core/host/job.h \
 	core/host/objects.c core/host/objects.h core/host/providers.c core/host/providers.h \
-	core/host/quirks.c core/host/quirks.h
+	core/host/quirks.c core/host/quirks.h core/host/status.c core/host/status.h
 libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/checkers.c \
 	core/types/checkers.h core/types/layout.h core/types/layout_cache.c core/types/layout_decode.c \
 	core/types/layout_recipe.c core/types/layout_recipe.h core/types/layout_tree.c \
@@ -15,7 +16,9 @@ libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/check
 libengine_la_SOURCES += core/engine/backoff.c core/engine/backoff.h core/engine/bootstrap.c \
 	core/engine/bootstrap.h core/engine/control.c core/engine/control.h core/engine/doorbell.c \
 	core/engine/doorbell.h core/engine/handshake.c core/engine/handshake.h core/engine/hook.c \
-	core/engine/hook.h core/engine/progress_thread.c core/engine/progress_thread.h \
+	core/engine/hook.h core/engine/lock.c core/engine/lock.h core/engine/request_pool.c \
+	core/engine/request_pool.h core/engine/transport.c core/engine/transport.h \
+	core/engine/progress_thread.c core/engine/progress_thread.h \
 	core/engine/queue.c core/engine/queue.h core/engine/request.c core/engine/request.h \
 	core/engine/task.c core/engine/task.h core/engine/team.c core/engine/team.h core/engine/wait.c \
 	core/engine/wait.h

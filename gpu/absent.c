@@ -5,6 +5,11 @@ void pgs_gpu_start(void)
 {
 }
 
+bool pgs_gpu_host_moves_devices(void)
+{
+    return false;
+}
+
 void pgs_gpu_stop(void)
 {
 }

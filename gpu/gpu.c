@@ -31,6 +31,11 @@ void pgs_gpu_start(void)
     pgs_gpu_in_job = code == MPI_SUCCESS && found;
 }
 
+bool pgs_gpu_host_moves_devices(void)
+{
+    return pgs_gpu_in_job && pgs_host_takes_devices(false);
+}
+
 void pgs_gpu_stop(void)
 {
     pgs_gpu_in_job = false;

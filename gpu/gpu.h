@@ -8,6 +8,9 @@
 void pgs_gpu_start(void);
 void pgs_gpu_stop(void);
 
+/* After the start: whether the job has GPUs and this rank's host takes their buffers itself. */
+bool pgs_gpu_host_moves_devices(void);
+
 /* Local, in any state, before the team's shared memory goes. */
 void pgs_gpu_team_destroy(struct pgs_team *team);
 

@@ -5,6 +5,7 @@
 #include "core/engine/queue.h"
 #include "core/engine/wait.h"
 #include "gpu/gpu.h"
+#include "gpu/pipe.h"
 #include "gpu/stage.h"
 #include "gpu/streamed.h"
 
@@ -43,7 +44,8 @@ static enum pgs_step unless_final(struct pgs_task *task, enum pgs_step step)
 static bool open_mirror(struct pgs_task *task, struct ordering *ordering)
 {
     ordering->phase = FILLING;
-    if (ordering->staging != PGS_STAGE_WHEN_STARTED && pgs_gpu_possible() &&
+    if ((ordering->staging == PGS_STAGE_IF_NEEDED || ordering->staging == PGS_STAGE_ALWAYS) &&
+        pgs_gpu_possible() &&
         !(ordering->staging == PGS_STAGE_ALWAYS ? pgs_stage_mirror : pgs_stage_open)(
             &ordering->stage, task->op, &task->error))
         return false;
@@ -58,11 +60,18 @@ static bool open_mirror(struct pgs_task *task, struct ordering *ordering)
 }
 
 /* DONE once the routed algorithm may start. With no input, a mirror need not wait for the stream
- * until it is delivered. */
+ * until it is delivered, so a receive whose stream is busy takes one in place of a pipe. */
 static enum pgs_step prepare(struct pgs_task *task, struct ordering *ordering)
 {
     if (task->cancel)
         return pgs_task_cancelled(task);
+    if (ordering->phase == UNOPENED && task->op->send.blocks == 0 &&
+        ordering->staging == PGS_STAGE_BY_PIPE) {
+        enum pgs_step step = pgs_mark_step(&ordering->mark, &task->error);
+        if (step != PGS_STEP_IDLE)
+            return step;
+        ordering->staging = PGS_STAGE_ALWAYS;
+    }
     if (ordering->phase == UNOPENED && task->op->send.blocks == 0 && !open_mirror(task, ordering))
         return PGS_STEP_FAILED;
     if (!ordering->stage) {
@@ -81,6 +90,8 @@ static enum pgs_step hand_over(struct pgs_task *task, const struct ordering *ord
     task->algorithm = ordering->routed;
     if (ordering->staging == PGS_STAGE_WHEN_STARTED)
         pgs_gpu_wrap(task);
+    else if (ordering->staging == PGS_STAGE_BY_PIPE && pgs_gpu_possible())
+        pgs_gpu_open_pipe(task);
     return task->algorithm->start(task);
 }
 

@@ -7,7 +7,8 @@
 enum pgs_staging {
     PGS_STAGE_WHEN_STARTED, /* by pgs_gpu_wrap, as the ranks then agree */
     PGS_STAGE_IF_NEEDED,    /* through a mirror, unless the host takes device buffers */
-    PGS_STAGE_ALWAYS        /* through a mirror */
+    PGS_STAGE_ALWAYS,       /* through a mirror */
+    PGS_STAGE_BY_PIPE       /* a message in shared memory */
 };
 
 /* How a call of a process group stands to the program's streams. */

@@ -287,7 +287,8 @@ bool pgs_streamed_in_capture(struct pgs_team *team)
  */
 bool pgs_streamed_is_pending(const struct pgs_request *request)
 {
-    return request->streamed && !pgs_request_has_ended(request) && pgs_progress_thread_runs();
+    return request->streamed && !pgs_request_has_ended(request) &&
+           pgs_progress_thread_has(PGS_DUTY_REQUESTS);
 }
 
 static bool follow_end(struct pgs_task *task, struct streamed *streamed, void *stream)

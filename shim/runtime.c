@@ -4,23 +4,27 @@
 
 #include "algos/host/ops.h"
 #include "algos/kernels/kernels.h"
+#include "algos/messages/transport.h"
 #include "algos/select/select.h"
 #include "core/engine/bootstrap.h"
 #include "core/engine/hook.h"
 #include "core/engine/progress_thread.h"
 #include "core/host/job.h"
+#include "core/host/status.h"
 #include "core/machine/topology.h"
 #include "core/shm/views.h"
 #include "gpu/gpu.h"
 #include "shim/loader/bypass.h"
 #include "shim/loader/idle.h"
 #include "shim/loader/interpose.h"
+#include "shim/loader/message_calls.h"
 #include "shim/route/site_rules.h"
 #include "shim/teams/comms.h"
 #include "shim/teams/groups.h"
 
 bool pgs_running;
 bool pgs_mpi_monitored;
+bool pgs_mpi_carries, pgs_mpi_carries_unwatched;
 
 static bool finalizing;
 static void (*_Atomic at_stop)(void);
@@ -34,7 +38,7 @@ void pgs_runtime_at_stop(void (*function)(void))
 void pgs_runtime_before_finalize(void)
 {
     finalizing = true;
-    pgs_progress_thread_stop();
+    pgs_progress_thread_drop(PGS_DUTY_REQUESTS);
     pgs_hook_before_finalize();
 }
 
@@ -46,11 +50,15 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
     (void)value;
     (void)extra;
     pgs_runtime_before_finalize(); /* in case that call went around pgshim */
+    pgs_groups_destroy();
+    pgs_messages_flush();
     pgs_groups_stop();
     if (at_stop)
         at_stop();
     pgs_running = pgs_mpi_monitored = false;
+    pgs_mpi_carries_unwatched = pgs_mpi_carries;
     pgs_comms_stop();
+    pgs_messages_stop();
     pgs_host_ops_free();
     struct pgs_blocked blocked = {0};
     pgs_blocked_enter(&blocked);
@@ -78,6 +86,35 @@ static bool configure_selection(struct pgs_error *error)
     return true;
 }
 
+/* Collective over WORLD. Returns why the MPI door must leave all messages to the host, or NULL. */
+static const char *start_messages(bool sees_calls)
+{
+    enum {
+        HOST_TAKES_DEVICES,
+        CALLS_GO_AROUND,
+        STATUSES_DIFFER,
+        OBSTACLES
+    };
+    if (pgs_settings.disable || pgs_settings.messages == PGS_SWITCH_OFF || pgs_job.size == 1) {
+        pgs_messages_start(pgs_settings.disable ? "PGSHIM_DISABLE"
+                           : pgs_job.size == 1  ? "one rank"
+                                                : "PGSHIM_MESSAGES=off");
+        return pgs_messages_host_reason();
+    }
+    const bool chooses = pgs_settings.messages == PGS_SWITCH_AUTO;
+    int found[OBSTACLES] = {chooses && pgs_gpu_host_moves_devices(),
+                            chooses && pgs_message_calls_go_around(), !pgs_host_reads_statuses()};
+    PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, found, OBSTACLES, MPI_INT, MPI_MAX, pgs_job.comm));
+    pgs_messages_start(found[HOST_TAKES_DEVICES] ? "the host takes GPU buffers" : NULL);
+    const char *reason = pgs_messages_host_reason();
+    if (!reason && (!sees_calls || found[CALLS_GO_AROUND]))
+        reason = "some calls go around pgshim";
+    if (!reason && found[STATUSES_DIFFER])
+        reason = "unknown kind of MPI_Status";
+    pgs_mpi_carries = !reason;
+    return reason;
+}
+
 bool pgs_runtime_start(struct pgs_error *error)
 {
     if (pgs_running)
@@ -92,15 +129,17 @@ bool pgs_runtime_start(struct pgs_error *error)
     pgs_kernels_select(pgs_settings.isa);
     pgs_report_start();
     pgs_gpu_start();
-    if (!pgs_bypass_ruled_out())
+    const bool sees_calls = pgs_bypass_ruled_out();
+    if (!sees_calls)
         pgs_exports_step_aside();
     pgs_predefined_learn();
-    pgs_comms_start();
+    pgs_comms_start(start_messages(sees_calls));
 
     int keyval = MPI_KEYVAL_INVALID;
     PMPI(Comm_create_keyval)(pgs_copy_no_attribute, stop, &keyval, NULL);
     PMPI(Comm_set_attr)(MPI_COMM_SELF, keyval, NULL);
     pgs_mpi_monitored = pgs_job.crowded || pgs_reporting || pgs_job.timeout != PGS_FOREVER;
+    pgs_mpi_carries_unwatched = pgs_mpi_carries && !pgs_reporting && pgs_job.timeout == PGS_FOREVER;
     pgs_running = true;
     return true;
 }
@@ -144,7 +183,7 @@ bool pgs_runtime_start_groups(struct pgs_error *error)
         return true;
     intercept_finalize();
     bool started = pgs_job.thread_level == MPI_THREAD_MULTIPLE
-                       ? pgs_progress_thread_start(error)
+                       ? pgs_progress_thread_add(PGS_DUTY_REQUESTS, error)
                        : pgs_fail(error, PGS_ERR_INVALID,
                                   "PGSHIM_PROGRESS_THREAD=on needs MPI_THREAD_MULTIPLE; start MPI "
                                   "with MPI_Init_thread, or let pg_init start it");
@@ -154,6 +193,6 @@ bool pgs_runtime_start_groups(struct pgs_error *error)
 
 void pgs_runtime_stop_groups(void)
 {
-    pgs_progress_thread_stop();
+    pgs_progress_thread_drop(PGS_DUTY_REQUESTS);
     pgs_groups_destroy();
 }

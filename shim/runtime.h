@@ -11,6 +11,10 @@ extern bool pgs_running;
  * for. */
 extern bool pgs_mpi_monitored;
 
+/* Whether the MPI door carries messages, or has done so; and whether it also needs no report of
+ * them and no timeout. */
+extern bool pgs_mpi_carries, pgs_mpi_carries_unwatched;
+
 /* Collective over WORLD the first time, once MPI runs; later calls do nothing. The engine stops by
  * itself when MPI_Finalize deletes the attributes of MPI_COMM_SELF, after the program's own. */
 bool pgs_runtime_start(struct pgs_error *error);

@@ -1,6 +1,7 @@
 /* MPICH before 4.3 has no hook in its progress loop, but that loop calls UCX, so pgshim stands in
  * between. UCX also tells whether a turn did anything, which no MPI call does. */
 #include "core/engine/hook.h"
+#include "core/engine/transport.h"
 #include "core/host/host.h"
 
 /* A process may hold several copies of UCX, each loaded privately. */
@@ -29,5 +30,5 @@ __attribute__((noinline)) static unsigned turn_with_hook(void *worker)
 
 PGS_EXPORT unsigned ucp_worker_progress(void *worker)
 {
-    return pgs_blocked_now ? turn_with_hook(worker) : turn_ucx(worker);
+    return pgs_blocked_now || pgs_transport ? turn_with_hook(worker) : turn_ucx(worker);
 }

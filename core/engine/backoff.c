@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "core/engine/doorbell.h"
+#include "core/engine/transport.h"
 #include "core/host/job.h"
 
 /* The host's progress engine has no doorbell, so it is turned at least this often. */
@@ -29,12 +30,7 @@ static PGS_THREAD_LOCAL struct {
     int64_t shuns_yields_until;
 } thread;
 
-static atomic_bool has_windows;
-
-void pgs_expect_one_sided(void)
-{
-    has_windows = true;
-}
+atomic_bool pgs_expects_one_sided;
 
 /* A yield is the cheapest way to let a peer run, but not beside a process that computes. That gets
  * a whole time slice, or the scheduler keeps returning to the caller to even out their shares,
@@ -110,9 +106,11 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
     int64_t now = pgs_now();
     note_activity(backoff, now);
     int64_t idle = now - backoff->busy_at;
-    bool serves = has_windows && !pgs_thread_is_background;
+    bool serves = pgs_expects_one_sided && !pgs_thread_is_background;
     bool on_call = serves && (!pgs_job.on_one_node || idle < ONE_SIDED_SPELL);
     uint32_t bells = pgs_awaited_bells | (serves && !on_call ? PGS_BELL_ONE_SIDED : 0);
+    if (pgs_transport)
+        bells |= pgs_own_bell; /* a message may need this rank, whatever it waits for */
     pgs_awaited_bells = 0;
     if (idle < policy->yield_after)
         return backoff->left_at = now;
@@ -158,7 +156,7 @@ void pgs_poll_missed(void)
 
     bool gives_way = may_nap || gap < WAITING_GAP;
     if (may_nap && now - thread.first_miss > IDLE_RUN)
-        pgs_doorbell_sleep(0, 0, now + (has_windows ? 1 : LONGEST_NAP / 2));
+        pgs_doorbell_sleep(0, 0, now + (pgs_expects_one_sided ? 1 : LONGEST_NAP / 2));
     else if (gives_way && now < thread.shuns_yields_until)
         pgs_doorbell_sleep(0, 0, now + 1);
     else if (gives_way)

@@ -2,6 +2,8 @@
 #ifndef PGS_CORE_ENGINE_BACKOFF_H
 #define PGS_CORE_ENGINE_BACKOFF_H
 
+#include <stdatomic.h>
+
 #include "core/base.h"
 
 /* Zero it at the start of a wait, and again whenever the awaited thing advances. */
@@ -18,6 +20,15 @@ extern PGS_THREAD_LOCAL bool pgs_thread_was_busy;
 /* Set on a thread that shares its core with the program, and so always waits as if crowded. */
 extern PGS_THREAD_LOCAL bool pgs_thread_is_background;
 
+static inline void pgs_pause_cpu(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 /* Follows a poll that found nothing, and returns the time afterwards. It calls no MPI. */
 int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep);
 
@@ -26,7 +37,7 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep);
 void pgs_poll_missed(void);
 void pgs_poll_hit(void);
 
-/* Tells that the program has made a window, through which peers may need this rank at any time. */
-void pgs_expect_one_sided(void);
+/* Set once the program has made a window, through which peers may need this rank at any time. */
+extern atomic_bool pgs_expects_one_sided;
 
 #endif

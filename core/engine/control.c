@@ -237,7 +237,7 @@ void pgs_control_fail(struct pgs_team *team, uint64_t collective, const char *re
     if (!(pgs_team_condition(team) & PGS_TEAM_FAILED)) {
         snprintf(team->control->failure, sizeof team->control->failure, "%s", reason);
         team->control->given_up = collective;
-        atomic_fetch_or(&team->condition, PGS_TEAM_FAILED);
+        pgs_team_mark(team, PGS_TEAM_FAILED);
         tell_all(team, NEWS);
     }
     pthread_mutex_unlock(&lock);

@@ -2,7 +2,8 @@
  *
  * A node has one futex, and each of its ranks a bit. A sleeper sets the bits of the ranks whose
  * flags it has polled in vain, polls once more, and sleeps. A rank that has raised a flag looks for
- * its own bit, and if that is set, clears it and wakes those who set it.
+ * its own bit, and if that is set, clears it and wakes those who set it. For messages a sleeper
+ * sets its own bit, and a sender rings the receiver's.
  *
  * Ringing has no fence, because that would double the cost of a small call. So a ring can be lost,
  * though only if the flag's store outlasts the sleeper's last poll. Every sleep is bounded, for the

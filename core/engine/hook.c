@@ -1,5 +1,6 @@
 #include "core/engine/hook.h"
 
+#include "core/engine/transport.h"
 #include "core/host/job.h"
 
 /* A call that the host can finish at once turns its loop a few times; those cost nothing. */
@@ -30,6 +31,7 @@ void pgs_blocked_leave(struct pgs_blocked *blocked)
 void pgs_hook_turn(bool busy)
 {
     struct pgs_blocked *blocked = pgs_blocked_now;
+    busy |= pgs_transport_poll();
     if (busy)
         pgs_thread_was_busy = true;
     if (!blocked || busy || pgs_inside_host || ++blocked->turns <= FREE_TURNS)

@@ -1,5 +1,5 @@
-/* Polite waiting inside the host: a hook in its progress loop yields, sleeps and watches the clock
- * while, and only while, this thread is in a blocking call. */
+/* A hook in the host's progress loop. It keeps pgshim's messages moving. While, and only while,
+ * this thread is in a blocking call, it also yields, sleeps and watches the clock. */
 #ifndef PGS_CORE_ENGINE_HOOK_H
 #define PGS_CORE_ENGINE_HOOK_H
 

@@ -4,7 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Guards the list, the lines and the callbacks. Never held during a step or a callback. */
+#include "core/engine/request_pool.h"
+#include "core/engine/transport.h"
+
+/* Guards the list, the lines and the callbacks. Never held during a step or a callback, and taken
+ * after pgs_lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pgs_request *_Atomic oldest;
 static struct pgs_request *newest;
@@ -33,15 +37,12 @@ struct pgs_request *pgs_request_new(size_t size, const struct pgs_request *descr
         return NULL;
     pgs_request_init(request, team, described->kind, described->call);
     request->op = described->op;
-    request->peer = described->peer;
-    request->tag = described->tag;
-    request->task.on_copies = described->task.on_copies;
     if (ranks)
         keep_arrays(&request->op, (int64_t *)((char *)request + size), ranks);
     atomic_init(&request->references, 1);
-    request->listed = request->in_line = false;
-    request->follower = NULL;
-    request->callback = NULL;
+    request->listed = request->forsaken = false;
+    request->number = 0;
+    atomic_init(&request->state, PGS_REQUEST_CLAIMED);
     return request;
 }
 
@@ -62,13 +63,33 @@ void pgs_request_retain(struct pgs_request *request)
     request->references++;
 }
 
+static bool is_parked(const struct pgs_request *request)
+{
+    return atomic_load_explicit(&request->state, memory_order_acquire) == PGS_REQUEST_PARKED;
+}
+
+/* False if the transport has just ended the request, or listed it. */
+static bool forsake(struct pgs_request *request)
+{
+    pgs_lock();
+    bool parked = request->forsaken = is_parked(request);
+    pgs_unlock();
+    return parked;
+}
+
 void pgs_request_release(struct pgs_request *request)
 {
-    if (atomic_fetch_sub(&request->references, 1) != 1)
+    if (PGS_UNLIKELY(is_parked(request)) && forsake(request))
+        return;
+    if (atomic_load_explicit(&request->references, memory_order_acquire) != 1 &&
+        atomic_fetch_sub(&request->references, 1) != 1)
         return;
     if (request->listed)
         pgs_team_release(request->task.team);
-    free(request);
+    if (request->number)
+        pgs_request_return(request);
+    else
+        free(request);
 }
 
 static void set_state(struct pgs_request *request, enum pgs_request_state state)
@@ -149,14 +170,13 @@ static struct pgs_request *account(struct pgs_request *request, enum pgs_step st
     return next;
 }
 
-bool pgs_request_submit(struct pgs_request *request)
+static void keep_pending(struct pgs_request *request)
 {
-    if (pgs_step_is_final(pgs_request_begin(request))) {
-        set_state(request, PGS_REQUEST_DONE);
-        return false;
-    }
     request->listed = true;
-    atomic_store_explicit(&request->references, 2, memory_order_relaxed);
+    request->in_line = false;
+    request->follower = NULL;
+    request->callback = NULL;
+    atomic_store_explicit(&request->references, request->forsaken ? 1 : 2, memory_order_relaxed);
     request->task.team->references++;
     pthread_mutex_lock(&lock);
     request->queue->pending++;
@@ -165,7 +185,55 @@ bool pgs_request_submit(struct pgs_request *request)
     else
         enlist(request);
     pthread_mutex_unlock(&lock);
-    return true;
+}
+
+bool pgs_request_submit(struct pgs_request *request)
+{
+    bool pending = !pgs_step_is_final(pgs_request_begin(request));
+    if (pending)
+        keep_pending(request);
+    else
+        set_state(request, PGS_REQUEST_DONE);
+    return pending;
+}
+
+static struct pgs_request *request_of(struct pgs_task *task)
+{
+    return (struct pgs_request *)((char *)task - offsetof(struct pgs_request, task));
+}
+
+void pgs_task_unpark(struct pgs_task *task)
+{
+    if (!task->parked)
+        return;
+    task->parked = false;
+    keep_pending(request_of(task));
+}
+
+void pgs_request_unpark(struct pgs_request *request)
+{
+    if (!is_parked(request))
+        return;
+    pgs_lock();
+    pgs_task_unpark(&request->task);
+    pgs_unlock();
+}
+
+void pgs_task_finish(struct pgs_task *task)
+{
+    if (PGS_UNLIKELY(task->parked && request_of(task)->began))
+        pgs_task_unpark(task); /* the report calls MPI, so a step must end this one */
+    if (!task->parked) {
+        atomic_store_explicit(&task->finished, true, memory_order_release);
+        return;
+    }
+    struct pgs_request *request = request_of(task);
+    task->parked = false;
+    pgs_request_end_parked(request);
+    if (PGS_UNLIKELY(request->forsaken))
+        pgs_request_put_back(request);
+    else
+        set_state(request, PGS_REQUEST_DONE);
 }
 
 static void run_callback(struct pgs_request *request)
@@ -190,6 +258,8 @@ bool pgs_request_advance(struct pgs_request *request)
 {
     if (!try_claim(request)) {
         enum pgs_request_state state = atomic_load_explicit(&request->state, memory_order_relaxed);
+        if (state == PGS_REQUEST_PARKED)
+            return pgs_transport_poll();
         if (state == PGS_REQUEST_QUEUED)
             return pgs_requests_advance(0);
         if (state != PGS_REQUEST_DONE)
@@ -256,6 +326,7 @@ bool pgs_requests_pending(void)
 
 bool pgs_request_claim(struct pgs_request *request)
 {
+    pgs_request_unpark(request);
     while (!try_claim(request)) {
         enum pgs_request_state state = request->state;
         if (state != PGS_REQUEST_UNCLAIMED && state != PGS_REQUEST_CLAIMED)
@@ -284,6 +355,7 @@ void pgs_request_cancel(struct pgs_request *request)
 
 void pgs_request_set_callback(struct pgs_request *request, void (*callback)(struct pgs_request *))
 {
+    pgs_request_unpark(request);
     pthread_mutex_lock(&lock);
     bool ended = pgs_request_has_ended(request);
     request->callback = callback;

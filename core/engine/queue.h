@@ -1,7 +1,8 @@
 /* Asynchronous requests. Those that can move sit in one list, and whichever thread claims one takes
  * its next step: a caller that waits or tests, any other wait of pgshim's, or the progress thread.
  * Those that wait for their turn stand in line behind the first of their queue, and cost nothing.
- */
+ * So does a message in shared memory: it is parked, and listed only if it needs more than the
+ * transport does for it, as for a callback. */
 #ifndef PGS_CORE_ENGINE_QUEUE_H
 #define PGS_CORE_ENGINE_QUEUE_H
 
@@ -17,6 +18,14 @@ void pgs_request_release(struct pgs_request *request);
 
 /* Takes the first step, or queues the request. Returns whether it is still pending. */
 bool pgs_request_submit(struct pgs_request *request);
+
+/* For the transport, under pgs_lock. The first ends a task, which it must not touch afterwards. The
+ * second lists the task's request, if that is parked. */
+void pgs_task_finish(struct pgs_task *task);
+void pgs_task_unpark(struct pgs_task *task);
+
+/* The same for the holder of a request. One that is not done is then listed, and holds its team. */
+void pgs_request_unpark(struct pgs_request *request);
 
 static inline bool pgs_request_has_ended(const struct pgs_request *request)
 {

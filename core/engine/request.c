@@ -84,7 +84,7 @@ static PGS_COLD void report(const struct pgs_request *request)
 }
 
 /* Every request ends here. */
-static enum pgs_step end(struct pgs_request *request, enum pgs_step step)
+PGS_INLINE enum pgs_step end(struct pgs_request *request, enum pgs_step step)
 {
     if (PGS_UNLIKELY(step == PGS_STEP_FAILED))
         note_failure(request);
@@ -178,7 +178,7 @@ enum pgs_step pgs_request_step(struct pgs_request *request)
     return step;
 }
 
-static void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request_phase phase)
+PGS_INLINE void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request_phase phase)
 {
     struct pgs_team *team = request->task.team;
     /* A rank that is alone posts its messages one at a time: see algos/host/receive.c. */
@@ -189,7 +189,7 @@ static void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request
     request->progressed = false;
     request->served = 0;
     request->inspected_at = 0;
-    request->began = pgs_reporting && phase == PGS_REQUEST_WAITING ? pgs_now() : 0;
+    request->began = pgs_reporting && request->call && phase != PGS_REQUEST_RUNNING ? pgs_now() : 0;
     atomic_init(&request->cancel, false);
     atomic_init(&request->state, PGS_REQUEST_CLAIMED);
     if (has_layouts(request)) {
@@ -214,6 +214,28 @@ static __attribute__((noinline)) enum pgs_step leave_short_path(struct pgs_reque
     return pgs_step_is_final(step) ? end(request, step) : step;
 }
 
+void pgs_request_park(struct pgs_request *request)
+{
+    admit(request, 0, PGS_REQUEST_POSTED);
+    atomic_init(&request->state, PGS_REQUEST_PARKED);
+    request->task.parked = true;
+    request->task.algorithm->start(&request->task);
+}
+
+void pgs_request_end_parked(struct pgs_request *request)
+{
+    end(request, request->task.error.code ? PGS_STEP_FAILED : PGS_STEP_DONE);
+}
+
+static enum pgs_step begin_message(struct pgs_request *request)
+{
+    if (!pgs_request_may_skip_queue(request))
+        return take_long_path(request, 0);
+    admit(request, 0, PGS_REQUEST_POSTED);
+    enum pgs_step step = request->task.algorithm->start(&request->task);
+    return pgs_step_is_final(step) ? end(request, step) : step;
+}
+
 /* A collective in shared memory that finds its queue empty takes the short path: it keeps no books
  * unless it has to wait. */
 enum pgs_step pgs_request_begin(struct pgs_request *request)
@@ -221,7 +243,7 @@ enum pgs_step pgs_request_begin(struct pgs_request *request)
     struct pgs_task *task = &request->task;
     struct pgs_queue *queue = &task->team->queues[PGS_COLLECTIVE];
     if (PGS_UNLIKELY(request->kind != PGS_COLLECTIVE))
-        return take_long_path(request, 0);
+        return begin_message(request);
 
     /* The program orders a team's collectives, so this needs no atomic addition. */
     uint64_t ticket = atomic_load_explicit(&queue->issued, memory_order_relaxed) + 1;

@@ -18,6 +18,7 @@ enum pgs_request_phase {
 /* Who may step it. */
 enum pgs_request_state {
     PGS_REQUEST_QUEUED, /* nobody, until the request before it has started */
+    PGS_REQUEST_PARKED, /* nobody needs to: the transport will end it, and no list holds it */
     PGS_REQUEST_UNCLAIMED,
     PGS_REQUEST_CLAIMED, /* one thread; the next state releases its changes to the others */
     PGS_REQUEST_ENDED,   /* the results stand, and `finisher` is about to run the callback */
@@ -48,6 +49,9 @@ struct pgs_request {
     /* queue.c's own, under its lock, and unset in a blocking request. */
     atomic_int references;
     bool listed, in_line;
+    bool forsaken;   /* its last reference went while it was parked; under pgs_lock */
+    uint32_t number; /* in the pool, or 0 */
+    size_t *tally;   /* see pgs_request_take */
     struct pgs_request *previous, *follower;
     void (*callback)(struct pgs_request *request);
     pthread_t finisher;
@@ -66,10 +70,42 @@ static inline void pgs_request_init(struct pgs_request *request, struct pgs_team
     pgs_task_init(&request->task, team, &request->op, NULL);
 }
 
+/* Fills in what tells one message from another. */
+PGS_INLINE void pgs_request_describe_message(struct pgs_request *request,
+                                             enum pgs_request_kind kind,
+                                             const struct pgs_buffer *buffer, int peer, int tag)
+{
+    struct pgs_op *op = &request->op;
+    struct pgs_buffer *unused = kind == PGS_SEND ? &op->recv : &op->send;
+    request->kind = kind;
+    request->peer = peer;
+    request->tag = tag;
+    op->coll = PGS_BARRIER;
+    op->in_place = false;
+    *(kind == PGS_SEND ? &op->send : &op->recv) = *buffer;
+    unused->blocks = 0;
+    unused->type.layout = NULL;
+}
+
 /* Begins a request's life with its first steps. From here until it ends, it holds the layouts of
  * its datatypes. A collective takes its ticket now, and a message once its queue is empty or it is
  * listed. */
 enum pgs_step pgs_request_begin(struct pgs_request *request);
+
+/* Whether a message may begin without a ticket, since no earlier one waits for its turn. */
+static inline bool pgs_request_may_skip_queue(const struct pgs_request *request)
+{
+    const struct pgs_queue *queue = &request->task.team->queues[request->kind];
+    return request->task.algorithm->parks && !request->doomed &&
+           atomic_load_explicit(&queue->served, memory_order_acquire) ==
+               atomic_load_explicit(&queue->issued, memory_order_relaxed) &&
+           !pgs_team_condition(request->task.team);
+}
+
+/* Begins such a message on the heap, and leaves it to the transport. When that has finished its
+ * task, pgs_request_end_parked does what the last step would. */
+void pgs_request_park(struct pgs_request *request);
+void pgs_request_end_parked(struct pgs_request *request);
 
 /* Does a bounded amount of a claimed request's work, starting it when its turn has come. */
 enum pgs_step pgs_request_step(struct pgs_request *request);

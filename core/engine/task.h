@@ -6,6 +6,7 @@
 #include <stdalign.h>
 
 #include "core/engine/team.h"
+#include "core/host/status.h"
 #include "core/report/report.h"
 #include "core/types/op.h"
 
@@ -24,6 +25,7 @@ struct pgs_algorithm {
     bool takes_movers;  /* unless it reduces; otherwise its buffers must be host memory */
     bool reads_buffers; /* on the host path, with the CPU: even a CUDA-aware host needs staging */
     bool blocks;        /* `start` is a blocking call of the host, and ends the task */
+    bool parks;         /* once started it needs no steps, and ends with pgs_task_finish */
 
     /* Whether it can run the operation. Pure; reads only coll, reduction, bytes and the facts. */
     bool (*can_run)(const struct pgs_op *op, const struct pgs_facts *facts);
@@ -46,12 +48,6 @@ struct pgs_original {
     int (*call)(const struct pgs_original *original, const struct pgs_op *op);
 };
 
-/* Of a message: the rank and tag that it names, and what a receive has found. */
-struct pgs_envelope {
-    int peer, tag; /* a receive may name MPI_ANY_SOURCE and MPI_ANY_TAG */
-    size_t bytes;
-};
-
 #define PGS_TASK_STATE 192
 
 /* The tasks of one team run one after another, and a started task does not move in memory. A step
@@ -68,7 +64,11 @@ struct pgs_task {
     bool posted;          /* set by a step once the host needs no further one to serve the peers */
     bool on_device;       /* set by a step while it waits for a stream or a copy */
     bool in_stream_order; /* the program has promised what gpu/streamed.h needs */
+    bool synchronous;     /* a send must not end before a receive has matched it */
+    bool parked;          /* its request is; under pgs_lock */
+    atomic_bool finished; /* by the transport, whose release publishes the outcome */
     const struct pgs_original *original; /* or NULL */
+    struct pgs_pipe *pipe;               /* for a message's buffer on a device, or NULL */
     struct pgs_envelope envelope;
     alignas(16) unsigned char state[PGS_TASK_STATE];
     struct pgs_error error;
@@ -96,8 +96,10 @@ static inline void pgs_task_init(struct pgs_task *task, struct pgs_team *team,
     task->op = op;
     task->team = team;
     task->staged = task->on_copies = task->cancel = task->posted = task->on_device = false;
-    task->in_stream_order = false;
+    task->in_stream_order = task->synchronous = task->parked = false;
+    atomic_store_explicit(&task->finished, false, memory_order_relaxed);
     task->original = NULL;
+    task->pipe = NULL;
     task->error.code = PGS_OK;
     if (algorithm)
         pgs_task_assign(task, algorithm);

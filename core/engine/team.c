@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/engine/hook.h"
+#include "core/engine/transport.h"
 #include "core/host/job.h"
 
 /* A tag only has to be unique among the live teams of the rank that receives with it. */
@@ -34,6 +35,14 @@ void pgs_team_init(struct pgs_team *team, MPI_Comm comm, int rank, int size)
                               .rank = rank,
                               .facts = {.size = size, .host_reason = "new communicator"},
                               .references = 1};
+}
+
+void pgs_team_mark(struct pgs_team *team, unsigned condition)
+{
+    const struct pgs_transport *transport = pgs_transport;
+    atomic_fetch_or(&team->condition, condition);
+    if (transport && team->messages.channels)
+        transport->unpark(team);
 }
 
 void pgs_team_release(struct pgs_team *team)

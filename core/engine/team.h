@@ -84,6 +84,12 @@ struct pgs_team {
     struct pgs_shm *shm;     /* among the members on this node, in the team's order */
     struct pgs_nodes *nodes; /* when facts.nodes > 1 */
     struct pgs_gpu_team *_Atomic gpu;
+    struct {
+        struct pgs_channel **channels; /* to each member; NULL if the host has the messages */
+        uint64_t origin;               /* what this member's messages carry: see ring.h */
+        const char *host_reason;       /* why it has them, or NULL if nobody has asked */
+        size_t handles;                /* the MPI door's, under pgs_lock */
+    } messages;
     struct pgs_receive_cache *receive_cache;
     struct pgs_choices *choices;
     /* The selection rules, for an algorithm that is made of others; set while READY. */
@@ -110,6 +116,9 @@ static inline uint64_t pgs_team_unfinished(const struct pgs_team *team)
 
 /* Local and cheap. */
 void pgs_team_init(struct pgs_team *team, MPI_Comm comm, int rank, int size);
+
+/* Adds PGS_TEAM_FAILED or PGS_TEAM_CLOSING. */
+void pgs_team_mark(struct pgs_team *team, unsigned condition);
 
 /* Drops a reference to a team that lies at the start of memory from malloc. */
 void pgs_team_release(struct pgs_team *team);

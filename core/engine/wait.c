@@ -3,6 +3,7 @@
 #include "core/engine/control.h"
 #include "core/engine/hook.h"
 #include "core/engine/queue.h"
+#include "core/engine/transport.h"
 #include "core/host/job.h"
 
 #define SPINS 256
@@ -19,15 +20,6 @@ static PGS_THREAD_LOCAL struct pgs_request *blocking;
 
 static atomic_int waiting_callers;
 
-static void pause_cpu(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
 PGS_INLINE enum pgs_step step_blocking(struct pgs_request *request)
 {
     enum pgs_request_state state = atomic_load_explicit(&request->state, memory_order_relaxed);
@@ -42,7 +34,10 @@ PGS_INLINE enum pgs_step step_blocking(struct pgs_request *request)
 
 static bool advance_all(int64_t now)
 {
-    bool moved = false;
+    const struct pgs_transport *transport = pgs_transport;
+    bool moved = transport && transport->poll();
+    if (transport)
+        transport->inspect(now);
     for (struct pgs_request *request = blocking; request; request = request->next) {
         if (request->state != PGS_REQUEST_UNCLAIMED)
             continue;
@@ -57,7 +52,8 @@ static bool advance_all(int64_t now)
 
 bool pgs_advance_all(void)
 {
-    return (blocking || pgs_control_is_open() || pgs_requests_pending()) && advance_all(pgs_now());
+    return (blocking || pgs_transport || pgs_control_is_open() || pgs_requests_pending()) &&
+           advance_all(pgs_now());
 }
 
 /* Inlined where `poll` is known, which keeps a small collective's polls close together. */
@@ -78,7 +74,7 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
                 continue;
         } else if (spins && polls < SPINS) {
             if (++polls > EAGER_SPINS)
-                pause_cpu();
+                pgs_pause_cpu();
             continue;
         }
         int64_t now = backoff.left_at ? backoff.left_at : pgs_now();
@@ -212,7 +208,7 @@ static enum pgs_step poll_any(void *requests)
 {
     if (find_done(requests))
         return PGS_STEP_DONE;
-    if (!pgs_requests_advance(0))
+    if (!pgs_requests_advance(0) && !pgs_transport_poll())
         return PGS_STEP_IDLE;
     return find_done(requests) ? PGS_STEP_DONE : PGS_STEP_MOVED;
 }

@@ -1,8 +1,7 @@
 /* Finds out why a call on the board does not end, and says so. */
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 
+#include "core/machine/process.h"
 #include "core/shm/board.h"
 #include "core/shm/segment.h"
 
@@ -49,22 +48,6 @@ void pgs_board_spoiled(struct pgs_task *task, int peer)
                  task->team->shm->peers[peer].team_rank);
 }
 
-static bool has_died(int pid)
-{
-    if (kill(pid, 0) != 0)
-        return errno == ESRCH;
-
-    /* Until its parent reaps it, a dead process still takes signals. */
-    char line[512] = "";
-    snprintf(line, sizeof line, "/proc/%d/stat", pid);
-    FILE *file = fopen(line, "re");
-    if (!file)
-        return false;
-    const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-    fclose(file);
-    return name_end && strncmp(name_end, ") Z", 3) == 0;
-}
-
 /* NULL while the peer may yet finish the call. */
 static const char *why_gone(const struct pgs_shm *shm, int peer, bool check_pid)
 {
@@ -74,7 +57,7 @@ static const char *why_gone(const struct pgs_shm *shm, int peer, bool check_pid)
         why = "has freed the communicator or finalized without making this call";
     else if (region->presence == PGS_GAVE_UP)
         why = "has given up a call on this communicator";
-    else if (check_pid && has_died(region->pid))
+    else if (check_pid && pgs_process_has_died(region->pid))
         why = "has died";
     /* Read last: a peer that finished the call and only then went away is no loss. */
     return pgs_reaches(region->progress, pgs_progress(shm->call + 1, 0)) ? NULL : why;

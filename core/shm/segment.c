@@ -2,9 +2,9 @@
  * reserves its own region, which so lands on its own NUMA node. */
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/machine/process.h"
 #include "core/settings/settings.h"
 #include "core/shm/board.h"
 #include "core/shm/segment.h"
@@ -79,11 +79,9 @@ static size_t preferred_chunk(const struct pgs_shm *shm)
 static void introduce_myself(struct pgs_shm *shm)
 {
     struct pgs_region *mine = shm->mine;
-    struct stat pid_namespace = {0};
-    stat("/proc/self/ns/pid", &pid_namespace);
     mine->pid = getpid();
     mine->bell = pgs_own_bell;
-    mine->pid_namespace = pid_namespace.st_ino;
+    mine->pid_namespace = pgs_pid_namespace();
     mine->chunk = preferred_chunk(shm);
     mine->place = pgs_place_here();
 
@@ -151,13 +149,17 @@ static void meet_peers(struct pgs_shm *shm)
     pgs_shape_build(shm->places, shm->size, TREE_RADIX, shm->branches, shm->rank_at);
 }
 
-static bool take_allowance(void)
+bool pgs_shm_book(size_t bytes)
 {
-    const size_t region = sizeof(struct pgs_region);
-    if (atomic_fetch_add(&bytes_shared, region) + region <= pgs_settings.shm_limit)
+    if (atomic_fetch_add(&bytes_shared, bytes) + bytes <= pgs_settings.shm_limit)
         return true;
-    bytes_shared -= region;
+    pgs_shm_unbook(bytes);
     return false;
+}
+
+void pgs_shm_unbook(size_t bytes)
+{
+    bytes_shared -= bytes;
 }
 
 static const char *share_segment(struct pgs_team *team, struct pgs_shm *shm)
@@ -181,12 +183,12 @@ const char *pgs_shm_create(struct pgs_team *team)
         return "too many ranks on a node";
     struct pgs_shm *shm = allocate(team);
     bool shares = shm && shm->size > 1;
-    bool allowed = shares && take_allowance();
+    bool allowed = shares && pgs_shm_book(sizeof(struct pgs_region));
     const char *reason = "over PGSHIM_SHM_LIMIT";
     if (pgs_team_all_agree(team, allowed || !shares))
         reason = share_segment(team, shm);
     if (allowed && !shm->regions)
-        bytes_shared -= sizeof(struct pgs_region);
+        pgs_shm_unbook(sizeof(struct pgs_region));
     team->shm = shm;
     if (reason)
         pgs_shm_destroy(team);
@@ -200,7 +202,7 @@ void pgs_shm_destroy(struct pgs_team *team)
         if (shm->mine->presence == PGS_PRESENT)
             shm->mine->presence = PGS_LEFT;
         munmap(shm->regions, segment_bytes(shm));
-        bytes_shared -= sizeof(struct pgs_region);
+        pgs_shm_unbook(sizeof(struct pgs_region));
     }
     release(shm);
     team->shm = NULL;

@@ -11,6 +11,10 @@ const char *pgs_shm_create(struct pgs_team *team);
 /* Local: peers keep their own mappings. Takes a team without shm too. */
 void pgs_shm_destroy(struct pgs_team *team);
 
+/* Counts memory against PGSHIM_SHM_LIMIT, unless it would not fit; and undoes that. */
+bool pgs_shm_book(size_t bytes);
+void pgs_shm_unbook(size_t bytes);
+
 /* The members on this node as a team of their own. */
 const struct pgs_facts *pgs_shm_facts(const struct pgs_shm *shm);
 

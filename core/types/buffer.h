@@ -41,6 +41,15 @@ struct pgs_mover {
     struct pgs_error error;
 };
 
+/* Reads or writes, from start to end, one block that the CPU cannot touch. The device's copies run
+ * ahead of the reads and behind the writes, and a call waits only for the one that it needs. */
+struct pgs_pipe {
+    bool (*read)(struct pgs_pipe *pipe, void *to, size_t bytes);
+    void (*write)(struct pgs_pipe *pipe, const void *from, size_t bytes);
+    /* Completes the writes and frees the pipe. Any failure goes to `error`. */
+    void (*close)(struct pgs_pipe *pipe, struct pgs_error *error);
+};
+
 struct pgs_buffer {
     char *base;
     int blocks;   /* 0 when this rank does not use the buffer */

@@ -63,9 +63,10 @@ bool pgs_exports_are_global(void);
 
 /* The head of pgshim's own function for a name that mpi.h declares:
  *     PGS_INTERPOSE(MPI_Free_mem)(void *base) { ... } */
-#define PGS_INTERPOSE(symbol)            \
-    __typeof__(symbol) pgs_own_##symbol; \
-    PGS_EXPORT_JUMP(symbol) __attribute__((used)) int pgs_own_##symbol
+#define PGS_INTERPOSE(symbol) PGS_INTERPOSE_RETURNING(int, symbol)
+#define PGS_INTERPOSE_RETURNING(type, symbol) \
+    __typeof__(symbol) pgs_own_##symbol;      \
+    PGS_EXPORT_JUMP(symbol) __attribute__((used)) type pgs_own_##symbol
 
 /* The same for a Fortran name, with its parameters. */
 #define PGS_INTERPOSE_FORTRAN(symbol, ...) \

@@ -49,6 +49,8 @@ enum pgs_mpi_shape {
     PGS_NEIGHBOR_ALLTOALLV,
     PGS_NEIGHBOR_ALLTOALLW,
     PGS_NONE,
+    PGS_SYNCHRONOUS,
+    PGS_BUFFERED,
     PGS_REPLACE, /* the receive buffer is sent first */
     PGS_KEPT,    /* the host keeps the buffer, for buffered sends */
     PGS_ONE,     /* `request`; the next three have `incount` and `requests` */
@@ -135,6 +137,11 @@ static inline int pgs_mpi_staged(struct pgs_mpi_call *call, bool *staged)
 /* Says what went wrong, and gives it to the communicator's error handler as an MPI error with the
  * same text. Returns the code for the call to return. */
 PGS_COLD int pgs_mpi_raise(const char *call, MPI_Comm comm, const struct pgs_error *error);
+
+PGS_COLD bool pgs_mpi_errors_are_fatal(MPI_Comm comm);
+
+/* The code that pgs_mpi_raise would return, without the call's name in its text. */
+PGS_COLD int pgs_mpi_code_of(const struct pgs_error *error);
 
 /* An error code of that class whose text is `text`, until the next call for the class. */
 PGS_COLD int pgs_mpi_error_code(int error_class, const char *text);

@@ -1,27 +1,33 @@
-/* The C entry points of the calls that the host always runs. */
+/* The C entry points of the calls that the router does not see: messages, and what the host runs.
+ */
 #include "core/engine/doorbell.h"
+#include "shim/mpi/carry.h"
 #include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
 
 /* The careful half is a function of its own, so that only a poll needs a stack frame. */
-#define PASSED(Symbol, Name, width, family, shape, ...)                                \
-    PGS_ENTRY(Symbol, Name, width, family, shape, __VA_ARGS__)                         \
-    __attribute__((noinline)) static int pass_##Symbol(PGS_PARAMS(width, __VA_ARGS__)) \
-    {                                                                                  \
-        return pgs_mpi_pass(PGS_THIS_CALL(Symbol, __VA_ARGS__), NULL);                 \
-    }                                                                                  \
-    PGS_INTERPOSE(MPI_##Symbol)(PGS_PARAMS(width, __VA_ARGS__))                        \
-    {                                                                                  \
-        if (PGS_MPI_##family == PGS_MPI_WINDOW)                                        \
-            pgs_expect_one_sided();                                                    \
-        if (PGS_MPI_##family == PGS_MPI_RMA)                                           \
-            pgs_doorbell_ring(PGS_BELL_ONE_SIDED);                                     \
-        if (pgs_mpi_needs_care())                                                      \
-            return pass_##Symbol(__VA_ARGS__);                                         \
-        int code = NEXT(Symbol)(__VA_ARGS__);                                          \
-        if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))        \
-            return pass_##Symbol(__VA_ARGS__);                                         \
-        return code;                                                                   \
+#define PASSED(Symbol, Name, width, family, shape, ...)                                          \
+    PGS_ENTRY(Symbol, Name, width, family, shape, __VA_ARGS__)                                   \
+    __attribute__((noinline)) static int pass_##Symbol(PGS_PARAMS(width, __VA_ARGS__))           \
+    {                                                                                            \
+        return pgs_mpi_pass(PGS_THIS_CALL(Symbol, __VA_ARGS__), NULL);                           \
+    }                                                                                            \
+    PGS_INTERPOSE(MPI_##Symbol)(PGS_PARAMS(width, __VA_ARGS__))                                  \
+    {                                                                                            \
+        if (PGS_MPI_##family == PGS_MPI_WINDOW)                                                  \
+            pgs_expects_one_sided = true;                                                        \
+        if (PGS_MPI_##family == PGS_MPI_RMA)                                                     \
+            pgs_doorbell_ring(PGS_BELL_ONE_SIDED);                                               \
+        int code = pgs_mpi_carries_unwatched ? pgs_mpi_carry(PGS_THIS_CALL(Symbol, __VA_ARGS__)) \
+                                             : PGS_MPI_DECLINED;                                 \
+        if (code != PGS_MPI_DECLINED)                                                            \
+            return code;                                                                         \
+        if (pgs_mpi_needs_care())                                                                \
+            return pass_##Symbol(__VA_ARGS__);                                                   \
+        code = NEXT(Symbol)(__VA_ARGS__);                                                        \
+        if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))                  \
+            return pass_##Symbol(__VA_ARGS__);                                                   \
+        return code;                                                                             \
     }
 
 #define PGS_CALL(Name, name, ...) PASSED(Name, Name, INT, __VA_ARGS__)

@@ -1,9 +1,11 @@
-/* Passing a call on to the host. */
+/* The careful way of a call that the router does not take: to the host, or for messages to pgshim.
+ */
 #include "core/engine/wait.h"
 #include "core/host/job.h"
 #include "core/host/quirks.h"
 #include "core/settings/settings.h"
 #include "core/types/predefined.h"
+#include "shim/mpi/carry.h"
 #include "shim/mpi/collective.h"
 #include "shim/mpi/describe.h"
 #include "shim/mpi/polling.h"
@@ -62,8 +64,13 @@ int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
     return code;
 }
 
-static const char *usual_reason(enum pgs_mpi_family family)
+static const char *usual_reason(const struct pgs_mpi_call *call, MPI_Comm valid_comm)
 {
+    const enum pgs_mpi_family family = call->entry->family;
+    const char *reason = NULL;
+    if (pgs_mpi_is_about_messages(family) && valid_comm != MPI_COMM_NULL &&
+        (reason = pgs_comm_why_not_carried(valid_comm)))
+        return reason;
     if (family == PGS_MPI_COLLECTIVE)
         return "no algorithm for this collective";
     if (family == PGS_MPI_ICOLLECTIVE || family == PGS_MPI_COLLECTIVE_INIT)
@@ -132,6 +139,34 @@ static void unmute_world(MPI_Errhandler handler)
     PMPI(Errhandler_free)(&handler);
 }
 
+static int carry_watched(const struct pgs_mpi_call *call, struct pgs_event *event)
+{
+    struct pgs_mpi_watch watch;
+    pgs_mpi_staged_a_message = false;
+    pgs_mpi_watch_begin(&watch, call);
+    int code = pgs_mpi_carry(call);
+    pgs_mpi_watch_end(&watch, code);
+    if (code != PGS_MPI_DECLINED) {
+        event->path = PGS_PATH_SHM;
+        event->staged = pgs_mpi_staged_a_message;
+    }
+    return code;
+}
+
+static void report(const struct pgs_mpi_call *call, struct pgs_event *event, int code,
+                   const char *reason)
+{
+    MPI_Errhandler muted = mute_world();
+    event->bytes = code == MPI_SUCCESS ? bytes_to_report(call) : 0;
+    event->comm = code == MPI_SUCCESS && call->comm ? call->comm : MPI_COMM_NULL;
+    event->detail = event->path == PGS_PATH_SHM ? "point-to-point"
+                    : pgs_settings.disable      ? "PGSHIM_DISABLE"
+                    : reason                    ? reason
+                                                : usual_reason(call, event->comm);
+    pgs_report_event(event);
+    unmute_world(muted);
+}
+
 int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
 {
     struct pgs_event event = {.call = call->entry->name, .path = PGS_PATH_HOST};
@@ -140,22 +175,19 @@ int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
     if (pgs_reporting)
         event.began = pgs_now();
 
-    int code = MPI_SUCCESS;
-    if (pgs_job.timeout != PGS_FOREVER && call->entry->family == PGS_MPI_COLLECTIVE &&
-        reason != pgs_mpi_invalid_arguments)
-        code = pgs_mpi_announce(call);
-    if (code == MPI_SUCCESS)
-        code = pgs_mpi_run_on_host(call, &event.staged);
-
-    if (pgs_reporting) {
-        event.detail = pgs_settings.disable ? "PGSHIM_DISABLE"
-                       : reason             ? reason
-                                            : usual_reason(call->entry->family);
-        MPI_Errhandler muted = mute_world();
-        event.bytes = code == MPI_SUCCESS ? bytes_to_report(call) : 0;
-        event.comm = code == MPI_SUCCESS && call->comm ? call->comm : MPI_COMM_NULL;
-        pgs_report_event(&event);
-        unmute_world(muted);
+    int code = PGS_MPI_DECLINED;
+    if (pgs_mpi_carries && !pgs_mpi_carries_unwatched &&
+        (pgs_mpi_is_about_messages(call->entry->family) || call->entry->shape == PGS_KEPT))
+        code = carry_watched(call, &event);
+    if (code == PGS_MPI_DECLINED) {
+        bool announces = pgs_job.timeout != PGS_FOREVER &&
+                         call->entry->family == PGS_MPI_COLLECTIVE &&
+                         reason != pgs_mpi_invalid_arguments;
+        code = announces ? pgs_mpi_announce(call) : MPI_SUCCESS;
+        if (code == MPI_SUCCESS)
+            code = pgs_mpi_run_on_host(call, &event.staged);
     }
+    if (pgs_reporting)
+        report(call, &event, code, reason);
     return code;
 }

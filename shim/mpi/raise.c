@@ -71,6 +71,20 @@ int pgs_mpi_error_code(int error_class, const char *text)
     return made ? *code : error_class;
 }
 
+bool pgs_mpi_errors_are_fatal(MPI_Comm comm)
+{
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    PMPI(Comm_get_errhandler)(comm, &handler);
+    bool fatal = handler == MPI_ERRORS_ARE_FATAL;
+    PMPI(Errhandler_free)(&handler);
+    return fatal;
+}
+
+int pgs_mpi_code_of(const struct pgs_error *error)
+{
+    return pgs_mpi_error_code(class_of(error), error->text);
+}
+
 int pgs_mpi_raise(const char *call, MPI_Comm comm, const struct pgs_error *error)
 {
     if (error->raised)
@@ -78,8 +92,10 @@ int pgs_mpi_raise(const char *call, MPI_Comm comm, const struct pgs_error *error
     char comm_name[MPI_MAX_OBJECT_NAME];
     char text[PGS_ERROR_TEXT + MPI_MAX_OBJECT_NAME + 64];
     snprintf(text, sizeof text, "%s on %s: %s", call, pgs_comm_name(comm, comm_name), error->text);
-    /* Not every host's fatal handler prints the text of a code that was added. */
-    pgs_say("%s", text);
+    /* Not every host's fatal handler prints the text of a code that was added. Some programs
+     * truncate messages on purpose. */
+    if (error->code != PGS_ERR_TRUNCATED || pgs_mpi_errors_are_fatal(comm))
+        pgs_say("%s", text);
     int code =
         error->code == PGS_ERR_HOST ? error->host_code : pgs_mpi_error_code(class_of(error), text);
     PMPI(Comm_call_errhandler)(comm, code);

@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "algos/messages/explain.h"
 #include "algos/shm/shm.h"
 #include "core/host/job.h"
 #include "core/host/quirks.h"
 #include "core/settings/settings.h"
+#include "shim/mpi/handles.h"
 #include "shim/teams/comms.h"
 
 #define NOTE_BITS 12
@@ -104,7 +106,11 @@ static int print_requests(FILE *text, const struct pgs_mpi_call *call)
                    pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT;
     for (int i = 0; i < count && listed < LISTED_REQUESTS; i++) {
         struct note note = note_of_request(requests[i]);
-        if (!note.name || (may_ask && is_known_to_be_done(note)))
+        const struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)requests[i]);
+        if (!note.name ||
+            (pgs_mpi_is_own((uintptr_t)requests[i])
+                 ? !own || !(pgs_mpi_is_pending(own) || pgs_mpi_is_pending(own->partner))
+                 : may_ask && is_known_to_be_done(note)))
             continue;
         fprintf(text, "%s%s", listed++ == 0 ? "" : " or ", note.name);
         print_peers(text, note);
@@ -146,11 +152,13 @@ void pgs_mpi_watch_timed_out(struct pgs_mpi_watch *watch)
     if (watch->warned)
         return;
     watch->warned = true;
-    char what[512] = "timed out";
+    char what[1024] = "timed out";
     FILE *text = fmemopen(what, sizeof what - 1, "w");
     if (text) {
         fprintf(text, "timed out after %g s waiting for ", pgs_settings.timeout);
         print_awaited(text, watch);
+        if (watch->carrier)
+            pgs_messages_explain(text, watch->carrier);
         fclose(text);
     }
     give_verdict(watch->name, watch->comm_name, what, watch->shm);
@@ -188,6 +196,7 @@ static void begin(struct pgs_mpi_watch *watch, const char *name, const struct pg
     watch->warned = false;
     watch->comm_name[0] = '\0';
     watch->shm = NULL;
+    watch->carrier = NULL;
     if (team)
         pgs_comm_name(team->comm, watch->comm_name);
     if (team && call->entry->family == PGS_MPI_COLLECTIVE && team->facts.nodes == 1)

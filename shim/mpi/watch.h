@@ -14,7 +14,8 @@ struct pgs_mpi_watch {
     const char *name;
     const struct pgs_mpi_call *call; /* may be NULL */
     int64_t began;
-    struct pgs_shm *shm; /* where a collective was announced, or NULL */
+    struct pgs_shm *shm;            /* where a collective was announced, or NULL */
+    const struct pgs_team *carrier; /* of the message that timed out, or NULL */
     bool warned;
     char comm_name[MPI_MAX_OBJECT_NAME];
 };
@@ -27,7 +28,7 @@ void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code);
 PGS_INLINE bool pgs_mpi_blocking_needs_care(void)
 {
     pgs_doorbell_ring(PGS_BELL_ONE_SIDED);
-    return pgs_mpi_monitored || pgs_comms_set_up_at_once;
+    return pgs_mpi_monitored || pgs_comms_meet_when_made;
 }
 
 /* Bracket and count a call that is not described. `created` is its new communicator, or NULL. */

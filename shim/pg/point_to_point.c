@@ -1,7 +1,9 @@
 /* The entry points for sends and receives. */
+#include "core/engine/request_pool.h"
 #include "core/host/job.h"
 #include "shim/pg/types.h"
 #include "shim/pg/work.h"
+#include "shim/route/submit.h"
 
 int pg_max_tag(void)
 {
@@ -17,8 +19,7 @@ struct message {
     int peer, tag;
 };
 
-PGS_INLINE pg_status describe(const char *call, pg_group *group, struct message message,
-                              struct pgs_request *request)
+PGS_INLINE pg_status check(const char *call, pg_group *group, struct message message)
 {
     struct pgs_caller caller = {call, group};
     bool receives = message.kind == PGS_RECEIVE;
@@ -33,54 +34,85 @@ PGS_INLINE pg_status describe(const char *call, pg_group *group, struct message 
     if (!any_tag && (message.tag < 0 || message.tag > pgs_job.max_tag))
         return PGS_PG_INVALID(caller, "the tag is %d, but tags run from 0 to %d", message.tag,
                               pgs_job.max_tag);
-
-    pgs_request_init(request, &group->team, message.kind, call);
-    request->peer = any_source ? MPI_ANY_SOURCE : message.peer;
-    request->tag = any_tag ? MPI_ANY_TAG : message.tag;
-    struct pgs_op *op = &request->op;
-    op->coll = PGS_BARRIER;
-    op->in_place = false;
-    *(receives ? &op->send : &op->recv) = (struct pgs_buffer){0};
-    *(receives ? &op->recv : &op->send) = (struct pgs_buffer){
-        (char *)message.buffer, 1, message.count, .type = {size, (ptrdiff_t)size, NULL}};
     return PG_OK;
 }
 
-static pg_status submit(const char *call, pg_group *group, struct message message, pg_work **work)
+PGS_INLINE struct pgs_buffer buffer_of(struct message message)
 {
-    struct pgs_request request;
+    size_t size = pgs_dtypes[message.type].size;
+    return (struct pgs_buffer){(char *)message.buffer, 1, message.count,
+                               .type = {size, (ptrdiff_t)size, NULL}};
+}
+
+PGS_INLINE void describe(const char *call, pg_group *group, struct message message,
+                         struct pgs_request *request)
+{
+    const struct pgs_buffer buffer = buffer_of(message);
+    pgs_request_init(request, &group->team, message.kind, call);
+    pgs_request_describe_message(request, message.kind, &buffer,
+                                 message.peer == PG_ANY_SOURCE ? MPI_ANY_SOURCE : message.peer,
+                                 message.tag == PG_ANY_TAG ? MPI_ANY_TAG : message.tag);
+}
+
+PGS_INLINE bool send_at_once(pg_group *group, struct message message)
+{
+    const struct pgs_buffer buffer = buffer_of(message);
+    return pgs_submit_at_once(&group->team, message.peer, message.tag, &buffer);
+}
+
+/* For a message that has been checked. */
+PGS_INLINE pg_status submit(const char *call, pg_group *group, struct message message,
+                            bool on_copies, pg_work **work)
+{
+    struct pgs_request *request = pgs_request_take(NULL);
+    if (PGS_UNLIKELY(!request))
+        return PGS_PG_NO_MEMORY(((struct pgs_caller){call, group}));
+    const bool sent = message.kind == PGS_SEND && send_at_once(group, message);
+    describe(call, group, message, request);
+    request->task.on_copies = on_copies;
+    if (sent)
+        atomic_store_explicit(&request->state, PGS_REQUEST_DONE, memory_order_relaxed);
+    return pgs_pg_hand_out(group, request, work);
+}
+
+PGS_INLINE pg_status begin(const char *call, pg_group *group, struct message message,
+                           pg_work **work)
+{
     if (work)
         *work = NULL;
-    PGS_PG_TRY(describe(call, group, message, &request));
-    return work ? pgs_pg_submit(group, &request, work)
+    PGS_PG_TRY(check(call, group, message));
+    return work ? submit(call, group, message, false, work)
                 : PGS_PG_INVALID(((struct pgs_caller){call, group}), "`work` is NULL");
 }
 
 pg_status pg_isend(pg_group *group, const void *buf, size_t count, pg_dtype type, int dst, int tag,
                    pg_work **work)
 {
-    return submit(__func__, group, (struct message){PGS_SEND, "buf", buf, count, type, dst, tag},
-                  work);
+    return begin(__func__, group, (struct message){PGS_SEND, "buf", buf, count, type, dst, tag},
+                 work);
 }
 
 pg_status pg_irecv(pg_group *group, void *buf, size_t count, pg_dtype type, int src, int tag,
                    pg_work **work)
 {
-    return submit(__func__, group, (struct message){PGS_RECEIVE, "buf", buf, count, type, src, tag},
-                  work);
+    return begin(__func__, group, (struct message){PGS_RECEIVE, "buf", buf, count, type, src, tag},
+                 work);
 }
 
 pg_status pg_send(pg_group *group, const void *buf, size_t count, pg_dtype type, int dst, int tag)
 {
-    struct pgs_request send;
-    PGS_PG_TRY(describe(__func__, group,
-                        (struct message){PGS_SEND, "buf", buf, count, type, dst, tag}, &send));
-    if (group->limit == PGS_FOREVER)
+    const struct message message = {PGS_SEND, "buf", buf, count, type, dst, tag};
+    PGS_PG_TRY(check(__func__, group, message));
+    if (send_at_once(group, message))
+        return PG_OK;
+    if (group->limit == PGS_FOREVER) {
+        struct pgs_request send;
+        describe(__func__, group, message, &send);
         return pgs_pg_run(group, &send);
-    /* The host cannot take a send back, so after a timeout it goes on from a copy. */
+    }
+    /* A send cannot be taken back, so after a timeout it goes on from a copy. */
     pg_work *work;
-    send.task.on_copies = true;
-    PGS_PG_TRY(pgs_pg_submit(group, &send, &work));
+    PGS_PG_TRY(submit(__func__, group, message, true, &work));
     return pgs_pg_finish(work);
 }
 
@@ -95,12 +127,12 @@ static pg_status receive(pg_group *group, struct pgs_request *request, pg_envelo
 pg_status pg_recv(pg_group *group, void *buf, size_t count, pg_dtype type, int src, int tag,
                   pg_envelope *envelope)
 {
+    const struct message message = {PGS_RECEIVE, "buf", buf, count, type, src, tag};
     struct pgs_request request;
     if (envelope)
         *envelope = pgs_pg_envelope(NULL);
-    PGS_PG_TRY(describe(__func__, group,
-                        (struct message){PGS_RECEIVE, "buf", buf, count, type, src, tag},
-                        &request));
+    PGS_PG_TRY(check(__func__, group, message));
+    describe(__func__, group, message, &request);
     return receive(group, &request, envelope);
 }
 
@@ -108,26 +140,24 @@ pg_status pg_sendrecv(pg_group *group, const void *in, size_t in_count, int dst,
                       void *out, size_t out_count, int src, int recv_tag, pg_dtype type,
                       pg_envelope *envelope)
 {
-    struct pgs_request send;
+    const struct message sent = {PGS_SEND, "in", in, in_count, type, dst, send_tag};
+    const struct message received = {PGS_RECEIVE, "out", out, out_count, type, src, recv_tag};
     struct pgs_request request;
     pg_work *work;
     if (envelope)
         *envelope = pgs_pg_envelope(NULL);
-    PGS_PG_TRY(describe(__func__, group,
-                        (struct message){PGS_SEND, "in", in, in_count, type, dst, send_tag},
-                        &send));
-    PGS_PG_TRY(describe(__func__, group,
-                        (struct message){PGS_RECEIVE, "out", out, out_count, type, src, recv_tag},
-                        &request));
+    PGS_PG_TRY(check(__func__, group, sent));
+    PGS_PG_TRY(check(__func__, group, received));
     size_t size = pgs_dtypes[type].size;
-    send.task.on_copies =
+    bool on_copies =
         group->limit != PGS_FOREVER || pgs_overlap(in, in_count * size, out, out_count * size);
-    PGS_PG_TRY(pgs_pg_submit(group, &send, &work));
-    pg_status received = receive(group, &request, envelope);
-    if (received == PG_ERR_TIMEOUT) {
+    PGS_PG_TRY(submit(__func__, group, sent, on_copies, &work));
+    describe(__func__, group, received, &request);
+    pg_status status = receive(group, &request, envelope);
+    if (status == PG_ERR_TIMEOUT) {
         pg_work_free(work);
-        return received;
+        return status;
     }
-    pg_status sent = pgs_pg_finish(work);
-    return received != PG_OK ? pgs_pg_failure(&request.task.error) : sent;
+    pg_status send_status = pgs_pg_finish(work);
+    return status != PG_OK ? pgs_pg_failure(&request.task.error) : send_status;
 }

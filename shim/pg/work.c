@@ -2,7 +2,9 @@
 #include "shim/pg/work.h"
 
 #include "core/engine/hook.h"
+#include "core/engine/progress_thread.h"
 #include "core/engine/queue.h"
+#include "core/engine/request_pool.h"
 #include "core/engine/wait.h"
 #include "gpu/streamed.h"
 #include "shim/pg/types.h"
@@ -17,6 +19,8 @@ struct pg_work {
     void *context;
 };
 
+_Static_assert(sizeof(struct pg_work) <= sizeof(struct pgs_pooled), "a message's work must fit");
+
 pg_status pgs_pg_run(pg_group *group, struct pgs_request *request)
 {
     struct pgs_order order = {group->stream, group->limit, .promised = group->stream_order};
@@ -28,19 +32,26 @@ pg_status pgs_pg_run(pg_group *group, struct pgs_request *request)
     return pgs_pg_outcome(&request->task.error);
 }
 
-pg_status pgs_pg_submit(pg_group *group, const struct pgs_request *described, pg_work **work)
+pg_status pgs_pg_hand_out(pg_group *group, struct pgs_request *request, pg_work **work)
 {
     struct pgs_order order = {group->stream, group->limit, group->stream_order,
                               .asynchronous = true};
-    if (!(*work = (pg_work *)pgs_request_new(sizeof **work, described)))
-        return PGS_PG_NO_MEMORY(((struct pgs_caller){described->call, group}));
+    *work = (pg_work *)request;
     atomic_init(&(*work)->callback, NULL);
-    if (pgs_submit(&(*work)->request, &order))
+    if (pgs_request_has_ended(request) || pgs_submit(request, &order))
         return PG_OK;
-    pg_status status = pgs_pg_failure(&(*work)->request.task.error);
+    pg_status status = pgs_pg_failure(&request->task.error);
     pg_work_free(*work);
     *work = NULL;
     return status;
+}
+
+pg_status pgs_pg_submit(pg_group *group, const struct pgs_request *described, pg_work **work)
+{
+    struct pgs_request *request = pgs_request_new(sizeof **work, described);
+    *work = NULL;
+    return request ? pgs_pg_hand_out(group, request, work)
+                   : PGS_PG_NO_MEMORY(((struct pgs_caller){described->call, group}));
 }
 
 pg_envelope pgs_pg_envelope(const struct pgs_request *request)
@@ -50,8 +61,9 @@ pg_envelope pgs_pg_envelope(const struct pgs_request *request)
         request->kind != PGS_RECEIVE)
         return (pg_envelope){.source = PG_NO_RANK, .tag = -1};
     const struct pgs_envelope *found = &request->task.envelope;
+    const size_t bytes = code == PGS_ERR_TRUNCATED ? 0 : found->bytes;
     return (pg_envelope){found->peer, found->tag,
-                         .count = found->bytes >> __builtin_ctzl(request->op.recv.type.size)};
+                         .count = bytes >> __builtin_ctzl(request->op.recv.type.size)};
 }
 
 static pg_status check_work(const char *call, const pg_work *work)
@@ -98,15 +110,20 @@ static pg_status wait_for(pg_work *work, double seconds, bool gives_up)
                : time_out(work, seconds, gives_up);
 }
 
-/* The group of work that is done may be gone. */
-static double timeout_of(const pg_work *work)
+/* The group of work that is done may be gone, and parked work does not hold it. */
+static pg_status wait_within_timeout(pg_work *work, bool gives_up)
 {
-    return work->request.listed ? ((pg_group *)work->request.task.team)->timeout : 0;
+    struct pgs_request *request = &work->request;
+    if (is_done(work) || (request->number && pgs_message_hope(request)))
+        return outcome(work);
+    pgs_request_unpark(request);
+    return wait_for(work, request->listed ? ((pg_group *)request->task.team)->timeout : 0,
+                    gives_up);
 }
 
 pg_status pgs_pg_finish(pg_work *work)
 {
-    pg_status status = wait_for(work, timeout_of(work), true);
+    pg_status status = wait_within_timeout(work, true);
     pg_work_free(work);
     return status;
 }
@@ -114,7 +131,7 @@ pg_status pgs_pg_finish(pg_work *work)
 pg_status pg_work_wait(pg_work *work)
 {
     PGS_PG_TRY(check_work(__func__, work));
-    return wait_for(work, timeout_of(work), false);
+    return wait_within_timeout(work, false);
 }
 
 pg_status pg_work_wait_for(pg_work *work, double seconds)
@@ -187,8 +204,13 @@ pg_status pg_work_wait_any(pg_work *const *works, size_t count, double seconds, 
 pg_status pg_work_wait_all(pg_work *const *works, size_t count, double seconds)
 {
     PGS_PG_TRY(check_list((struct pgs_caller){__func__, NULL}, works, count, seconds));
-    size_t done =
-        pgs_requests_wait_all((struct pgs_request *const *)works, count, pgs_nanoseconds(seconds));
+    size_t done = 0;
+    while (done < count && (!works[done] || (works[done]->request.number &&
+                                             pgs_message_hope(&works[done]->request))))
+        done++;
+    if (done < count)
+        done = pgs_requests_wait_all((struct pgs_request *const *)works, count,
+                                     pgs_nanoseconds(seconds));
     if (done < count)
         return time_out(works[done], seconds, false);
     for (size_t i = 0; i < count; i++)
@@ -224,6 +246,7 @@ pg_status pg_work_set_callback(pg_work *work, pg_work_callback *callback, void *
         return PGS_PG_INVALID(caller, "the work has a callback already");
     work->context = context;
     pgs_request_set_callback(&work->request, call_back);
+    pgs_progress_thread_notify(0); /* a message was parked until now */
     return PG_OK;
 }
 

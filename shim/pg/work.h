@@ -8,6 +8,9 @@
 pg_status pgs_pg_run(pg_group *group, struct pgs_request *request);
 pg_status pgs_pg_submit(pg_group *group, const struct pgs_request *described, pg_work **work);
 
+/* The same for one on the heap, which becomes the handle. It may have ended already. */
+pg_status pgs_pg_hand_out(pg_group *group, struct pgs_request *request, pg_work **work);
+
 /* What a request that has ended has received, if anything. */
 pg_envelope pgs_pg_envelope(const struct pgs_request *request);
 

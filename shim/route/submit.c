@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "algos/host/host.h"
+#include "algos/messages/messages.h"
 #include "core/engine/progress_thread.h"
 #include "core/engine/queue.h"
 #include "shim/teams/set_up.h"
@@ -36,7 +37,9 @@ void pgs_assign(struct pgs_request *request, enum pgs_form form)
     const struct pgs_op *op = &request->op;
     if (request->kind != PGS_COLLECTIVE) {
         task->envelope = (struct pgs_envelope){request->peer, request->tag, 0};
-        pgs_task_assign(task, &pgs_host_message);
+        pgs_task_assign(task, team->messages.channels ? &pgs_shm_message : &pgs_host_message);
+        if (!team->messages.channels)
+            task->detail = team->messages.host_reason;
         return;
     }
     /* The next collective cannot wait for one that only the host advances. */
@@ -56,7 +59,9 @@ bool pgs_consider_devices(struct pgs_request *request, struct pgs_order *order)
 {
     struct pgs_task *task = &request->task;
     enum pgs_staging staging = PGS_STAGE_WHEN_STARTED;
-    if (request->kind != PGS_COLLECTIVE)
+    if (task->algorithm == &pgs_shm_message)
+        staging = PGS_STAGE_BY_PIPE;
+    else if (request->kind != PGS_COLLECTIVE)
         staging = task->on_copies ? PGS_STAGE_ALWAYS : PGS_STAGE_IF_NEEDED;
     else if (request->overlaps)
         staging = PGS_STAGE_ALWAYS;
@@ -78,6 +83,11 @@ bool pgs_submit(struct pgs_request *request, struct pgs_order *order)
     if ((PGS_UNLIKELY(pgs_gpu_in_job) || pgs_gpu_possible()) &&
         !pgs_consider_devices(request, order))
         return false;
+    /* A long message is listed, so that the progress thread moves it while the program computes. */
+    if (request->number && bytes <= PGS_EAGER_BYTES && pgs_request_may_skip_queue(request)) {
+        pgs_request_park(request);
+        return true;
+    }
     bool pending = pgs_request_submit(request);
     if (PGS_UNLIKELY(order->promised))
         pgs_gpu_keep_order(request, order);

@@ -4,6 +4,7 @@
 #ifndef PGS_SHIM_ROUTE_SUBMIT_H
 #define PGS_SHIM_ROUTE_SUBMIT_H
 
+#include "algos/messages/messages.h"
 #include "core/engine/wait.h"
 #include "gpu/gpu.h"
 #include "gpu/ordering.h"
@@ -44,6 +45,14 @@ PGS_INLINE bool pgs_run(struct pgs_request *request, struct pgs_order *order, in
         !pgs_consider_devices(request, order))
         return true;
     return pgs_request_run(request, limit);
+}
+
+/* Sends a process group's short message without a request, unless anything else has a say in it. */
+PGS_INLINE bool pgs_submit_at_once(const struct pgs_team *team, int peer, int tag,
+                                   const struct pgs_buffer *buffer)
+{
+    return team->messages.channels && !pgs_reporting && !pgs_gpu_in_job && !pgs_gpu_possible() &&
+           pgs_send_at_once(team, peer, tag, buffer);
 }
 
 /* Assigns and submits an asynchronous request. Where no thread would post it later, and if it works

@@ -3,13 +3,21 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "algos/messages/transport.h"
+#include "core/engine/lock.h"
 #include "core/host/job.h"
 #include "core/settings/settings.h"
 #include "shim/teams/set_up.h"
 
 struct pgs_comm_record *_Atomic pgs_comm_cache[1 << PGS_COMM_CACHE_BITS];
+struct pgs_comm_record *_Atomic pgs_carriers[1 << PGS_COMM_CACHE_BITS];
 
-bool pgs_comms_set_up_at_once;
+bool pgs_comms_meet_when_made;
+
+/* Whether a new communicator does without a warm-up. A timeout needs that too, since it names the
+ * missing ranks from shared memory. */
+static bool sets_up_at_once;
+static const char *messages_objection;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pgs_comm_record *made, *spare;
@@ -18,22 +26,87 @@ static bool tracking;
 
 /* The host deletes attributes one by one and does not expect new ones meanwhile. */
 static PGS_THREAD_LOCAL MPI_Comm dying;
+static _Thread_local struct pgs_comm_record *departing; /* retired meanwhile, innermost first */
 
 static struct pgs_comm_record *_Atomic *cache_line_of(MPI_Comm comm)
 {
     return &pgs_comm_cache[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
 }
 
+static struct pgs_comm_record *_Atomic *chain_of(MPI_Comm comm)
+{
+    return &pgs_carriers[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
+}
+
+struct pgs_team *pgs_comm_find_carrier(MPI_Comm comm)
+{
+    pgs_lock();
+    struct pgs_comm_record *record = *chain_of(comm);
+    while (record && record->carried != (uintptr_t)comm)
+        record = record->next_carrier;
+    pgs_unlock();
+    return record ? &record->team : NULL;
+}
+
+static void start_carrying(struct pgs_comm_record *record)
+{
+    pgs_lock();
+    record->next_carrier = *chain_of(record->team.comm);
+    record->carried = record->handle;
+    *chain_of(record->team.comm) = record;
+    pgs_unlock();
+}
+
+static void stop_carrying(struct pgs_comm_record *record)
+{
+    pgs_lock();
+    struct pgs_comm_record *before = *chain_of(record->team.comm);
+    if (before == record)
+        *chain_of(record->team.comm) = record->next_carrier;
+    while (before != record && before->next_carrier != record)
+        before = before->next_carrier;
+    if (before != record)
+        before->next_carrier = record->next_carrier;
+    record->carried = 0;
+    pgs_unlock();
+}
+
+/* A request may outlive its communicator, and keeps the record from being used again. */
+static bool leave_if_unused(struct pgs_comm_record *record)
+{
+    pgs_lock();
+    bool unused = record->team.messages.handles == 0;
+    pgs_unlock();
+    if (unused)
+        pgs_messages_leave(&record->team);
+    return unused;
+}
+
+static void put_aside(struct pgs_comm_record *record)
+{
+    if (record->carried)
+        stop_carrying(record);
+    record->team.comm = MPI_COMM_NULL;
+    leave_if_unused(record);
+    pthread_mutex_lock(&lock);
+    record->next_spare = spare;
+    spare = record;
+    pthread_mutex_unlock(&lock);
+}
+
+/* The callbacks of the program's other attributes may still send, until the host has freed it. */
 static void retire(struct pgs_comm_record *record)
 {
     if (!record->handle)
         return;
     record->handle = 0;
     pgs_team_tear_down(&record->team);
-    pthread_mutex_lock(&lock);
-    record->next_spare = spare;
-    spare = record;
-    pthread_mutex_unlock(&lock);
+    if (record->carried && record->team.comm == dying) {
+        record->next_spare = departing;
+        departing = record;
+    } else {
+        put_aside(record);
+    }
 }
 
 static int delete_attribute(MPI_Comm comm, int key, void *record, void *extra)
@@ -48,9 +121,12 @@ static int delete_attribute(MPI_Comm comm, int key, void *record, void *extra)
 static struct pgs_comm_record *take_record(void)
 {
     pthread_mutex_lock(&lock);
-    struct pgs_comm_record *record = spare;
+    struct pgs_comm_record **link = &spare;
+    while (*link && !leave_if_unused(*link))
+        link = &(*link)->next_spare;
+    struct pgs_comm_record *record = *link;
     if (record) {
-        spare = record->next_spare;
+        *link = record->next_spare;
     } else if ((record = calloc(1, sizeof *record))) {
         record->next_made = made;
         made = record;
@@ -124,16 +200,35 @@ static void set_up(MPI_Comm comm)
         if (tries == 2)
             pgs_job_abort("rank %d cannot take part in setting up a communicator: %s", pgs_job.rank,
                           error.text);
-    if (team && (comm == MPI_COMM_WORLD || pgs_job.timeout != PGS_FOREVER))
+    if (!team)
+        return;
+    if (comm == MPI_COMM_WORLD || pgs_job.timeout != PGS_FOREVER)
         pgs_team_set_up(team);
-    else if (team)
+    else if (sets_up_at_once)
         pgs_team_set_up_if_wanted(team);
+    if (!messages_objection)
+        pgs_messages_join(team);
+    if (team->messages.channels)
+        start_carrying(
+            (struct pgs_comm_record *)((char *)team - offsetof(struct pgs_comm_record, team)));
 }
 
 void pgs_comm_created(MPI_Comm comm)
 {
-    if (pgs_comms_set_up_at_once)
+    if (pgs_comms_meet_when_made)
         set_up(comm);
+}
+
+const char *pgs_comm_why_not_carried(MPI_Comm comm)
+{
+    struct pgs_team *team = NULL;
+    const char *reason = messages_objection;
+    struct pgs_error error;
+    if (!reason && pgs_comm_team(comm, &team, &reason, &error) && team)
+        reason = team->facts.size == 1 ? "one rank" : team->messages.host_reason;
+    if (team && !reason && !team->messages.channels)
+        reason = "communicator not made by a blocking call";
+    return reason;
 }
 
 MPI_Comm pgs_comm_free_begin(MPI_Comm comm)
@@ -146,16 +241,23 @@ MPI_Comm pgs_comm_free_begin(MPI_Comm comm)
 
 void pgs_comm_free_end(MPI_Comm outer)
 {
+    struct pgs_comm_record *record = departing;
+    if (record && record->team.comm == dying) {
+        departing = record->next_spare;
+        put_aside(record);
+    }
     dying = outer;
 }
 
-void pgs_comms_start(void)
+void pgs_comms_start(const char *objection)
 {
     tracking = !pgs_settings.disable &&
                PMPI(Comm_create_keyval)(pgs_copy_no_attribute, delete_attribute, &keyval, NULL) ==
                    MPI_SUCCESS;
-    pgs_comms_set_up_at_once = tracking && (pgs_settings.warmup == 0 || pgs_settings.reproducible ||
-                                            pgs_job.timeout != PGS_FOREVER);
+    sets_up_at_once =
+        pgs_settings.warmup == 0 || pgs_settings.reproducible || pgs_job.timeout != PGS_FOREVER;
+    messages_objection = objection;
+    pgs_comms_meet_when_made = tracking && (sets_up_at_once || !objection);
     set_up(MPI_COMM_WORLD);
 }
 
@@ -164,7 +266,7 @@ void pgs_comms_stop(void)
 {
     if (!tracking)
         return;
-    tracking = false;
+    tracking = pgs_comms_meet_when_made = false;
     for (struct pgs_comm_record *record = made; record; record = record->next_made)
         retire(record);
     PMPI(Comm_free_keyval)(&keyval);

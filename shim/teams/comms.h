@@ -1,4 +1,5 @@
-/* The team of each communicator, made when its first collective needs it. */
+/* The team of each communicator. It is made with the communicator if pgshim may carry its messages,
+ * and otherwise when its first collective needs it. */
 #ifndef PGS_SHIM_TEAMS_COMMS_H
 #define PGS_SHIM_TEAMS_COMMS_H
 
@@ -8,9 +9,10 @@
 /* An attribute of the communicator owns its record, and a cache finds it without the host. Records
  * are recycled but never freed, so a thread may look at any that the cache has ever held. */
 struct pgs_comm_record {
-    _Atomic uintptr_t handle; /* 0 while the record is spare */
+    _Atomic uintptr_t handle;  /* 0 while the record is spare */
+    _Atomic uintptr_t carried; /* the same while it is in pgs_carriers, which may be longer */
     struct pgs_team team;
-    struct pgs_comm_record *next_made, *next_spare;
+    struct pgs_comm_record *next_made, *next_spare, *next_carrier;
 };
 
 #define PGS_COMM_CACHE_BITS 8
@@ -25,13 +27,32 @@ PGS_INLINE struct pgs_team *pgs_comm_cached_team(MPI_Comm comm)
     return record && comm && record->handle == (uintptr_t)comm ? &record->team : NULL;
 }
 
+/* All communicators whose messages pgshim carries, in chains that change under pgs_lock. */
+extern struct pgs_comm_record *_Atomic pgs_carriers[1 << PGS_COMM_CACHE_BITS];
+
+struct pgs_team *pgs_comm_find_carrier(MPI_Comm comm);
+
+/* The team if pgshim carries the messages, or else NULL. It takes any handle, even an invalid one.
+ */
+PGS_INLINE struct pgs_team *pgs_comm_carrier(MPI_Comm comm)
+{
+    struct pgs_comm_record *first =
+        pgs_carriers[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
+    if (!first || !comm)
+        return NULL;
+    return PGS_LIKELY(first->carried == (uintptr_t)comm) ? &first->team
+                                                         : pgs_comm_find_carrier(comm);
+}
+
+/* For the report: why the host has the messages of a valid communicator. */
+const char *pgs_comm_why_not_carried(MPI_Comm comm);
+
 /* On success *team is NULL, on all ranks, if the host must have the call. */
 bool pgs_comm_team(MPI_Comm comm, struct pgs_team **team, const char **reason,
                    struct pgs_error *error);
 
-/* Whether a new communicator does without a warm-up. A timeout needs that too, since it names the
- * missing ranks from shared memory. */
-extern bool pgs_comms_set_up_at_once;
+/* Whether pgs_comm_created has anything to do. */
+extern bool pgs_comms_meet_when_made;
 
 /* Collective, for a communicator that has just been made; or MPI_COMM_NULL. */
 void pgs_comm_created(MPI_Comm comm);
@@ -40,8 +61,9 @@ void pgs_comm_created(MPI_Comm comm);
 MPI_Comm pgs_comm_free_begin(MPI_Comm comm);
 void pgs_comm_free_end(MPI_Comm outer);
 
-/* Collective over WORLD, which it sets up; and local. */
-void pgs_comms_start(void);
+/* Collective over WORLD, which it sets up; and local. `objection` is why the host must have all
+ * communicators' messages, or NULL. */
+void pgs_comms_start(const char *objection);
 void pgs_comms_stop(void);
 
 #endif

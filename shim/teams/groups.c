@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "algos/messages/transport.h"
 #include "core/engine/hook.h"
 #include "core/engine/progress_thread.h"
 #include "core/engine/queue.h"
@@ -89,7 +90,7 @@ static bool meet(struct pg_group *group, const char *name, struct pgs_error *err
     PMPI(Comm_set_name)(team->comm, control->name);
 
     /* No member gets past the vote, and sends a note, before all can take one. */
-    int all[] = {pgs_control_join(team), pgs_progress_thread_runs()};
+    int all[] = {pgs_control_join(team), pgs_progress_thread_has(PGS_DUTY_REQUESTS)};
     int code = PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, all, 2, MPI_INT, MPI_MIN, team->comm));
     if (code != MPI_SUCCESS || !all[0]) {
         pgs_control_leave(team);
@@ -98,6 +99,7 @@ static bool meet(struct pg_group *group, const char *name, struct pgs_error *err
     }
     team->facts.threaded = all[1];
     pgs_team_set_up(team);
+    pgs_messages_join(team);
     return true;
 }
 
@@ -167,6 +169,7 @@ static bool settle(struct pg_group *group, int64_t limit, struct pgs_error *erro
 static void dismantle(struct pg_group *group)
 {
     pgs_receive_cache_free(&group->receive_cache);
+    pgs_messages_leave(&group->team);
     pgs_control_leave(&group->team);
     pgs_team_tear_down(&group->team);
     pgs_retire(group->team.comm, group->control.id);
@@ -177,7 +180,7 @@ bool pgs_group_destroy(struct pg_group *group, struct pgs_error *error)
 {
     if (!strike_off(group))
         return pgs_fail(error, PGS_ERR_INVALID, "the group has been destroyed already");
-    atomic_fetch_or(&group->team.condition, PGS_TEAM_CLOSING);
+    pgs_team_mark(&group->team, PGS_TEAM_CLOSING);
     bool settled = settle(group, group->limit, error);
     if (settled)
         dismantle(group);
@@ -195,7 +198,7 @@ void pgs_groups_destroy(void)
 
     /* All close first, because the ranks may hold their groups in different orders. */
     for (struct pg_group *group = all; group; group = group->next)
-        atomic_fetch_or(&group->team.condition, PGS_TEAM_CLOSING);
+        pgs_team_mark(&group->team, PGS_TEAM_CLOSING);
     for (struct pg_group *group = all; group; group = group->next)
         settle(group, PGS_FOREVER, NULL);
     pgs_world = NULL;
@@ -223,7 +226,6 @@ void pgs_groups_stop(void)
 {
     if (!pgs_control_is_open())
         return;
-    pgs_groups_destroy();
     pgs_wait(flush_notes, &(MPI_Request){MPI_REQUEST_NULL}, PGS_FOREVER); /* the questions */
     pgs_wait(flush_notes, &(MPI_Request){MPI_REQUEST_NULL}, PGS_FOREVER); /* their answers */
     pgs_control_set_open(false);

@@ -7,7 +7,9 @@
 #define WORLD MPI_COMM_WORLD
 #define SMALL 10
 #define LARGE 100000
-#define STAGED(name, ...) ASSERT_PATH("MPI_" #name, "host", "staged", MPI_##name(__VA_ARGS__))
+#define STAGED_ON(path, name, ...) \
+    ASSERT_PATH("MPI_" #name, path, "staged", MPI_##name(__VA_ARGS__))
+#define STAGED(...) STAGED_ON(test_message_path(), __VA_ARGS__)
 
 static int peer(void)
 {
@@ -193,8 +195,8 @@ START_TEST(persistent_requests)
     int *data = device_ints(LARGE, -1);
     int *got = device_ints(LARGE, -1);
     MPI_Request requests[2];
-    STAGED(Recv_init, got, LARGE, MPI_INT, MPI_ANY_SOURCE, 6, WORLD, &requests[0]);
-    STAGED(Send_init, data, LARGE, MPI_INT, peer(), 6, WORLD, &requests[1]);
+    MPI_Recv_init(got, LARGE, MPI_INT, MPI_ANY_SOURCE, 6, WORLD, &requests[0]);
+    MPI_Send_init(data, LARGE, MPI_INT, peer(), 6, WORLD, &requests[1]);
     for (int round = 0; round < 3; round++) {
         device_copy(data, source + round, LARGE * sizeof *data);
         if (round % 2) {
@@ -370,12 +372,12 @@ START_TEST(packing_and_local_reductions)
     int *got = device_ints(SMALL, 100);
     const int room = 2 * SMALL * sizeof(int);
     int position = 0;
-    STAGED(Pack, data + 5, 3, MPI_INT, packed, room, &position, WORLD);
-    STAGED(Pack, data + 8, 4, MPI_INT, packed, room, &position, WORLD);
+    STAGED_ON("host", Pack, data + 5, 3, MPI_INT, packed, room, &position, WORLD);
+    STAGED_ON("host", Pack, data + 8, 4, MPI_INT, packed, room, &position, WORLD);
     position = 0;
-    STAGED(Unpack, packed, room, &position, got, 7, MPI_INT, WORLD);
+    STAGED_ON("host", Unpack, packed, room, &position, got, 7, MPI_INT, WORLD);
     assert_ints(got, 7, 5);
-    STAGED(Reduce_local, data + 10, got, SMALL, MPI_INT, MPI_MAX);
+    STAGED_ON("host", Reduce_local, data + 10, got, SMALL, MPI_INT, MPI_MAX);
     assert_ints(got, 7, 10);
     assert_ints(got + 7, SMALL - 7, 107);
 #if MPI_VERSION >= 4
@@ -403,9 +405,9 @@ START_TEST(external_packing)
     int *got = device_ints(SMALL, 100);
     const MPI_Aint room = SMALL * sizeof(int);
     MPI_Aint position = 0;
-    STAGED(Pack_external, "external32", data + 5, 3, MPI_INT, packed, room, &position);
+    STAGED_ON("host", Pack_external, "external32", data + 5, 3, MPI_INT, packed, room, &position);
     position = 0;
-    STAGED(Unpack_external, "external32", packed, room, &position, got, 3, MPI_INT);
+    STAGED_ON("host", Unpack_external, "external32", packed, room, &position, got, 3, MPI_INT);
     assert_ints(got, 3, 5);
     assert_ints(got + 3, SMALL - 3, 103);
 #if MPI_VERSION >= 4

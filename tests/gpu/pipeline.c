@@ -112,7 +112,7 @@ START_TEST(a_gibibyte_is_reduced_in_bounded_memory)
 }
 END_TEST
 
-/* Each is one call of the host, on more memory than may be pinned. */
+/* Each is on more memory than may be pinned, and the first is one call of the host. */
 START_TEST(what_exceeds_the_pool_still_goes_through_it)
 {
     const int count = (int)(PINNED_LIMIT / sizeof(int));
@@ -130,6 +130,28 @@ START_TEST(what_exceeds_the_pool_still_goes_through_it)
     assert_all_through_the_pool(before);
     assert_ints(values, count - 1000, 0);
     assert_ints(values + count - 1000, 1000, count - 1000 + (_i == 0 ? 0 : test_rank));
+    free_ints(values);
+}
+END_TEST
+
+/* A mirror of the whole message would be one copy, or the pool's worth of pinned memory. */
+START_TEST(a_message_in_shared_memory_goes_slot_by_slot)
+{
+    const size_t slot = PGS_SLICE / 2, bytes = 16 * PGS_MIB + 4;
+    const int count = (int)(bytes / sizeof(int));
+    int *values = device_ints(count, test_rank);
+    struct standin_log before = device_log();
+    if (test_rank == 0)
+        ASSERT_PATH("MPI_Send", "shm", "staged",
+                    MPI_Send(values, count, MPI_INT, 1, 0, MPI_COMM_WORLD));
+    else if (test_rank == 1)
+        ASSERT_PATH("MPI_Recv", "shm", "staged",
+                    MPI_Recv(values, count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    if (test_rank <= 1) {
+        ck_assert_uint_eq(device_log().copies - before.copies, pgs_div_up(bytes, slot));
+        assert_all_through_the_pool(before);
+        assert_ints(values, count, 0);
+    }
     free_ints(values);
 }
 END_TEST
@@ -161,6 +183,7 @@ static Suite *make_suite(void)
     TCase *pool = test_case(suite, "pool");
     tcase_add_test(pool, steady_state_pins_and_creates_nothing);
     tcase_add_loop_test(pool, what_exceeds_the_pool_still_goes_through_it, 0, 2);
+    tcase_add_test(pool, a_message_in_shared_memory_goes_slot_by_slot);
     tcase_add_test(pool, a_column_is_one_copy_of_its_data);
     return suite;
 }

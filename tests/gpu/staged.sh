@@ -14,8 +14,11 @@ for call in Reduce Allreduce Reduce_scatter Reduce_scatter_block; do
     output_has "MPI_$call +shm .*device-slices"
 done
 run_gpu 2 "${off[@]}" "$programs/messages"
+run_gpu 2 "${off[@]}" PGSHIM_CHUNK=12KiB PGSHIM_PINNED_LIMIT=128KiB "$programs/messages"
+by_host=(PGSHIM_MESSAGES=off "$programs/messages" --message-path=host)
+run_gpu 2 "${off[@]}" "${by_host[@]}"
 # A pool so small that mirrors are pageable, and are copied through its slots.
-run_gpu 2 "${off[@]}" PGSHIM_PINNED_LIMIT=128KiB "$programs/messages"
+run_gpu 2 "${off[@]}" PGSHIM_PINNED_LIMIT=128KiB "${by_host[@]}"
 run_gpu 2 "${off[@]}" PGSHIM_PINNED_LIMIT=128KiB PGSHIM_ALGORITHM=host "$programs/staged" --path=any
 run_gpu 2 "${off[@]}" "$programs/memops"
 run_gpu 4 "${off[@]}" "$programs/unrouted"
@@ -24,6 +27,7 @@ for call in Put Win_create File_write_all Buffer_attach; do
     output_has "pgshim: MPI_$call cannot take device memory"
 done
 run_gpu 2 PGSHIM_HOST_CUDA=on "$programs/messages" --aware-host
+output_has 'MPI_Sendrecv_replace +host .* the host takes GPU buffers'
 # A host that says that it takes device buffers, with that support switched off.
 driver=$driver:$standins/libopen-pal-standin.so run_gpu 2 PGSHIM_NCCL=off "$programs/messages"
 

@@ -25,6 +25,23 @@ def test_example_under_mpiexec():
     assert losses[-1] < losses[0] / 10 and "pgshim:" not in output
 
 
+@pytest.mark.parametrize("call", ["recv(tensor, src=1)", "irecv(tensor, src=1).wait()"])
+def test_receive_from_a_rank_that_has_exited(call):
+    """The group's timeout is far beyond the job's, so only noticing the exit ends it."""
+    code = python(f"""
+        import sys, torch, torch.distributed as dist, pgshim
+        dist.init_process_group("pgshim")
+        if dist.get_rank() == 1:
+            sys.exit(0)
+        tensor = torch.empty(4)
+        try:
+            dist.{call}
+        except RuntimeError as error:
+            print(error)
+    """)
+    assert "rank 1 has finalized without sending" in run(mpiexec(2, *code))
+
+
 def test_recreated_under_mpiexec():
     assert run(mpiexec(2, HERE / "spawned.py")).count("finished") == 2
 

@@ -62,8 +62,18 @@ const char *test_expected_path(bool is_ragged)
     return strcmp(path, "any") == 0 ? NULL : path;
 }
 
+const char *test_message_path(void)
+{
+    const char *path = test_option("message-path"), *collectives = test_expected_path(false);
+    if (path || !collectives)
+        return path && strcmp(path, "any") != 0 ? path : NULL;
+    bool by_host = strcmp(collectives, "host") == 0 || strcmp(collectives, "multi-node") == 0;
+    return by_host || test_size == 1 ? "host" : "shm";
+}
+
 void test_assert_options_used(void)
 {
+    test_option("message-path");
     test_expected_path(false);
     for (int i = 0; i < count; i++)
         ck_assert_msg(options[i].used, "no test that ran takes the option --%s", options[i].text);

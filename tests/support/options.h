@@ -16,6 +16,10 @@ long test_number(const char *name, long otherwise);
  */
 const char *test_expected_path(bool is_ragged);
 
+/* Where messages must go, or NULL for anywhere: --message-path, which by default is "shm" unless
+ * the job has one rank or --path says "host", "multi-node" or "any". */
+const char *test_message_path(void);
+
 /* Fails if an option was given that nothing has asked for, as when it is misspelt. */
 void test_assert_options_used(void);
 

@@ -53,7 +53,7 @@
 #define PGS_FORTRAN_info(width, name) PGS_F2C(Info, name)
 #define PGS_FORTRAN_win(width, name) PGS_F2C(Win, name)
 #define PGS_FORTRAN_file(width, name) PGS_F2C(File, name)
-#define PGS_FORTRAN_handle(width, name) PGS_F2C(Request, name)
+#define PGS_FORTRAN_handle(width, name) PGS_OWN_F2C(Request, name)
 
 #define PGS_FORTRAN_text(width, name) pgs_fortran_text(&call, name, length)
 #define PGS_FORTRAN_request(width, name) pgs_fortran_requests(&call, name, 1)

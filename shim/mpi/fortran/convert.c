@@ -70,7 +70,7 @@ static void give_requests(const struct pgs_fortran_copy *copy)
     const MPI_Request *requests = copy->c;
     for (size_t i = 0; i < copy->count; i++)
         if (requests[i]) /* or else it was not valid to begin with */
-            ((MPI_Fint *)copy->fortran)[i] = PGS_C2F(Request, requests[i]);
+            ((MPI_Fint *)copy->fortran)[i] = PGS_OWN_C2F(Request, requests[i]);
 }
 
 MPI_Request *pgs_fortran_requests(struct pgs_fortran_call *call, MPI_Fint *requests, int count)
@@ -79,21 +79,21 @@ MPI_Request *pgs_fortran_requests(struct pgs_fortran_call *call, MPI_Fint *reque
     struct pgs_fortran_copy *copy = make_copy(call, requests, count, sizeof(MPI_Request), false);
     MPI_Request *converted = copy->c;
     for (size_t i = 0; i < copy->count; i++)
-        converted[i] = exist ? PGS_F2C(Request, &requests[i]) : MPI_REQUEST_NULL;
+        converted[i] = exist ? PGS_OWN_F2C(Request, &requests[i]) : MPI_REQUEST_NULL;
     copy->give_back = give_requests;
     return converted;
 }
 
 static void give_message(const struct pgs_fortran_copy *copy)
 {
-    *(MPI_Fint *)copy->fortran = PGS_C2F(Message, *(MPI_Message *)copy->c);
+    *(MPI_Fint *)copy->fortran = PGS_OWN_C2F(Message, *(MPI_Message *)copy->c);
 }
 
 MPI_Message *pgs_fortran_message(struct pgs_fortran_call *call, MPI_Fint *message)
 {
     bool exists = call->family == PGS_MPI_MRECV || call->family == PGS_MPI_IMRECV;
     struct pgs_fortran_copy *copy = make_copy(call, message, 1, sizeof(MPI_Message), false);
-    *(MPI_Message *)copy->c = exists ? PGS_F2C(Message, message) : MPI_MESSAGE_NULL;
+    *(MPI_Message *)copy->c = exists ? PGS_OWN_F2C(Message, message) : MPI_MESSAGE_NULL;
     copy->give_back = give_message;
     return copy->c;
 }

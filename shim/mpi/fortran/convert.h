@@ -10,7 +10,12 @@
 #ifdef OPEN_MPI
 #define PGS_F2C(Kind, handle) PMPI(Kind##_f2c)(*(const MPI_Fint *)(handle))
 #define PGS_C2F(Kind, handle) PMPI(Kind##_c2f)(handle)
+/* For requests and messages, which may be pgshim's own. */
+#define PGS_OWN_F2C(Kind, handle) MPI_##Kind##_f2c(*(const MPI_Fint *)(handle))
+#define PGS_OWN_C2F(Kind, handle) MPI_##Kind##_c2f(handle)
 #else
+#define PGS_OWN_F2C PGS_F2C
+#define PGS_OWN_C2F PGS_C2F
 #define PGS_F2C(Kind, handle) (*(const MPI_Fint *)(handle))
 #define PGS_C2F(Kind, handle) (handle)
 #endif

@@ -69,19 +69,28 @@ START_TEST(a_long_wait_sleeps)
 }
 END_TEST
 
-/* The node's doorbell is pgshim's only shared mapping of one page. */
+/* The node's doorbell is pgshim's only shared file of one page. */
 static const struct pgs_doorbell *find_doorbell(void)
 {
-    unsigned long start = 0, end = 0;
+    struct mapping {
+        unsigned long start, end, inode;
+    } all[64];
+    size_t count = 0;
     FILE *maps = fopen("/proc/self/maps", "r");
     ck_assert(maps);
-    for (char line[1024]; end - start != (unsigned long)getpagesize();) {
-        ck_assert_msg(fgets(line, sizeof line, maps), "there is no doorbell");
-        if (strstr(line, "memfd:pgshim"))
-            ck_assert_int_eq(sscanf(line, "%lx-%lx", &start, &end), 2);
-    }
+    for (char line[1024]; fgets(line, sizeof line, maps) && count < PGS_COUNT_OF(all);)
+        count += strstr(line, "memfd:pgshim") &&
+                 sscanf(line, "%lx-%lx %*s %*s %*s %lu", &all[count].start, &all[count].end,
+                        &all[count].inode) == 3;
     (void)fclose(maps);
-    return (const struct pgs_doorbell *)start;
+    for (size_t i = 0; i < count; i++) {
+        unsigned long bytes = 0;
+        for (size_t j = 0; j < count; j++)
+            bytes += all[j].inode == all[i].inode ? all[j].end - all[j].start : 0;
+        if (bytes == (unsigned long)getpagesize())
+            return (const struct pgs_doorbell *)all[i].start;
+    }
+    ck_abort_msg("there is no doorbell");
 }
 
 static void expect_ring(uint32_t bell, void (*call)(void))
@@ -101,6 +110,16 @@ START_TEST(the_awaited_rank_rings)
         expect_ring(1U << test_rank, mpi_barrier);
     else
         mpi_barrier();
+}
+END_TEST
+
+START_TEST(a_sender_rings_its_receiver)
+{
+    meet();
+    if (test_rank == 1)
+        expect_ring(1U << 0, message);
+    else
+        message();
 }
 END_TEST
 
@@ -133,6 +152,7 @@ static Suite *make_suite(void)
     Suite *suite = suite_create("sleep");
     TCase *waits = test_case(suite, "waits");
     tcase_add_test(waits, the_awaited_rank_rings);
+    tcase_add_test(waits, a_sender_rings_its_receiver);
     tcase_add_loop_test(waits, a_long_wait_sleeps, 0, PGS_COUNT_OF(calls));
     tcase_add_test(waits, a_rank_with_a_window_sleeps_until_it_is_needed);
     return suite;

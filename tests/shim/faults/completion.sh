@@ -18,4 +18,5 @@ same_as_host PGSHIM_TIMEOUT=60
 same_as_host PGSHIM_TIMEOUT=0.01 PGSHIM_ON_TIMEOUT=warn
 output_has 'timed out after 0.01 s'
 same_as_host PGSHIM_POLITE=on
+same_as_host PGSHIM_POLITE=on PGSHIM_TIMEOUT=60 PGSHIM_MESSAGES=off
 same_as_host PGSHIM_REPORT=1 "PGSHIM_TRACE=$scratch/trace" "PGSHIM_REPORT_JSON=$scratch/report"

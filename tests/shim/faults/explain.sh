@@ -20,12 +20,14 @@ fails run_preloaded 3 $limit "$stuck" allreduce 2 --first-call
 says_once "MPI_Allreduce on solver $waiting rank 2;"
 fails run_preloaded 3 $limit "$stuck" maxloc 0
 says_once "MPI_Allreduce on solver $waiting rank 0;"
-fails run_preloaded 2 $limit "$stuck" recv 1
-says_once "MPI_Recv on solver $waiting a message from rank 1 with tag 42;"
-fails run_preloaded 2 $limit "$stuck" wait_one 1
-says_once "MPI_Wait $waiting MPI_Irecv from rank 1 with tag 42;"
-fails run_preloaded 2 $limit "$stuck" wait_all 1
-says_once "MPI_Waitall $waiting MPI_Irecv from rank 1 with tag 42;"
+for messages in PGSHIM_MESSAGES={auto,off}; do
+    fails run_preloaded 2 $limit "$messages" "$stuck" recv 1
+    says_once "MPI_Recv on solver $waiting a message from rank 1 with tag 42;"
+    fails run_preloaded 2 $limit "$messages" "$stuck" wait_one 1
+    says_once "MPI_Wait $waiting MPI_Irecv from rank 1 with tag 42;"
+    fails run_preloaded 2 $limit "$messages" "$stuck" wait_all 1
+    says_once "MPI_Waitall $waiting MPI_Irecv from rank 1 with tag 42;"
+done
 
 warn=(PGSHIM_TIMEOUT=0.3 PGSHIM_ON_TIMEOUT=warn)
 succeeds run_preloaded 3 "${warn[@]}" "$stuck" allreduce 2 --delay=1

@@ -61,6 +61,70 @@ static void wait_all(void)
     MPI_Waitall(2, requests, statuses);
 }
 
+static void wrong_tag(void)
+{
+    for (int tag = 7; is_late && tag < 13; tag++)
+        MPI_Send(&value, 1, MPI_DOUBLE, 0, tag, solver);
+    if (is_late)
+        MPI_Send(&value, 1, MPI_DOUBLE, 0, 42, MPI_COMM_WORLD);
+    recv();
+}
+
+/* Rank 0 waits for a ring of the others. */
+static void cycle(void)
+{
+    int source = test_rank % (test_size - 1) + 1;
+    MPI_Recv(&value, 1, MPI_DOUBLE, source, 42, solver, MPI_STATUS_IGNORE);
+}
+
+/* In the next five, the late rank goes straight on to MPI_Finalize. */
+static void recv_from_nobody(void)
+{
+    if (!is_late)
+        recv();
+}
+
+static void wait_for_nobody(void)
+{
+    if (!is_late)
+        wait_one();
+}
+
+static void probe_for_nobody(void)
+{
+    if (!is_late)
+        MPI_Probe(1, MPI_ANY_TAG, solver, MPI_STATUS_IGNORE);
+}
+
+static void ssend_to_nobody(void)
+{
+    if (!is_late)
+        MPI_Ssend(&value, 1, MPI_DOUBLE, 1, 42, solver);
+}
+
+static void cancel_after_finalize(void)
+{
+    MPI_Request request;
+    MPI_Status status;
+    int done = 0;
+    if (is_late)
+        return;
+    MPI_Irecv(&value, 1, MPI_DOUBLE, 1, 42, solver, &request);
+    for (double began = MPI_Wtime(); !done && MPI_Wtime() - began < 0.6;)
+        MPI_Test(&request, &done, &status);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, &status);
+    MPI_Test_cancelled(&status, &done);
+    ck_assert(done);
+}
+
+static void dead_sender(void)
+{
+    if (is_late)
+        (void)raise(SIGKILL);
+    recv();
+}
+
 static void other_collective(void)
 {
     if (is_late)
@@ -104,9 +168,25 @@ static void death(void)
 static const struct {
     const char *name;
     void (*run)(void);
-} ways[] = {WAY(allreduce), WAY(maxloc),           WAY(recv),       WAY(wait_one),
-            WAY(wait_all),  WAY(other_collective), WAY(other_size), WAY(other_root),
-            WAY(other_op),  WAY(skipped_call),     WAY(death)};
+} ways[] = {WAY(allreduce),
+            WAY(maxloc),
+            WAY(recv),
+            WAY(wait_one),
+            WAY(wait_all),
+            WAY(other_collective),
+            WAY(other_size),
+            WAY(other_root),
+            WAY(other_op),
+            WAY(skipped_call),
+            WAY(death),
+            WAY(wrong_tag),
+            WAY(cycle),
+            WAY(recv_from_nobody),
+            WAY(wait_for_nobody),
+            WAY(probe_for_nobody),
+            WAY(ssend_to_nobody),
+            WAY(cancel_after_finalize),
+            WAY(dead_sender)};
 
 int main(int argc, char **argv)
 {

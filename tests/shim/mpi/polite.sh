@@ -5,5 +5,7 @@
 
 door=$TEST_BUILDDIR/tests/shim/mpi/door
 cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-succeeds run_preloaded 2 CK_RUN_CASE=polite taskset -c "$cpu" "$door" --path=any
-grep 'of the CPU' "$output"
+for messages in PGSHIM_MESSAGES={auto,off}; do
+    succeeds run_preloaded 2 "$messages" CK_RUN_CASE=polite taskset -c "$cpu" "$door" --path=any
+    grep 'of the CPU' "$output"
+done

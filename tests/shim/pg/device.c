@@ -113,7 +113,7 @@ GROUP_TEST(messages_keep_their_order, on_fresh_group)
     const int small = -5;
     OK(pg_isend(group, &small, 1, PG_INT32, next, 0, &sends[1]));
 
-    ASSERT_PATH("pg_recv", "host", "staged",
+    ASSERT_PATH("pg_recv", test_message_path(), "staged",
                 OK(pg_recv(group, out, COUNT, PG_INT32, PG_ANY_SOURCE, 0, &envelope)));
     ck_assert(envelope.source == previous && envelope.count == COUNT);
     expect_block(out, previous + 1);

@@ -12,6 +12,7 @@ for ranks; do
     run_suite "$ranks" "$suite" --own-mpi
 done
 run_suite 3 PGSHIM_PROGRESS_THREAD=off PGSHIM_REPRODUCIBLE=1 "$suite"
+run_suite 3 PGSHIM_MESSAGES=off "$suite" --message-path=host
 run_suite 1 PGSHIM_DISABLE=1 "$suite" --path=host
 run_suite 2 PGSHIM_DISABLE=1 "$suite" --path=host
 # With a timeout, the host is given copies of the buffers.

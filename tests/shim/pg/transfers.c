@@ -22,7 +22,7 @@ GROUP_TEST(every_type, on_both_groups)
         unsigned char out[5 * 16] = {0};
         pg_envelope envelope;
         memset(in, rank + 1, sizeof in);
-        ASSERT_PATH("pg_sendrecv", "host", NULL,
+        ASSERT_PATH("pg_sendrecv", test_message_path(), NULL,
                     OK(pg_sendrecv(group, in, 3, next(), (int)type, out, 5, previous(), PG_ANY_TAG,
                                    type, &envelope)));
         ck_assert(envelope.source == previous() && envelope.tag == (int)type &&

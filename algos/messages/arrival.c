@@ -1,0 +1,145 @@
+#include "algos/messages/arrival.h"
+
+#include <stdlib.h>
+
+/* From the first of these on, senders wait for their receives. The second bounds the buffering of
+ * offers that have waited long. */
+#define CONGESTED_BYTES (32 * PGS_MIB)
+#define MOST_BUFFERED_BYTES (128 * PGS_MIB)
+
+atomic_size_t pgs_arrivals_count;
+
+static struct pgs_table by_envelope, by_communicator;
+static size_t held_bytes;
+
+static void weigh(struct pgs_arrival *arrival, size_t weight)
+{
+    held_bytes += weight - arrival->weight;
+    arrival->weight = weight;
+    bool was = atomic_load_explicit(&pgs_channels.own->congested, memory_order_relaxed);
+    if (PGS_UNLIKELY(was ? held_bytes < CONGESTED_BYTES / 2 : held_bytes > CONGESTED_BYTES))
+        pgs_channels.own->congested = !was;
+}
+
+static void recount(void)
+{
+    atomic_store_explicit(&pgs_arrivals_count, by_envelope.count, memory_order_relaxed);
+}
+
+bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *packet, uint32_t stamp,
+                      const char *payload)
+{
+    const size_t bytes = pgs_stamp_bytes(stamp);
+    struct pgs_arrival *arrival = malloc(sizeof *arrival + bytes);
+    if (!arrival)
+        return false;
+    struct pgs_message *message = &arrival->message;
+    pgs_message_init(message, PGS_MESSAGE_ARRIVAL, NULL, channel, NULL);
+    arrival->weight = 0;
+    arrival->claimed = arrival->aged = arrival->spoiled = false;
+    if (pgs_stamp_kind(stamp) == PGS_PACKET_WHOLE) {
+        pgs_copy(arrival->whole, payload, bytes);
+        message->data = arrival->whole;
+        message->offer = (struct pgs_offer){.bytes = bytes, .eager = true};
+        message->moved = bytes;
+    } else {
+        message->offer = packet->offer;
+        pgs_transfer_begin(message);
+    }
+    message->granted = message->offer.eager && !message->offer.synchronous;
+    weigh(arrival, sizeof *arrival + bytes);
+    pgs_table_add(&by_envelope, &arrival->by_envelope, packet->origin, packet->tag);
+    pgs_table_add(&by_communicator, &arrival->by_communicator, packet->origin | PGS_ANY_RANK, 0);
+    recount();
+    return true;
+}
+
+bool pgs_arrival_make_room(struct pgs_arrival *arrival)
+{
+    struct pgs_message *message = &arrival->message;
+    if (!message->data && (message->data = malloc(message->offer.bytes))) {
+        message->owns_data = true;
+        weigh(arrival, sizeof *arrival + message->offer.bytes);
+    }
+    return message->data;
+}
+
+static struct pgs_arrival *arrival_at(struct pgs_link *link, size_t offset)
+{
+    return link ? (struct pgs_arrival *)((char *)link - offset) : NULL;
+}
+
+struct pgs_arrival *pgs_arrival_next(uint64_t origin, const struct pgs_arrival *arrival)
+{
+    origin |= PGS_ANY_RANK;
+    return arrival_at(arrival ? pgs_link_seek(arrival->by_communicator.next, origin, 0)
+                              : pgs_table_find(&by_communicator, origin, 0),
+                      offsetof(struct pgs_arrival, by_communicator));
+}
+
+struct pgs_arrival *pgs_arrival_find(uint64_t origin, int tag)
+{
+    const bool any_rank = (origin & PGS_RANK_MASK) == PGS_ANY_RANK;
+    if (!any_rank && tag != MPI_ANY_TAG)
+        return arrival_at(pgs_table_find(&by_envelope, origin, tag),
+                          offsetof(struct pgs_arrival, by_envelope));
+    struct pgs_arrival *arrival = pgs_arrival_next(origin, NULL);
+    while (arrival && !((any_rank || arrival->by_envelope.origin == origin) &&
+                        (tag == MPI_ANY_TAG || arrival->by_envelope.tag == tag)))
+        arrival = pgs_arrival_next(origin, arrival);
+    return arrival;
+}
+
+void pgs_arrival_claim(struct pgs_arrival *arrival)
+{
+    if (arrival->claimed)
+        return;
+    arrival->claimed = true;
+    pgs_table_remove(&by_envelope, &arrival->by_envelope);
+    pgs_table_remove(&by_communicator, &arrival->by_communicator);
+    recount();
+}
+
+void pgs_arrival_forget(struct pgs_arrival *arrival)
+{
+    pgs_arrival_claim(arrival);
+    weigh(arrival, 0);
+    pgs_message_detach(&arrival->message);
+}
+
+void pgs_arrival_drop(struct pgs_arrival *arrival)
+{
+    pgs_arrival_forget(arrival);
+    free(arrival);
+}
+
+void pgs_arrival_buffer_if_old(struct pgs_arrival *arrival)
+{
+    struct pgs_message *message = &arrival->message;
+    if (arrival->aged && !message->granted && !message->offer.synchronous &&
+        held_bytes + message->offer.bytes <= MOST_BUFFERED_BYTES &&
+        pgs_channel_reserve(message->channel, 0) && pgs_arrival_make_room(arrival)) {
+        pgs_channel_publish(message->channel, PGS_PACKET_GRANT, message->offer.token, 0, 0);
+        message->granted = true;
+    }
+    arrival->aged = true;
+}
+
+void pgs_arrivals_drop(uint64_t origin)
+{
+    for (struct pgs_arrival *arrival; (arrival = pgs_arrival_next(origin, NULL));)
+        pgs_arrival_drop(arrival);
+}
+
+static void drop_linked(struct pgs_link *link, void *unused)
+{
+    (void)unused;
+    pgs_arrival_drop(arrival_at(link, offsetof(struct pgs_arrival, by_envelope)));
+}
+
+void pgs_arrivals_drop_all(void)
+{
+    pgs_table_visit(&by_envelope, drop_linked, NULL);
+    pgs_table_shrink(&by_envelope);
+    pgs_table_shrink(&by_communicator);
+}

@@ -1,0 +1,48 @@
+/* Arrivals: the messages that have come before their receives. All of this needs pgs_lock. */
+#ifndef PGS_ALGOS_MESSAGES_ARRIVAL_H
+#define PGS_ALGOS_MESSAGES_ARRIVAL_H
+
+#include "algos/messages/message.h"
+
+struct pgs_arrival {
+    struct pgs_message message;
+    struct pgs_link by_envelope, by_communicator;
+    size_t weight; /* what it adds to the memory that arrivals hold */
+    bool claimed;  /* by a matched probe, so that no table of envelopes holds it */
+    bool aged;     /* an inspection has seen it */
+    bool spoiled;  /* it is claimed, and its sender has withdrawn it */
+    char whole[];
+};
+
+/* How many can be matched. It may be read without the lock. */
+extern atomic_size_t pgs_arrivals_count;
+
+/* Keeps a packet that has an envelope. False for lack of memory. */
+bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *packet, uint32_t stamp,
+                      const char *payload);
+
+/* Makes sure that there is room for all its pieces. */
+bool pgs_arrival_make_room(struct pgs_arrival *arrival);
+
+/* The oldest that matches, or NULL. `origin` may hold PGS_ANY_RANK, and `tag` be MPI_ANY_TAG. */
+struct pgs_arrival *pgs_arrival_find(uint64_t origin, int tag);
+
+/* The one after `arrival` on the communicator of `origin`, or the first if that is NULL. */
+struct pgs_arrival *pgs_arrival_next(uint64_t origin, const struct pgs_arrival *arrival);
+
+/* Hides it from all further matching. Harmless to repeat. */
+void pgs_arrival_claim(struct pgs_arrival *arrival);
+
+/* The first leaves the memory of its message for pgs_message_end, and the second frees that too. */
+void pgs_arrival_forget(struct pgs_arrival *arrival);
+void pgs_arrival_drop(struct pgs_arrival *arrival);
+
+/* For each inspection: finds room for an offer that has waited since the last, within a limit. Some
+ * host may have buffered it, and the program may wait for ever otherwise. */
+void pgs_arrival_buffer_if_old(struct pgs_arrival *arrival);
+
+/* Drops those of one communicator, or of all. */
+void pgs_arrivals_drop(uint64_t origin);
+void pgs_arrivals_drop_all(void);
+
+#endif

@@ -1,0 +1,166 @@
+/* Channels: this process's end of the two rings that it shares with each process of its node,
+ * itself included. A ring gets its pages when it is first used.
+ *
+ * A receiver polls a few rings itself. The senders of the others knock: they set their bit in the
+ * receiver's inbox. A sender reads `watched` without a fence, so a knock can be left out just as a
+ * ring stops being watched; a long wait therefore looks at every ring.
+ *
+ * All of this needs pgs_lock, unless it says otherwise. */
+#ifndef PGS_ALGOS_MESSAGES_CHANNEL_H
+#define PGS_ALGOS_MESSAGES_CHANNEL_H
+
+#include "algos/messages/ring.h"
+#include "core/engine/doorbell.h"
+#include "core/shm/filler.h"
+
+#define PGS_MOST_CHANNELS 512
+#define PGS_WATCHED_RINGS 16
+
+enum pgs_peer_state {
+    PGS_PEER_ACTIVE,
+    PGS_PEER_CLOSING, /* MPI is ending there, and it receives no more */
+    PGS_PEER_ENDED,   /* and all that it has sent is in the rings */
+    PGS_PEER_DEAD     /* never in an inbox */
+};
+
+/* What a process shows to all others. It writes this itself, but for the knocks and `rest`. */
+struct pgs_inbox {
+    alignas(PGS_LINE_PAIR) atomic_bool knocked; /* raised after the bit, and lowered before it */
+    _Atomic uint64_t knocks[PGS_MOST_CHANNELS / 64];
+    alignas(PGS_LINE_PAIR) atomic_int rest; /* where its progress thread sleeps */
+    alignas(PGS_LINE_PAIR) _Atomic enum pgs_peer_state state;
+    atomic_bool congested; /* it holds so much that long messages should wait for their receive */
+    atomic_int awaits;     /* 1 + the channel of the peer that it has long waited for, or 0 */
+    int pid;
+    uint32_t bell;
+    uint64_t pid_namespace;
+};
+
+/* The messages that have something to do on a channel, in the order in which they get to do it. */
+enum pgs_line {
+    PGS_LINE_REPLIES,
+    PGS_LINE_ENVELOPES,
+    PGS_LINE_PIECES,
+    PGS_LINE_FETCHES,
+    PGS_LINES
+};
+
+struct pgs_channel {
+    /* Incoming. `arrived` counts packets, and may be read without the lock. */
+    struct pgs_ring *in;
+    _Atomic uint32_t arrived;
+    uint32_t arrived_bytes;
+    bool in_is_open, watched;
+
+    /* Outgoing. Both limits are 0 until the ring is open. */
+    struct pgs_ring *out;
+    struct pgs_position sent, limit;
+    uint32_t reserved_bytes; /* what sent.bytes becomes when the reserved packet is published */
+    uint32_t bell;
+    bool out_is_open;
+    struct pgs_filler filler;
+
+    struct {
+        struct pgs_message *first, *last;
+    } lines[PGS_LINES];
+    struct pgs_channel *next_busy;
+    bool busy;        /* it is in the list of those whose lines are not all empty */
+    bool may_fetch;   /* until the kernel refuses */
+    bool sees_pid;    /* the peer's pid means the same here */
+    size_t transfers; /* offers in either direction that have not ended */
+    uint64_t tokens;  /* given out so far */
+    int index, world_rank;
+    struct pgs_inbox *inbox;
+
+    /* For waking a peer that holds this rank up, and for noticing that it has gone. */
+    uint64_t seen_progress;
+    int64_t wake_at, wake_delay;
+    int64_t state_known_at;
+    enum pgs_peer_state state;
+};
+
+struct pgs_channels {
+    /* These four may be read without the lock. */
+    atomic_int watched_count;
+    struct pgs_inbox *own;
+    struct pgs_channel *_Atomic busy;
+    struct pgs_channel *_Atomic watched[PGS_WATCHED_RINGS];
+
+    uint32_t capacity; /* of a ring's data */
+    int count, own_index;
+    struct pgs_channel *all; /* in the order of their world ranks */
+};
+
+extern struct pgs_channels pgs_channels;
+
+/* Collective over WORLD, and without the lock. Returns NULL, or on all ranks why there are none. */
+const char *pgs_channels_open(void);
+void pgs_channels_close(void);
+
+/* Needs no lock. NULL for a rank of another node. */
+struct pgs_channel *pgs_channel_to(int world_rank);
+
+/* ---- Sending ---- */
+
+/* Rereads how far the peer has come, and opens the ring if need be. */
+void pgs_channel_renew(struct pgs_channel *channel);
+void pgs_channel_knock(const struct pgs_channel *channel);
+
+PGS_INLINE struct pgs_packet *pgs_channel_next_packet(const struct pgs_channel *channel)
+{
+    return &channel->out->packets[channel->sent.packets % PGS_RING_PACKETS];
+}
+
+PGS_INLINE bool pgs_channel_has_room(const struct pgs_channel *channel)
+{
+    return channel->sent.packets != channel->limit.packets &&
+           (int32_t)(channel->limit.bytes - channel->reserved_bytes) >= 0;
+}
+
+/* Where to write the payload of the next packet, or NULL if the ring is full. */
+PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
+{
+    char *payload = pgs_channel_next_packet(channel)->data;
+    channel->reserved_bytes = channel->sent.bytes;
+    if (bytes > PGS_INLINE_BYTES)
+        payload = channel->out->data +
+                  pgs_place_payload(&channel->reserved_bytes, bytes, pgs_channels.capacity);
+    if (PGS_LIKELY(pgs_channel_has_room(channel)))
+        return payload;
+    pgs_channel_renew(channel);
+    return pgs_channel_has_room(channel) ? payload : NULL;
+}
+
+PGS_INLINE void pgs_channel_publish(struct pgs_channel *channel, enum pgs_packet_kind kind,
+                                    uint64_t origin, int tag, size_t bytes)
+{
+    struct pgs_packet *packet = pgs_channel_next_packet(channel);
+    packet->tag = tag;
+    packet->origin = origin;
+    atomic_store_explicit(&packet->stamp, pgs_stamp(kind, bytes, channel->sent.packets),
+                          memory_order_release);
+    channel->sent.packets++;
+    channel->sent.bytes = channel->reserved_bytes;
+    if (PGS_UNLIKELY(!atomic_load_explicit(&channel->out->watched, memory_order_relaxed)))
+        pgs_channel_knock(channel);
+    pgs_doorbell_ring(channel->bell);
+}
+
+/* ---- Receiving ---- */
+
+/* The next packet of an open ring, or NULL. Without the lock it is only a hint. */
+PGS_INLINE const struct pgs_packet *pgs_channel_peek(const struct pgs_channel *channel)
+{
+    uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed);
+    const struct pgs_packet *packet = &channel->in->packets[arrived % PGS_RING_PACKETS];
+    uint32_t stamp = atomic_load_explicit(&packet->stamp, memory_order_acquire);
+    return (stamp & 1) == pgs_lap_of(arrived) ? packet : NULL;
+}
+
+/* Calls `drain` for each channel whose peer has knocked, and returns whether any of that moved. */
+bool pgs_channels_answer(bool (*drain)(struct pgs_channel *channel));
+
+/* Knocks on behalf of the peers whose knocks were lost. */
+void pgs_channels_find_lost_knocks(void);
+
+#endif

@@ -1,0 +1,65 @@
+#include "algos/messages/explain.h"
+
+#include "algos/messages/receive.h"
+#include "core/engine/lock.h"
+
+#define LISTED_ARRIVALS 4
+#define LISTED_WAITS 8
+
+void pgs_messages_show_wait(const struct pgs_team *team, int peer)
+{
+    pgs_channels.own->awaits = team && peer >= 0 ? team->messages.channels[peer]->index + 1 : 0;
+}
+
+static void print_arrivals(FILE *text, const struct pgs_team *team)
+{
+    size_t count = 0;
+    const struct pgs_arrival *arrival = NULL;
+    while ((arrival = pgs_arrival_next(team->messages.origin, arrival)))
+        if (count++ < LISTED_ARRIVALS)
+            fprintf(text, "%s from rank %d with tag %d (%zu bytes)",
+                    count == 1 ? "; it holds unmatched messages" : ",",
+                    (int)(arrival->by_envelope.origin & PGS_RANK_MASK), arrival->by_envelope.tag,
+                    (size_t)arrival->message.offer.bytes);
+    if (count > LISTED_ARRIVALS)
+        fprintf(text, " and %zu more", count - LISTED_ARRIVALS);
+    size_t elsewhere = pgs_arrivals_count - count;
+    if (elsewhere > 0)
+        fprintf(text, "; it holds %zu unmatched message%s on other communicators", elsewhere,
+                elsewhere == 1 ? "" : "s");
+}
+
+static int awaited_by(int index)
+{
+    return index < 0 ? index : pgs_channels.all[index].inbox->awaits - 1;
+}
+
+static void print_cycle(FILE *text)
+{
+    /* After as many steps as there are ranks, a walk that has not ended is on a cycle. */
+    int start = pgs_channels.own_index;
+    for (int steps = 0; steps < pgs_channels.count; steps++)
+        start = awaited_by(start);
+    if (start < 0)
+        return;
+    int length = 1;
+    for (int at = awaited_by(start), first = start; at != first; at = awaited_by(at), length++) {
+        if (at < 0 || length > pgs_channels.count)
+            return; /* some wait has just ended */
+        start = at < start ? at : start;
+    }
+    fprintf(text, "; the waits form a cycle: world rank %d", pgs_channels.all[start].world_rank);
+    int at = start;
+    for (int i = 0; i < length && i < LISTED_WAITS && (at = awaited_by(at)) >= 0; i++)
+        fprintf(text, "%s waits for %d", i == 0 ? "" : ", which", pgs_channels.all[at].world_rank);
+    if (length > LISTED_WAITS)
+        fprintf(text, ", and so on through %d ranks", length);
+}
+
+void pgs_messages_explain(FILE *text, const struct pgs_team *team)
+{
+    pgs_lock();
+    print_arrivals(text, team);
+    pgs_unlock();
+    print_cycle(text);
+}

@@ -1,0 +1,211 @@
+#include "algos/messages/inspect.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "algos/messages/receive.h"
+#include "core/engine/hook.h"
+#include "core/engine/lock.h"
+#include "core/engine/progress_thread.h"
+#include "core/host/job.h"
+#include "core/machine/process.h"
+
+#define LIVENESS_PERIOD (100 * PGS_MILLISECOND)
+
+/* A peer gets this long before its progress thread is woken, and then twice as long each time.
+ * Without a hook in the host it needs that thread often; when crowded it may just lack a CPU. */
+#define FIRST_DELAY PGS_MILLISECOND
+#define FIRST_DELAY_UNHOOKED (50 * PGS_MICROSECOND)
+#define FIRST_DELAY_CROWDED (10 * PGS_MILLISECOND)
+#define LONGEST_DELAY (20 * PGS_MILLISECOND)
+
+static int64_t first_delay(void)
+{
+    return pgs_job.crowded   ? FIRST_DELAY_CROWDED
+           : pgs_hook_kind() ? FIRST_DELAY
+                             : FIRST_DELAY_UNHOOKED;
+}
+
+static void wake_if_needed(struct pgs_channel *channel, int64_t now)
+{
+    const bool depends = (channel->busy || channel->transfers > 0) && channel->out_is_open;
+    const uint32_t taken = depends ? (uint32_t)channel->out->taken : channel->sent.packets;
+    const uint64_t progress = (uint64_t)taken << 32 | channel->arrived;
+    if (taken == channel->sent.packets && !(channel->in_is_open && channel->in->stalled)) {
+        channel->wake_at = 0;
+    } else if (!channel->wake_at || progress != channel->seen_progress) {
+        channel->wake_delay = first_delay();
+        channel->wake_at = now + channel->wake_delay;
+    } else if (now >= channel->wake_at) {
+        pgs_progress_thread_wake(&channel->inbox->rest);
+        if (channel->wake_delay < LONGEST_DELAY)
+            channel->wake_delay *= 2;
+        channel->wake_at = now + channel->wake_delay;
+    }
+    channel->seen_progress = progress;
+}
+
+/* A peer counts as active until all that it has sent has been taken in. */
+static enum pgs_peer_state state_of(struct pgs_channel *channel)
+{
+    int64_t now = pgs_now();
+    if (channel->state < PGS_PEER_ENDED && now - channel->state_known_at >= LIVENESS_PERIOD / 2) {
+        channel->state_known_at = now;
+        bool died = channel->sees_pid && pgs_process_has_died(channel->inbox->pid);
+        channel->state = channel->inbox->state;
+        if (died && channel->state != PGS_PEER_ENDED)
+            channel->state = PGS_PEER_DEAD;
+    }
+    bool unread = channel->in_is_open ? pgs_channel_peek(channel) != NULL
+                                      : pgs_channels.own->knocks[channel->index / 64] != 0;
+    return unread ? PGS_PEER_ACTIVE : channel->state;
+}
+
+/* For any source: the worst state of the other members once all have gone. Unless one has died,
+ * that says nothing if another thread may still send. */
+static enum pgs_peer_state state_of_source(const struct pgs_team *team, int source)
+{
+    if (source != MPI_ANY_SOURCE)
+        return state_of(team->messages.channels[source]);
+    enum pgs_peer_state worst = PGS_PEER_ENDED;
+    for (int rank = 0; rank < team->facts.size; rank++) {
+        struct pgs_channel *channel = team->messages.channels[rank];
+        enum pgs_peer_state state = state_of(channel);
+        if (rank == team->rank ? channel->busy || (channel->in_is_open && pgs_channel_peek(channel))
+                               : state < PGS_PEER_ENDED)
+            return PGS_PEER_ACTIVE;
+        if (state == PGS_PEER_DEAD)
+            worst = state;
+    }
+    return worst == PGS_PEER_ENDED && pgs_job.thread_level == MPI_THREAD_MULTIPLE ? PGS_PEER_ACTIVE
+                                                                                  : worst;
+}
+
+static bool blame(int rank, enum pgs_peer_state state, const char *deed, struct pgs_error *error)
+{
+    char who[32] = "every other rank";
+    if (rank != MPI_ANY_SOURCE)
+        snprintf(who, sizeof who, "rank %d", rank);
+    return pgs_fail(error, PGS_ERR_PEER, "%s has %s without %s the message", who,
+                    state != PGS_PEER_DEAD   ? "finalized"
+                    : rank == MPI_ANY_SOURCE ? "died or finalized"
+                                             : "died",
+                    deed);
+}
+
+/* A host may have buffered a standard send that nobody receives, so that one succeeds. */
+static void judge_send(struct pgs_message *send, bool insists)
+{
+    struct pgs_task *task = send->task;
+    const enum pgs_peer_state state = state_of(send->channel);
+    const bool needs_match = task->synchronous || (send->in_transfer && send->offer.synchronous);
+    if (state == PGS_PEER_ACTIVE)
+        return;
+    if (state >= PGS_PEER_ENDED && send->retracts)
+        pgs_task_cancelled(task);
+    else if (state == PGS_PEER_DEAD || (state == PGS_PEER_ENDED && needs_match && insists))
+        blame(task->envelope.peer, state, "receiving", &task->error);
+    else if (needs_match && pgs_channels.own->state == PGS_PEER_ACTIVE)
+        return;
+    pgs_message_end(send);
+}
+
+static void judge_receive(struct pgs_message *receive, bool insists)
+{
+    struct pgs_task *task = receive->task;
+    const enum pgs_peer_state state = state_of_source(task->team, task->envelope.peer);
+    if (state < PGS_PEER_ENDED || (state == PGS_PEER_ENDED && receive->posted && !insists))
+        return;
+    if (receive->posted)
+        pgs_receive_unpost(receive);
+    if (!receive->in_transfer || receive->moved < receive->offer.bytes)
+        blame(task->envelope.peer, state, "sending", &task->error);
+    pgs_message_end(receive);
+}
+
+static void judge(struct pgs_task *task, bool insists)
+{
+    struct pgs_message *message = pgs_message_of(task);
+    const int programs_errno = errno;
+    if (message->kind == PGS_MESSAGE_SEND)
+        judge_send(message, insists);
+    else
+        judge_receive(message, insists);
+    errno = programs_errno;
+}
+
+void pgs_message_insist(struct pgs_task *task)
+{
+    pgs_lock();
+    if (task->parked)
+        judge(task, true);
+    pgs_unlock();
+}
+
+bool pgs_messages_may_come(const struct pgs_team *team, int source, struct pgs_error *error)
+{
+    const int programs_errno = errno;
+    pgs_lock();
+    enum pgs_peer_state state = state_of_source(team, source);
+    pgs_unlock();
+    errno = programs_errno;
+    return state < PGS_PEER_ENDED || blame(source, state, "sending", error);
+}
+
+struct visitor {
+    void (*visit)(struct pgs_task *task, void *context);
+    void *context;
+};
+
+static void visit_link(struct pgs_link *link, void *context)
+{
+    const struct visitor *visitor = context;
+    struct pgs_task *task = ((struct pgs_message *)link)->task;
+    if (task)
+        visitor->visit(task, visitor->context);
+}
+
+void pgs_messages_visit(void (*visit)(struct pgs_task *task, void *context), void *context)
+{
+    struct visitor visitor = {visit, context};
+    pgs_table_visit(&pgs_posted, visit_link, &visitor);
+    pgs_table_visit(&pgs_transfers, visit_link, &visitor);
+    for (struct pgs_channel *channel = pgs_channels.busy; channel; channel = channel->next_busy)
+        for (struct pgs_message *send = channel->lines[PGS_LINE_ENVELOPES].first, *next; send;
+             send = next) {
+            next = send->next;
+            visit(send->task, context);
+        }
+}
+
+static void judge_unasked(struct pgs_task *task, void *unused)
+{
+    (void)unused;
+    judge(task, task->team->control != NULL);
+}
+
+static void buffer_if_old(struct pgs_link *link, void *unused)
+{
+    (void)unused;
+    if (((struct pgs_message *)link)->kind == PGS_MESSAGE_ARRIVAL)
+        pgs_arrival_buffer_if_old((struct pgs_arrival *)link);
+}
+
+void pgs_messages_inspect(int64_t now)
+{
+    static _Atomic int64_t due;
+    static int64_t liveness_due;
+    if (now < atomic_load_explicit(&due, memory_order_relaxed))
+        return;
+    atomic_store_explicit(&due, now + first_delay() / 2, memory_order_relaxed);
+    pgs_lock();
+    pgs_channels_find_lost_knocks();
+    for (int index = 0; index < pgs_channels.count; index++)
+        wake_if_needed(&pgs_channels.all[index], now);
+    if (now >= liveness_due) {
+        liveness_due = now + LIVENESS_PERIOD;
+        pgs_messages_visit(judge_unasked, NULL);
+        pgs_table_visit(&pgs_transfers, buffer_if_old, NULL);
+    }
+    pgs_unlock();
+}

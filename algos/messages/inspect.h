@@ -1,0 +1,20 @@
+/* What a long wait does about its peers: it wakes those that hold it up, and gives up on those that
+ * have gone. These take the lock. */
+#ifndef PGS_ALGOS_MESSAGES_INSPECT_H
+#define PGS_ALGOS_MESSAGES_INSPECT_H
+
+#include "core/engine/task.h"
+
+/* For any wait, as often as it likes. */
+void pgs_messages_inspect(int64_t now);
+
+/* A rank that has ended MPI is no error while the program may still cancel what it waits for. So
+ * the MPI door asks for that itself: the first ends a message that can no longer end otherwise, and
+ * the second fails if no more messages can come from `source`. */
+void pgs_message_insist(struct pgs_task *task);
+bool pgs_messages_may_come(const struct pgs_team *team, int source, struct pgs_error *error);
+
+/* Calls `visit` for every message that has a task. Needs the lock. */
+void pgs_messages_visit(void (*visit)(struct pgs_task *task, void *context), void *context);
+
+#endif

@@ -1,0 +1,129 @@
+#include "algos/messages/progress.h"
+
+#include "algos/messages/receive.h"
+#include "algos/messages/send.h"
+#include "core/engine/backoff.h"
+#include "core/engine/lock.h"
+
+/* Between looks at what has come, so that two ranks that send to each other both keep busy. */
+#define PIECES_PER_TURN 8
+
+/* The helper stops when nothing has moved for the first of these times, and after the second. */
+#define HELPERS_PATIENCE (50 * PGS_MICROSECOND)
+#define LONGEST_HELP (20 * PGS_MILLISECOND)
+
+static bool write_reply(struct pgs_message *message)
+{
+    if (!pgs_channel_reserve(message->channel, 0))
+        return false;
+    pgs_channel_publish(message->channel, message->reply, message->offer.token, 0, 0);
+    pgs_line_leave(message);
+    bool was_last_duty = !message->task || (message->kind == PGS_MESSAGE_RECEIVE &&
+                                            message->moved == message->offer.bytes);
+    if (was_last_duty)
+        pgs_message_end(message);
+    return true;
+}
+
+static bool work_off(struct pgs_channel *channel, enum pgs_line line,
+                     bool (*write)(struct pgs_message *), size_t most)
+{
+    size_t written = 0;
+    while (written < most && channel->lines[line].first && write(channel->lines[line].first))
+        written++;
+    return written > 0;
+}
+
+static bool serve(struct pgs_channel *channel, bool may_fetch, size_t most_pieces)
+{
+    bool moved = work_off(channel, PGS_LINE_REPLIES, write_reply, SIZE_MAX);
+    moved |= work_off(channel, PGS_LINE_ENVELOPES, pgs_send_envelope, SIZE_MAX);
+    moved |= work_off(channel, PGS_LINE_PIECES, pgs_send_piece, most_pieces);
+    if (!may_fetch || !channel->lines[PGS_LINE_FETCHES].first)
+        return moved;
+    pgs_receive_fetch(channel->lines[PGS_LINE_FETCHES].first);
+    work_off(channel, PGS_LINE_REPLIES, write_reply, SIZE_MAX);
+    return true;
+}
+
+/* Tells the peer whether this rank owes it something. That rank must know of the ring to see it. */
+static void show_stall(struct pgs_channel *channel)
+{
+    if (!channel->out_is_open)
+        pgs_channel_renew(channel);
+    if (atomic_load_explicit(&channel->out->stalled, memory_order_relaxed) == channel->busy)
+        return;
+    atomic_store_explicit(&channel->out->stalled, channel->busy, memory_order_relaxed);
+    if (channel->busy && !atomic_load_explicit(&channel->out->watched, memory_order_relaxed))
+        pgs_channel_knock(channel);
+}
+
+static bool serve_all(bool may_fetch, size_t most_pieces)
+{
+    bool moved = false;
+    struct pgs_channel *still_busy = NULL;
+    struct pgs_channel *channel = atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed);
+    for (struct pgs_channel *next; channel; channel = next) {
+        next = channel->next_busy;
+        moved |= serve(channel, may_fetch, most_pieces);
+        channel->busy = false;
+        for (int line = 0; line < PGS_LINES; line++)
+            channel->busy |= channel->lines[line].first != NULL;
+        show_stall(channel);
+        if (channel->busy) {
+            channel->next_busy = still_busy;
+            still_busy = channel;
+        }
+    }
+    atomic_store_explicit(&pgs_channels.busy, still_busy, memory_order_relaxed);
+    return moved;
+}
+
+/* A peer may empty the ring as fast as this fills it, so there is a bound. */
+void pgs_messages_push(void)
+{
+    serve_all(false, PGS_RING_PACKETS / 16);
+}
+
+bool pgs_messages_sweep(void)
+{
+    bool moved = false;
+    pgs_lock();
+    const int count = atomic_load_explicit(&pgs_channels.watched_count, memory_order_relaxed);
+    for (int i = 0; i < count; i++)
+        moved |= pgs_receive_packets(
+            atomic_load_explicit(&pgs_channels.watched[i], memory_order_relaxed));
+    if (PGS_UNLIKELY(atomic_load_explicit(&pgs_channels.own->knocked, memory_order_relaxed)))
+        moved |= pgs_channels_answer(pgs_receive_packets);
+    if (atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed))
+        moved |= serve_all(true, PIECES_PER_TURN);
+    pgs_unlock();
+    return moved;
+}
+
+/* A congested rank that expects nothing lets its senders wait, as a host would. */
+static bool is_needed(void)
+{
+    pgs_lock();
+    pgs_channels_find_lost_knocks();
+    bool needed = !pgs_channels.own->congested || pgs_posted.count || pgs_transfers.count ||
+                  pgs_channels.busy;
+    pgs_unlock();
+    return needed;
+}
+
+void pgs_messages_help(void)
+{
+    if (pgs_lock_is_busy() || !pgs_messages_poll() || !is_needed())
+        return;
+    const int64_t began = pgs_now();
+    for (int64_t now = began, moved_at = began;
+         now - moved_at < HELPERS_PATIENCE && now - began < LONGEST_HELP && pgs_lock_was_mine();) {
+        bool moved = pgs_messages_poll();
+        now = pgs_now();
+        if (moved)
+            moved_at = now;
+        else
+            pgs_pause_cpu();
+    }
+}

@@ -1,0 +1,285 @@
+#include "algos/messages/receive.h"
+
+#include <errno.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "algos/messages/send.h"
+#include "core/engine/queue.h"
+
+/* The most that one turn reads through the kernel, which keeps the lock from other threads. */
+#define FETCH_BYTES (16 * PGS_MIB)
+
+enum wildcards {
+    ANY_RANK = 1,
+    ANY_TAG = 2,
+    FORMS = 4
+};
+
+static size_t posted_of_form[FORMS];
+static uint64_t posted_ever;
+
+static int form_of(const struct pgs_link *link)
+{
+    return ((link->origin & PGS_RANK_MASK) == PGS_ANY_RANK ? ANY_RANK : 0) |
+           (link->tag == MPI_ANY_TAG ? ANY_TAG : 0);
+}
+
+PGS_INLINE void unpost(struct pgs_message *receive)
+{
+    pgs_table_remove(&pgs_posted, &receive->link);
+    posted_of_form[form_of(&receive->link)]--;
+    receive->posted = false;
+}
+
+void pgs_receive_unpost(struct pgs_message *receive)
+{
+    unpost(receive);
+}
+
+/* The earliest posted receive that takes this envelope, or NULL. */
+PGS_INLINE struct pgs_message *find_posted(uint64_t origin, int tag)
+{
+    struct pgs_message *earliest = NULL;
+#pragma GCC unroll 4
+    for (int form = 0; form < FORMS; form++) {
+        if (!posted_of_form[form])
+            continue;
+        struct pgs_message *found = (struct pgs_message *)pgs_table_find(
+            &pgs_posted, form & ANY_RANK ? origin | PGS_ANY_RANK : origin,
+            form & ANY_TAG ? MPI_ANY_TAG : tag);
+        if (found && (!earliest || found->number < earliest->number))
+            earliest = found;
+    }
+    return earliest;
+}
+
+static PGS_COLD void refuse_length(struct pgs_task *task, size_t bytes)
+{
+    const struct pgs_buffer *buffer = &task->op->recv;
+    const struct pgs_envelope *envelope = &task->envelope;
+    if (bytes > envelope->bytes)
+        pgs_fail(&task->error, PGS_ERR_TRUNCATED,
+                 "the message from rank %d with tag %d is longer than the buffer's %zu elements "
+                 "(its %zu bytes were truncated)",
+                 envelope->peer, envelope->tag, buffer->count, bytes);
+    else
+        pgs_fail(&task->error, PGS_ERR_MISMATCH,
+                 "rank %d sent %zu bytes with tag %d, which is no whole number of elements of %zu "
+                 "bytes",
+                 envelope->peer, bytes, envelope->tag, buffer->type.size);
+}
+
+/* The envelope's bytes are those that fit. A process group's elements are powers of two. */
+PGS_INLINE void note_match(struct pgs_message *receive, uint64_t origin, int tag, size_t bytes)
+{
+    struct pgs_task *task = receive->task;
+    const struct pgs_buffer *buffer = &task->op->recv;
+    const size_t room = buffer->count * buffer->type.size;
+    task->envelope =
+        (struct pgs_envelope){(int)(origin & PGS_RANK_MASK), tag, pgs_min(bytes, room)};
+    if (PGS_UNLIKELY(bytes > room || (bytes & (buffer->type.size - 1) && task->team->control)))
+        refuse_length(task, bytes);
+}
+
+/* Stores the next bytes of the message, as far as they fit. */
+PGS_INLINE void write_data(struct pgs_message *receive, const char *from, size_t bytes)
+{
+    struct pgs_task *task = receive->task;
+    const size_t offset = receive->moved;
+    receive->moved += bytes;
+    bytes = offset < task->envelope.bytes ? pgs_min(bytes, task->envelope.bytes - offset) : 0;
+    if (PGS_LIKELY(receive->data))
+        pgs_copy(receive->data + offset, from, bytes);
+    else if (task->pipe)
+        task->pipe->write(task->pipe, from, bytes);
+    else
+        pgs_block_scatter(&task->op->recv, 0, offset, from, bytes);
+}
+
+/* For a receive that has matched an offer, and has all that has come of it so far. */
+static void accept_offer(struct pgs_message *receive, struct pgs_channel *channel,
+                         const struct pgs_offer *offer, bool granted)
+{
+    receive->channel = channel;
+    receive->offer = *offer;
+    if (granted && receive->moved == offer->bytes) {
+        pgs_message_end(receive);
+        return;
+    }
+    pgs_transfer_begin(receive);
+    if (!granted && offer->address && receive->data && channel->may_fetch)
+        pgs_line_join(receive, PGS_LINE_FETCHES);
+    else if (!granted)
+        pgs_message_reply(receive, PGS_PACKET_GRANT);
+}
+
+static PGS_COLD void fail_as_withdrawn(struct pgs_message *receive)
+{
+    const struct pgs_envelope *envelope = &receive->task->envelope;
+    pgs_fail(&receive->task->error, PGS_ERR_PEER, "rank %d gave up its message with tag %d",
+             envelope->peer, envelope->tag);
+    pgs_message_end(receive);
+}
+
+static void take_over(struct pgs_message *receive, struct pgs_arrival *arrival)
+{
+    const struct pgs_message early = arrival->message;
+    const bool spoiled = arrival->spoiled;
+    note_match(receive, arrival->by_envelope.origin, arrival->by_envelope.tag, early.offer.bytes);
+    if (!spoiled)
+        write_data(receive, early.data, early.moved);
+    pgs_arrival_drop(arrival);
+    if (PGS_UNLIKELY(spoiled))
+        fail_as_withdrawn(receive);
+    else
+        accept_offer(receive, early.channel, &early.offer, early.granted);
+}
+
+void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival)
+{
+    const struct pgs_buffer *buffer = &task->op->recv;
+    const int source = task->envelope.peer;
+    const uint64_t origin = pgs_origin_of(task->team, source);
+    struct pgs_message *receive = pgs_message_of(task);
+    pgs_message_init(receive, PGS_MESSAGE_RECEIVE, task, NULL,
+                     buffer->type.layout || task->pipe ? NULL : buffer->base);
+    if (PGS_UNLIKELY(task->error.code)) {
+        pgs_message_end(receive);
+        return;
+    }
+    if (!arrival && atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed))
+        arrival = pgs_arrival_find(origin, task->envelope.tag);
+    if (arrival) {
+        take_over(receive, arrival);
+        return;
+    }
+    pgs_table_add(&pgs_posted, &receive->link, origin, task->envelope.tag);
+    posted_of_form[form_of(&receive->link)]++;
+    receive->number = ++posted_ever;
+    receive->posted = true;
+}
+
+PGS_INLINE void deliver(struct pgs_message *receive, struct pgs_channel *channel,
+                        const struct pgs_packet *packet, uint32_t stamp, const char *payload)
+{
+    unpost(receive);
+    if (PGS_UNLIKELY(pgs_stamp_kind(stamp) == PGS_PACKET_OFFER)) {
+        const struct pgs_offer *offer = &packet->offer;
+        note_match(receive, packet->origin, packet->tag, offer->bytes);
+        accept_offer(receive, channel, offer, offer->eager && !offer->synchronous);
+        return;
+    }
+    note_match(receive, packet->origin, packet->tag, pgs_stamp_bytes(stamp));
+    write_data(receive, payload, pgs_stamp_bytes(stamp));
+    if (PGS_LIKELY(receive->data))
+        pgs_task_finish(receive->task);
+    else
+        pgs_message_end(receive);
+}
+
+static bool take_piece(struct pgs_message *message, const char *payload, size_t bytes)
+{
+    if (message->kind == PGS_MESSAGE_RECEIVE) {
+        write_data(message, payload, bytes);
+        if (message->moved == message->offer.bytes && message->line == PGS_LINES)
+            pgs_message_end(message);
+        return true;
+    }
+    if (!pgs_arrival_make_room((struct pgs_arrival *)message))
+        return false;
+    pgs_copy(message->data + message->moved, payload, bytes);
+    message->moved += bytes;
+    return true;
+}
+
+static PGS_COLD void take_back(struct pgs_message *message, enum pgs_packet_kind kind)
+{
+    struct pgs_arrival *arrival =
+        message->kind == PGS_MESSAGE_ARRIVAL ? (struct pgs_arrival *)message : NULL;
+    if (kind == PGS_PACKET_RETRACT) {
+        if (arrival && !arrival->claimed && !message->granted) {
+            pgs_arrival_forget(arrival);
+            pgs_message_reply(message, PGS_PACKET_RETRACTED);
+        }
+    } else if (!arrival) {
+        fail_as_withdrawn(message);
+    } else if (arrival->claimed) {
+        arrival->spoiled = true;
+    } else {
+        pgs_arrival_drop(arrival);
+    }
+}
+
+/* A packet without an envelope. Its offer may have ended here. False for lack of memory. */
+static bool take_sequel(struct pgs_channel *channel, uint64_t token, uint32_t stamp,
+                        const char *payload)
+{
+    const enum pgs_packet_kind kind = pgs_stamp_kind(stamp);
+    if (kind >= PGS_PACKET_GRANT) {
+        pgs_send_answered(channel, kind, token);
+        return true;
+    }
+    struct pgs_message *message = pgs_transfer_find(channel, token, false);
+    if (message && kind == PGS_PACKET_PIECE)
+        return take_piece(message, payload, pgs_stamp_bytes(stamp));
+    if (message)
+        take_back(message, kind);
+    return true;
+}
+
+bool pgs_receive_packets(struct pgs_channel *channel)
+{
+    int count = 0;
+    const struct pgs_packet *packet;
+    for (bool more = true; more && (packet = pgs_channel_peek(channel));) {
+        const uint32_t stamp = atomic_load_explicit(&packet->stamp, memory_order_relaxed);
+        const char *payload = packet->data;
+        uint32_t end = channel->arrived_bytes;
+        if (pgs_stamp_bytes(stamp) > PGS_INLINE_BYTES)
+            payload = channel->in->data +
+                      pgs_place_payload(&end, pgs_stamp_bytes(stamp), pgs_channels.capacity);
+        struct pgs_message *receive = NULL;
+        if (pgs_stamp_kind(stamp) > PGS_PACKET_OFFER) {
+            if (!take_sequel(channel, packet->origin, stamp, payload))
+                break;
+        } else if (PGS_LIKELY(receive = find_posted(packet->origin, packet->tag))) {
+            deliver(receive, channel, packet, stamp, payload);
+        } else if (count > 0 || !pgs_arrival_keep(channel, packet, stamp, payload)) {
+            break;
+        } else {
+            more = false;
+        }
+        uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed) + 1;
+        atomic_store_explicit(&channel->arrived, arrived, memory_order_relaxed);
+        channel->arrived_bytes = end;
+        atomic_store_explicit(&channel->in->taken, (uint64_t)end << 32 | arrived,
+                              memory_order_release);
+        more &= ++count < PGS_RING_PACKETS;
+    }
+    if (count > 0 && atomic_load_explicit(&channel->in->stalled, memory_order_relaxed))
+        pgs_doorbell_ring(channel->bell);
+    return count > 0;
+}
+
+void pgs_receive_fetch(struct pgs_message *receive)
+{
+    struct pgs_channel *channel = receive->channel;
+    const size_t wanted = receive->task->envelope.bytes;
+    const size_t bytes = pgs_min(wanted - receive->moved, FETCH_BYTES);
+    struct iovec to = {receive->data + receive->moved, bytes};
+    struct iovec from = {(char *)(uintptr_t)receive->offer.address + receive->moved, bytes};
+    const int programs_errno = errno;
+    if (channel->index == pgs_channels.own_index)
+        memcpy(to.iov_base, from.iov_base, bytes);
+    else if (process_vm_readv(channel->inbox->pid, &to, 1, &from, 1, 0) != (ssize_t)bytes)
+        channel->may_fetch = false;
+    errno = programs_errno;
+
+    receive->moved += bytes;
+    if (channel->may_fetch && receive->moved < wanted)
+        return;
+    receive->moved = channel->may_fetch ? receive->offer.bytes : 0;
+    pgs_line_leave(receive);
+    pgs_message_reply(receive, channel->may_fetch ? PGS_PACKET_FETCHED : PGS_PACKET_GRANT);
+}

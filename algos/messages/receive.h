@@ -1,0 +1,27 @@
+/* The receiver's side: matching, and taking in what the rings hold. All of this needs pgs_lock. */
+#ifndef PGS_ALGOS_MESSAGES_RECEIVE_H
+#define PGS_ALGOS_MESSAGES_RECEIVE_H
+
+#include "algos/messages/arrival.h"
+
+/* What a receive or a probe for that source looks for. */
+static inline uint64_t pgs_origin_of(const struct pgs_team *team, int source)
+{
+    uint64_t communicator = team->messages.origin & ~(uint64_t)PGS_RANK_MASK;
+    return communicator | (source == MPI_ANY_SOURCE ? PGS_ANY_RANK : (uint64_t)source);
+}
+
+/* Receives `arrival`, or if that is NULL whatever the task's envelope names. */
+void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival);
+
+/* Takes a receive that has not matched out of pgs_posted. */
+void pgs_receive_unpost(struct pgs_message *receive);
+
+/* Takes in a channel's packets. It stops at a message that no receive waits for, since one may yet
+ * be posted and save a copy; such a message is taken only if it is the first packet. */
+bool pgs_receive_packets(struct pgs_channel *channel);
+
+/* For the first in its line: reads the data from the sender's memory, or asks for the pieces. */
+void pgs_receive_fetch(struct pgs_message *receive);
+
+#endif

@@ -1,0 +1,54 @@
+/* The sender's side. A short message is one packet. A longer one is an offer, followed by pieces:
+ * at once if it is eager, and otherwise when the receiver grants it, unless that fetches the data
+ * itself. All of this needs pgs_lock. */
+#ifndef PGS_ALGOS_MESSAGES_SEND_H
+#define PGS_ALGOS_MESSAGES_SEND_H
+
+#include "algos/messages/message.h"
+
+/* Has this core own the lines that the next payload of this size will take. The receiver has read
+ * them, so a store would otherwise wait for each. */
+PGS_INLINE void pgs_channel_prepare(const struct pgs_channel *channel, size_t bytes)
+{
+    uint32_t end = channel->sent.bytes;
+    const char *next = channel->out->data + pgs_place_payload(&end, bytes, pgs_channels.capacity);
+    if ((int32_t)(channel->limit.bytes - end) >= 0)
+        for (size_t at = 0; at < pgs_min(bytes, 2 * PGS_KIB); at += PGS_CACHE_LINE)
+            pgs_prefetch_for_write(next + at);
+}
+
+/* Writes a message of at most PGS_WHOLE_BYTES, or returns false if the ring is full. */
+PGS_INLINE bool pgs_send_whole(struct pgs_channel *channel, uint64_t origin, int tag,
+                               const struct pgs_buffer *buffer, size_t bytes)
+{
+    char *payload = pgs_channel_reserve(channel, bytes);
+    if (PGS_UNLIKELY(!payload))
+        return false;
+    if (PGS_UNLIKELY(buffer->type.layout))
+        pgs_block_gather(buffer, 0, 0, payload, bytes);
+    else
+        pgs_copy(payload, buffer->base, bytes);
+    pgs_channel_publish(channel, PGS_PACKET_WHOLE, origin, tag, bytes);
+    if (bytes > PGS_INLINE_BYTES)
+        pgs_channel_prepare(channel, bytes);
+    return true;
+}
+
+/* Puts the send in line, or ends it. */
+void pgs_send_start(struct pgs_task *task);
+
+/* Do what the first in their line waits to do. False if the ring is full. */
+bool pgs_send_envelope(struct pgs_message *send);
+bool pgs_send_piece(struct pgs_message *send);
+
+/* Takes in what a receiver says of an offer. */
+void pgs_send_answered(struct pgs_channel *channel, enum pgs_packet_kind answer, uint64_t token);
+
+/* Ends it with PGS_ERR_CANCELLED, now or later, unless it has been matched or buffered. */
+void pgs_send_cancel(struct pgs_message *send);
+
+/* Detaches a send whose data will not come, and tells the receiver. Returns whether that can no
+ * longer read the buffer. */
+bool pgs_send_withdraw(struct pgs_message *send);
+
+#endif

@@ -1,0 +1,90 @@
+/* A hash table of things that are found by an origin and a tag. Those with one key are found in
+ * the order in which they were added. Zero it to start. */
+#ifndef PGS_ALGOS_MESSAGES_TABLE_H
+#define PGS_ALGOS_MESSAGES_TABLE_H
+
+#include "core/base.h"
+
+#define PGS_TABLE_FIRST_BITS 6
+
+/* A member of the thing that the table holds. */
+struct pgs_link {
+    struct pgs_link *next, *previous;
+    uint64_t origin;
+    int tag;
+};
+
+struct pgs_bucket {
+    struct pgs_link *first, *last;
+};
+
+struct pgs_table {
+    size_t count;
+    int more_bits;           /* than PGS_TABLE_FIRST_BITS */
+    struct pgs_bucket *many; /* or NULL while `few` will do */
+    struct pgs_bucket few[1 << PGS_TABLE_FIRST_BITS];
+};
+
+static inline size_t pgs_table_buckets(const struct pgs_table *table)
+{
+    return (size_t)1 << (PGS_TABLE_FIRST_BITS + table->more_bits);
+}
+
+/* Neighbouring tags get neighbouring buckets, which keeps a long run of them in the caches. */
+PGS_INLINE struct pgs_bucket *pgs_table_bucket(struct pgs_table *table, uint64_t origin, int tag)
+{
+    uint64_t mixed = (origin ^ (uint64_t)((uint32_t)tag >> 4) << 36) * 0x9e3779b97f4a7c15;
+    size_t place = (mixed >> (64 - PGS_TABLE_FIRST_BITS - table->more_bits)) ^ (tag & 15);
+    return &(table->many ? table->many : table->few)[place];
+}
+
+/* Without the memory to grow, it only gets slower. */
+PGS_COLD void pgs_table_grow(struct pgs_table *table);
+
+/* For an empty table. */
+PGS_COLD void pgs_table_shrink(struct pgs_table *table);
+
+PGS_INLINE void pgs_bucket_append(struct pgs_bucket *bucket, struct pgs_link *link)
+{
+    link->next = NULL;
+    link->previous = bucket->last;
+    *(bucket->last ? &bucket->last->next : &bucket->first) = link;
+    bucket->last = link;
+}
+
+PGS_INLINE void pgs_table_add(struct pgs_table *table, struct pgs_link *link, uint64_t origin,
+                              int tag)
+{
+    if (PGS_UNLIKELY(table->count++ == pgs_table_buckets(table)))
+        pgs_table_grow(table);
+    link->origin = origin;
+    link->tag = tag;
+    pgs_bucket_append(pgs_table_bucket(table, origin, tag), link);
+}
+
+PGS_INLINE void pgs_table_remove(struct pgs_table *table, struct pgs_link *link)
+{
+    struct pgs_bucket *bucket = pgs_table_bucket(table, link->origin, link->tag);
+    *(link->previous ? &link->previous->next : &bucket->first) = link->next;
+    *(link->next ? &link->next->previous : &bucket->last) = link->previous;
+    table->count--;
+}
+
+/* The first with that key from `link` on, in its bucket; or NULL. */
+PGS_INLINE struct pgs_link *pgs_link_seek(struct pgs_link *link, uint64_t origin, int tag)
+{
+    while (link && (link->origin != origin || link->tag != tag))
+        link = link->next;
+    return link;
+}
+
+PGS_INLINE struct pgs_link *pgs_table_find(struct pgs_table *table, uint64_t origin, int tag)
+{
+    return pgs_link_seek(pgs_table_bucket(table, origin, tag)->first, origin, tag);
+}
+
+/* `visit` may remove the link that it is given, and must add none to this table. */
+void pgs_table_visit(struct pgs_table *table, void (*visit)(struct pgs_link *link, void *context),
+                     void *context);
+
+#endif

@@ -1,0 +1,203 @@
+#include "algos/messages/transport.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "algos/messages/arrival.h"
+#include "algos/messages/inspect.h"
+#include "algos/messages/progress.h"
+#include "core/engine/hook.h"
+#include "core/engine/lock.h"
+#include "core/engine/progress_thread.h"
+#include "core/engine/queue.h"
+#include "core/engine/transport.h"
+#include "core/engine/wait.h"
+#include "core/host/job.h"
+
+static const char *host_reason = "point-to-point";
+
+static bool poll(void)
+{
+    return pgs_messages_poll();
+}
+
+static void unpark_if_of(struct pgs_task *task, void *team)
+{
+    if (task->team == team)
+        pgs_task_unpark(task);
+}
+
+static void unpark(const struct pgs_team *team)
+{
+    pgs_lock();
+    pgs_messages_visit(unpark_if_of, (void *)team);
+    pgs_unlock();
+}
+
+static const struct pgs_transport transport = {poll, pgs_messages_inspect, pgs_messages_help,
+                                               unpark};
+
+static void end_if_matched(struct pgs_task *task, void *unused)
+{
+    (void)unused;
+    if (pgs_message_of(task)->posted)
+        return;
+    pgs_fail(&task->error, PGS_ERR_INVALID, "MPI has ended");
+    pgs_message_end(pgs_message_of(task));
+}
+
+static void close_down(void)
+{
+    pgs_progress_thread_drop(PGS_DUTY_TRANSPORT);
+    pgs_progress_thread_sleep_on(NULL);
+    pgs_transport = NULL;
+    pgs_lock();
+    pgs_messages_visit(end_if_matched, NULL);
+    pgs_arrivals_drop_all();
+    pgs_unlock();
+    pgs_channels_close();
+}
+
+static const char *open_up(void)
+{
+    struct pgs_error error;
+    const char *reason = pgs_channels_open();
+    if (reason)
+        return reason;
+    pgs_lock_allow_bias();
+    pgs_progress_thread_sleep_on(&pgs_channels.own->rest);
+    if (pgs_job_first_rank_with(!pgs_progress_thread_add(PGS_DUTY_TRANSPORT, &error)) != INT_MAX) {
+        close_down();
+        return "no progress thread";
+    }
+    pgs_transport = &transport;
+    return NULL;
+}
+
+void pgs_messages_start(const char *objection)
+{
+    struct pgs_blocked blocked = {0};
+    pgs_blocked_enter(&blocked);
+    host_reason = objection ? objection : open_up();
+    pgs_blocked_leave(&blocked);
+    if (!host_reason)
+        pgs_hook_install();
+}
+
+const char *pgs_messages_host_reason(void)
+{
+    return host_reason;
+}
+
+static void note_if_send(struct pgs_task *task, void *found)
+{
+    *(bool *)found |= pgs_message_of(task)->kind == PGS_MESSAGE_SEND;
+}
+
+static enum pgs_step poll_flushed(void *unused)
+{
+    (void)unused;
+    if (pgs_messages_poll())
+        return PGS_STEP_MOVED;
+    bool pending = false;
+    pgs_lock();
+    pgs_messages_visit(note_if_send, &pending);
+    for (struct pgs_channel *channel = pgs_channels.busy; channel; channel = channel->next_busy)
+        pending |= channel->inbox->state == PGS_PEER_ACTIVE && channel->state == PGS_PEER_ACTIVE;
+    pgs_unlock();
+    return pending ? PGS_STEP_IDLE : PGS_STEP_DONE;
+}
+
+void pgs_messages_flush(void)
+{
+    if (host_reason)
+        return;
+    pgs_channels.own->state = PGS_PEER_CLOSING;
+    pgs_wait(poll_flushed, NULL, PGS_FOREVER);
+    pgs_channels.own->state = PGS_PEER_ENDED;
+}
+
+void pgs_messages_stop(void)
+{
+    if (!host_reason)
+        close_down();
+    host_reason = "point-to-point";
+}
+
+/* Fills channels[size] for the members of a communicator, or says why not. */
+static const char *find_channels(const struct pgs_team *team, struct pgs_channel **channels)
+{
+    int ranks[PGS_MOST_CHANNELS];
+    int world_ranks[PGS_MOST_CHANNELS];
+    const int size = team->facts.size;
+    const char *reason = NULL;
+    for (int rank = 0; rank < size; rank++)
+        ranks[rank] = rank;
+    MPI_Group group;
+    PMPI(Comm_group)(team->comm, &group);
+    PMPI(Group_translate_ranks)(group, size, ranks, pgs_job.group, world_ranks);
+    PMPI(Group_free)(&group);
+    for (int rank = 0; rank < size; rank++) {
+        if (world_ranks[rank] == MPI_UNDEFINED)
+            return "reaches outside WORLD";
+        struct pgs_channel *channel = pgs_channel_to(world_ranks[rank]);
+        if (!channel)
+            reason = "spans several nodes";
+        else if (channels)
+            channels[rank] = channel;
+    }
+    return reason;
+}
+
+/* Every member proposes an id, or 0 if it cannot take part, and the first member's is taken. */
+static uint64_t agree_on_id(const struct pgs_team *team, bool ready)
+{
+    static _Atomic uint64_t proposed;
+    uint64_t ids[PGS_MOST_CHANNELS];
+    const uint64_t mine = ++proposed * PGS_MOST_CHANNELS + (uint64_t)pgs_channels.own_index;
+    ids[team->rank] = ready ? mine : 0;
+    if (PGS_POLITELY(PMPI(Allgather)(MPI_IN_PLACE, 0, MPI_BYTE, ids, sizeof *ids, MPI_BYTE,
+                                     team->comm)) != MPI_SUCCESS)
+        pgs_job_abort("rank %d cannot agree on who carries a communicator's messages",
+                      pgs_job.rank);
+    for (int rank = 0; rank < team->facts.size; rank++)
+        if (!ids[rank])
+            return 0;
+    return ids[0];
+}
+
+static const char *join(struct pgs_team *team)
+{
+    if (host_reason)
+        return host_reason;
+    if (team->facts.size == 1)
+        return "one rank";
+    if (team->facts.size > pgs_channels.count)
+        return team->facts.size > pgs_job.size ? "reaches outside WORLD" : "spans several nodes";
+    struct pgs_channel **channels = calloc((size_t)team->facts.size, sizeof(struct pgs_channel *));
+    const char *reason = find_channels(team, channels);
+    uint64_t id = reason ? 0 : agree_on_id(team, channels != NULL);
+    if (!id) {
+        free((void *)channels);
+        return reason ? reason : "no memory";
+    }
+    team->messages.channels = channels;
+    team->messages.origin = id << PGS_RANK_BITS | (uint64_t)team->rank;
+    return NULL;
+}
+
+void pgs_messages_join(struct pgs_team *team)
+{
+    team->messages.host_reason = join(team);
+}
+
+void pgs_messages_leave(struct pgs_team *team)
+{
+    if (!team->messages.channels)
+        return;
+    pgs_lock();
+    pgs_arrivals_drop(team->messages.origin);
+    pgs_unlock();
+    free((void *)team->messages.channels);
+    team->messages.channels = NULL;
+}

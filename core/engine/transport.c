@@ -1,0 +1,3 @@
+#include "core/engine/transport.h"
+
+const struct pgs_transport *_Atomic pgs_transport;

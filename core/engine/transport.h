@@ -1,0 +1,34 @@
+/* The transport, as the engine sees it: what moves all messages in shared memory at once, so that
+ * their requests need no steps of their own. algos/messages/ provides it. None of these functions
+ * calls MPI or a callback, so they may run inside the host and on any thread. */
+#ifndef PGS_CORE_ENGINE_TRANSPORT_H
+#define PGS_CORE_ENGINE_TRANSPORT_H
+
+#include <stdatomic.h>
+
+#include "core/base.h"
+
+struct pgs_team;
+
+struct pgs_transport {
+    /* Returns whether anything moved. */
+    bool (*poll)(void);
+    /* For a thread that waits: now and then wakes the peers that hold it up, and notices those that
+     * have gone. */
+    void (*inspect)(int64_t now);
+    /* For the progress thread, when a peer has woken it. */
+    void (*help)(void);
+    /* Lists the team's parked requests, so that they react to its condition. */
+    void (*unpark)(const struct pgs_team *team);
+};
+
+/* NULL while all messages are the host's. */
+extern const struct pgs_transport *_Atomic pgs_transport;
+
+static inline bool pgs_transport_poll(void)
+{
+    const struct pgs_transport *transport = pgs_transport;
+    return transport && transport->poll();
+}
+
+#endif

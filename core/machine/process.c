@@ -1,0 +1,30 @@
+#include "core/machine/process.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+uint64_t pgs_pid_namespace(void)
+{
+    struct stat pid_namespace = {0};
+    stat("/proc/self/ns/pid", &pid_namespace);
+    return pid_namespace.st_ino;
+}
+
+bool pgs_process_has_died(int pid)
+{
+    if (kill(pid, 0) != 0)
+        return errno == ESRCH;
+
+    /* Until its parent reaps it, a dead process still takes signals. */
+    char line[512] = "";
+    snprintf(line, sizeof line, "/proc/%d/stat", pid);
+    FILE *file = fopen(line, "re");
+    if (!file)
+        return false;
+    const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+    fclose(file);
+    return name_end && strncmp(name_end, ") Z", 3) == 0;
+}

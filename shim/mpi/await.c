@@ -1,0 +1,138 @@
+#include "shim/mpi/await.h"
+
+#include "algos/messages/explain.h"
+#include "algos/messages/inspect.h"
+#include "core/engine/wait.h"
+#include "core/host/quirks.h"
+#include "shim/mpi/watch.h"
+
+#define POLLS_PER_LOOK 32 /* at the clock */
+#define MISSES_PER_HOST_TURN 32
+#define INSPECTION_PERIOD (200 * PGS_MILLISECOND)
+
+struct wait {
+    bool (*is_over)(void *context);
+    void *context;
+    struct pgs_mpi_awaited awaited;
+    unsigned polls;
+    int64_t began, inspected_at;
+    bool shown;
+};
+
+/* Such a message can never match, since the receive is pgshim's. */
+static bool went_around(const struct pgs_mpi_awaited *awaited, struct pgs_error *error)
+{
+    int found = 0;
+    MPI_Status status;
+    if (awaited->team->comm == MPI_COMM_NULL ||
+        PMPI(Iprobe)(awaited->peer, awaited->tag, awaited->team->comm, &found, &status) !=
+            MPI_SUCCESS ||
+        !found)
+        return false;
+    return !pgs_fail(error, PGS_ERR_SYSTEM,
+                     "rank %d sent its message with tag %d around pgshim, as PMPI_Send does; run "
+                     "this program with PGSHIM_MESSAGES=off",
+                     status.MPI_SOURCE, status.MPI_TAG);
+}
+
+/* Another thread may cancel a request, but not the receive of a blocking call. */
+static void look_for_trouble(const struct pgs_mpi_awaited *awaited)
+{
+    struct pgs_mpi_request *request = awaited->request;
+    struct pgs_error error;
+    if (!awaited->team || !pgs_running)
+        return;
+    if (!request) {
+        if (!went_around(awaited, awaited->error))
+            pgs_messages_may_come(awaited->team, awaited->peer, awaited->error);
+    } else if (awaited->kind == PGS_RECEIVE && went_around(awaited, &error)) {
+        pgs_message_refuse(&request->request.task, &error);
+    } else if (awaited->alone &&
+               (!request->active || pgs_job.thread_level != MPI_THREAD_MULTIPLE)) {
+        pgs_message_insist(&request->request.task);
+    }
+}
+
+/* The others must know of this wait by the time that one of them times out. */
+static void check_deadline(struct wait *wait, int64_t waited)
+{
+    struct pgs_mpi_watch *watch = (struct pgs_mpi_watch *)pgs_blocked_now;
+    if (!wait->shown && wait->awaited.alone && waited >= pgs_job.timeout / 8) {
+        wait->shown = true;
+        pgs_messages_show_wait(wait->awaited.team, wait->awaited.peer);
+    }
+    if (waited >= pgs_job.timeout) {
+        watch->carrier = wait->awaited.team;
+        pgs_mpi_watch_timed_out(watch);
+    }
+}
+
+static void look_up(struct wait *wait)
+{
+    const int64_t now = pgs_now();
+    if (!wait->began)
+        wait->began = wait->inspected_at = now;
+    if (now - wait->inspected_at >= INSPECTION_PERIOD) {
+        wait->inspected_at = now;
+        look_for_trouble(&wait->awaited);
+    }
+    if (pgs_job.timeout != PGS_FOREVER)
+        check_deadline(wait, now - wait->began);
+}
+
+static enum pgs_step poll(void *context)
+{
+    struct wait *wait = context;
+    const bool moved = pgs_messages_poll();
+    if (wait->is_over(wait->context) || (wait->awaited.error && wait->awaited.error->code))
+        return PGS_STEP_DONE;
+    if (++wait->polls % POLLS_PER_LOOK == 0) {
+        look_up(wait);
+        if (moved) { /* and the wait loop, which does this when idle, may never be */
+            pgs_host_progress();
+            pgs_advance_all();
+        }
+    }
+    return moved ? PGS_STEP_MOVED : PGS_STEP_IDLE;
+}
+
+void pgs_mpi_await(bool (*is_over)(void *context), void *context, struct pgs_mpi_awaited awaited)
+{
+    struct wait wait = {.is_over = is_over, .context = context, .awaited = awaited};
+    pgs_wait(poll, &wait, PGS_FOREVER);
+    if (wait.shown)
+        pgs_messages_show_wait(NULL, MPI_ANY_SOURCE);
+}
+
+static bool is_done(void *request)
+{
+    return !pgs_mpi_is_pending(request);
+}
+
+void pgs_mpi_await_request(struct pgs_mpi_request *request)
+{
+    pgs_mpi_await(is_done, request, pgs_mpi_awaited_of(request, true));
+}
+
+void pgs_mpi_note_miss(void)
+{
+    static PGS_THREAD_LOCAL unsigned misses;
+    if (PGS_UNLIKELY(++misses % MISSES_PER_HOST_TURN == 0 || pgs_job.crowded ||
+                     atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed))) {
+        pgs_host_progress();
+        if (!pgs_advance_all())
+            pgs_poll_missed();
+    }
+}
+
+/* A program that relies on its host's use of WORLD's handler has left the other one fatal. */
+void pgs_mpi_note_failure(struct pgs_mpi_failure *failure, const struct pgs_mpi_request *request,
+                          bool by_request)
+{
+    failure->error = request->request.task.error;
+    failure->comm = request->request.task.team->comm;
+    if (failure->comm == MPI_COMM_NULL ||
+        (by_request && pgs_host_has(PGS_QUIRK_TEST_RAISES_ON_WORLD) &&
+         pgs_mpi_errors_are_fatal(failure->comm)))
+        failure->comm = MPI_COMM_WORLD;
+}

@@ -1,0 +1,53 @@
+/* How the MPI door waits for its own messages, and what it does when a poll finds none. */
+#ifndef PGS_SHIM_MPI_AWAIT_H
+#define PGS_SHIM_MPI_AWAIT_H
+
+#include "algos/messages/messages.h"
+#include "shim/mpi/handles.h"
+
+/* What a wait is for. With a request, it is ended if it can never end by itself. */
+struct pgs_mpi_awaited {
+    struct pgs_team *team;
+    enum pgs_request_kind kind;
+    int peer, tag;
+    struct pgs_mpi_request *request; /* or NULL */
+    bool alone;                      /* nothing else could end the wait */
+    struct pgs_error *error;         /* without a request: gets what ends the wait for nothing */
+};
+
+/* Moves messages until `is_over` says so, and explains a timeout. */
+void pgs_mpi_await(bool (*is_over)(void *context), void *context, struct pgs_mpi_awaited awaited);
+
+void pgs_mpi_await_request(struct pgs_mpi_request *request);
+
+PGS_INLINE void pgs_mpi_wait_for(struct pgs_mpi_request *request)
+{
+    if (!pgs_message_hope(&request->request))
+        pgs_mpi_await_request(request);
+}
+
+static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *request, bool alone)
+{
+    const struct pgs_request *own = &request->request;
+    return (struct pgs_mpi_awaited){own->task.team, own->kind, own->peer, own->tag,
+                                    request,        alone,     NULL};
+}
+
+/* A poll takes in all that had come before it, if need be, but peers cannot keep it for ever. */
+#define PGS_MOST_SWEEPS 4096
+
+/* For a test or a probe that has found nothing. The program may do nothing else, so it keeps the
+ * host going too. */
+void pgs_mpi_note_miss(void);
+
+/* The error of a message, and the communicator whose handler gets it once the request is gone.
+ * `by_request` tells that a wait or a test has found it. */
+struct pgs_mpi_failure {
+    MPI_Comm comm;
+    struct pgs_error error;
+};
+
+PGS_COLD void pgs_mpi_note_failure(struct pgs_mpi_failure *failure,
+                                   const struct pgs_mpi_request *request, bool by_request);
+
+#endif

@@ -1,0 +1,98 @@
+/* Hands a call to the function of messages.h that serves its family. This is inlined into each
+ * entry point, where the family is known and `call` never reaches memory. */
+#ifndef PGS_SHIM_MPI_CARRY_H
+#define PGS_SHIM_MPI_CARRY_H
+
+#include "shim/mpi/messages.h"
+
+PGS_INLINE bool pgs_mpi_is_about_messages(enum pgs_mpi_family family)
+{
+    return family >= PGS_MPI_SEND && family <= PGS_MPI_START;
+}
+
+/* A null pointer where a call must put a result is for the host to refuse. */
+PGS_INLINE bool pgs_mpi_lacks_result(const struct pgs_mpi_call *call)
+{
+    switch (call->entry->family) {
+    case PGS_MPI_SEND:
+        return false;
+    case PGS_MPI_RECV:
+    case PGS_MPI_MRECV:
+    case PGS_MPI_SENDRECV:
+    case PGS_MPI_PROBE:
+        return !call->status && MPI_STATUS_IGNORE;
+    case PGS_MPI_IPROBE:
+        return !call->flag || (!call->status && MPI_STATUS_IGNORE);
+    default:
+        return call->entry->family < PGS_MPI_WAIT && !call->request;
+    }
+}
+
+PGS_INLINE int pgs_mpi_carry_exchange(const struct pgs_mpi_call *call)
+{
+    const struct pgs_mpi_half received = {call->recvbuf, call->recvcount, call->recvtype,
+                                          call->source, call->recvtag};
+    const struct pgs_mpi_half sent =
+        call->entry->shape == PGS_REPLACE
+            ? (struct pgs_mpi_half){call->recvbuf, call->recvcount, call->recvtype, call->dest,
+                                    call->sendtag}
+            : (struct pgs_mpi_half){call->sendbuf, call->sendcount, call->sendtype, call->dest,
+                                    call->sendtag};
+    return pgs_mpi_exchange(&sent, &received, call->comm, call->request, call->status, call->entry);
+}
+
+PGS_INLINE int pgs_mpi_carry_completion(const struct pgs_mpi_call *call)
+{
+    const int shape = call->entry->shape;
+    MPI_Request handle = call->handle;
+    MPI_Request *requests = shape == PGS_ONE ? call->request : call->requests;
+    if (call->entry->family == PGS_MPI_GET_STATUS) /* which writes none of them */
+        requests = shape == PGS_ONE ? &handle : (MPI_Request *)call->handles;
+    return pgs_mpi_complete(&(struct pgs_mpi_completion){
+        call->entry, shape == PGS_ONE ? 1 : call->incount, requests, call->flag, call->which,
+        call->outcount, call->indices,
+        shape == PGS_ONE || shape == PGS_ANY ? call->status : call->statuses});
+}
+
+PGS_INLINE int pgs_mpi_carry(const struct pgs_mpi_call *call)
+{
+    const struct pgs_mpi_entry *entry = call->entry;
+    if (entry->shape == PGS_KEPT)
+        pgs_mpi_note_attached(call->recvbuf, call->recvcount);
+    if (!pgs_mpi_is_about_messages(entry->family) || pgs_mpi_lacks_result(call))
+        return PGS_MPI_DECLINED;
+    switch (entry->family) {
+    case PGS_MPI_SEND:
+    case PGS_MPI_ISEND:
+    case PGS_MPI_SEND_INIT:
+        return pgs_mpi_send(call->sendbuf, call->sendcount, call->sendtype, call->dest,
+                            call->sendtag, call->comm, call->request, entry);
+    case PGS_MPI_RECV:
+    case PGS_MPI_IRECV:
+    case PGS_MPI_RECV_INIT:
+        return pgs_mpi_receive(call->recvbuf, call->recvcount, call->recvtype, call->source,
+                               call->recvtag, call->comm, call->request, call->status, entry);
+    case PGS_MPI_MRECV:
+    case PGS_MPI_IMRECV:
+        return pgs_mpi_receive_matched(call->recvbuf, call->recvcount, call->recvtype,
+                                       call->message, call->request, call->status, entry);
+    case PGS_MPI_SENDRECV:
+    case PGS_MPI_ISENDRECV:
+        return pgs_mpi_carry_exchange(call);
+    case PGS_MPI_PROBE:
+    case PGS_MPI_IPROBE:
+        return pgs_mpi_probe(call->source, call->recvtag, call->comm, call->flag, call->message,
+                             call->status, entry);
+    case PGS_MPI_REQUEST_FREE:
+        return pgs_mpi_free(call->request, entry);
+    case PGS_MPI_CANCEL:
+        return pgs_mpi_cancel(call->request, entry);
+    case PGS_MPI_START:
+        return entry->shape == PGS_ONE ? pgs_mpi_start(1, call->request, entry)
+                                       : pgs_mpi_start(call->incount, call->requests, entry);
+    default:
+        return pgs_mpi_carry_completion(call);
+    }
+}
+
+#endif

@@ -1,0 +1,349 @@
+/* Every wait and test over requests of which some are pgshim's. The host gets its own in a copy of
+ * the array, with null handles in the other places, and pgshim's results are then added to its. */
+#include <stdlib.h>
+
+#include "shim/mpi/await.h"
+#include "shim/mpi/messages.h"
+#include "shim/mpi/polls.h"
+
+#define FEW 32 /* requests in a mixed call that needs no allocation */
+
+static const struct pgs_envelope empty = {MPI_ANY_SOURCE, MPI_ANY_TAG, 0};
+
+struct completion {
+    struct pgs_mpi_completion call;
+    enum pgs_mpi_family family;
+    int shape;
+    bool has_hosts;
+    int code;          /* of the host's part */
+    bool host_is_idle; /* none of its requests is active */
+    int reported;      /* statuses filled so far, unless the shape is ALL */
+    int failed;        /* of pgshim's requests; the first one's error is kept */
+    struct pgs_mpi_failure failure;
+};
+
+/* The part of a request that has not ended, or NULL. */
+PGS_INLINE struct pgs_mpi_request *pending_part(struct pgs_mpi_request *request)
+{
+    if (!request || pgs_mpi_is_pending(request))
+        return request;
+    return PGS_UNLIKELY(pgs_mpi_is_pending(request->partner)) ? request->partner : NULL;
+}
+
+PGS_INLINE MPI_Status *status_at(const struct completion *completion, int place)
+{
+    MPI_Status *statuses = completion->call.statuses;
+    return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[place];
+}
+
+static void set_empty(MPI_Status *status)
+{
+    pgs_status_set(status, empty, false);
+    if (status != MPI_STATUS_IGNORE)
+        status->MPI_ERROR = MPI_SUCCESS;
+}
+
+PGS_INLINE bool reports_in_statuses(const struct completion *completion)
+{
+    return completion->shape == PGS_ALL || completion->shape == PGS_SOME;
+}
+
+static bool is_in_status(int code)
+{
+    int error_class = MPI_SUCCESS;
+    return code != MPI_SUCCESS && PMPI(Error_class)(code, &error_class) == MPI_SUCCESS &&
+           error_class == MPI_ERR_IN_STATUS;
+}
+
+/* MPI_ERROR may be written only if the call fails, so the first failure fills in all before it. */
+static PGS_COLD void note_failure(struct completion *completion,
+                                  const struct pgs_mpi_request *request, int place)
+{
+    const bool has_statuses =
+        reports_in_statuses(completion) && completion->call.statuses != MPI_STATUSES_IGNORE;
+    const int filled = completion->shape == PGS_ALL ? completion->call.count : place;
+    if (completion->failed++ == 0) {
+        pgs_mpi_note_failure(&completion->failure, request, true);
+        for (int i = 0; has_statuses && completion->code == MPI_SUCCESS && i < filled; i++)
+            completion->call.statuses[i].MPI_ERROR = MPI_SUCCESS;
+    }
+    if (has_statuses)
+        completion->call.statuses[place].MPI_ERROR = pgs_mpi_code_of(&request->request.task.error);
+}
+
+/* Hands the outcome of one of pgshim's requests, which has ended, to the program. */
+PGS_INLINE void conclude(struct completion *completion, int index, int place)
+{
+    MPI_Request *handle = &completion->call.requests[index];
+    MPI_Status *status = status_at(completion, place);
+    struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)*handle);
+    const bool frees = completion->family != PGS_MPI_GET_STATUS;
+    if (PGS_UNLIKELY(completion->failed | completion->code) && status != MPI_STATUS_IGNORE)
+        status->MPI_ERROR = MPI_SUCCESS;
+    if (!request) {
+        pgs_status_set(status, empty, false);
+        if (frees)
+            *handle = MPI_REQUEST_NULL;
+        return;
+    }
+    if (PGS_UNLIKELY(!request->active)) {
+        set_empty(status);
+        return;
+    }
+    const struct pgs_task *task = &request->request.task;
+    const bool cancelled = task->error.code == PGS_ERR_CANCELLED;
+    pgs_status_set(status, task->envelope, cancelled);
+    if (PGS_UNLIKELY(task->error.code && !cancelled))
+        note_failure(completion, request, place);
+    else if (PGS_UNLIKELY(request->partner && request->partner->request.task.error.code))
+        note_failure(completion, request->partner, place);
+    if (!frees)
+        return;
+    request->active = false;
+    if (request->persistent)
+        return;
+    if (PGS_UNLIKELY(request->partner))
+        pgs_request_return(&request->partner->request);
+    pgs_request_return(&request->request);
+    *handle = MPI_REQUEST_NULL;
+}
+
+/* ---- The host's part ---- */
+
+PGS_ENTRY(Testany, Testany, INT, TEST, ANY, incount, requests, which, flag, status)
+PGS_ENTRY(Testsome, Testsome, INT, TEST, SOME, incount, requests, outcount, indices, statuses)
+
+static bool is_hosts(MPI_Request handle)
+{
+    return !pgs_mpi_is_own((uintptr_t)handle) && handle != MPI_REQUEST_NULL;
+}
+
+/* Makes the call, or the test that goes with a wait for any or some, on the host's requests. */
+static __attribute__((noinline)) void ask_host(struct completion *completion, int *flag)
+{
+    const struct pgs_mpi_completion *call = &completion->call;
+    MPI_Request few[FEW];
+    MPI_Request *hosts =
+        call->count <= FEW ? few : malloc((size_t)call->count * sizeof(MPI_Request));
+    if (!hosts)
+        pgs_job_abort("rank %d has no memory for the requests of %s", pgs_job.rank,
+                      call->entry->name);
+    for (int i = 0; i < call->count; i++)
+        hosts[i] = is_hosts(call->requests[i]) ? call->requests[i] : MPI_REQUEST_NULL;
+    struct pgs_mpi_call part = {.entry = call->entry,
+                                .incount = call->count,
+                                .requests = hosts,
+                                .handles = hosts,
+                                .flag = flag,
+                                .which = call->which,
+                                .outcount = call->outcount,
+                                .indices = call->indices,
+                                .status = call->statuses,
+                                .statuses = call->statuses};
+    if (completion->family == PGS_MPI_WAIT && completion->shape != PGS_ALL)
+        part.entry = completion->shape == PGS_ANY ? &entry_Testany : &entry_Testsome;
+    bool staged = false;
+    completion->code = pgs_mpi_run_on_host(&part, &staged);
+    for (int i = 0; i < call->count && completion->family != PGS_MPI_GET_STATUS; i++)
+        if (is_hosts(call->requests[i]))
+            call->requests[i] = hosts[i];
+    if (hosts != few)
+        free((void *)hosts);
+}
+
+/* Some requests, those of files among them, advance only when they are asked about. */
+static __attribute__((noinline)) void prod_hosts(const struct pgs_mpi_completion *call)
+{
+    int done = 0;
+    for (int i = 0; i < call->count; i++)
+        if (is_hosts(call->requests[i]))
+            PMPI(Request_get_status)(call->requests[i], &done, MPI_STATUS_IGNORE);
+}
+
+/* ---- One, or all ---- */
+
+PGS_INLINE bool test_all_own(const struct pgs_mpi_completion *call)
+{
+    int sweeps = 0;
+    for (int i = 0; i < call->count; i++)
+        while (pending_part(pgs_mpi_request_of((uintptr_t)call->requests[i])))
+            if (sweeps++ == PGS_MOST_SWEEPS || !pgs_messages_poll())
+                return false;
+    return true;
+}
+
+PGS_INLINE void complete_all(struct completion *completion)
+{
+    const struct pgs_mpi_completion *call = &completion->call;
+    if (call->flag && !(*call->flag = test_all_own(call))) {
+        if (completion->has_hosts)
+            prod_hosts(call);
+        pgs_mpi_note_miss();
+        return;
+    }
+    if (PGS_UNLIKELY(completion->has_hosts)) {
+        ask_host(completion, call->flag);
+        if (completion->code ? !is_in_status(completion->code) : call->flag && !*call->flag)
+            return;
+    }
+    for (int i = 0; i < call->count; i++) {
+        if (!pgs_mpi_is_own((uintptr_t)call->requests[i])) {
+            if (!completion->has_hosts)
+                set_empty(status_at(completion, i));
+            continue;
+        }
+        struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)call->requests[i]);
+        for (struct pgs_mpi_request *part; (part = pending_part(request));)
+            pgs_mpi_wait_for(part);
+        conclude(completion, i, i);
+    }
+}
+
+/* ---- Any, or some ---- */
+
+/* Concludes what has ended, and returns the first that has not. */
+PGS_INLINE struct pgs_mpi_request *collect_own(struct completion *completion)
+{
+    const struct pgs_mpi_completion *call = &completion->call;
+    struct pgs_mpi_request *first_pending = NULL;
+    for (int i = 0; i < call->count; i++) {
+        struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)call->requests[i]);
+        struct pgs_mpi_request *pending = pending_part(request);
+        if (!first_pending)
+            first_pending = pending;
+        if (pending || (request ? !request->active : call->requests[i] != PGS_MPI_SENT))
+            continue;
+        *(completion->shape == PGS_ANY ? call->which : &call->indices[completion->reported]) = i;
+        conclude(completion, i, completion->reported++);
+        if (completion->shape == PGS_ANY)
+            break;
+    }
+    return first_pending;
+}
+
+static void collect_hosts(struct completion *completion)
+{
+    const struct pgs_mpi_completion *call = &completion->call;
+    int found = 0;
+    ask_host(completion, &found);
+    if (completion->code != MPI_SUCCESS && !is_in_status(completion->code))
+        return;
+    int number = completion->shape == PGS_ANY ? *call->which : *call->outcount;
+    completion->host_is_idle = number == MPI_UNDEFINED && (completion->shape == PGS_SOME || found);
+    if (number != MPI_UNDEFINED)
+        completion->reported = completion->shape == PGS_ANY ? 1 : number;
+}
+
+/* Whether the call has its answer: something has ended, or nothing is active. */
+PGS_INLINE bool collect(struct completion *completion, struct pgs_mpi_request **pending)
+{
+    if (PGS_UNLIKELY(!completion->host_is_idle)) {
+        collect_hosts(completion);
+        if (completion->code || (completion->reported && completion->shape == PGS_ANY))
+            return true;
+    }
+    *pending = collect_own(completion);
+    return completion->reported > 0 || (!*pending && completion->host_is_idle);
+}
+
+static bool has_answer(void *completion)
+{
+    struct pgs_mpi_request *pending = NULL;
+    return collect(completion, &pending);
+}
+
+static __attribute__((noinline)) void await_answer(struct completion *completion,
+                                                   struct pgs_mpi_request *pending)
+{
+    const struct pgs_mpi_completion *call = &completion->call;
+    int others = !completion->host_is_idle;
+    for (int i = 0; i < call->count; i++)
+        others += pending_part(pgs_mpi_request_of((uintptr_t)call->requests[i])) != NULL;
+    pgs_mpi_await(has_answer, completion,
+                  pending ? pgs_mpi_awaited_of(pending, others == 1) : (struct pgs_mpi_awaited){0});
+}
+
+PGS_INLINE void complete_some(struct completion *completion)
+{
+    const struct pgs_mpi_completion *call = &completion->call;
+    struct pgs_mpi_request *pending = NULL;
+    completion->host_is_idle = !completion->has_hosts;
+    completion->reported = 0;
+    for (int sweeps = 0; sweeps < PGS_MOST_SWEEPS && completion->shape == PGS_SOME; sweeps++)
+        if (!pgs_messages_poll())
+            break;
+    bool answered = collect(completion, &pending);
+    for (int sweeps = 0; !answered && sweeps < PGS_MOST_SWEEPS && pgs_messages_poll(); sweeps++)
+        answered = has_answer(completion);
+    if (!answered && completion->family == PGS_MPI_WAIT)
+        await_answer(completion, pending);
+    else if (!answered)
+        pgs_mpi_note_miss();
+    answered |= completion->family == PGS_MPI_WAIT;
+
+    if (completion->code != MPI_SUCCESS)
+        answered = completion->shape == PGS_ANY && *call->which != MPI_UNDEFINED;
+    if (call->flag)
+        *call->flag = answered;
+    if (completion->reported > 0 || completion->code != MPI_SUCCESS) {
+        if (completion->shape == PGS_SOME)
+            *call->outcount = completion->reported;
+    } else if (completion->shape == PGS_SOME) {
+        *call->outcount = answered ? MPI_UNDEFINED : 0;
+    } else {
+        *call->which = MPI_UNDEFINED;
+        if (answered)
+            set_empty(call->statuses);
+    }
+}
+
+/* ---- The call ---- */
+
+PGS_INLINE bool lacks_result(const struct pgs_mpi_completion *call)
+{
+    const int shape = call->entry->shape;
+    return (!call->statuses && MPI_STATUS_IGNORE) || (shape == PGS_ANY && !call->which) ||
+           (shape == PGS_SOME ? !call->outcount || !call->indices
+                              : call->entry->family != PGS_MPI_WAIT && !call->flag);
+}
+
+/* The handler gets the code of the request, as the standard asks. */
+static PGS_COLD int raise_failure(const struct completion *completion)
+{
+    const struct pgs_mpi_failure *failure = &completion->failure;
+    if (completion->code != MPI_SUCCESS)
+        return completion->code;
+    int code = pgs_mpi_raise(completion->call.entry->name, failure->comm, &failure->error);
+    return reports_in_statuses(completion) ? MPI_ERR_IN_STATUS : code;
+}
+
+int pgs_mpi_complete(const struct pgs_mpi_completion *call)
+{
+    struct completion completion;
+    bool has_own = false;
+    completion.has_hosts = false;
+    for (int i = 0; i < call->count && call->requests; i++) {
+        const MPI_Request handle = call->requests[i];
+        if (!pgs_mpi_is_own((uintptr_t)handle))
+            completion.has_hosts |= handle != MPI_REQUEST_NULL;
+        else if (PGS_UNLIKELY(handle != PGS_MPI_SENT && !pgs_mpi_request_of((uintptr_t)handle)))
+            return pgs_mpi_refuse_request(call->entry);
+        else
+            has_own = true;
+    }
+    if (!has_own || lacks_result(call))
+        return PGS_MPI_DECLINED;
+
+    completion.call = *call;
+    completion.family = call->entry->family;
+    completion.shape = call->entry->shape;
+    completion.code = MPI_SUCCESS;
+    completion.failed = 0;
+    if (completion.shape == PGS_ONE || completion.shape == PGS_ALL)
+        complete_all(&completion);
+    else
+        complete_some(&completion);
+    if (completion.family == PGS_MPI_WAIT)
+        pgs_mpi_set_may_lag(true);
+    return PGS_UNLIKELY(completion.failed) ? raise_failure(&completion) : completion.code;
+}

@@ -1,0 +1,56 @@
+/* pgshim's own requests and matched messages, and the handles that stand for them. */
+#ifndef PGS_SHIM_MPI_HANDLES_H
+#define PGS_SHIM_MPI_HANDLES_H
+
+#include "core/engine/queue.h"
+#include "core/engine/request_pool.h"
+
+enum pgs_mpi_mode {
+    PGS_MPI_STANDARD, /* and ready */
+    PGS_MPI_SYNCHRONOUS,
+    PGS_MPI_BUFFERED
+};
+
+/* Parked or done, and never listed. */
+struct pgs_mpi_request {
+    struct pgs_request request;
+    struct pgs_mpi_request *partner; /* the send of an MPI_Isendrecv, or NULL */
+    struct pgs_arrival *arrival;     /* of a matched message, or NULL */
+    enum pgs_mpi_mode mode;
+    bool persistent, active;
+};
+
+_Static_assert(sizeof(struct pgs_mpi_request) <= sizeof(struct pgs_pooled), "it must fit");
+
+/* A handle is this plus twice the request's number, in Fortran too. MPICH takes such an integer for
+ * invalid, and where handles are pointers, none is odd. The number 0 stands for all sends that were
+ * complete at once. */
+#define PGS_HANDLE_BASE 0x10000001U
+#define PGS_HANDLE_NUMBERS 0x0ffffffeU
+#define PGS_MPI_SENT ((MPI_Request)(uintptr_t)PGS_HANDLE_BASE)
+
+PGS_INLINE bool pgs_mpi_is_own(uintptr_t handle)
+{
+    return (handle & ~(uintptr_t)PGS_HANDLE_NUMBERS) == PGS_HANDLE_BASE;
+}
+
+PGS_INLINE uintptr_t pgs_mpi_handle_of(const struct pgs_mpi_request *request)
+{
+    return PGS_HANDLE_BASE + 2 * request->request.number;
+}
+
+/* NULL for the host's handles, for PGS_MPI_SENT, and for one that has been freed. */
+PGS_INLINE struct pgs_mpi_request *pgs_mpi_request_of(uintptr_t handle)
+{
+    return pgs_mpi_is_own(handle) ? (struct pgs_mpi_request *)pgs_request_numbered(
+                                        (uint32_t)(handle & PGS_HANDLE_NUMBERS) / 2)
+                                  : NULL;
+}
+
+PGS_INLINE bool pgs_mpi_is_pending(const struct pgs_mpi_request *request)
+{
+    return request &&
+           atomic_load_explicit(&request->request.state, memory_order_acquire) != PGS_REQUEST_DONE;
+}
+
+#endif

@@ -1,0 +1,463 @@
+/* Sends and receives: each call checks its arguments, describes a request and parks it. */
+#include "shim/mpi/messages.h"
+
+#include "gpu/pipe.h"
+#include "shim/mpi/await.h"
+#include "shim/mpi/describe.h"
+#include "shim/mpi/polls.h"
+#include "shim/teams/comms.h"
+
+_Thread_local bool pgs_mpi_staged_a_message;
+
+static const struct pgs_envelope from_nobody = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
+
+PGS_INLINE bool names_valid_peer(const struct pgs_team *team, enum pgs_request_kind kind, int peer,
+                                 int tag)
+{
+    const bool receives = kind == PGS_RECEIVE;
+    return ((unsigned)peer < (unsigned)team->facts.size || peer == MPI_PROC_NULL ||
+            (receives && peer == MPI_ANY_SOURCE)) &&
+           ((unsigned)tag <= (unsigned)pgs_job.max_tag || (receives && tag == MPI_ANY_TAG));
+}
+
+static __attribute__((noinline)) int describe_rare_buffer(struct pgs_mpi_side side,
+                                                          struct pgs_buffer *buffer, MPI_Comm comm,
+                                                          pgs_entry entry)
+{
+    struct pgs_error error;
+    error.code = PGS_OK;
+    if (pgs_mpi_describe_side(side, 1, false, buffer, &error))
+        return MPI_SUCCESS;
+    return error.code ? pgs_mpi_raise(entry->name, comm, &error) : PGS_MPI_DECLINED;
+}
+
+PGS_INLINE int describe_buffer(const void *base, int64_t count, MPI_Datatype type,
+                               struct pgs_buffer *buffer, MPI_Comm comm, pgs_entry entry)
+{
+    const size_t size = pgs_predefined((uintptr_t)type)->size;
+    if (PGS_UNLIKELY(size == 0 || count < 0 || !base || base == MPI_IN_PLACE))
+        return describe_rare_buffer((struct pgs_mpi_side){base, count, .datatype = type}, buffer,
+                                    comm, entry);
+    buffer->base = (char *)base;
+    buffer->blocks = 1;
+    buffer->count = (size_t)count;
+    buffer->type = (struct pgs_type){size, (ptrdiff_t)size, NULL};
+    buffer->counts.values = buffer->displs.values = NULL;
+    buffer->mover = NULL;
+    return MPI_SUCCESS;
+}
+
+static PGS_COLD int lack_memory(MPI_Comm comm, pgs_entry entry)
+{
+    struct pgs_error error;
+    pgs_fail(&error, PGS_ERR_NO_MEMORY, "there is no memory for a request");
+    return pgs_mpi_raise(entry->name, comm, &error);
+}
+
+/* NULL for lack of memory. */
+PGS_INLINE struct pgs_mpi_request *make(struct pgs_team *team, enum pgs_request_kind kind,
+                                        const struct pgs_buffer *buffer, int peer, int tag)
+{
+    struct pgs_mpi_request *made =
+        (struct pgs_mpi_request *)pgs_request_take(&team->messages.handles);
+    if (PGS_UNLIKELY(!made))
+        return NULL;
+    made->partner = NULL;
+    made->arrival = NULL;
+    made->mode = PGS_MPI_STANDARD;
+    made->persistent = made->active = false;
+    made->request.task.team = team;
+    pgs_request_describe_message(&made->request, kind, buffer, peer, tag);
+    return made;
+}
+
+PGS_INLINE const struct pgs_buffer *buffer_of(const struct pgs_request *request)
+{
+    return request->kind == PGS_SEND ? &request->op.send : &request->op.recv;
+}
+
+PGS_INLINE void skip(struct pgs_request *request)
+{
+    request->task.envelope = from_nobody;
+    request->task.error.code = PGS_OK;
+    atomic_store_explicit(&request->state, PGS_REQUEST_DONE, memory_order_relaxed);
+}
+
+PGS_INLINE void park(struct pgs_mpi_request *own, bool on_copies)
+{
+    struct pgs_request *request = &own->request;
+    struct pgs_task *task = &request->task;
+    if (PGS_UNLIKELY(request->peer == MPI_PROC_NULL)) {
+        skip(request);
+        return;
+    }
+    pgs_request_init(request, task->team, request->kind, NULL);
+    task->algorithm = own->arrival ? &pgs_shm_claimed_message : &pgs_shm_message;
+    task->envelope = (struct pgs_envelope){request->peer, request->tag, 0};
+    task->synchronous = own->mode == PGS_MPI_SYNCHRONOUS;
+    task->on_copies = on_copies;
+    if (pgs_gpu_possible()) {
+        pgs_gpu_open_pipe(task);
+        pgs_mpi_staged_a_message |= task->staged;
+    }
+    pgs_request_park(request);
+}
+
+PGS_INLINE bool send_at_once(const struct pgs_team *team, const struct pgs_buffer *buffer, int dest,
+                             int tag, enum pgs_mpi_mode mode)
+{
+    return PGS_UNLIKELY(dest == MPI_PROC_NULL) ||
+           (mode != PGS_MPI_SYNCHRONOUS && !pgs_gpu_possible() &&
+            pgs_send_at_once(team, dest, tag, buffer));
+}
+
+void pgs_mpi_release(struct pgs_mpi_request *request)
+{
+    if (PGS_UNLIKELY(request->partner))
+        pgs_request_release(&request->partner->request);
+    if (PGS_UNLIKELY(request->persistent))
+        pgs_layout_release(buffer_of(&request->request)->type.layout);
+    pgs_request_release(&request->request);
+}
+
+static PGS_COLD int fail(struct pgs_mpi_request *request, pgs_entry entry)
+{
+    struct pgs_mpi_failure failure;
+    pgs_mpi_note_failure(&failure, request, false);
+    pgs_mpi_release(request);
+    return pgs_mpi_raise(entry->name, failure.comm, &failure.error);
+}
+
+/* A host's receive also takes in what was sent before on other communicators: see polls.h. */
+PGS_INLINE int finish(struct pgs_mpi_request *request, MPI_Status *status, pgs_entry entry)
+{
+    pgs_mpi_wait_for(request);
+    pgs_mpi_set_may_lag(true);
+    pgs_status_set(status, request->request.task.envelope, false);
+    if (PGS_UNLIKELY(request->request.task.error.code))
+        return fail(request, entry);
+    pgs_request_return(&request->request);
+    return MPI_SUCCESS;
+}
+
+static PGS_COLD int refuse(int error_class, MPI_Comm comm, const char *why, pgs_entry entry)
+{
+    pgs_say("%s: %s", entry->name, why);
+    int code = pgs_mpi_error_code(error_class, why);
+    PMPI(Comm_call_errhandler)(comm == MPI_COMM_NULL ? MPI_COMM_WORLD : comm, code);
+    return code;
+}
+
+int pgs_mpi_refuse_request(pgs_entry entry)
+{
+    return refuse(MPI_ERR_REQUEST, MPI_COMM_WORLD,
+                  "the request or message has been freed, or is not in a state for this call",
+                  entry);
+}
+
+static _Atomic int64_t largest_attached;
+
+void pgs_mpi_note_attached(const void *buffer, int64_t bytes)
+{
+#ifdef MPI_BUFFER_AUTOMATIC
+    if (buffer == MPI_BUFFER_AUTOMATIC)
+        bytes = INT64_MAX;
+#endif
+    (void)buffer;
+    for (int64_t largest = largest_attached; bytes > largest;)
+        if (atomic_compare_exchange_weak(&largest_attached, &largest, bytes))
+            break;
+}
+
+/* The copy lies on the heap, so this refuses only what no host would have had room for. Open MPI
+ * needs none for a short message. */
+static int send_buffered(struct pgs_team *team, const struct pgs_buffer *buffer, int dest, int tag,
+                         pgs_entry entry)
+{
+    if (pgs_block_bytes(buffer, 0) > pgs_max(PGS_WHOLE_BYTES, (size_t)largest_attached))
+        return refuse(MPI_ERR_BUFFER, team->comm,
+                      "the message is longer than any buffer from MPI_Buffer_attach", entry);
+    struct pgs_mpi_request *send = make(team, PGS_SEND, buffer, dest, tag);
+    if (!send)
+        return lack_memory(team->comm, entry);
+    park(send, true);
+    if (!pgs_mpi_is_pending(send) && send->request.task.error.code)
+        return fail(send, entry);
+    pgs_mpi_release(send);
+    return MPI_SUCCESS;
+}
+
+/* Gives the program its handle. The request is persistent if its call says so, and else begun. */
+PGS_INLINE int hand_out(struct pgs_mpi_request *request, MPI_Request *handle, pgs_entry entry)
+{
+    request->persistent = entry->family == PGS_MPI_SEND_INIT || entry->family == PGS_MPI_RECV_INIT;
+    request->active = !request->persistent;
+    if (request->persistent) {
+        pgs_layout_retain(buffer_of(&request->request)->type.layout);
+        skip(&request->request);
+    } else {
+        park(request, false);
+    }
+    *handle = (MPI_Request)pgs_mpi_handle_of(request);
+    return MPI_SUCCESS;
+}
+
+static enum pgs_mpi_mode mode_of(pgs_entry entry)
+{
+    return entry->shape == PGS_SYNCHRONOUS ? PGS_MPI_SYNCHRONOUS
+           : entry->shape == PGS_BUFFERED  ? PGS_MPI_BUFFERED
+                                           : PGS_MPI_STANDARD;
+}
+
+static __attribute__((noinline)) int send_by_request(struct pgs_team *team,
+                                                     const struct pgs_buffer *buffer, int dest,
+                                                     int tag, MPI_Request *handle, pgs_entry entry)
+{
+    if (entry->shape == PGS_BUFFERED && entry->family != PGS_MPI_SEND_INIT) {
+        if (handle)
+            *handle = PGS_MPI_SENT;
+        return send_buffered(team, buffer, dest, tag, entry);
+    }
+    struct pgs_mpi_request *send = make(team, PGS_SEND, buffer, dest, tag);
+    if (PGS_UNLIKELY(!send))
+        return lack_memory(team->comm, entry);
+    send->mode = mode_of(entry);
+    if (handle)
+        return hand_out(send, handle, entry);
+    park(send, false);
+    return finish(send, MPI_STATUS_IGNORE, entry);
+}
+
+int pgs_mpi_send(const void *base, int64_t count, MPI_Datatype type, int dest, int tag,
+                 MPI_Comm comm, MPI_Request *request, pgs_entry entry)
+{
+    struct pgs_buffer buffer;
+    struct pgs_team *team = pgs_comm_carrier(comm);
+    if (!team || !names_valid_peer(team, PGS_SEND, dest, tag))
+        return PGS_MPI_DECLINED;
+    int code = describe_buffer(base, count, type, &buffer, comm, entry);
+    if (PGS_UNLIKELY(code != MPI_SUCCESS))
+        return code;
+    if (entry->family == PGS_MPI_SEND_INIT ||
+        !send_at_once(team, &buffer, dest, tag, mode_of(entry)))
+        return send_by_request(team, &buffer, dest, tag, request, entry);
+    if (request)
+        *request = PGS_MPI_SENT;
+    return MPI_SUCCESS;
+}
+
+PGS_INLINE int receive(struct pgs_mpi_request *request, MPI_Request *handle, MPI_Status *status,
+                       pgs_entry entry)
+{
+    if (handle)
+        return hand_out(request, handle, entry);
+    park(request, false);
+    return finish(request, status, entry);
+}
+
+int pgs_mpi_receive(void *base, int64_t count, MPI_Datatype type, int source, int tag,
+                    MPI_Comm comm, MPI_Request *request, MPI_Status *status, pgs_entry entry)
+{
+    struct pgs_buffer buffer;
+    struct pgs_team *team = pgs_comm_carrier(comm);
+    if (!team || !names_valid_peer(team, PGS_RECEIVE, source, tag))
+        return PGS_MPI_DECLINED;
+    int code = describe_buffer(base, count, type, &buffer, comm, entry);
+    if (PGS_UNLIKELY(code != MPI_SUCCESS))
+        return code;
+    struct pgs_mpi_request *made = make(team, PGS_RECEIVE, &buffer, source, tag);
+    return PGS_LIKELY(made) ? receive(made, request, status, entry) : lack_memory(comm, entry);
+}
+
+int pgs_mpi_receive_matched(void *base, int64_t count, MPI_Datatype type, MPI_Message *message,
+                            MPI_Request *request, MPI_Status *status, pgs_entry entry)
+{
+    if (!message || !pgs_mpi_is_own((uintptr_t)*message))
+        return PGS_MPI_DECLINED;
+    struct pgs_mpi_request *matched = pgs_mpi_request_of((uintptr_t)*message);
+    if (!matched || !matched->arrival || matched->active)
+        return pgs_mpi_refuse_request(entry);
+    struct pgs_request *own = &matched->request;
+    struct pgs_buffer buffer;
+    int code = describe_buffer(base, count, type, &buffer, MPI_COMM_WORLD, entry);
+    if (code == PGS_MPI_DECLINED)
+        code = refuse(count < 0 ? MPI_ERR_COUNT
+                      : base    ? MPI_ERR_TYPE
+                                : MPI_ERR_BUFFER,
+                      own->task.team->comm, "the buffer, count or datatype is invalid", entry);
+    if (code != MPI_SUCCESS)
+        return code;
+    pgs_request_describe_message(own, PGS_RECEIVE, &buffer, own->peer, own->tag);
+    pgs_message_aim(&own->task, matched->arrival);
+    *message = MPI_MESSAGE_NULL;
+    return receive(matched, request, status, entry);
+}
+
+/* Where the buffer is replaced, the send works on a copy. */
+int pgs_mpi_exchange(const struct pgs_mpi_half *sent, const struct pgs_mpi_half *received,
+                     MPI_Comm comm, MPI_Request *request, MPI_Status *status, pgs_entry entry)
+{
+    struct pgs_buffer out;
+    struct pgs_buffer in;
+    struct pgs_team *team = pgs_comm_carrier(comm);
+    if (!team || !names_valid_peer(team, PGS_SEND, sent->peer, sent->tag) ||
+        !names_valid_peer(team, PGS_RECEIVE, received->peer, received->tag))
+        return PGS_MPI_DECLINED;
+    int code = describe_buffer(sent->buffer, sent->count, sent->type, &out, comm, entry);
+    if (PGS_LIKELY(code == MPI_SUCCESS))
+        code = describe_buffer(received->buffer, received->count, received->type, &in, comm, entry);
+    if (PGS_UNLIKELY(code != MPI_SUCCESS))
+        return code;
+
+    struct pgs_mpi_request *send = NULL;
+    if (!send_at_once(team, &out, sent->peer, sent->tag, PGS_MPI_STANDARD)) {
+        if (!(send = make(team, PGS_SEND, &out, sent->peer, sent->tag)))
+            return lack_memory(comm, entry);
+        park(send, entry->shape == PGS_REPLACE);
+    }
+    struct pgs_mpi_request *made = make(team, PGS_RECEIVE, &in, received->peer, received->tag);
+    if (made && request) {
+        made->partner = send;
+        return hand_out(made, request, entry);
+    }
+    if (PGS_LIKELY(made))
+        park(made, false);
+    code = send ? finish(send, MPI_STATUS_IGNORE, entry) : MPI_SUCCESS;
+    int receive_code = PGS_LIKELY(made) ? finish(made, status, entry) : lack_memory(comm, entry);
+    return code != MPI_SUCCESS ? code : receive_code;
+}
+
+struct probe {
+    const struct pgs_team *team;
+    int source, tag;
+    struct pgs_envelope found;
+    struct pgs_arrival **claimed;
+};
+
+static bool has_found(void *context)
+{
+    struct probe *probe = context;
+    return pgs_messages_probe(probe->team, probe->source, probe->tag, &probe->found,
+                              probe->claimed);
+}
+
+static bool probe_once(struct probe *probe)
+{
+    for (int sweeps = 0; !has_found(probe); sweeps++)
+        if (sweeps == PGS_MOST_SWEEPS || !pgs_messages_poll())
+            return false;
+    return true;
+}
+
+static __attribute__((noinline)) int await_arrival(struct probe *probe, struct pgs_team *team,
+                                                   pgs_entry entry)
+{
+    struct pgs_error error;
+    error.code = PGS_OK;
+    pgs_mpi_await(has_found, probe,
+                  (struct pgs_mpi_awaited){team, PGS_RECEIVE, probe->source, probe->tag,
+                                           .alone = true, .error = &error});
+    return probe->found.peer >= 0 ? MPI_SUCCESS : pgs_mpi_raise(entry->name, team->comm, &error);
+}
+
+int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
+                  MPI_Status *status, pgs_entry entry)
+{
+    struct pgs_team *team = pgs_comm_carrier(comm);
+    if (!team || source == MPI_PROC_NULL || !names_valid_peer(team, PGS_RECEIVE, source, tag))
+        return PGS_MPI_DECLINED;
+    struct pgs_mpi_request *matched = NULL;
+    if (message && !(matched = make(team, PGS_RECEIVE, &(struct pgs_buffer){0}, source, tag)))
+        return lack_memory(comm, entry);
+    if (matched)
+        skip(&matched->request);
+
+    struct probe probe = {team, source, tag, {.peer = -1}, matched ? &matched->arrival : NULL};
+    bool found = probe_once(&probe);
+    for (int polls = 0; !found && !flag && !pgs_job.crowded && polls < PGS_HOPEFUL_POLLS; polls++)
+        found = pgs_messages_poll() && has_found(&probe);
+    int code = found || flag ? MPI_SUCCESS : await_arrival(&probe, team, entry);
+    if (flag)
+        *flag = found;
+    if (probe.found.peer < 0) {
+        if (matched)
+            pgs_mpi_release(matched);
+        pgs_mpi_note_miss();
+        return code;
+    }
+    if (PGS_UNLIKELY(pgs_job.crowded))
+        pgs_poll_hit();
+    pgs_status_set(status, probe.found, false);
+    if (matched) {
+        matched->request.peer = probe.found.peer;
+        matched->request.tag = probe.found.tag;
+        *message = (MPI_Message)pgs_mpi_handle_of(matched);
+    }
+    return MPI_SUCCESS;
+}
+
+static int start_own(struct pgs_mpi_request *own, pgs_entry entry)
+{
+    if (PGS_UNLIKELY(!own || !own->persistent || own->active || !pgs_running))
+        return pgs_mpi_refuse_request(entry);
+    struct pgs_request *request = &own->request;
+    struct pgs_team *team = request->task.team;
+    own->active = true;
+    if (request->kind == PGS_SEND) {
+        skip(request);
+        if (send_at_once(team, &request->op.send, request->peer, request->tag, own->mode))
+            return MPI_SUCCESS;
+        if (own->mode == PGS_MPI_BUFFERED)
+            return send_buffered(team, &request->op.send, request->peer, request->tag, entry);
+    }
+    park(own, false);
+    return MPI_SUCCESS;
+}
+
+PGS_ENTRY(Start, Start, INT, START, ONE, request)
+
+static __attribute__((noinline)) int start_hosts(MPI_Request *request)
+{
+    bool staged = false;
+    return pgs_mpi_run_on_host(PGS_THIS_CALL(Start, request), &staged);
+}
+
+int pgs_mpi_start(int count, MPI_Request *requests, pgs_entry entry)
+{
+    int first_own = 0;
+    while (requests && first_own < count && !pgs_mpi_is_own((uintptr_t)requests[first_own]))
+        first_own++;
+    if (!requests || first_own >= count)
+        return PGS_MPI_DECLINED;
+    int code = MPI_SUCCESS;
+    for (int i = 0; i < count && code == MPI_SUCCESS; i++)
+        code = PGS_LIKELY(pgs_mpi_is_own((uintptr_t)requests[i]))
+                   ? start_own(pgs_mpi_request_of((uintptr_t)requests[i]), entry)
+                   : start_hosts(&requests[i]);
+    return code;
+}
+
+int pgs_mpi_cancel(MPI_Request *request, pgs_entry entry)
+{
+    if (!request || !pgs_mpi_is_own((uintptr_t)*request))
+        return PGS_MPI_DECLINED;
+    struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
+    if (!own && *request != PGS_MPI_SENT)
+        return pgs_mpi_refuse_request(entry);
+    if (pgs_mpi_is_pending(own))
+        pgs_message_cancel(&own->request.task);
+    return MPI_SUCCESS;
+}
+
+int pgs_mpi_free(MPI_Request *request, pgs_entry entry)
+{
+    if (!request || !pgs_mpi_is_own((uintptr_t)*request))
+        return PGS_MPI_DECLINED;
+    struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
+    if (!own && *request != PGS_MPI_SENT)
+        return pgs_mpi_refuse_request(entry);
+    if (own)
+        pgs_mpi_release(own);
+    *request = MPI_REQUEST_NULL;
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,63 @@
+/* The calls that send, receive, probe and complete, where pgshim carries the messages. Each returns
+ * an MPI error code, or PGS_MPI_DECLINED if the host must have the call: the communicator or the
+ * requests are the host's, or the arguments are invalid. */
+#ifndef PGS_SHIM_MPI_MESSAGES_H
+#define PGS_SHIM_MPI_MESSAGES_H
+
+#include "shim/mpi/call.h"
+#include "shim/mpi/handles.h"
+
+#define PGS_MPI_DECLINED (-1)
+
+/* The functions below take the parameters of the MPI function, after its entry. A NULL `request`
+ * makes the call a blocking one. */
+typedef const struct pgs_mpi_entry *pgs_entry;
+
+int pgs_mpi_send(const void *buffer, int64_t count, MPI_Datatype type, int dest, int tag,
+                 MPI_Comm comm, MPI_Request *request, pgs_entry entry);
+int pgs_mpi_receive(void *buffer, int64_t count, MPI_Datatype type, int source, int tag,
+                    MPI_Comm comm, MPI_Request *request, MPI_Status *status, pgs_entry entry);
+int pgs_mpi_receive_matched(void *buffer, int64_t count, MPI_Datatype type, MPI_Message *message,
+                            MPI_Request *request, MPI_Status *status, pgs_entry entry);
+
+struct pgs_mpi_half {
+    const void *buffer;
+    int64_t count;
+    MPI_Datatype type;
+    int peer, tag;
+};
+
+int pgs_mpi_exchange(const struct pgs_mpi_half *sent, const struct pgs_mpi_half *received,
+                     MPI_Comm comm, MPI_Request *request, MPI_Status *status, pgs_entry entry);
+
+/* `flag` is NULL in a blocking probe, and `message` in one that does not match. */
+int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
+                  MPI_Status *status, pgs_entry entry);
+
+int pgs_mpi_start(int count, MPI_Request *requests, pgs_entry entry);
+int pgs_mpi_cancel(MPI_Request *request, pgs_entry entry);
+int pgs_mpi_free(MPI_Request *request, pgs_entry entry);
+
+/* The arguments of any wait or test. Those that the call lacks are NULL. */
+struct pgs_mpi_completion {
+    pgs_entry entry;
+    int count;
+    MPI_Request *requests;
+    int *flag, *which, *outcount, *indices;
+    MPI_Status *statuses;
+};
+
+int pgs_mpi_complete(const struct pgs_mpi_completion *call);
+
+/* Tells of a buffer for buffered sends. */
+void pgs_mpi_note_attached(const void *buffer, int64_t bytes);
+
+/* Frees a request that may be pending. */
+void pgs_mpi_release(struct pgs_mpi_request *request);
+
+/* Set when a call of this thread has given a message a pipe, for the report. */
+extern _Thread_local bool pgs_mpi_staged_a_message;
+
+PGS_COLD int pgs_mpi_refuse_request(pgs_entry entry);
+
+#endif

@@ -1,6 +1,8 @@
-/* Draws random MPI programs and checks every call against the reference in call.c.
+/* Draws random MPI programs. It checks every collective against the reference in call.c, and every
+ * message against the plan of its round.
  *
- *   --seed, --programs   the first program and how many to run; each makes STEPS calls
+ *   --seed, --programs   the first program and how many to run; each makes STEPS collective calls
+ *   --threads            runs some rounds of messages on threads, beside the collective
  *
  * Every rank draws the whole program from one generator, and its own choices from another. */
 #include <stdio.h>
@@ -8,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tests/algos/messages/path.h"
+#include "tests/algos/messages/round.h"
 #include "tests/shim/mpi/call.h"
 #include "tests/support/random.h"
 
@@ -37,6 +41,7 @@ static const struct memory *const memories[] = {
 #endif
 };
 static uint64_t running_seed;
+static long messages_received;
 static void (*abort_job)(void);
 
 static void name_seed_and_abort(void)
@@ -136,6 +141,15 @@ static void finish_traffic(struct traffic *traffic)
     free(traffic->out);
 }
 
+static struct round *start_round(struct program *program)
+{
+    MPI_Comm comms[COMMS + 1] = {MPI_COMM_WORLD};
+    memcpy(comms + 1, program->comms, sizeof program->comms);
+    bool threads = random_one_in(&program->shared, 2) && test_option("threads");
+    return round_start(comms, COMMS + 1, threads, random_next(&program->shared),
+                       random_next(&program->own));
+}
+
 static void take_step(struct program *program)
 {
     if (random_one_in(&program->shared, 60)) {
@@ -147,6 +161,8 @@ static void take_step(struct program *program)
     bool pending = random_one_in(&program->shared, 10);
     if (pending)
         start_traffic(&traffic, &program->shared);
+    struct round *round =
+        !pending && random_one_in(&program->shared, 8) ? start_round(program) : NULL;
     /* A rank that waits first depends on the progress of peers that are inside the collective. */
     if (pending && random_one_in(&program->own, 2)) {
         finish_traffic(&traffic);
@@ -158,6 +174,23 @@ static void take_step(struct program *program)
     call_check(&call);
     if (pending)
         finish_traffic(&traffic);
+    if (round)
+        messages_received += round_finish(round);
+}
+
+static void run_program(uint64_t seed)
+{
+    struct program program = {.shared = seed};
+    struct tally tally = tally_now();
+    program.own = random_next(&program.shared) ^ (uint64_t)test_rank;
+    for (int i = 0; i < COMMS; i++)
+        program.comms[i] = draw_comm(&program);
+    for (int step = 0; step < STEPS; step++)
+        take_step(&program);
+    for (int i = 0; i < COMMS; i++)
+        MPI_Comm_free(&program.comms[i]);
+    assert_some_on_path(tally);
+    assert_none_elsewhere(tally);
 }
 
 START_TEST(random_programs_give_the_reference_results)
@@ -166,18 +199,15 @@ START_TEST(random_programs_give_the_reference_results)
     abort_job = test_abort_job;
     test_abort_job = name_seed_and_abort;
     for (running_seed = first; running_seed < first + programs; running_seed++) {
-        struct program program = {.shared = running_seed};
         /* A crash or a hang leaves no message, but this line. */
         if (test_rank == 0)
             (void)fprintf(stderr, "--seed=%llu\n", (unsigned long long)running_seed);
-        program.own = random_next(&program.shared) ^ (uint64_t)test_rank;
-        for (int i = 0; i < COMMS; i++)
-            program.comms[i] = draw_comm(&program);
-        for (int step = 0; step < STEPS; step++)
-            take_step(&program);
-        for (int i = 0; i < COMMS; i++)
-            MPI_Comm_free(&program.comms[i]);
+        run_program(running_seed);
     }
+    MPI_Allreduce(MPI_IN_PLACE, &messages_received, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    if (test_rank == 0)
+        printf("checked %llu collectives and %ld messages\n", (unsigned long long)programs * STEPS,
+               messages_received);
 }
 END_TEST
 
@@ -193,6 +223,7 @@ int main(void)
 #ifdef WITH_DEVICES
     return test_gpu_main(make_suite);
 #else
-    return test_mpi_main(make_suite, MPI_THREAD_SINGLE);
+    bool threads = test_option("threads") != NULL;
+    return test_mpi_main(make_suite, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
 #endif
 }

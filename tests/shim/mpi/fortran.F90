@@ -1,19 +1,25 @@
 ! One program for all three bindings: compile it with -DMPIF_H, -DUSE_MPI or -DUSE_F08, and
-! with -DDEVICE and the CUDA driver to add device buffers.
+! with -DDEVICE and the CUDA driver to add device buffers. Link it with fortran.c.
 ! It checks its own answers; fortran.sh checks in the report that pgshim saw the calls.
 #ifdef USE_F08
 #define HANDLE(kind) type(kind)
 #define STATUS(name) type(MPI_Status) :: name
 #define STATUSES(name, n) type(MPI_Status) :: name(n)
+#define NUMBER_OF(handle) handle%MPI_VAL
+#define SOURCE_OF(status) status%MPI_SOURCE
 #define TAG_OF(status) status%MPI_TAG
 #define TAG_AT(statuses, i) statuses(i)%MPI_TAG
+#define ERROR_AT(statuses, i) statuses(i)%MPI_ERROR
 #define IERROR
 #else
 #define HANDLE(kind) integer
 #define STATUS(name) integer :: name(MPI_STATUS_SIZE)
 #define STATUSES(name, n) integer :: name(MPI_STATUS_SIZE, n)
+#define NUMBER_OF(handle) handle
+#define SOURCE_OF(status) status(MPI_SOURCE)
 #define TAG_OF(status) status(MPI_TAG)
 #define TAG_AT(statuses, i) statuses(MPI_TAG, i)
+#define ERROR_AT(statuses, i) statuses(MPI_ERROR, i)
 #define IERROR , ierror
 #endif
 
@@ -59,8 +65,33 @@ module cuda_driver
 end module
 #endif
 
+module c_half
+    use, intrinsic :: iso_c_binding
+    implicit none
+    interface
+        integer(c_int) function irecv_in_c(got, source, tag) bind(c)
+            import
+            integer(c_int), asynchronous :: got
+            integer(c_int), value :: source, tag
+        end function
+        integer(c_int) function wait_in_c(request) bind(c)
+            import
+            integer(c_int) :: request
+        end function
+        integer(c_int) function mprobe_in_c(source, tag) bind(c)
+            import
+            integer(c_int), value :: source, tag
+        end function
+        integer(c_int) function mrecv_in_c(message) bind(c)
+            import
+            integer(c_int), value :: message
+        end function
+    end interface
+end module
+
 program bindings
     use, intrinsic :: iso_c_binding
+    use c_half
 #ifdef DEVICE
     use cuda_driver
 #endif
@@ -88,6 +119,12 @@ program bindings
     call many_requests()
     call probes()
     call persistent_requests()
+    call send_modes()
+    call exchanges()
+    call polled_probes()
+    call mixed_requests()
+    call handles_shared_with_c()
+    call truncation()
     call communicators()
     call windows()
     call errors()
@@ -202,6 +239,13 @@ contains
         call MPI_Testsome(3, requests, count, indices, MPI_STATUSES_IGNORE IERROR)
         call expect(count == MPI_UNDEFINED, 'testsome for nothing')
 
+        call post(requests, got, 2)
+        count = 0
+        do while (count == 0)
+            call MPI_Testsome(3, requests, count, indices, statuses IERROR)
+        end do
+        call expect(count == 1 .and. indices(1) == 3 .and. TAG_AT(statuses, 1) == 2, 'testsome')
+
         call post(requests, got, 3)
         done = .false.
         do while (.not. done)
@@ -273,6 +317,164 @@ contains
         call MPI_Request_free(requests(1) IERROR)
         call MPI_Request_free(requests(2) IERROR)
         call expect(requests(1) == MPI_REQUEST_NULL, 'request_free')
+    end subroutine
+
+    ! Each of the four modes as a blocking, a nonblocking and a persistent call.
+    subroutine send_modes()
+        integer, parameter :: n = 12
+        integer, asynchronous :: sent(n), got(n), buffer(1000)
+        integer :: i, bytes
+        HANDLE(MPI_Request) :: recvs(n), sends(5:n)
+#ifdef USE_F08
+        type(c_ptr) :: detached
+#else
+        integer :: detached(2)
+#endif
+        sent = [(100 * rank + i, i = 1, n)]
+        call MPI_Buffer_attach(buffer, 4 * size(buffer) IERROR)
+        do i = 1, n
+            call MPI_Irecv(got(i), 1, MPI_INTEGER, left, 20, MPI_COMM_WORLD, recvs(i) IERROR)
+        end do
+        call MPI_Barrier(MPI_COMM_WORLD IERROR)
+        call MPI_Send(sent(1), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD IERROR)
+        call MPI_Ssend(sent(2), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD IERROR)
+        call MPI_Bsend(sent(3), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD IERROR)
+        call MPI_Rsend(sent(4), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD IERROR)
+        call MPI_Isend(sent(5), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD, sends(5) IERROR)
+        call MPI_Issend(sent(6), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD, sends(6) IERROR)
+        call MPI_Ibsend(sent(7), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD, sends(7) IERROR)
+        call MPI_Irsend(sent(8), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD, sends(8) IERROR)
+        call MPI_Send_init(sent(9), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD, sends(9) IERROR)
+        call MPI_Ssend_init(sent(10), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD, sends(10) IERROR)
+        call MPI_Bsend_init(sent(11), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD, sends(11) IERROR)
+        call MPI_Rsend_init(sent(12), 1, MPI_INTEGER, right, 20, MPI_COMM_WORLD, sends(12) IERROR)
+        do i = 9, n
+            call MPI_Start(sends(i) IERROR)
+        end do
+        call MPI_Waitall(size(sends), sends, MPI_STATUSES_IGNORE IERROR)
+        call MPI_Waitall(n, recvs, MPI_STATUSES_IGNORE IERROR)
+        call expect(all(got == [(100 * left + i, i = 1, n)]), 'the send modes')
+        do i = 9, n
+            call MPI_Request_free(sends(i) IERROR)
+        end do
+        call MPI_Buffer_detach(detached, bytes IERROR)
+        call expect(bytes == 4 * size(buffer), 'buffer_detach')
+    end subroutine
+
+    subroutine exchanges()
+        integer, parameter :: n = 100000
+        integer, allocatable :: sent(:), got(:)
+        integer :: i, count
+        integer, volatile :: far
+        integer(MPI_ADDRESS_KIND) :: address(1)
+        HANDLE(MPI_Datatype) :: absolute
+        STATUS(status)
+        sent = [(i + rank, i = 1, n)]
+        got = [(0, i = 1, n)]
+        call MPI_Sendrecv(sent(1:n:2), n / 2, MPI_INTEGER, right, 21, got(2:n:2), n / 2, &
+                          MPI_INTEGER, MPI_ANY_SOURCE, 21, MPI_COMM_WORLD, status IERROR)
+        call MPI_Get_count(status, MPI_INTEGER, count IERROR)
+        call expect(SOURCE_OF(status) == left .and. count == n / 2, 'the status of sendrecv')
+        call expect(all(got(2:n:2) == sent(1:n:2) - rank + left), 'sendrecv of array sections')
+        call expect(all(got(1:n:2) == 0), 'the holes of an array section')
+
+        call MPI_Sendrecv_replace(sent, n, MPI_INTEGER, right, 22, left, 22, MPI_COMM_WORLD, &
+                                  MPI_STATUS_IGNORE IERROR)
+        call expect(all(sent == [(i + left, i = 1, n)]), 'sendrecv_replace')
+
+        far = rank
+        call MPI_Get_address(far, address(1) IERROR)
+        call MPI_Type_create_hindexed(1, [1], address, MPI_INTEGER, absolute IERROR)
+        call MPI_Type_commit(absolute IERROR)
+        call MPI_Send(MPI_BOTTOM, 1, absolute, right, 23, MPI_COMM_WORLD IERROR)
+        call MPI_Recv(MPI_BOTTOM, 1, absolute, left, MPI_ANY_TAG, MPI_COMM_WORLD, status IERROR)
+        call expect(far == left .and. TAG_OF(status) == 23, 'a message from and to MPI_BOTTOM')
+        call MPI_Type_free(absolute IERROR)
+    end subroutine
+
+    subroutine polled_probes()
+        integer, asynchronous :: got
+        logical :: found
+        HANDLE(MPI_Request) :: request
+        HANDLE(MPI_Message) :: message
+        STATUS(status)
+        call MPI_Send(rank, 1, MPI_INTEGER, right, 24, MPI_COMM_WORLD IERROR)
+        found = .false.
+        do while (.not. found)
+            call MPI_Iprobe(MPI_ANY_SOURCE, 24, MPI_COMM_WORLD, found, status IERROR)
+        end do
+        call expect(SOURCE_OF(status) == left, 'iprobe')
+        call MPI_Improbe(left, 24, MPI_COMM_WORLD, found, message, status IERROR)
+        call expect(found .and. TAG_OF(status) == 24, 'improbe')
+        call MPI_Imrecv(got, 1, MPI_INTEGER, message, request IERROR)
+        found = .false.
+        do while (.not. found)
+            call MPI_Request_get_status(request, found, status IERROR)
+        end do
+        call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
+        call expect(got == left .and. message == MPI_MESSAGE_NULL, 'imrecv')
+    end subroutine
+
+    subroutine mixed_requests()
+        integer, asynchronous :: got
+        HANDLE(MPI_Request) :: requests(3)
+        STATUSES(statuses, 3)
+        call post(requests, got, 25)
+        call MPI_Ibarrier(MPI_COMM_WORLD, requests(1) IERROR)
+        call MPI_Waitall(3, requests, statuses IERROR)
+        call expect(got == left .and. TAG_AT(statuses, 3) == 25, 'waitall with a collective')
+        call expect(requests(1) == MPI_REQUEST_NULL, 'the collective after waitall')
+    end subroutine
+
+    subroutine handles_shared_with_c()
+        integer, volatile :: got
+        integer :: tag
+        HANDLE(MPI_Request) :: request
+        HANDLE(MPI_Message) :: message
+        STATUS(status)
+        do tag = 26, 29
+            call MPI_Send(tag + rank, 1, MPI_INTEGER, right, tag, MPI_COMM_WORLD IERROR)
+        end do
+
+        NUMBER_OF(request) = irecv_in_c(got, left, 26)
+        call MPI_Wait(request, status IERROR)
+        call expect(got == 26 + left .and. TAG_OF(status) == 26, 'a request from C')
+        call expect(request == MPI_REQUEST_NULL, 'a request from C after wait')
+
+        call MPI_Irecv(got, 1, MPI_INTEGER, left, 27, MPI_COMM_WORLD, request IERROR)
+        tag = wait_in_c(NUMBER_OF(request))
+        call expect(got == 27 + left .and. tag == 27, 'a request for C')
+        call expect(request == MPI_REQUEST_NULL, 'a request for C after wait')
+
+        NUMBER_OF(message) = mprobe_in_c(left, 28)
+        call MPI_Mrecv(got, 1, MPI_INTEGER, message, status IERROR)
+        call expect(got == 28 + left .and. message == MPI_MESSAGE_NULL, 'a message from C')
+
+        call MPI_Mprobe(left, 29, MPI_COMM_WORLD, message, status IERROR)
+        call expect(mrecv_in_c(NUMBER_OF(message)) == 29 + left, 'a message for C')
+    end subroutine
+
+    subroutine truncation()
+        integer, asynchronous :: got(2)
+        integer :: code, class, count, indices(1)
+        HANDLE(MPI_Request) :: requests(1)
+        STATUSES(statuses, 1)
+        got = -1
+        call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN IERROR)
+        call MPI_Send([rank, rank], 2, MPI_INTEGER, right, 30, MPI_COMM_WORLD IERROR)
+        call MPI_Recv(got, 1, MPI_INTEGER, left, 30, MPI_COMM_WORLD, MPI_STATUS_IGNORE, code)
+        call MPI_Error_class(code, class IERROR)
+        call expect(class == MPI_ERR_TRUNCATE .and. got(2) == -1, 'a truncated recv')
+
+        call MPI_Irecv(got, 1, MPI_INTEGER, left, 31, MPI_COMM_WORLD, requests(1) IERROR)
+        call MPI_Send([rank, rank], 2, MPI_INTEGER, right, 31, MPI_COMM_WORLD IERROR)
+        ! Open MPI's MPI_Waitall hangs on a request that has failed already.
+        call MPI_Waitsome(1, requests, count, indices, statuses, code)
+        call MPI_Error_class(code, class IERROR)
+        call expect(class == MPI_ERR_IN_STATUS, 'waitsome for a truncated recv')
+        call MPI_Error_class(ERROR_AT(statuses, 1), class IERROR)
+        call expect(class == MPI_ERR_TRUNCATE .and. got(2) == -1, 'the error in a status')
+        call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL IERROR)
     end subroutine
 
     subroutine communicators()

@@ -1,16 +1,21 @@
 #!/bin/bash
-# Fortran's three bindings give the right answers, and their calls reach pgshim.
+# fortran.sh [host]: Fortran's three bindings give the right answers, and their calls reach pgshim.
+# `host` leaves the messages to the host.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 [ -n "$mpifc" ] || skip "configure found no Fortran compiler for this MPI (Debian: gfortran)"
 cd "$scratch" || fail "no scratch directory"
+[[ ${1:-} != host ]] || export PGSHIM_MESSAGES=off
+
+read -ra c_compiler <<<"$mpicc"
+succeeds "${c_compiler[@]}" -fPIC -c "$TEST_SRCDIR/tests/shim/mpi/fortran.c" -o c_half.o
 
 # compile BINDING ARGUMENT...: mpif.h declares nothing, so calls differ in their buffers' types.
 compile() {
     local compiler
     read -ra compiler <<<"$mpifc"
     succeeds "${compiler[@]}" -w -fallow-argument-mismatch "-D$1" \
-        "$TEST_SRCDIR/tests/shim/mpi/fortran.F90" "${@:2}"
+        "$TEST_SRCDIR/tests/shim/mpi/fortran.F90" c_half.o "${@:2}"
 }
 
 check_report() {
@@ -19,9 +24,17 @@ check_report() {
     for call in Barrier Bcast Reduce Allreduce Alltoall Allgatherv Reduce_scatter; do
         output_has "^pgshim: MPI_$call +shm "
     done
-    for call in Alltoallw Ialltoallw Irecv Wait{,all,any,some} Test{,all,any,some} Cancel Probe \
-        Mprobe Startall Request_free Win_allocate Put; do
+    for call in Alltoallw Ialltoallw Win_allocate Put; do
         output_has "^pgshim: MPI_$call +host "
+    done
+    [[ ! ${PGSHIM_MESSAGES:-} ]] || return 0
+    for call in {Send,Ssend,Bsend,Rsend,Recv}{,_init} I{,s,b,r}send Irecv Sendrecv{,_replace} \
+        Probe Iprobe Mprobe Improbe Mrecv Imrecv Start{,all}; do
+        output_has "^pgshim: MPI_$call +shm "
+        output_lacks "^pgshim: MPI_$call +host "
+    done
+    for call in {Wait,Test}{,all,any,some} Cancel Request_free Request_get_status; do
+        output_has "^pgshim: MPI_$call +shm "
     done
 }
 

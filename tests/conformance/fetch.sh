@@ -22,17 +22,21 @@ download_source() {
 
 fetch_mpich() {
     peer_install mpich4
-    directory=$PGS_CACHE/mpich-tests
+    need_debian gfortran
+    directory=$PGS_CACHE/mpich-test-suite
     [ ! -f "$directory/configured" ] || return 0
     mkdir -p "$directory"
     cd "$directory"
     download_source mpich
     tar -xf mpich_*.orig.tar.* --strip-components=3 --wildcards --no-wildcards-match-slash \
         '*/test/mpi'
-    ./configure MPICC=mpicc.mpich MPIEXEC=mpiexec.mpich CFLAGS=-O1 --disable-fortran --disable-cxx \
+    ./configure MPICC=mpicc.mpich MPIF77=mpif77.mpich MPIFC=mpifort.mpich MPIEXEC=mpiexec.mpich \
+        CFLAGS=-O1 FFLAGS=-O0 FCFLAGS=-O0 --enable-fortran --disable-cxx --enable-threads=multiple \
         --without-cuda --without-hip --without-ze --disable-collalgo-tests \
         --disable-dependency-tracking >configure.out 2>&1 ||
         die "could not configure MPICH's tests; see $directory/configure.out"
+    # Outside MPICH's own tree, configure leaves the library of the mpi_f08 tests empty.
+    make -s -C util libmtest_f08.la libmtest_f08_la_OBJECTS=mtest_f08.lo
     touch configured
 }
 

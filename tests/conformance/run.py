@@ -13,14 +13,16 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
 import suites
-from suites import JOB_FAILED, Outcome
+from suites import ANY_CALL, JOB_FAILED, MESSAGE_CALL, Outcome
 
 WORK = Path("conformance").absolute()
 TIMED_OUT = 124
+QUICK_LIMIT = 30
 
 
 def parse_arguments():
@@ -32,6 +34,18 @@ def parse_arguments():
         "--lazy",
         action="store_true",
         help="where ranks outnumber CPUs, run without pgshim only what gives a wrong result with it",
+    )
+    add(
+        "--quick",
+        action="store_true",
+        help="leave out the jobs that their suite calls long or large, draw fewer large "
+        "datatypes, run without pgshim only what fails with it, and give each job "
+        f"{QUICK_LIMIT} s",
+    )
+    add(
+        "--report",
+        action="store_true",
+        help="run pgshim with its report, and total each suite's messages by path",
     )
     add("--limit", type=int, metavar="SECONDS", help="for each job, in place of the suite's own")
     add("--library", type=Path, default=".libs/libpgshim.so", help="default: %(default)s")
@@ -52,6 +66,10 @@ def parse_arguments():
         if not re.fullmatch(r"PGSHIM_\w+=.*", setting):
             parser.error(f"--set takes PGSHIM_NAME=VALUE, not '{setting}'")
     options.library = options.library.absolute()
+    if options.report:
+        options.set.append("PGSHIM_REPORT=1")
+    if options.quick:
+        options.limit = options.limit or QUICK_LIMIT
     return options
 
 
@@ -105,13 +123,21 @@ class Side:
         return outcome
 
     def uses_shared_memory(self, case):
-        """The jobs themselves run without the report, which takes calls off the fastest path."""
+        """Runs the job again if it had no report, which takes calls off the fastest path."""
         log = self.log(case).with_suffix(".report")
-        line = re.compile(r"MPI_\w+ +shm")
-        if log.exists() and line.search(log.read_text(errors="replace")):
+        if any(calls_by_path(known, case.canary)["shm"] for known in (self.log(case), log)):
             return True
-        output, _ = self.launch(case, log, PGSHIM_REPORT=1)
-        return bool(line.search(output))
+        self.launch(case, log, PGSHIM_REPORT=1)
+        return calls_by_path(log, case.canary)["shm"] > 0
+
+
+def calls_by_path(log, call):
+    """From the report in a job's log: how many calls that match the pattern took each path."""
+    text = log.read_text(errors="replace") if log.exists() else ""
+    counts = Counter()
+    for path, count in re.findall(rf"pgshim: {call} +([a-z-]+) +(\d+) ", text):
+        counts[path] += int(count)
+    return counts
 
 
 def regressions(host, shim):
@@ -125,8 +151,9 @@ def compare(case, host_side, shim_side, totals):
         return f"skipped: needs {case.gigabytes} GiB"
     shim = shim_side.outcome(case)
     crowded = case.ranks > len(os.sched_getaffinity(0))
-    lazy = host_side.options.lazy and crowded
-    if lazy and shim.stopped_after:
+    options = host_side.options
+    lazy = options.quick or (options.lazy and crowded)
+    if lazy and crowded and shim.stopped_after:
         totals["undecided"] += 1
         return f"UNDECIDED: out of time after {shim.stopped_after} s; see {shim_side.log(case)}"
     if lazy and not shim.failed:
@@ -136,7 +163,7 @@ def compare(case, host_side, shim_side, totals):
         host = host_side.outcome(case)
     broken = regressions(host, shim)
     if case.canary and not shim_side.uses_shared_memory(case):
-        broken.append("no call took the shm path")
+        broken.append(f"no {'call' if case.canary == ANY_CALL else 'message'} took the shm path")
     totals["pass with"] += shim.passed
     totals["pass without"] += host.passed
     totals["skipped"] += shim.skipped
@@ -151,24 +178,42 @@ def compare(case, host_side, shim_side, totals):
     return "passes only with pgshim" if host.failed else "ok"
 
 
+def chosen_cases(suite, options):
+    cases = [case for case in suites.cases_of(suite, WORK) if re.search(options.only, case.name)]
+    if options.quick:
+        return [suites.shortened(case) for case in cases if not case.is_long]
+    return cases
+
+
+def print_table(table, columns, title=""):
+    widths = {c: max(len(c), *(len(str(row[c])) for row in table.values())) for c in columns}
+    print(f"\n{title:10}", *(f"{column:>{widths[column]}}" for column in columns), sep="  ")
+    for suite, row in table.items():
+        print(f"{suite:10}", *(f"{row[column]:{widths[column]}}" for column in columns), sep="  ")
+
+
 def main():
     options = parse_arguments()
     host_side, shim_side = Side(options), Side(options, options.library)
     columns = ["pass with", "pass without", "not run without", "fail in both", "skipped"]
     columns += ["undecided", "regressions"]
-    table = {}
+    table, messages = {}, {}
     for suite in options.suites or suites.NAMES:
-        cases = [c for c in suites.cases_of(suite, WORK) if re.search(options.only, c.name)]
+        cases = chosen_cases(suite, options)
         for number, case in enumerate(cases, 1):
             totals = table.setdefault(suite, dict.fromkeys(columns, 0))
             verdict = compare(case, host_side, shim_side, totals)
+            if options.report:
+                paths = calls_by_path(shim_side.log(case), MESSAGE_CALL)
+                messages.setdefault(suite, Counter()).update(paths)
+                verdict += "".join(f"; {count} on {path}" for path, count in paths.items())
             print(f"[{number}/{len(cases)}] {case.name}: {verdict}", flush=True)
     if not table:
         sys.exit(f"no job matches '{options.only}'")
 
-    print(f"\n{'':10}", *columns, sep="  ")
-    for suite, totals in table.items():
-        print(f"{suite:10}", *(f"{totals[column]:{len(column)}}" for column in columns), sep="  ")
+    print_table(table, columns)
+    if options.report:
+        print_table(messages, ["shm", "host"], "messages")
     sys.exit(any(t["regressions"] or t["undecided"] or not t["pass with"] for t in table.values()))
 
 

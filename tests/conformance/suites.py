@@ -5,10 +5,14 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 JOB_FAILED = "the job"
+
+# Patterns for calls in the report.
+ANY_CALL = r"MPI_\w+"
+MESSAGE_CALL = r"MPI_(?i:i?[sbr]?send|i?m?recv|i?sendrecv(?:_replace)?|start(?:all)?)"
 
 
 @dataclass
@@ -31,7 +35,12 @@ class Case:
     seconds: int = 180
     gigabytes: float = 0
     target: str = ""  # to make first
-    canary: bool = False  # its report must show shared memory
+    canary: str = ""  # a pattern for a call that its report must show in shared memory
+
+    @property
+    def is_long(self):
+        """Whether its suite grants it extra time or memory."""
+        return self.seconds > Case.seconds or self.gigabytes > 0
 
 
 def fetch(suite):
@@ -45,32 +54,63 @@ def judge_mpich(output, status):
     return Outcome(failed=[JOB_FAILED])
 
 
-def mpich_case(directory, line):
+MPICH_CANARIES = {
+    "coll/allred2": ANY_CALL,
+    "comm/cmfree": MESSAGE_CALL,
+    "datatype/sendrecvt2": MESSAGE_CALL,
+    "pt2pt/anyall": MESSAGE_CALL,
+    "rma/test3": MESSAGE_CALL,
+    "threads/pt2pt/threaded_sr": MESSAGE_CALL,
+    "f08/pt2pt/isendf08": MESSAGE_CALL,
+}
+
+# Debian's MPICH cannot spawn, and the other does not compile.
+MPICH_LEFT_OUT = ("spawn", "c2f2ciof90")
+
+
+def mpich_case(root, part, line):
     program, ranks, *words = line.split()
     options = [word.split("=", 1) for word in words if "=" in word]
     arguments = [value for key, value in options if key == "arg"]
     settings = [value for key, value in options if key == "env"]
     return Case(
-        name=" ".join([f"{directory.name}/{program}", ranks, *arguments, *settings]),
+        name=" ".join([f"{part}/{program}", ranks, *arguments, *settings]),
         ranks=int(ranks),
         command=[f"./{program}", *arguments],
-        directory=directory,
+        directory=root / part,
         judge=judge_mpich,
         environment=dict(setting.split("=", 1) for setting in settings),
         seconds=int(dict(options).get("timeLimit", Case.seconds)),
         gigabytes=float(dict(options).get("mem", 0)),
         target=program,
-        canary=program == "allred2",
+        canary=MPICH_CANARIES.get(f"{part}/{program}", ""),
     )
 
 
-def mpich(part):
-    """The listed tests, and the generated ones that draw random datatypes."""
-    directory = fetch("mpich") / part
-    lists = [directory / "testlist", directory / "testlist.dtp"]
+def mpich(root, part):
+    """The listed tests, and the generated ones that draw random datatypes. A line without ranks
+    names a subdirectory."""
+    lists = [root / part / "testlist", root / part / "testlist.dtp"]
     lines = [line for path in lists if path.exists() for line in path.read_text().splitlines()]
-    tests = (line.partition("#")[0].strip() for line in lines)
-    return [mpich_case(directory, test) for test in tests if test]
+    cases = []
+    for test in (line.partition("#")[0].strip() for line in lines):
+        if not test or test.split()[0] in MPICH_LEFT_OUT:
+            continue
+        if len(test.split()) > 1:
+            cases.append(mpich_case(root, part, test))
+        else:
+            cases += mpich(root, f"{part}/{test}")
+    return cases
+
+
+def shortened(case):
+    """A generated job on long messages, with two random datatypes in place of up to 32."""
+    if not re.search(r"-(sendcnt|count)=\d{5}", case.name):
+        return case
+    name, *command = (
+        re.sub(r"-testsize=\d+", "-testsize=2", s) for s in (case.name, *case.command)
+    )
+    return replace(case, name=name, command=command)
 
 
 def judge_unittest(output, status):
@@ -97,7 +137,7 @@ def mpi4py():
             directory=directory,
             judge=judge_unittest,
             launcher=str(prefix / "bin/mpiexec"),
-            canary=module == "test_cco_buf",
+            canary={"test_cco_buf": ANY_CALL, "test_p2p_buf": MESSAGE_CALL}.get(module, ""),
         )
         for module in modules
     ]
@@ -138,17 +178,17 @@ def blacs(work):
             Case(f"blacs/{program} {ranks}", ranks, [str(source / program)], directory, judge_blacs)
             for program in ("xCbtest", "xFbtest")
         ]
-    cases[0].canary = True
+    cases[0].canary = MESSAGE_CALL
     return cases
 
 
-MPICH_PARTS = ("coll", "comm", "datatype", "pt2pt")
+MPICH_PARTS = ("coll", "comm", "datatype", "pt2pt", "rma", "threads", "f08")
 NAMES = (*MPICH_PARTS, "mpi4py", "blacs")
 
 
 def cases_of(suite, work):
     if suite in MPICH_PARTS:
-        cases = mpich(suite)
+        cases = mpich(fetch("mpich"), suite)
     else:
         cases = mpi4py() if suite == "mpi4py" else blacs(work)
     return list({case.name: case for case in cases}.values())

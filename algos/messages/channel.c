@@ -217,7 +217,12 @@ void pgs_channel_renew(struct pgs_channel *channel)
         open_ring(channel->out, &channel->out_is_open);
     uint64_t taken = atomic_load_explicit(&channel->out->taken, memory_order_acquire);
     channel->limit.packets = (uint32_t)taken + PGS_RING_PACKETS;
-    channel->limit.bytes = (uint32_t)(taken >> 32) + pgs_channels.capacity;
+    uint32_t taken_bytes = (uint32_t)(taken >> 32);
+    if (channel->restarted_at - taken_bytes < pgs_channels.capacity)
+        taken_bytes = channel->restarted_at; /* the receiver has yet to skip there */
+    else
+        channel->restarted_at = taken_bytes;
+    channel->limit.bytes = taken_bytes + pgs_channels.capacity;
 }
 
 static void knock_at(struct pgs_inbox *inbox, int index)

@@ -55,10 +55,12 @@ struct pgs_channel {
     /* Outgoing. Both limits are 0 until the ring is open. */
     struct pgs_ring *out;
     struct pgs_position sent, limit;
-    uint32_t reserved_bytes; /* what sent.bytes becomes when the reserved packet is published */
+    uint32_t reserved_place; /* of the payload that is being written */
+    uint32_t restarted_at;   /* the position where the ring was last begun anew */
     uint32_t bell;
     bool out_is_open;
     struct pgs_filler filler;
+    size_t expected_bytes, wanted_bytes, prepared_bytes; /* prepare.c's own */
 
     struct {
         struct pgs_message *first, *last;
@@ -86,7 +88,8 @@ struct pgs_channels {
     struct pgs_channel *_Atomic busy;
     struct pgs_channel *_Atomic watched[PGS_WATCHED_RINGS];
 
-    uint32_t capacity; /* of a ring's data */
+    struct pgs_channel *probed; /* its next packet is a message that a probe has reported */
+    uint32_t capacity;          /* of a ring's data */
     int count, own_index;
     struct pgs_channel *all; /* in the order of their world ranks */
 };
@@ -111,37 +114,44 @@ PGS_INLINE struct pgs_packet *pgs_channel_next_packet(const struct pgs_channel *
     return &channel->out->packets[channel->sent.packets % PGS_RING_PACKETS];
 }
 
-PGS_INLINE bool pgs_channel_has_room(const struct pgs_channel *channel)
+PGS_INLINE bool pgs_channel_has_room(const struct pgs_channel *channel, uint32_t end)
 {
     return channel->sent.packets != channel->limit.packets &&
-           (int32_t)(channel->limit.bytes - channel->reserved_bytes) >= 0;
+           (int32_t)(channel->limit.bytes - end) >= 0;
 }
 
 /* Where to write the payload of the next packet, or NULL if the ring is full. */
 PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
 {
     char *payload = pgs_channel_next_packet(channel)->data;
-    channel->reserved_bytes = channel->sent.bytes;
-    if (bytes > PGS_INLINE_BYTES)
-        payload = channel->out->data +
-                  pgs_place_payload(&channel->reserved_bytes, bytes, pgs_channels.capacity);
-    if (PGS_LIKELY(pgs_channel_has_room(channel)))
+    uint32_t end = channel->sent.bytes;
+    if (bytes > PGS_INLINE_BYTES) {
+        channel->reserved_place = pgs_place_payload(end, bytes, pgs_channels.capacity);
+        payload = channel->out->data + (channel->reserved_place & (pgs_channels.capacity - 1));
+        end = pgs_payload_end(channel->reserved_place, bytes);
+    }
+    if (PGS_LIKELY(pgs_channel_has_room(channel, end)))
         return payload;
     pgs_channel_renew(channel);
-    return pgs_channel_has_room(channel) ? payload : NULL;
+    return pgs_channel_has_room(channel, end) ? payload : NULL;
 }
 
+/* The receiver may be polling the next packet, so the one after that is fetched for writing. */
 PGS_INLINE void pgs_channel_publish(struct pgs_channel *channel, enum pgs_packet_kind kind,
                                     uint64_t origin, int tag, size_t bytes)
 {
-    struct pgs_packet *packet = pgs_channel_next_packet(channel);
+    struct pgs_ring *ring = channel->out;
+    const uint32_t number = channel->sent.packets++;
+    struct pgs_packet *packet = &ring->packets[number % PGS_RING_PACKETS];
+    if (bytes > PGS_INLINE_BYTES) {
+        channel->sent.bytes = pgs_payload_end(channel->reserved_place, bytes);
+        packet->place = channel->reserved_place;
+    }
     packet->tag = tag;
     packet->origin = origin;
-    atomic_store_explicit(&packet->stamp, pgs_stamp(kind, bytes, channel->sent.packets),
-                          memory_order_release);
-    channel->sent.packets++;
-    channel->sent.bytes = channel->reserved_bytes;
-    if (PGS_UNLIKELY(!atomic_load_explicit(&channel->out->watched, memory_order_relaxed)))
+    atomic_store_explicit(&packet->stamp, pgs_stamp(kind, bytes, number), memory_order_release);
+    pgs_prefetch_for_write(&ring->packets[(number + 2) % PGS_RING_PACKETS]);
+    if (PGS_UNLIKELY(!atomic_load_explicit(&ring->watched, memory_order_relaxed)))
         pgs_channel_knock(channel);
     pgs_doorbell_ring(channel->bell);
 }
@@ -155,6 +165,44 @@ PGS_INLINE const struct pgs_packet *pgs_channel_peek(const struct pgs_channel *c
     const struct pgs_packet *packet = &channel->in->packets[arrived % PGS_RING_PACKETS];
     uint32_t stamp = atomic_load_explicit(&packet->stamp, memory_order_acquire);
     return (stamp & 1) == pgs_lap_of(arrived) ? packet : NULL;
+}
+
+PGS_INLINE const char *pgs_channel_payload(const struct pgs_channel *channel,
+                                           const struct pgs_packet *packet, uint32_t stamp)
+{
+    return pgs_stamp_bytes(stamp) <= PGS_INLINE_BYTES
+               ? packet->data
+               : channel->in->data + (packet->place & (pgs_channels.capacity - 1));
+}
+
+/* Hands the packet that pgs_channel_peek has shown back to the sender, which sleeps only if it has
+ * stalled. */
+PGS_INLINE void pgs_channel_consume(struct pgs_channel *channel, const struct pgs_packet *packet,
+                                    uint32_t stamp)
+{
+    const uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed) + 1;
+    if (pgs_stamp_bytes(stamp) > PGS_INLINE_BYTES)
+        channel->arrived_bytes = pgs_payload_end(packet->place, pgs_stamp_bytes(stamp));
+    atomic_store_explicit(&channel->arrived, arrived, memory_order_relaxed);
+    atomic_store_explicit(&channel->in->taken, (uint64_t)channel->arrived_bytes << 32 | arrived,
+                          memory_order_release);
+    if (PGS_UNLIKELY(atomic_load_explicit(&pgs_doorbell->listeners, memory_order_relaxed) &
+                     channel->bell) &&
+        atomic_load_explicit(&channel->in->stalled, memory_order_relaxed))
+        pgs_doorbell_wake(channel->bell);
+}
+
+/* The first of the watched rings that holds a packet, or NULL. Without the lock it is a hint. */
+PGS_INLINE struct pgs_channel *pgs_channels_peek(void)
+{
+    const int count = atomic_load_explicit(&pgs_channels.watched_count, memory_order_acquire);
+    for (int i = 0; i < count; i++) {
+        struct pgs_channel *channel =
+            atomic_load_explicit(&pgs_channels.watched[i], memory_order_acquire);
+        if (pgs_channel_peek(channel))
+            return channel;
+    }
+    return NULL;
 }
 
 /* Calls `drain` for each channel whose peer has knocked, and returns whether any of that moved. */

@@ -5,6 +5,12 @@
 #include "core/engine/queue.h"
 
 struct pgs_table pgs_posted, pgs_transfers;
+size_t pgs_long_sends;
+
+static bool is_long_send(const struct pgs_message *message)
+{
+    return message->kind == PGS_MESSAGE_SEND && !message->offer.eager;
+}
 
 /* Each direction of a channel has its own tokens. */
 static uint64_t direction(const struct pgs_channel *channel, bool sent)
@@ -19,6 +25,7 @@ void pgs_transfer_begin(struct pgs_message *message)
                   (int)message->offer.token);
     message->in_transfer = true;
     message->channel->transfers++;
+    pgs_long_sends += is_long_send(message);
 }
 
 struct pgs_message *pgs_transfer_find(const struct pgs_channel *channel, uint64_t token, bool sent)
@@ -65,6 +72,7 @@ void pgs_message_detach(struct pgs_message *message)
     if (message->in_transfer) {
         pgs_table_remove(&pgs_transfers, &message->link);
         message->channel->transfers--;
+        pgs_long_sends -= is_long_send(message);
     }
     if (message->owns_data)
         free(message->data);

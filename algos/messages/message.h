@@ -41,6 +41,9 @@ struct PGS_MAY_ALIAS pgs_message {
 /* The receives that wait for a message, by what they name; and the offers under way, by token. */
 extern struct pgs_table pgs_posted, pgs_transfers;
 
+/* How many of those are sends that are not eager. */
+extern size_t pgs_long_sends;
+
 static inline struct pgs_message *pgs_message_of(struct pgs_task *task)
 {
     return PGS_STATE(task, struct pgs_message);

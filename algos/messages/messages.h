@@ -5,15 +5,9 @@
 #ifndef PGS_ALGOS_MESSAGES_MESSAGES_H
 #define PGS_ALGOS_MESSAGES_MESSAGES_H
 
-#include "algos/messages/progress.h"
-#include "algos/messages/send.h"
+#include "algos/messages/shortcuts.h"
 #include "core/engine/backoff.h"
-#include "core/engine/lock.h"
 #include "core/engine/queue.h"
-#include "core/host/job.h"
-#include "core/types/checkers.h"
-
-struct pgs_arrival;
 
 extern const struct pgs_algorithm pgs_shm_message;
 
@@ -21,33 +15,27 @@ extern const struct pgs_algorithm pgs_shm_message;
 extern const struct pgs_algorithm pgs_shm_claimed_message;
 void pgs_message_aim(struct pgs_task *task, struct pgs_arrival *arrival);
 
-/* Sends a short message from host memory without a request, or returns false. */
-PGS_INLINE bool pgs_send_at_once(const struct pgs_team *team, int peer, int tag,
-                                 const struct pgs_buffer *buffer)
-{
-    struct pgs_channel *channel = team->messages.channels[peer];
-    const size_t bytes = buffer->count * buffer->type.size;
-    if (bytes > PGS_WHOLE_BYTES || PGS_UNLIKELY(__asan_region_is_poisoned))
-        return false;
-    pgs_lock();
-    bool sent = PGS_LIKELY(!channel->lines[PGS_LINE_ENVELOPES].first) &&
-                pgs_send_whole(channel, team->messages.origin, tag, buffer, bytes);
-    pgs_unlock();
-    return sent;
-}
-
-/* Ranks in step get a short message in less time than it takes to begin a wait. */
-#define PGS_HOPEFUL_POLLS 256
-
 /* Polls for a moment, and returns whether the request is done. */
 PGS_INLINE bool pgs_message_hope(const struct pgs_request *request)
 {
-    for (int polls = pgs_job.crowded ? 2 : PGS_HOPEFUL_POLLS; polls > 0; polls--) {
-        if (atomic_load_explicit(&request->state, memory_order_acquire) == PGS_REQUEST_DONE)
-            return true;
+    for (int polls = pgs_hopeful_polls();
+         atomic_load_explicit(&request->state, memory_order_acquire) != PGS_REQUEST_DONE; polls--) {
+        if (polls == 0)
+            return false;
         pgs_messages_poll();
     }
-    return false;
+    return true;
+}
+
+/* If the request is a long send, tells its receiver whether this rank does nothing but wait for it.
+ * That is only a hint, and needs no lock. The caller must hold the team. */
+PGS_INLINE void pgs_message_show_wait(const struct pgs_request *request, bool waits)
+{
+    const struct pgs_buffer *sent = &request->op.send;
+    struct pgs_channel **channels = request->task.team->messages.channels;
+    if (request->kind == PGS_SEND && sent->count * sent->type.size > PGS_EAGER_BYTES &&
+        request->peer >= 0 && channels)
+        atomic_store_explicit(&channels[request->peer]->out->awaited, waits, memory_order_relaxed);
 }
 
 /* Looks for a message that has arrived, without polling. If `claimed` is not NULL, it gets the

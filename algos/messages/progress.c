@@ -89,6 +89,7 @@ bool pgs_messages_sweep(void)
 {
     bool moved = false;
     pgs_lock();
+    moved |= pgs_receive_probed();
     const int count = atomic_load_explicit(&pgs_channels.watched_count, memory_order_relaxed);
     for (int i = 0; i < count; i++)
         moved |= pgs_receive_packets(

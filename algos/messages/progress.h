@@ -2,21 +2,25 @@
 #ifndef PGS_ALGOS_MESSAGES_PROGRESS_H
 #define PGS_ALGOS_MESSAGES_PROGRESS_H
 
-#include "algos/messages/channel.h"
+#include "algos/messages/prepare.h"
 
 /* Takes the lock. Returns whether anything moved. */
 bool pgs_messages_sweep(void);
 
-/* The same, but it costs only a few loads when there is nothing to do. */
+/* Whether there is something to do besides the watched rings. */
+PGS_INLINE bool pgs_channels_need_a_sweep(void)
+{
+    return atomic_load_explicit(&pgs_channels.own->knocked, memory_order_relaxed) ||
+           atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed);
+}
+
+/* Like a sweep, but it costs only a few loads when there is nothing to do. */
 PGS_INLINE bool pgs_messages_poll(void)
 {
-    const int count = atomic_load_explicit(&pgs_channels.watched_count, memory_order_acquire);
-    for (int i = 0; i < count; i++)
-        if (pgs_channel_peek(atomic_load_explicit(&pgs_channels.watched[i], memory_order_acquire)))
-            return pgs_messages_sweep();
-    return (atomic_load_explicit(&pgs_channels.own->knocked, memory_order_relaxed) ||
-            atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed)) &&
-           pgs_messages_sweep();
+    if (pgs_channels_peek() || pgs_channels_need_a_sweep())
+        return pgs_messages_sweep();
+    pgs_prepare_while_idle();
+    return false;
 }
 
 /* Needs the lock. Writes what the lines hold, as far as the rings have room. It fetches nothing, so

@@ -6,6 +6,7 @@
 
 #include "algos/messages/send.h"
 #include "core/engine/queue.h"
+#include "core/host/job.h"
 
 /* The most that one turn reads through the kernel, which keeps the lock from other threads. */
 #define FETCH_BYTES (16 * PGS_MIB)
@@ -52,6 +53,11 @@ PGS_INLINE struct pgs_message *find_posted(uint64_t origin, int tag)
             earliest = found;
     }
     return earliest;
+}
+
+bool pgs_is_awaited(uint64_t origin, int tag)
+{
+    return find_posted(origin, tag);
 }
 
 static PGS_COLD void refuse_length(struct pgs_task *task, size_t bytes)
@@ -148,6 +154,7 @@ void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival)
         pgs_message_end(receive);
         return;
     }
+    pgs_receive_probed();
     if (!arrival && atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed))
         arrival = pgs_arrival_find(origin, task->envelope.tag);
     if (arrival) {
@@ -234,11 +241,8 @@ bool pgs_receive_packets(struct pgs_channel *channel)
     const struct pgs_packet *packet;
     for (bool more = true; more && (packet = pgs_channel_peek(channel));) {
         const uint32_t stamp = atomic_load_explicit(&packet->stamp, memory_order_relaxed);
-        const char *payload = packet->data;
-        uint32_t end = channel->arrived_bytes;
-        if (pgs_stamp_bytes(stamp) > PGS_INLINE_BYTES)
-            payload = channel->in->data +
-                      pgs_place_payload(&end, pgs_stamp_bytes(stamp), pgs_channels.capacity);
+        const char *payload = pgs_channel_payload(channel, packet, stamp);
+        __builtin_prefetch(payload);
         struct pgs_message *receive = NULL;
         if (pgs_stamp_kind(stamp) > PGS_PACKET_OFFER) {
             if (!take_sequel(channel, packet->origin, stamp, payload))
@@ -250,21 +254,28 @@ bool pgs_receive_packets(struct pgs_channel *channel)
         } else {
             more = false;
         }
-        uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed) + 1;
-        atomic_store_explicit(&channel->arrived, arrived, memory_order_relaxed);
-        channel->arrived_bytes = end;
-        atomic_store_explicit(&channel->in->taken, (uint64_t)end << 32 | arrived,
-                              memory_order_release);
+        pgs_channel_consume(channel, packet, stamp);
         more &= ++count < PGS_RING_PACKETS;
     }
-    if (count > 0 && atomic_load_explicit(&channel->in->stalled, memory_order_relaxed))
-        pgs_doorbell_ring(channel->bell);
     return count > 0;
+}
+
+/* Two ranks that copy at once are faster than one that reads through the kernel, if neither has
+ * anything else to copy. */
+static bool gains_from_pieces(const struct pgs_message *receive)
+{
+    return receive->moved == 0 && pgs_long_sends == 0 && !pgs_job.crowded &&
+           atomic_load_explicit(&receive->channel->in->awaited, memory_order_relaxed);
 }
 
 void pgs_receive_fetch(struct pgs_message *receive)
 {
     struct pgs_channel *channel = receive->channel;
+    if (gains_from_pieces(receive)) {
+        pgs_line_leave(receive);
+        pgs_message_reply(receive, PGS_PACKET_GRANT);
+        return;
+    }
     const size_t wanted = receive->task->envelope.bytes;
     const size_t bytes = pgs_min(wanted - receive->moved, FETCH_BYTES);
     struct iovec to = {receive->data + receive->moved, bytes};

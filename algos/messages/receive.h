@@ -21,6 +21,19 @@ void pgs_receive_unpost(struct pgs_message *receive);
  * be posted and save a copy; such a message is taken only if it is the first packet. */
 bool pgs_receive_packets(struct pgs_channel *channel);
 
+/* Takes in the message that a probe has left in its ring, so that no other gets ahead of it. */
+PGS_INLINE bool pgs_receive_probed(void)
+{
+    struct pgs_channel *channel = pgs_channels.probed;
+    if (PGS_LIKELY(!channel))
+        return false;
+    pgs_channels.probed = NULL;
+    return pgs_receive_packets(channel);
+}
+
+/* Whether a posted receive would take this envelope. */
+bool pgs_is_awaited(uint64_t origin, int tag);
+
 /* For the first in its line: reads the data from the sender's memory, or asks for the pieces. */
 void pgs_receive_fetch(struct pgs_message *receive);
 

@@ -1,7 +1,7 @@
 /* A ring: the shared memory through which one process sends to another, for all communicators.
  *
  * It has a circle of packets, one cache line each, and a circle of bytes for the payloads that do
- * not fit a packet. Both sides work out from its length where a payload lies.
+ * not fit a packet.
  *
  * The sender writes a packet's stamp last, with a release, and the receiver polls the stamp with an
  * acquire. A bit of it changes with each lap, so nothing needs clearing. The receiver's release of
@@ -51,6 +51,7 @@ struct pgs_packet {
     uint64_t origin; /* or the token */
     union {
         char data[PGS_INLINE_BYTES];
+        uint32_t place; /* of a longer payload: its position, modulo the capacity */
         struct pgs_offer offer;
     };
 };
@@ -65,6 +66,7 @@ struct pgs_ring {
     alignas(PGS_LINE_PAIR) _Atomic uint64_t taken; /* a position: bytes << 32 | packets */
     alignas(PGS_LINE_PAIR) atomic_bool watched;    /* it is polled, so there is no need to knock */
     alignas(PGS_LINE_PAIR) atomic_bool stalled;    /* the sender has more to do for the receiver */
+    atomic_bool awaited; /* the sender does nothing but wait for its offers to be taken */
     alignas(PGS_LINE_PAIR) struct pgs_packet packets[PGS_RING_PACKETS];
     char data[];
 };
@@ -90,18 +92,17 @@ static inline size_t pgs_stamp_bytes(uint32_t stamp)
     return stamp >> 8;
 }
 
-/* Moves *position past a payload that is not inline, and returns its offset in the data. The
- * capacity is a power of two, and a payload never wraps around. */
-static inline uint32_t pgs_place_payload(uint32_t *position, size_t bytes, uint32_t capacity)
+/* Where a payload starts that may not start before `position`. The capacity is a power of two, and
+ * a payload never wraps around. */
+static inline uint32_t pgs_place_payload(uint32_t position, size_t bytes, uint32_t capacity)
 {
-    uint32_t length = (uint32_t)pgs_round_up(bytes, PGS_CACHE_LINE);
-    uint32_t offset = *position & (capacity - 1);
-    if (offset + length > capacity) {
-        *position += capacity - offset;
-        offset = 0;
-    }
-    *position += length;
-    return offset;
+    uint32_t offset = position & (capacity - 1);
+    return offset + bytes > capacity ? position - offset + capacity : position;
+}
+
+static inline uint32_t pgs_payload_end(uint32_t place, size_t bytes)
+{
+    return place + (uint32_t)pgs_round_up(bytes, PGS_CACHE_LINE);
 }
 
 #endif

@@ -6,7 +6,7 @@
 #include "core/types/checkers.h"
 
 /* The receiver copies one piece while the sender copies the next, so a message has several. */
-#define PIECES_WANTED 4
+#define PIECES_WANTED 2
 #define SHORTEST_PIECE (4 * PGS_KIB)
 #define LONGEST_PIECE (32 * PGS_KIB)
 
@@ -127,6 +127,8 @@ bool pgs_send_piece(struct pgs_message *send)
         return true;
     }
     pgs_channel_publish(send->channel, PGS_PACKET_PIECE, send->offer.token, 0, bytes);
+    if (bytes > PGS_PREPARED_AT_ONCE)
+        pgs_prepare_after(send->channel, bytes);
     send->moved += bytes;
     if (send->moved == send->offer.bytes)
         await_answer(send);

@@ -5,17 +5,7 @@
 #define PGS_ALGOS_MESSAGES_SEND_H
 
 #include "algos/messages/message.h"
-
-/* Has this core own the lines that the next payload of this size will take. The receiver has read
- * them, so a store would otherwise wait for each. */
-PGS_INLINE void pgs_channel_prepare(const struct pgs_channel *channel, size_t bytes)
-{
-    uint32_t end = channel->sent.bytes;
-    const char *next = channel->out->data + pgs_place_payload(&end, bytes, pgs_channels.capacity);
-    if ((int32_t)(channel->limit.bytes - end) >= 0)
-        for (size_t at = 0; at < pgs_min(bytes, 2 * PGS_KIB); at += PGS_CACHE_LINE)
-            pgs_prefetch_for_write(next + at);
-}
+#include "algos/messages/prepare.h"
 
 /* Writes a message of at most PGS_WHOLE_BYTES, or returns false if the ring is full. */
 PGS_INLINE bool pgs_send_whole(struct pgs_channel *channel, uint64_t origin, int tag,
@@ -30,7 +20,7 @@ PGS_INLINE bool pgs_send_whole(struct pgs_channel *channel, uint64_t origin, int
         pgs_copy(payload, buffer->base, bytes);
     pgs_channel_publish(channel, PGS_PACKET_WHOLE, origin, tag, bytes);
     if (bytes > PGS_INLINE_BYTES)
-        pgs_channel_prepare(channel, bytes);
+        pgs_prepare_after(channel, bytes);
     return true;
 }
 

@@ -54,6 +54,7 @@ static void close_down(void)
     pgs_lock();
     pgs_messages_visit(end_if_matched, NULL);
     pgs_arrivals_drop_all();
+    pgs_unprepared = NULL;
     pgs_unlock();
     pgs_channels_close();
 }

@@ -76,13 +76,19 @@ PGS_INLINE void pgs_request_describe_message(struct pgs_request *request,
                                              const struct pgs_buffer *buffer, int peer, int tag)
 {
     struct pgs_op *op = &request->op;
+    struct pgs_buffer *used = kind == PGS_SEND ? &op->send : &op->recv;
     struct pgs_buffer *unused = kind == PGS_SEND ? &op->recv : &op->send;
     request->kind = kind;
     request->peer = peer;
     request->tag = tag;
     op->coll = PGS_BARRIER;
     op->in_place = false;
-    *(kind == PGS_SEND ? &op->send : &op->recv) = *buffer;
+    used->base = buffer->base;
+    used->blocks = 1;
+    used->count = buffer->count;
+    used->type = buffer->type;
+    used->counts.values = used->displs.values = NULL;
+    used->mover = NULL;
     unused->blocks = 0;
     unused->type.layout = NULL;
 }

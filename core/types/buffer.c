@@ -12,6 +12,7 @@ PGS_INLINE void copy_rows_of(size_t width, const struct pgs_run *to, const struc
 {
     const struct pgs_run out = *to; /* copies, which the stores below cannot change */
     const struct pgs_run in = *from;
+#pragma GCC unroll 4
     for (ptrdiff_t row = 0; row < (ptrdiff_t)in.rows; row++)
         memcpy(out.start + row * out.pitch, in.start + row * in.pitch, width);
 }

@@ -18,6 +18,11 @@ struct pgs_type {
  * Thread-safe. Fails only for lack of memory or an unknown kind of type. */
 bool pgs_type_describe(MPI_Datatype datatype, struct pgs_type *type, struct pgs_error *error);
 
+/* The same for any handle. False, and with error->code left alone, if the host does not take it for
+ * a committed datatype. The last few are found without asking the host. */
+bool pgs_type_check_and_describe(MPI_Datatype datatype, struct pgs_type *type,
+                                 struct pgs_error *error);
+
 /* Keep a layout (or NULL) alive after the program frees its datatype. */
 void pgs_layout_retain(const struct pgs_layout *layout);
 void pgs_layout_release(const struct pgs_layout *layout);

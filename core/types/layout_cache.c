@@ -4,9 +4,11 @@
 #include <stdlib.h>
 
 #include "core/types/layout_tree.h"
+#include "core/types/predefined.h"
 
 #define SLOT_BITS 8
 #define SLOTS (1 << SLOT_BITS)
+#define RECENT_BITS 5
 
 /* Open addressing, never more than half full. A slot is written once, under the lock: the release
  * of `handle`, which is 0 until then, publishes `type` to readers that take no lock. */
@@ -18,6 +20,7 @@ static size_t slots_used;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int keyval = MPI_KEYVAL_INVALID;
+static _Atomic uint64_t era = 1; /* ends whenever a handle may come to mean another type */
 
 /* Sets *slot to the datatype's slot, or else to the free one where it belongs. */
 PGS_INLINE bool find_slot(MPI_Datatype datatype, struct slot **slot)
@@ -55,6 +58,7 @@ static int copy_nothing(MPI_Datatype datatype, int key, void *state, void *in, v
 static int forget(MPI_Datatype datatype, int key, void *value, void *state)
 {
     (void)datatype, (void)key, (void)state;
+    era++;
     pgs_layout_release(((struct pgs_type *)value)->layout);
     free(value);
     return MPI_SUCCESS;
@@ -169,5 +173,38 @@ bool pgs_type_describe(MPI_Datatype datatype, struct pgs_type *type, struct pgs_
     if (PGS_UNLIKELY(!find_slot(datatype, &slot)))
         return describe_slowly(datatype, type, error);
     *type = slot->type;
+    return true;
+}
+
+/* For all threads without a lock: `version` is odd while one of them writes an entry. */
+static struct recent {
+    _Atomic uint64_t version, era;
+    atomic_uintptr_t handle;
+    atomic_size_t size;
+    _Atomic ptrdiff_t extent;
+    const struct pgs_layout *_Atomic layout;
+} recents[1 << RECENT_BITS];
+
+bool pgs_type_check_and_describe(MPI_Datatype datatype, struct pgs_type *type,
+                                 struct pgs_error *error)
+{
+    struct recent *recent = &recents[pgs_handle_hash((uintptr_t)datatype, RECENT_BITS)];
+    const uint64_t now = era;
+    uint64_t version = recent->version;
+    *type = (struct pgs_type){recent->size, recent->extent, recent->layout};
+    if (recent->handle == (uintptr_t)datatype && recent->era == now && version % 2 == 0 &&
+        recent->version == version)
+        return true;
+    if (!pgs_datatype_is_usable(datatype) || !pgs_type_describe(datatype, type, error))
+        return false;
+    if (version % 2 == 0 &&
+        atomic_compare_exchange_strong(&recent->version, &version, version + 1)) {
+        atomic_store_explicit(&recent->handle, (uintptr_t)datatype, memory_order_release);
+        atomic_store_explicit(&recent->era, now, memory_order_release);
+        atomic_store_explicit(&recent->size, type->size, memory_order_release);
+        atomic_store_explicit(&recent->extent, type->extent, memory_order_release);
+        atomic_store_explicit(&recent->layout, type->layout, memory_order_release);
+        atomic_store_explicit(&recent->version, version + 2, memory_order_release);
+    }
     return true;
 }

@@ -22,8 +22,12 @@ void pgs_mpi_await_request(struct pgs_mpi_request *request);
 
 PGS_INLINE void pgs_mpi_wait_for(struct pgs_mpi_request *request)
 {
+    if (!pgs_mpi_is_pending(request))
+        return;
+    pgs_message_show_wait(&request->request, true);
     if (!pgs_message_hope(&request->request))
         pgs_mpi_await_request(request);
+    pgs_message_show_wait(&request->request, false);
 }
 
 static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *request, bool alone)

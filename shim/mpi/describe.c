@@ -20,8 +20,8 @@ static bool describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffe
     buffer->type = (struct pgs_type){0};
     if (!has_data)
         return true;
-    if (buffer->base == MPI_IN_PLACE || !pgs_datatype_is_usable(datatype) ||
-        !pgs_type_describe(datatype, &buffer->type, error))
+    if (buffer->base == MPI_IN_PLACE ||
+        !pgs_type_check_and_describe(datatype, &buffer->type, error))
         return false;
     /* A null pointer is MPI_BOTTOM, which suits only a type that holds addresses. */
     return buffer->base || buffer->type.layout || buffer->type.size == 0;

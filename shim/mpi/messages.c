@@ -20,31 +20,25 @@ PGS_INLINE bool names_valid_peer(const struct pgs_team *team, enum pgs_request_k
            ((unsigned)tag <= (unsigned)pgs_job.max_tag || (receives && tag == MPI_ANY_TAG));
 }
 
-static __attribute__((noinline)) int describe_rare_buffer(struct pgs_mpi_side side,
-                                                          struct pgs_buffer *buffer, MPI_Comm comm,
-                                                          pgs_entry entry)
+/* Whether it is an array of a predefined type, and so needs no more checks. */
+PGS_INLINE bool describe_plain_buffer(const void *base, int64_t count, MPI_Datatype type,
+                                      struct pgs_buffer *buffer)
+{
+    const size_t size = pgs_predefined((uintptr_t)type)->size;
+    *buffer =
+        (struct pgs_buffer){(char *)base, 1, (size_t)count, .type = {size, (ptrdiff_t)size, NULL}};
+    return PGS_LIKELY(size > 0 && count >= 0 && base && base != MPI_IN_PLACE);
+}
+
+static int describe_buffer(const void *base, int64_t count, MPI_Datatype type,
+                           struct pgs_buffer *buffer, MPI_Comm comm, pgs_entry entry)
 {
     struct pgs_error error;
     error.code = PGS_OK;
-    if (pgs_mpi_describe_side(side, 1, false, buffer, &error))
+    if (pgs_mpi_describe_side((struct pgs_mpi_side){base, count, .datatype = type}, 1, false,
+                              buffer, &error))
         return MPI_SUCCESS;
     return error.code ? pgs_mpi_raise(entry->name, comm, &error) : PGS_MPI_DECLINED;
-}
-
-PGS_INLINE int describe_buffer(const void *base, int64_t count, MPI_Datatype type,
-                               struct pgs_buffer *buffer, MPI_Comm comm, pgs_entry entry)
-{
-    const size_t size = pgs_predefined((uintptr_t)type)->size;
-    if (PGS_UNLIKELY(size == 0 || count < 0 || !base || base == MPI_IN_PLACE))
-        return describe_rare_buffer((struct pgs_mpi_side){base, count, .datatype = type}, buffer,
-                                    comm, entry);
-    buffer->base = (char *)base;
-    buffer->blocks = 1;
-    buffer->count = (size_t)count;
-    buffer->type = (struct pgs_type){size, (ptrdiff_t)size, NULL};
-    buffer->counts.values = buffer->displs.values = NULL;
-    buffer->mover = NULL;
-    return MPI_SUCCESS;
 }
 
 static PGS_COLD int lack_memory(MPI_Comm comm, pgs_entry entry)
@@ -209,19 +203,29 @@ static enum pgs_mpi_mode mode_of(pgs_entry entry)
                                            : PGS_MPI_STANDARD;
 }
 
-static __attribute__((noinline)) int send_by_request(struct pgs_team *team,
-                                                     const struct pgs_buffer *buffer, int dest,
-                                                     int tag, MPI_Request *handle, pgs_entry entry)
+/* Takes any buffer and any mode. */
+static __attribute__((noinline)) int send_generally(const void *base, int64_t count,
+                                                    MPI_Datatype type, int dest, int tag,
+                                                    struct pgs_team *team, MPI_Request *handle,
+                                                    pgs_entry entry)
 {
-    if (entry->shape == PGS_BUFFERED && entry->family != PGS_MPI_SEND_INIT) {
+    struct pgs_buffer buffer;
+    const enum pgs_mpi_mode mode = mode_of(entry);
+    int code = describe_buffer(base, count, type, &buffer, team->comm, entry);
+    if (PGS_UNLIKELY(code != MPI_SUCCESS))
+        return code;
+    if (entry->family != PGS_MPI_SEND_INIT) {
         if (handle)
             *handle = PGS_MPI_SENT;
-        return send_buffered(team, buffer, dest, tag, entry);
+        if (send_at_once(team, &buffer, dest, tag, mode))
+            return MPI_SUCCESS;
+        if (mode == PGS_MPI_BUFFERED)
+            return send_buffered(team, &buffer, dest, tag, entry);
     }
-    struct pgs_mpi_request *send = make(team, PGS_SEND, buffer, dest, tag);
+    struct pgs_mpi_request *send = make(team, PGS_SEND, &buffer, dest, tag);
     if (PGS_UNLIKELY(!send))
         return lack_memory(team->comm, entry);
-    send->mode = mode_of(entry);
+    send->mode = mode;
     if (handle)
         return hand_out(send, handle, entry);
     park(send, false);
@@ -235,12 +239,9 @@ int pgs_mpi_send(const void *base, int64_t count, MPI_Datatype type, int dest, i
     struct pgs_team *team = pgs_comm_carrier(comm);
     if (!team || !names_valid_peer(team, PGS_SEND, dest, tag))
         return PGS_MPI_DECLINED;
-    int code = describe_buffer(base, count, type, &buffer, comm, entry);
-    if (PGS_UNLIKELY(code != MPI_SUCCESS))
-        return code;
-    if (entry->family == PGS_MPI_SEND_INIT ||
+    if (entry->family == PGS_MPI_SEND_INIT || !describe_plain_buffer(base, count, type, &buffer) ||
         !send_at_once(team, &buffer, dest, tag, mode_of(entry)))
-        return send_by_request(team, &buffer, dest, tag, request, entry);
+        return send_generally(base, count, type, dest, tag, team, request, entry);
     if (request)
         *request = PGS_MPI_SENT;
     return MPI_SUCCESS;
@@ -255,6 +256,39 @@ PGS_INLINE int receive(struct pgs_mpi_request *request, MPI_Request *handle, MPI
     return finish(request, status, entry);
 }
 
+PGS_INLINE bool receive_at_once(const struct pgs_team *team, const struct pgs_buffer *buffer,
+                                int source, int tag, MPI_Status *status)
+{
+    struct pgs_envelope envelope;
+    if (source == MPI_PROC_NULL || pgs_gpu_possible() ||
+        !pgs_receive_at_once(team, source, tag, buffer, 0, &envelope))
+        return false;
+    pgs_status_set(status, envelope, false);
+    pgs_mpi_set_may_lag(true);
+    return true;
+}
+
+PGS_INLINE int receive_described(struct pgs_team *team, const struct pgs_buffer *buffer, int source,
+                                 int tag, MPI_Request *handle, MPI_Status *status, pgs_entry entry)
+{
+    if (!handle && receive_at_once(team, buffer, source, tag, status))
+        return MPI_SUCCESS;
+    struct pgs_mpi_request *made = make(team, PGS_RECEIVE, buffer, source, tag);
+    return PGS_LIKELY(made) ? receive(made, handle, status, entry) : lack_memory(team->comm, entry);
+}
+
+static __attribute__((noinline)) int receive_generally(void *base, int64_t count, MPI_Datatype type,
+                                                       int source, int tag, struct pgs_team *team,
+                                                       MPI_Request *handle, MPI_Status *status,
+                                                       pgs_entry entry)
+{
+    struct pgs_buffer buffer;
+    int code = describe_buffer(base, count, type, &buffer, team->comm, entry);
+    return code != MPI_SUCCESS
+               ? code
+               : receive_described(team, &buffer, source, tag, handle, status, entry);
+}
+
 int pgs_mpi_receive(void *base, int64_t count, MPI_Datatype type, int source, int tag,
                     MPI_Comm comm, MPI_Request *request, MPI_Status *status, pgs_entry entry)
 {
@@ -262,11 +296,9 @@ int pgs_mpi_receive(void *base, int64_t count, MPI_Datatype type, int source, in
     struct pgs_team *team = pgs_comm_carrier(comm);
     if (!team || !names_valid_peer(team, PGS_RECEIVE, source, tag))
         return PGS_MPI_DECLINED;
-    int code = describe_buffer(base, count, type, &buffer, comm, entry);
-    if (PGS_UNLIKELY(code != MPI_SUCCESS))
-        return code;
-    struct pgs_mpi_request *made = make(team, PGS_RECEIVE, &buffer, source, tag);
-    return PGS_LIKELY(made) ? receive(made, request, status, entry) : lack_memory(comm, entry);
+    if (!describe_plain_buffer(base, count, type, &buffer))
+        return receive_generally(base, count, type, source, tag, team, request, status, entry);
+    return receive_described(team, &buffer, source, tag, request, status, entry);
 }
 
 int pgs_mpi_receive_matched(void *base, int64_t count, MPI_Datatype type, MPI_Message *message,
@@ -294,6 +326,41 @@ int pgs_mpi_receive_matched(void *base, int64_t count, MPI_Datatype type, MPI_Me
 }
 
 /* Where the buffer is replaced, the send works on a copy. */
+static __attribute__((noinline)) int exchange_generally(const struct pgs_mpi_half *sent,
+                                                        const struct pgs_mpi_half *received,
+                                                        struct pgs_team *team, MPI_Request *handle,
+                                                        MPI_Status *status, pgs_entry entry)
+{
+    struct pgs_buffer out;
+    struct pgs_buffer in;
+    int code = describe_buffer(sent->buffer, sent->count, sent->type, &out, team->comm, entry);
+    if (PGS_LIKELY(code == MPI_SUCCESS))
+        code = describe_buffer(received->buffer, received->count, received->type, &in, team->comm,
+                               entry);
+    if (PGS_UNLIKELY(code != MPI_SUCCESS))
+        return code;
+    if (send_at_once(team, &out, sent->peer, sent->tag, PGS_MPI_STANDARD))
+        return receive_described(team, &in, received->peer, received->tag, handle, status, entry);
+
+    struct pgs_mpi_request *send = make(team, PGS_SEND, &out, sent->peer, sent->tag);
+    struct pgs_mpi_request *made = make(team, PGS_RECEIVE, &in, received->peer, received->tag);
+    if (!send || !made) {
+        if (send || made)
+            pgs_mpi_release(send ? send : made);
+        return lack_memory(team->comm, entry);
+    }
+    park(send, entry->shape == PGS_REPLACE);
+    if (handle) {
+        made->partner = send;
+        return hand_out(made, handle, entry);
+    }
+    park(made, false);
+    pgs_mpi_wait_for(made);
+    code = finish(send, MPI_STATUS_IGNORE, entry);
+    int receive_code = finish(made, status, entry);
+    return code != MPI_SUCCESS ? code : receive_code;
+}
+
 int pgs_mpi_exchange(const struct pgs_mpi_half *sent, const struct pgs_mpi_half *received,
                      MPI_Comm comm, MPI_Request *request, MPI_Status *status, pgs_entry entry)
 {
@@ -303,28 +370,11 @@ int pgs_mpi_exchange(const struct pgs_mpi_half *sent, const struct pgs_mpi_half 
     if (!team || !names_valid_peer(team, PGS_SEND, sent->peer, sent->tag) ||
         !names_valid_peer(team, PGS_RECEIVE, received->peer, received->tag))
         return PGS_MPI_DECLINED;
-    int code = describe_buffer(sent->buffer, sent->count, sent->type, &out, comm, entry);
-    if (PGS_LIKELY(code == MPI_SUCCESS))
-        code = describe_buffer(received->buffer, received->count, received->type, &in, comm, entry);
-    if (PGS_UNLIKELY(code != MPI_SUCCESS))
-        return code;
-
-    struct pgs_mpi_request *send = NULL;
-    if (!send_at_once(team, &out, sent->peer, sent->tag, PGS_MPI_STANDARD)) {
-        if (!(send = make(team, PGS_SEND, &out, sent->peer, sent->tag)))
-            return lack_memory(comm, entry);
-        park(send, entry->shape == PGS_REPLACE);
-    }
-    struct pgs_mpi_request *made = make(team, PGS_RECEIVE, &in, received->peer, received->tag);
-    if (made && request) {
-        made->partner = send;
-        return hand_out(made, request, entry);
-    }
-    if (PGS_LIKELY(made))
-        park(made, false);
-    code = send ? finish(send, MPI_STATUS_IGNORE, entry) : MPI_SUCCESS;
-    int receive_code = PGS_LIKELY(made) ? finish(made, status, entry) : lack_memory(comm, entry);
-    return code != MPI_SUCCESS ? code : receive_code;
+    if (!describe_plain_buffer(sent->buffer, sent->count, sent->type, &out) ||
+        !describe_plain_buffer(received->buffer, received->count, received->type, &in) ||
+        !send_at_once(team, &out, sent->peer, sent->tag, PGS_MPI_STANDARD))
+        return exchange_generally(sent, received, team, request, status, entry);
+    return receive_described(team, &in, received->peer, received->tag, request, status, entry);
 }
 
 struct probe {
@@ -366,6 +416,11 @@ int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *me
     struct pgs_team *team = pgs_comm_carrier(comm);
     if (!team || source == MPI_PROC_NULL || !names_valid_peer(team, PGS_RECEIVE, source, tag))
         return PGS_MPI_DECLINED;
+    struct pgs_envelope envelope;
+    if (!flag && !message && pgs_probe_at_once(team, source, tag, &envelope)) {
+        pgs_status_set(status, envelope, false);
+        return MPI_SUCCESS;
+    }
     struct pgs_mpi_request *matched = NULL;
     if (message && !(matched = make(team, PGS_RECEIVE, &(struct pgs_buffer){0}, source, tag)))
         return lack_memory(comm, entry);
@@ -374,8 +429,6 @@ int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *me
 
     struct probe probe = {team, source, tag, {.peer = -1}, matched ? &matched->arrival : NULL};
     bool found = probe_once(&probe);
-    for (int polls = 0; !found && !flag && !pgs_job.crowded && polls < PGS_HOPEFUL_POLLS; polls++)
-        found = pgs_messages_poll() && has_found(&probe);
     int code = found || flag ? MPI_SUCCESS : await_arrival(&probe, team, entry);
     if (flag)
         *flag = found;

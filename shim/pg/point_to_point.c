@@ -57,7 +57,8 @@ PGS_INLINE void describe(const char *call, pg_group *group, struct message messa
 PGS_INLINE bool send_at_once(pg_group *group, struct message message)
 {
     const struct pgs_buffer buffer = buffer_of(message);
-    return pgs_submit_at_once(&group->team, message.peer, message.tag, &buffer);
+    return pgs_may_take_shortcut(&group->team) &&
+           pgs_send_at_once(&group->team, message.peer, message.tag, &buffer);
 }
 
 /* For a message that has been checked. */
@@ -116,9 +117,17 @@ pg_status pg_send(pg_group *group, const void *buf, size_t count, pg_dtype type,
     return pgs_pg_finish(work);
 }
 
+PGS_INLINE bool receive_at_once(pg_group *group, struct pgs_request *request)
+{
+    const struct pgs_buffer *buffer = &request->op.recv;
+    return pgs_may_take_shortcut(&group->team) &&
+           pgs_receive_at_once(&group->team, request->peer, request->tag, buffer,
+                               buffer->type.size - 1, &request->task.envelope);
+}
+
 static pg_status receive(pg_group *group, struct pgs_request *request, pg_envelope *envelope)
 {
-    pg_status status = pgs_pg_run(group, request);
+    pg_status status = receive_at_once(group, request) ? PG_OK : pgs_pg_run(group, request);
     if (envelope)
         *envelope = pgs_pg_envelope(request);
     return status;

@@ -47,12 +47,10 @@ PGS_INLINE bool pgs_run(struct pgs_request *request, struct pgs_order *order, in
     return pgs_request_run(request, limit);
 }
 
-/* Sends a process group's short message without a request, unless anything else has a say in it. */
-PGS_INLINE bool pgs_submit_at_once(const struct pgs_team *team, int peer, int tag,
-                                   const struct pgs_buffer *buffer)
+/* Whether a process group's message may do without a request: nothing else has a say in it. */
+PGS_INLINE bool pgs_may_take_shortcut(const struct pgs_team *team)
 {
-    return team->messages.channels && !pgs_reporting && !pgs_gpu_in_job && !pgs_gpu_possible() &&
-           pgs_send_at_once(team, peer, tag, buffer);
+    return team->messages.channels && !pgs_reporting && !pgs_gpu_in_job && !pgs_gpu_possible();
 }
 
 /* Assigns and submits an asynchronous request. Where no thread would post it later, and if it works

@@ -1,0 +1,50 @@
+#include "algos/messages/prepare.h"
+
+#include "core/engine/lock.h"
+
+/* More would push the lines out of the cache before they are used. */
+#define MOST_PREPARED (64 * PGS_KIB)
+#define BYTES_PER_STEP (8 * PGS_CACHE_LINE)
+
+/* An empty ring is begun anew once so much of it has been used. */
+#define RESTART_AFTER (64 * PGS_KIB)
+
+struct pgs_channel *_Atomic pgs_unprepared;
+
+static void restart_if_empty(struct pgs_channel *channel)
+{
+    const uint32_t offset = channel->sent.bytes & (pgs_channels.capacity - 1);
+    pgs_channel_renew(channel);
+    if (offset < RESTART_AFTER ||
+        channel->limit.bytes != channel->sent.bytes + pgs_channels.capacity)
+        return;
+    channel->sent.bytes += pgs_channels.capacity - offset;
+    channel->restarted_at = channel->sent.bytes;
+    channel->limit.bytes = channel->sent.bytes + pgs_channels.capacity;
+}
+
+/* Returns whether there is more to do. */
+static bool prepare(struct pgs_channel *channel)
+{
+    if (channel->prepared_bytes == 0) {
+        channel->wanted_bytes = pgs_min(channel->expected_bytes, MOST_PREPARED);
+        channel->expected_bytes = 0;
+        restart_if_empty(channel);
+    }
+    const uint32_t place = channel->sent.bytes + (uint32_t)channel->prepared_bytes;
+    if (channel->filler.bypasses || !pgs_channel_has_room(channel, place + BYTES_PER_STEP))
+        return false;
+    for (uint32_t at = place; at != place + BYTES_PER_STEP; at += PGS_CACHE_LINE)
+        pgs_prefetch_for_write(channel->out->data + (at & (pgs_channels.capacity - 1)));
+    channel->prepared_bytes += BYTES_PER_STEP;
+    return channel->prepared_bytes < channel->wanted_bytes;
+}
+
+void pgs_prepare_more(void)
+{
+    pgs_lock();
+    struct pgs_channel *channel = atomic_load_explicit(&pgs_unprepared, memory_order_relaxed);
+    if (channel && !prepare(channel))
+        atomic_store_explicit(&pgs_unprepared, NULL, memory_order_relaxed);
+    pgs_unlock();
+}

@@ -1,0 +1,124 @@
+/* The short way of a blocking call, for a short message in host memory: straight into or out of a
+ * ring, with no request. Each of these takes pgs_lock, and returns false if the call must take the
+ * long way. */
+#ifndef PGS_ALGOS_MESSAGES_SHORTCUTS_H
+#define PGS_ALGOS_MESSAGES_SHORTCUTS_H
+
+#include "algos/messages/progress.h"
+#include "algos/messages/receive.h"
+#include "algos/messages/send.h"
+#include "core/engine/lock.h"
+#include "core/host/job.h"
+#include "core/types/checkers.h"
+
+/* Ranks in step get a short message in less time than it takes to begin a wait. */
+#define PGS_HOPEFUL_POLLS 512
+
+PGS_INLINE int pgs_hopeful_polls(void)
+{
+    return pgs_job.crowded ? 1 : PGS_HOPEFUL_POLLS;
+}
+
+PGS_INLINE bool pgs_send_at_once(const struct pgs_team *team, int peer, int tag,
+                                 const struct pgs_buffer *buffer)
+{
+    struct pgs_channel *channel = team->messages.channels[peer];
+    const size_t bytes = buffer->count * buffer->type.size;
+    if (bytes > PGS_WHOLE_BYTES || PGS_UNLIKELY(__asan_region_is_poisoned))
+        return false;
+    pgs_lock();
+    bool sent = PGS_LIKELY(!channel->lines[PGS_LINE_ENVELOPES].first) &&
+                pgs_send_whole(channel, team->messages.origin, tag, buffer, bytes);
+    pgs_unlock();
+    return sent;
+}
+
+/* Waits a moment for a packet. If that is a message for this call, which no earlier message or
+ * receive comes before, it returns its channel and keeps the lock. */
+PGS_INLINE struct pgs_channel *pgs_glance(const struct pgs_team *team, int source, int tag,
+                                          const struct pgs_packet **packet, uint32_t *stamp)
+{
+    const uint64_t wanted = pgs_origin_of(team, source);
+    const uint64_t ignored = source == MPI_ANY_SOURCE ? PGS_ANY_RANK : 0;
+    struct pgs_channel *channel;
+    if (atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed))
+        return NULL;
+    for (int polls = pgs_hopeful_polls(); !(channel = pgs_channels_peek());) {
+        if (--polls == 0 || pgs_channels_need_a_sweep())
+            return NULL;
+        pgs_prepare_while_idle();
+    }
+    pgs_lock();
+    if (pgs_channels.probed)
+        channel = pgs_channels.probed;
+    if (PGS_LIKELY(*packet = pgs_channel_peek(channel))) {
+        *stamp = atomic_load_explicit(&(*packet)->stamp, memory_order_relaxed);
+        if (PGS_LIKELY(pgs_stamp_kind(*stamp) == PGS_PACKET_WHOLE &&
+                       ((*packet)->origin | ignored) == wanted &&
+                       ((*packet)->tag == tag || tag == MPI_ANY_TAG) &&
+                       !atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed) &&
+                       (!pgs_posted.count || !pgs_is_awaited((*packet)->origin, (*packet)->tag))))
+            return channel;
+    }
+    pgs_unlock();
+    return NULL;
+}
+
+PGS_INLINE struct pgs_envelope pgs_envelope_of(const struct pgs_packet *packet, uint32_t stamp)
+{
+    return (struct pgs_envelope){(int)(packet->origin & PGS_RANK_MASK), packet->tag,
+                                 pgs_stamp_bytes(stamp)};
+}
+
+/* A rank that keeps finding its message in the first ring must not leave the others unread. */
+PGS_INLINE bool pgs_is_time_to_sweep(const struct pgs_channel *channel)
+{
+    return atomic_load_explicit(&channel->arrived, memory_order_relaxed) % 16 == 0 &&
+           (pgs_channels.watched_count > 1 || pgs_channels_need_a_sweep());
+}
+
+/* It leaves a message alone that does not fit, or whose length has bits of `forbidden`. */
+PGS_INLINE bool pgs_receive_at_once(const struct pgs_team *team, int source, int tag,
+                                    const struct pgs_buffer *buffer, size_t forbidden,
+                                    struct pgs_envelope *envelope)
+{
+    const struct pgs_packet *packet;
+    uint32_t stamp;
+    struct pgs_channel *channel;
+    if (PGS_UNLIKELY(__asan_region_is_poisoned) ||
+        !(channel = pgs_glance(team, source, tag, &packet, &stamp)))
+        return false;
+    const size_t bytes = pgs_stamp_bytes(stamp);
+    const bool takes = bytes <= buffer->count * buffer->type.size && !(bytes & forbidden) &&
+                       !pgs_is_time_to_sweep(channel);
+    if (PGS_LIKELY(takes)) {
+        const char *payload = pgs_channel_payload(channel, packet, stamp);
+        if (PGS_UNLIKELY(buffer->type.layout))
+            pgs_block_scatter(buffer, 0, 0, payload, bytes);
+        else
+            pgs_copy(buffer->base, payload, bytes);
+        *envelope = pgs_envelope_of(packet, stamp);
+        pgs_channel_consume(channel, packet, stamp);
+        pgs_channels.probed = NULL;
+    }
+    pgs_unlock();
+    return takes;
+}
+
+/* The message stays in its ring, for the receive that follows. */
+PGS_INLINE bool pgs_probe_at_once(const struct pgs_team *team, int source, int tag,
+                                  struct pgs_envelope *envelope)
+{
+    const struct pgs_packet *packet;
+    uint32_t stamp;
+    struct pgs_channel *channel = pgs_glance(team, source, tag, &packet, &stamp);
+    if (!channel)
+        return false;
+    __builtin_prefetch(pgs_channel_payload(channel, packet, stamp));
+    *envelope = pgs_envelope_of(packet, stamp);
+    pgs_channels.probed = channel;
+    pgs_unlock();
+    return true;
+}
+
+#endif

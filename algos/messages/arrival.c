@@ -9,7 +9,8 @@
 
 atomic_size_t pgs_arrivals_count;
 
-static struct pgs_table by_envelope, by_communicator;
+static struct pgs_table by_envelope = PGS_EMPTY_TABLE(by_envelope);
+static struct pgs_table by_communicator = PGS_EMPTY_TABLE(by_communicator);
 static size_t held_bytes;
 
 static void weigh(struct pgs_arrival *arrival, size_t weight)

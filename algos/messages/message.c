@@ -4,7 +4,8 @@
 
 #include "core/engine/queue.h"
 
-struct pgs_table pgs_posted, pgs_transfers;
+struct pgs_table pgs_posted = PGS_EMPTY_TABLE(pgs_posted);
+struct pgs_table pgs_transfers = PGS_EMPTY_TABLE(pgs_transfers);
 size_t pgs_long_sends;
 
 static bool is_long_send(const struct pgs_message *message)

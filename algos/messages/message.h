@@ -32,6 +32,7 @@ struct PGS_MAY_ALIAS pgs_message {
     uint8_t kind;           /* enum pgs_message_kind */
     uint8_t line;           /* enum pgs_line; PGS_LINES if it is in none */
     uint8_t reply;          /* enum pgs_packet_kind, in PGS_LINE_REPLIES */
+    uint8_t form;           /* of a posted receive: which wildcards it has */
     bool posted, in_transfer;
     bool owns_data;
     bool granted;  /* its offer needs no answer, or has had one */

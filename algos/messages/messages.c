@@ -5,9 +5,6 @@
  */
 #include "algos/messages/messages.h"
 
-#include "algos/messages/receive.h"
-#include "core/types/checkers.h"
-
 static bool has_finished(const struct pgs_task *task)
 {
     return atomic_load_explicit(&task->finished, memory_order_acquire);
@@ -18,43 +15,13 @@ static enum pgs_step outcome(const struct pgs_task *task)
     return task->error.code ? PGS_STEP_FAILED : PGS_STEP_DONE;
 }
 
-/* A parked task may be gone as soon as it has started. */
-PGS_INLINE enum pgs_step start_with(struct pgs_task *task, struct pgs_arrival *arrival)
+static enum pgs_step start(struct pgs_task *task)
 {
-    const bool parked = task->parked;
     task->posted = true;
     if (PGS_UNLIKELY(task->cancel))
         pgs_task_cancelled(task);
-    if (!task->pipe)
-        pgs_asan_check(task->op);
-    pgs_lock();
-    if (task->op->recv.blocks > 0)
-        pgs_receive_start(task, arrival);
-    else
-        pgs_send_start(task);
-    if (atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed))
-        pgs_messages_push();
-    pgs_unlock();
-    return !parked && has_finished(task) ? outcome(task) : PGS_STEP_IDLE;
-}
-
-static enum pgs_step start(struct pgs_task *task)
-{
-    return start_with(task, NULL);
-}
-
-struct PGS_MAY_ALIAS aim {
-    struct pgs_arrival *arrival;
-};
-
-void pgs_message_aim(struct pgs_task *task, struct pgs_arrival *arrival)
-{
-    PGS_STATE(task, struct aim)->arrival = arrival;
-}
-
-static enum pgs_step start_claimed(struct pgs_task *task)
-{
-    return start_with(task, PGS_STATE(task, struct aim)->arrival);
+    pgs_message_start(task, NULL);
+    return has_finished(task) ? outcome(task) : PGS_STEP_IDLE;
 }
 
 void pgs_message_cancel(struct pgs_task *task)
@@ -113,12 +80,6 @@ const struct pgs_algorithm pgs_shm_message = {.name = "point-to-point",
                                               .start = start,
                                               .step = step,
                                               .abandon = abandon};
-
-const struct pgs_algorithm pgs_shm_claimed_message = {.name = "point-to-point",
-                                                      .path = PGS_PATH_SHM,
-                                                      .parks = true,
-                                                      .start = start_claimed,
-                                                      .step = step};
 
 bool pgs_messages_probe(const struct pgs_team *team, int source, int tag,
                         struct pgs_envelope *envelope, struct pgs_arrival **claimed)

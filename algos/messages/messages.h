@@ -11,9 +11,21 @@
 
 extern const struct pgs_algorithm pgs_shm_message;
 
-/* Receives the arrival that pgs_message_aim has given to its task. */
-extern const struct pgs_algorithm pgs_shm_claimed_message;
-void pgs_message_aim(struct pgs_task *task, struct pgs_arrival *arrival);
+/* What its `start` does, for a request that is parked. A receive may be given the message that a
+ * probe has claimed. */
+PGS_INLINE void pgs_message_start(struct pgs_task *task, struct pgs_arrival *claimed)
+{
+    if (PGS_UNLIKELY(__asan_region_is_poisoned) && !task->pipe)
+        pgs_asan_check(task->op);
+    pgs_lock();
+    if (task->op->recv.blocks > 0)
+        pgs_receive_start(task, claimed);
+    else
+        pgs_send_start(task);
+    if (atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed))
+        pgs_messages_push();
+    pgs_unlock();
+}
 
 /* Polls for a moment, and returns whether the request is done. */
 PGS_INLINE bool pgs_message_hope(const struct pgs_request *request)

@@ -17,19 +17,14 @@ enum wildcards {
     FORMS = 4
 };
 
-static size_t posted_of_form[FORMS];
+static size_t posted_of_form[FORMS], posted_wildcards;
 static uint64_t posted_ever;
-
-static int form_of(const struct pgs_link *link)
-{
-    return ((link->origin & PGS_RANK_MASK) == PGS_ANY_RANK ? ANY_RANK : 0) |
-           (link->tag == MPI_ANY_TAG ? ANY_TAG : 0);
-}
 
 PGS_INLINE void unpost(struct pgs_message *receive)
 {
     pgs_table_remove(&pgs_posted, &receive->link);
-    posted_of_form[form_of(&receive->link)]--;
+    posted_of_form[receive->form]--;
+    posted_wildcards -= receive->form != 0;
     receive->posted = false;
 }
 
@@ -41,9 +36,9 @@ void pgs_receive_unpost(struct pgs_message *receive)
 /* The earliest posted receive that takes this envelope, or NULL. */
 PGS_INLINE struct pgs_message *find_posted(uint64_t origin, int tag)
 {
-    struct pgs_message *earliest = NULL;
-#pragma GCC unroll 4
-    for (int form = 0; form < FORMS; form++) {
+    struct pgs_message *earliest =
+        posted_of_form[0] ? (struct pgs_message *)pgs_table_find(&pgs_posted, origin, tag) : NULL;
+    for (int form = 1; posted_wildcards && form < FORMS; form++) {
         if (!posted_of_form[form])
             continue;
         struct pgs_message *found = (struct pgs_message *)pgs_table_find(
@@ -104,8 +99,9 @@ PGS_INLINE void write_data(struct pgs_message *receive, const char *from, size_t
 }
 
 /* For a receive that has matched an offer, and has all that has come of it so far. */
-static void accept_offer(struct pgs_message *receive, struct pgs_channel *channel,
-                         const struct pgs_offer *offer, bool granted)
+static __attribute__((noinline)) void accept_offer(struct pgs_message *receive,
+                                                   struct pgs_channel *channel,
+                                                   const struct pgs_offer *offer, bool granted)
 {
     receive->channel = channel;
     receive->offer = *offer;
@@ -142,29 +138,41 @@ static void take_over(struct pgs_message *receive, struct pgs_arrival *arrival)
         accept_offer(receive, early.channel, &early.offer, early.granted);
 }
 
+/* Whether the receive has ended or matched. */
+static __attribute__((noinline)) bool match_at_start(struct pgs_message *receive, uint64_t origin,
+                                                     struct pgs_arrival *arrival)
+{
+    if (receive->task->error.code) {
+        pgs_message_end(receive);
+        return true;
+    }
+    pgs_receive_probed();
+    if (!arrival)
+        arrival = pgs_arrival_find(origin, receive->task->envelope.tag);
+    if (arrival)
+        take_over(receive, arrival);
+    return arrival;
+}
+
 void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival)
 {
     const struct pgs_buffer *buffer = &task->op->recv;
     const int source = task->envelope.peer;
+    const int tag = task->envelope.tag;
     const uint64_t origin = pgs_origin_of(task->team, source);
     struct pgs_message *receive = pgs_message_of(task);
     pgs_message_init(receive, PGS_MESSAGE_RECEIVE, task, NULL,
                      buffer->type.layout || task->pipe ? NULL : buffer->base);
-    if (PGS_UNLIKELY(task->error.code)) {
-        pgs_message_end(receive);
+    if ((task->error.code | (uintptr_t)arrival | (uintptr_t)pgs_channels.probed |
+         atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed)) &&
+        match_at_start(receive, origin, arrival))
         return;
-    }
-    pgs_receive_probed();
-    if (!arrival && atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed))
-        arrival = pgs_arrival_find(origin, task->envelope.tag);
-    if (arrival) {
-        take_over(receive, arrival);
-        return;
-    }
-    pgs_table_add(&pgs_posted, &receive->link, origin, task->envelope.tag);
-    posted_of_form[form_of(&receive->link)]++;
+    receive->form = (source == MPI_ANY_SOURCE ? ANY_RANK : 0) | (tag == MPI_ANY_TAG ? ANY_TAG : 0);
+    posted_of_form[receive->form]++;
+    posted_wildcards += receive->form != 0;
     receive->number = ++posted_ever;
     receive->posted = true;
+    pgs_table_add(&pgs_posted, &receive->link, origin, tag);
 }
 
 PGS_INLINE void deliver(struct pgs_message *receive, struct pgs_channel *channel,
@@ -219,8 +227,8 @@ static PGS_COLD void take_back(struct pgs_message *message, enum pgs_packet_kind
 }
 
 /* A packet without an envelope. Its offer may have ended here. False for lack of memory. */
-static bool take_sequel(struct pgs_channel *channel, uint64_t token, uint32_t stamp,
-                        const char *payload)
+static __attribute__((noinline)) bool take_sequel(struct pgs_channel *channel, uint64_t token,
+                                                  uint32_t stamp, const char *payload)
 {
     const enum pgs_packet_kind kind = pgs_stamp_kind(stamp);
     if (kind >= PGS_PACKET_GRANT) {

@@ -1,15 +1,16 @@
 /* A hash table of things that are found by an origin and a tag. Those with one key are found in
- * the order in which they were added. Zero it to start. */
+ * the order in which they were added. */
 #ifndef PGS_ALGOS_MESSAGES_TABLE_H
 #define PGS_ALGOS_MESSAGES_TABLE_H
 
 #include "core/base.h"
 
-#define PGS_TABLE_FIRST_BITS 6
+#define PGS_FEW_BUCKETS 64
 
 /* A member of the thing that the table holds. */
 struct pgs_link {
     struct pgs_link *next, *previous;
+    struct pgs_bucket *bucket;
     uint64_t origin;
     int tag;
 };
@@ -19,23 +20,22 @@ struct pgs_bucket {
 };
 
 struct pgs_table {
-    size_t count;
-    int more_bits;           /* than PGS_TABLE_FIRST_BITS */
-    struct pgs_bucket *many; /* or NULL while `few` will do */
-    struct pgs_bucket few[1 << PGS_TABLE_FIRST_BITS];
+    size_t count, mask;         /* there are mask + 1 buckets */
+    struct pgs_bucket *buckets; /* `few`, or from malloc */
+    struct pgs_bucket few[PGS_FEW_BUCKETS];
 };
 
-static inline size_t pgs_table_buckets(const struct pgs_table *table)
-{
-    return (size_t)1 << (PGS_TABLE_FIRST_BITS + table->more_bits);
-}
+#define PGS_EMPTY_TABLE(name)                              \
+    {                                                      \
+        .mask = PGS_FEW_BUCKETS - 1, .buckets = (name).few \
+    }
 
 /* Neighbouring tags get neighbouring buckets, which keeps a long run of them in the caches. */
 PGS_INLINE struct pgs_bucket *pgs_table_bucket(struct pgs_table *table, uint64_t origin, int tag)
 {
-    uint64_t mixed = (origin ^ (uint64_t)((uint32_t)tag >> 4) << 36) * 0x9e3779b97f4a7c15;
-    size_t place = (mixed >> (64 - PGS_TABLE_FIRST_BITS - table->more_bits)) ^ (tag & 15);
-    return &(table->many ? table->many : table->few)[place];
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    const uint64_t mixed = (origin * odd + (uint32_t)tag / PGS_FEW_BUCKETS) * odd;
+    return &table->buckets[((mixed >> 32) + (uint32_t)tag) & table->mask];
 }
 
 /* Without the memory to grow, it only gets slower. */
@@ -46,6 +46,7 @@ PGS_COLD void pgs_table_shrink(struct pgs_table *table);
 
 PGS_INLINE void pgs_bucket_append(struct pgs_bucket *bucket, struct pgs_link *link)
 {
+    link->bucket = bucket;
     link->next = NULL;
     link->previous = bucket->last;
     *(bucket->last ? &bucket->last->next : &bucket->first) = link;
@@ -55,7 +56,7 @@ PGS_INLINE void pgs_bucket_append(struct pgs_bucket *bucket, struct pgs_link *li
 PGS_INLINE void pgs_table_add(struct pgs_table *table, struct pgs_link *link, uint64_t origin,
                               int tag)
 {
-    if (PGS_UNLIKELY(table->count++ == pgs_table_buckets(table)))
+    if (PGS_UNLIKELY(table->count++ == table->mask))
         pgs_table_grow(table);
     link->origin = origin;
     link->tag = tag;
@@ -64,7 +65,7 @@ PGS_INLINE void pgs_table_add(struct pgs_table *table, struct pgs_link *link, ui
 
 PGS_INLINE void pgs_table_remove(struct pgs_table *table, struct pgs_link *link)
 {
-    struct pgs_bucket *bucket = pgs_table_bucket(table, link->origin, link->tag);
+    struct pgs_bucket *bucket = link->bucket;
     *(link->previous ? &link->previous->next : &bucket->first) = link->next;
     *(link->next ? &link->next->previous : &bucket->last) = link->previous;
     table->count--;

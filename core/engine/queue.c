@@ -197,17 +197,13 @@ bool pgs_request_submit(struct pgs_request *request)
     return pending;
 }
 
-static struct pgs_request *request_of(struct pgs_task *task)
-{
-    return (struct pgs_request *)((char *)task - offsetof(struct pgs_request, task));
-}
-
 void pgs_task_unpark(struct pgs_task *task)
 {
     if (!task->parked)
         return;
     task->parked = false;
-    keep_pending(request_of(task));
+    pgs_request_admit_parked(pgs_request_of(task));
+    keep_pending(pgs_request_of(task));
 }
 
 void pgs_request_unpark(struct pgs_request *request)
@@ -219,15 +215,15 @@ void pgs_request_unpark(struct pgs_request *request)
     pgs_unlock();
 }
 
-void pgs_task_finish(struct pgs_task *task)
+void pgs_task_finish_with_care(struct pgs_task *task)
 {
-    if (PGS_UNLIKELY(task->parked && request_of(task)->began))
+    if (PGS_UNLIKELY(task->parked && pgs_request_of(task)->began))
         pgs_task_unpark(task); /* the report calls MPI, so a step must end this one */
     if (!task->parked) {
         atomic_store_explicit(&task->finished, true, memory_order_release);
         return;
     }
-    struct pgs_request *request = request_of(task);
+    struct pgs_request *request = pgs_request_of(task);
     task->parked = false;
     pgs_request_end_parked(request);
     if (PGS_UNLIKELY(request->forsaken))

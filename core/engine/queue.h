@@ -19,9 +19,27 @@ void pgs_request_release(struct pgs_request *request);
 /* Takes the first step, or queues the request. Returns whether it is still pending. */
 bool pgs_request_submit(struct pgs_request *request);
 
-/* For the transport, under pgs_lock. The first ends a task, which it must not touch afterwards. The
- * second lists the task's request, if that is parked. */
-void pgs_task_finish(struct pgs_task *task);
+static inline struct pgs_request *pgs_request_of(struct pgs_task *task)
+{
+    return (struct pgs_request *)((char *)task - offsetof(struct pgs_request, task));
+}
+
+void pgs_task_finish_with_care(struct pgs_task *task);
+
+/* For the transport, under pgs_lock: ends a task, which it must not touch afterwards. */
+PGS_INLINE void pgs_task_finish(struct pgs_task *task)
+{
+    struct pgs_request *request = pgs_request_of(task);
+    if (PGS_UNLIKELY(!task->parked || task->error.code || request->began || request->forsaken ||
+                     pgs_request_has_layouts(request))) {
+        pgs_task_finish_with_care(task);
+        return;
+    }
+    task->parked = false;
+    atomic_store_explicit(&request->state, PGS_REQUEST_DONE, memory_order_release);
+}
+
+/* Likewise: lists the task's request, if that is parked. */
 void pgs_task_unpark(struct pgs_task *task);
 
 /* The same for the holder of a request. One that is not done is then listed, and holds its team. */

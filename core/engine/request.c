@@ -16,11 +16,6 @@
 /* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
 #define CALLS_PER_HOST_TURN 256
 
-static bool has_layouts(const struct pgs_request *request)
-{
-    return (uintptr_t)request->op.send.type.layout | (uintptr_t)request->op.recv.type.layout;
-}
-
 static bool take_turn(struct pgs_request *request)
 {
     struct pgs_queue *queue = request->queue;
@@ -84,13 +79,13 @@ static PGS_COLD void report(const struct pgs_request *request)
 }
 
 /* Every request ends here. */
-PGS_INLINE enum pgs_step end(struct pgs_request *request, enum pgs_step step)
+static enum pgs_step end(struct pgs_request *request, enum pgs_step step)
 {
     if (PGS_UNLIKELY(step == PGS_STEP_FAILED))
         note_failure(request);
     if (PGS_UNLIKELY(request->began))
         report(request);
-    if (PGS_UNLIKELY(has_layouts(request))) {
+    if (PGS_UNLIKELY(pgs_request_has_layouts(request))) {
         pgs_layout_release(request->op.send.type.layout);
         pgs_layout_release(request->op.recv.type.layout);
     }
@@ -178,7 +173,7 @@ enum pgs_step pgs_request_step(struct pgs_request *request)
     return step;
 }
 
-PGS_INLINE void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request_phase phase)
+static void open_books(struct pgs_request *request, uint64_t ticket, enum pgs_request_phase phase)
 {
     struct pgs_team *team = request->task.team;
     /* A rank that is alone posts its messages one at a time: see algos/host/receive.c. */
@@ -189,10 +184,15 @@ PGS_INLINE void admit(struct pgs_request *request, uint64_t ticket, enum pgs_req
     request->progressed = false;
     request->served = 0;
     request->inspected_at = 0;
-    request->began = pgs_reporting && request->call && phase != PGS_REQUEST_RUNNING ? pgs_now() : 0;
     atomic_init(&request->cancel, false);
+}
+
+static void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request_phase phase)
+{
+    open_books(request, ticket, phase);
+    request->began = pgs_reporting && phase != PGS_REQUEST_RUNNING ? pgs_now() : 0;
     atomic_init(&request->state, PGS_REQUEST_CLAIMED);
-    if (has_layouts(request)) {
+    if (pgs_request_has_layouts(request)) {
         pgs_layout_retain(request->op.send.type.layout);
         pgs_layout_retain(request->op.recv.type.layout);
     }
@@ -214,16 +214,14 @@ static __attribute__((noinline)) enum pgs_step leave_short_path(struct pgs_reque
     return pgs_step_is_final(step) ? end(request, step) : step;
 }
 
-void pgs_request_park(struct pgs_request *request)
+void pgs_request_admit_parked(struct pgs_request *request)
 {
-    admit(request, 0, PGS_REQUEST_POSTED);
-    atomic_init(&request->state, PGS_REQUEST_PARKED);
-    request->task.parked = true;
-    request->task.algorithm->start(&request->task);
+    open_books(request, 0, PGS_REQUEST_POSTED);
 }
 
 void pgs_request_end_parked(struct pgs_request *request)
 {
+    pgs_request_admit_parked(request);
     end(request, request->task.error.code ? PGS_STEP_FAILED : PGS_STEP_DONE);
 }
 
@@ -251,7 +249,7 @@ enum pgs_step pgs_request_begin(struct pgs_request *request)
     uint64_t ahead = ticket - 1 - atomic_load_explicit(&queue->served, memory_order_acquire);
     ahead |= (uint64_t)atomic_load_explicit(&queue->overlapping, memory_order_acquire);
     if (PGS_UNLIKELY(ahead | (task->path != PGS_PATH_SHM) | request->doomed | pgs_reporting |
-                     has_layouts(request)) ||
+                     pgs_request_has_layouts(request)) ||
         PGS_UNLIKELY(ticket % CALLS_PER_HOST_TURN == 0))
         return take_long_path(request, ticket);
 

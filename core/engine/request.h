@@ -108,9 +108,28 @@ static inline bool pgs_request_may_skip_queue(const struct pgs_request *request)
            !pgs_team_condition(request->task.team);
 }
 
-/* Begins such a message on the heap, and leaves it to the transport. When that has finished its
- * task, pgs_request_end_parked does what the last step would. */
-void pgs_request_park(struct pgs_request *request);
+static inline bool pgs_request_has_layouts(const struct pgs_request *request)
+{
+    return (uintptr_t)request->op.send.type.layout | (uintptr_t)request->op.recv.type.layout;
+}
+
+/* Begins the life of such a message from the pool. The caller then starts its task, and leaves it
+ * to the transport. Of the members that are unset on the short path, it has only `state` and
+ * `began` until pgs_request_admit_parked has filled in the rest. */
+PGS_INLINE void pgs_request_park(struct pgs_request *request)
+{
+    request->began = request->call && pgs_reporting ? pgs_now() : 0;
+    request->task.parked = true;
+    atomic_store_explicit(&request->state, PGS_REQUEST_PARKED, memory_order_relaxed);
+    if (PGS_UNLIKELY(pgs_request_has_layouts(request))) {
+        pgs_layout_retain(request->op.send.type.layout);
+        pgs_layout_retain(request->op.recv.type.layout);
+    }
+}
+
+void pgs_request_admit_parked(struct pgs_request *request);
+
+/* Does what its last step would, once the transport has finished its task. */
 void pgs_request_end_parked(struct pgs_request *request);
 
 /* Does a bounded amount of a claimed request's work, starting it when its turn has come. */

@@ -12,16 +12,15 @@ struct pgs_pooled {
     char door[32];
 };
 
-/* Block k holds the numbers from PGS_POOL_FIRST << k up to twice that. */
-#define PGS_POOL_FIRST_BITS 4
-#define PGS_POOL_FIRST (1U << PGS_POOL_FIRST_BITS)
-#define PGS_POOL_BLOCKS 22
-
 struct pgs_request_pool {
     struct pgs_request *spare; /* under pgs_lock */
-    _Atomic uint32_t end;      /* of the numbers in use; its release publishes the blocks */
-    struct pgs_pooled *blocks[PGS_POOL_BLOCKS];
+    /* Numbers run from 1 up to `end`, whose release publishes the table. A table that is replaced
+     * stays valid. */
+    _Atomic uint32_t end;
+    struct pgs_request **_Atomic by_number;
 };
+
+#define PGS_MOST_POOLED (1U << 26)
 
 extern struct pgs_request_pool pgs_request_pool;
 
@@ -68,12 +67,10 @@ PGS_INLINE void pgs_request_return(struct pgs_request *request)
 /* NULL unless a request of that number has been taken. */
 PGS_INLINE struct pgs_request *pgs_request_numbered(uint32_t number)
 {
-    if (number < PGS_POOL_FIRST ||
-        number >= atomic_load_explicit(&pgs_request_pool.end, memory_order_acquire))
+    if (number - 1 >= atomic_load_explicit(&pgs_request_pool.end, memory_order_acquire))
         return NULL;
-    int top_bit = 31 - __builtin_clz(number);
-    struct pgs_pooled *block = pgs_request_pool.blocks[top_bit - PGS_POOL_FIRST_BITS];
-    struct pgs_request *request = &block[number - (1U << top_bit)].request;
+    struct pgs_request *request =
+        atomic_load_explicit(&pgs_request_pool.by_number, memory_order_acquire)[number];
     return atomic_load_explicit(&request->references, memory_order_relaxed) ? request : NULL;
 }
 

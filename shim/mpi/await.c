@@ -7,7 +7,6 @@
 #include "shim/mpi/watch.h"
 
 #define POLLS_PER_LOOK 32 /* at the clock */
-#define MISSES_PER_HOST_TURN 32
 #define INSPECTION_PERIOD (200 * PGS_MILLISECOND)
 
 struct wait {
@@ -111,18 +110,18 @@ static bool is_done(void *request)
 
 void pgs_mpi_await_request(struct pgs_mpi_request *request)
 {
+    pgs_message_show_wait(&request->request, true);
     pgs_mpi_await(is_done, request, pgs_mpi_awaited_of(request, true));
+    pgs_message_show_wait(&request->request, false);
 }
 
-void pgs_mpi_note_miss(void)
+PGS_THREAD_LOCAL unsigned pgs_mpi_misses;
+
+void pgs_mpi_serve_others(void)
 {
-    static PGS_THREAD_LOCAL unsigned misses;
-    if (PGS_UNLIKELY(++misses % MISSES_PER_HOST_TURN == 0 || pgs_job.crowded ||
-                     atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed))) {
-        pgs_host_progress();
-        if (!pgs_advance_all())
-            pgs_poll_missed();
-    }
+    pgs_host_progress();
+    if (!pgs_advance_all())
+        pgs_poll_missed();
 }
 
 /* A program that relies on its host's use of WORLD's handler has left the other one fatal. */

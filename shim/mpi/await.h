@@ -20,14 +20,19 @@ void pgs_mpi_await(bool (*is_over)(void *context), void *context, struct pgs_mpi
 
 void pgs_mpi_await_request(struct pgs_mpi_request *request);
 
+/* Polls for a moment, and returns whether the request is done. */
+PGS_INLINE bool pgs_mpi_hope_for(struct pgs_mpi_request *request)
+{
+    pgs_message_show_wait(&request->request, true);
+    bool done = pgs_message_hope(&request->request);
+    pgs_message_show_wait(&request->request, false);
+    return done;
+}
+
 PGS_INLINE void pgs_mpi_wait_for(struct pgs_mpi_request *request)
 {
-    if (!pgs_mpi_is_pending(request))
-        return;
-    pgs_message_show_wait(&request->request, true);
-    if (!pgs_message_hope(&request->request))
+    if (pgs_mpi_is_pending(request) && !pgs_mpi_hope_for(request))
         pgs_mpi_await_request(request);
-    pgs_message_show_wait(&request->request, false);
 }
 
 static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *request, bool alone)
@@ -40,9 +45,20 @@ static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *
 /* A poll takes in all that had come before it, if need be, but peers cannot keep it for ever. */
 #define PGS_MOST_SWEEPS 4096
 
-/* For a test or a probe that has found nothing. The program may do nothing else, so it keeps the
- * host going too. */
-void pgs_mpi_note_miss(void);
+#define PGS_MISSES_PER_HOST_TURN 64
+
+extern PGS_THREAD_LOCAL unsigned pgs_mpi_misses;
+
+void pgs_mpi_serve_others(void);
+
+/* For a test or a probe that has found nothing. The program may do nothing else, so this keeps the
+ * host going too, and gives up the core if need be. */
+PGS_INLINE void pgs_mpi_note_miss(void)
+{
+    if (PGS_UNLIKELY(++pgs_mpi_misses % PGS_MISSES_PER_HOST_TURN == 0 || pgs_job.crowded ||
+                     atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed)))
+        pgs_mpi_serve_others();
+}
 
 /* The error of a message, and the communicator whose handler gets it once the request is gone.
  * `by_request` tells that a wait or a test has found it. */

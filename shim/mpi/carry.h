@@ -41,6 +41,14 @@ PGS_INLINE int pgs_mpi_carry_exchange(const struct pgs_mpi_call *call)
     return pgs_mpi_exchange(&sent, &received, call->comm, call->request, call->status, call->entry);
 }
 
+PGS_INLINE bool pgs_mpi_completion_lacks_result(const struct pgs_mpi_completion *call)
+{
+    const int shape = call->entry->shape;
+    return (!call->statuses && MPI_STATUS_IGNORE) || (shape == PGS_ANY && !call->which) ||
+           (shape == PGS_SOME ? !call->outcount || !call->indices
+                              : call->entry->family != PGS_MPI_WAIT && !call->flag);
+}
+
 PGS_INLINE int pgs_mpi_carry_completion(const struct pgs_mpi_call *call)
 {
     const int shape = call->entry->shape;
@@ -48,10 +56,24 @@ PGS_INLINE int pgs_mpi_carry_completion(const struct pgs_mpi_call *call)
     MPI_Request *requests = shape == PGS_ONE ? call->request : call->requests;
     if (call->entry->family == PGS_MPI_GET_STATUS) /* which writes none of them */
         requests = shape == PGS_ONE ? &handle : (MPI_Request *)call->handles;
-    return pgs_mpi_complete(&(struct pgs_mpi_completion){
-        call->entry, shape == PGS_ONE ? 1 : call->incount, requests, call->flag, call->which,
-        call->outcount, call->indices,
-        shape == PGS_ONE || shape == PGS_ANY ? call->status : call->statuses});
+    const int count = shape == PGS_ONE ? 1 : call->incount;
+    if (!pgs_mpi_has_own(requests, count))
+        return PGS_MPI_DECLINED;
+    const struct pgs_mpi_completion completion = {
+        call->entry,   count,
+        requests,      call->flag,
+        call->which,   call->outcount,
+        call->indices, shape == PGS_ONE || shape == PGS_ANY ? call->status : call->statuses};
+    if (pgs_mpi_completion_lacks_result(&completion))
+        return PGS_MPI_DECLINED;
+    if (call->entry->family == PGS_MPI_WAIT)
+        return pgs_mpi_wait(&completion);
+    if (shape == PGS_SOME || !pgs_mpi_all_pending(requests, count))
+        return pgs_mpi_complete(&completion);
+    *call->flag = false;
+    if (shape == PGS_ANY)
+        *call->which = MPI_UNDEFINED;
+    return MPI_SUCCESS;
 }
 
 PGS_INLINE int pgs_mpi_carry(const struct pgs_mpi_call *call)

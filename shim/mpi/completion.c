@@ -299,14 +299,6 @@ PGS_INLINE void complete_some(struct completion *completion)
 
 /* ---- The call ---- */
 
-PGS_INLINE bool lacks_result(const struct pgs_mpi_completion *call)
-{
-    const int shape = call->entry->shape;
-    return (!call->statuses && MPI_STATUS_IGNORE) || (shape == PGS_ANY && !call->which) ||
-           (shape == PGS_SOME ? !call->outcount || !call->indices
-                              : call->entry->family != PGS_MPI_WAIT && !call->flag);
-}
-
 /* The handler gets the code of the request, as the standard asks. */
 static PGS_COLD int raise_failure(const struct completion *completion)
 {
@@ -320,19 +312,14 @@ static PGS_COLD int raise_failure(const struct completion *completion)
 int pgs_mpi_complete(const struct pgs_mpi_completion *call)
 {
     struct completion completion;
-    bool has_own = false;
     completion.has_hosts = false;
-    for (int i = 0; i < call->count && call->requests; i++) {
+    for (int i = 0; i < call->count; i++) {
         const MPI_Request handle = call->requests[i];
         if (!pgs_mpi_is_own((uintptr_t)handle))
             completion.has_hosts |= handle != MPI_REQUEST_NULL;
         else if (PGS_UNLIKELY(handle != PGS_MPI_SENT && !pgs_mpi_request_of((uintptr_t)handle)))
             return pgs_mpi_refuse_request(call->entry);
-        else
-            has_own = true;
     }
-    if (!has_own || lacks_result(call))
-        return PGS_MPI_DECLINED;
 
     completion.call = *call;
     completion.family = call->entry->family;
@@ -346,4 +333,66 @@ int pgs_mpi_complete(const struct pgs_mpi_completion *call)
     if (completion.family == PGS_MPI_WAIT)
         pgs_mpi_set_may_lag(true);
     return PGS_UNLIKELY(completion.failed) ? raise_failure(&completion) : completion.code;
+}
+
+/* ---- Shortcuts, for requests that are all pgshim's and ordinary ---- */
+
+/* The request if it is active and has one part, or else NULL. */
+PGS_INLINE struct pgs_mpi_request *ordinary(MPI_Request handle)
+{
+    struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)handle);
+    return request && request->active && !request->partner ? request : NULL;
+}
+
+/* Changes nothing unless all succeed within a moment. */
+PGS_INLINE bool wait_briefly_for_all(const struct pgs_mpi_completion *call)
+{
+    struct pgs_mpi_request *found[FEW];
+    MPI_Request *handles = call->requests;
+    MPI_Status *statuses = call->statuses;
+    const int count = call->count;
+    for (int i = 0; i < count; i++) {
+        struct pgs_mpi_request *request = found[i] = ordinary(handles[i]);
+        if (request ? (pgs_mpi_is_pending(request) && !pgs_mpi_hope_for(request)) ||
+                          request->request.task.error.code
+                    : handles[i] != PGS_MPI_SENT)
+            return false;
+    }
+    pgs_lock();
+    for (int i = 0; i < count; i++) {
+        struct pgs_mpi_request *request = found[i];
+        if (statuses != MPI_STATUSES_IGNORE)
+            pgs_status_set(&statuses[i], request ? request->request.task.envelope : empty, false);
+        if (request)
+            request->active = false;
+        if (request && request->persistent)
+            continue;
+        if (request)
+            pgs_request_put_back(&request->request);
+        handles[i] = MPI_REQUEST_NULL;
+    }
+    pgs_unlock();
+    pgs_mpi_set_may_lag(true);
+    return true;
+}
+
+int pgs_mpi_wait(const struct pgs_mpi_completion *call)
+{
+    const int shape = call->entry->shape;
+    return (shape == PGS_ONE || shape == PGS_ALL) && call->count <= FEW &&
+                   wait_briefly_for_all(call)
+               ? MPI_SUCCESS
+               : pgs_mpi_complete(call);
+}
+
+bool pgs_mpi_all_pending(const MPI_Request *requests, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (requests[i] != MPI_REQUEST_NULL &&
+            !pgs_mpi_is_pending(pgs_mpi_request_of((uintptr_t)requests[i])))
+            return false;
+    if (pgs_messages_poll())
+        return false;
+    pgs_mpi_note_miss();
+    return true;
 }

@@ -34,6 +34,15 @@ PGS_INLINE bool pgs_mpi_is_own(uintptr_t handle)
     return (handle & ~(uintptr_t)PGS_HANDLE_NUMBERS) == PGS_HANDLE_BASE;
 }
 
+/* `requests` may be NULL. */
+PGS_INLINE bool pgs_mpi_has_own(const MPI_Request *requests, int count)
+{
+    for (int i = 0; requests && i < count; i++)
+        if (pgs_mpi_is_own((uintptr_t)requests[i]))
+            return true;
+    return false;
+}
+
 PGS_INLINE uintptr_t pgs_mpi_handle_of(const struct pgs_mpi_request *request)
 {
     return PGS_HANDLE_BASE + 2 * request->request.number;

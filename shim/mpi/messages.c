@@ -86,7 +86,6 @@ PGS_INLINE void park(struct pgs_mpi_request *own, bool on_copies)
         return;
     }
     pgs_request_init(request, task->team, request->kind, NULL);
-    task->algorithm = own->arrival ? &pgs_shm_claimed_message : &pgs_shm_message;
     task->envelope = (struct pgs_envelope){request->peer, request->tag, 0};
     task->synchronous = own->mode == PGS_MPI_SYNCHRONOUS;
     task->on_copies = on_copies;
@@ -95,6 +94,7 @@ PGS_INLINE void park(struct pgs_mpi_request *own, bool on_copies)
         pgs_mpi_staged_a_message |= task->staged;
     }
     pgs_request_park(request);
+    pgs_message_start(task, own->arrival);
 }
 
 PGS_INLINE bool send_at_once(const struct pgs_team *team, const struct pgs_buffer *buffer, int dest,
@@ -320,7 +320,6 @@ int pgs_mpi_receive_matched(void *base, int64_t count, MPI_Datatype type, MPI_Me
     if (code != MPI_SUCCESS)
         return code;
     pgs_request_describe_message(own, PGS_RECEIVE, &buffer, own->peer, own->tag);
-    pgs_message_aim(&own->task, matched->arrival);
     *message = MPI_MESSAGE_NULL;
     return receive(matched, request, status, entry);
 }
@@ -410,20 +409,13 @@ static __attribute__((noinline)) int await_arrival(struct probe *probe, struct p
     return probe->found.peer >= 0 ? MPI_SUCCESS : pgs_mpi_raise(entry->name, team->comm, &error);
 }
 
-int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
-                  MPI_Status *status, pgs_entry entry)
+static __attribute__((noinline)) int probe_generally(struct pgs_team *team, int source, int tag,
+                                                     int *flag, MPI_Message *message,
+                                                     MPI_Status *status, pgs_entry entry)
 {
-    struct pgs_team *team = pgs_comm_carrier(comm);
-    if (!team || source == MPI_PROC_NULL || !names_valid_peer(team, PGS_RECEIVE, source, tag))
-        return PGS_MPI_DECLINED;
-    struct pgs_envelope envelope;
-    if (!flag && !message && pgs_probe_at_once(team, source, tag, &envelope)) {
-        pgs_status_set(status, envelope, false);
-        return MPI_SUCCESS;
-    }
     struct pgs_mpi_request *matched = NULL;
     if (message && !(matched = make(team, PGS_RECEIVE, &(struct pgs_buffer){0}, source, tag)))
-        return lack_memory(comm, entry);
+        return lack_memory(team->comm, entry);
     if (matched)
         skip(&matched->request);
 
@@ -447,6 +439,26 @@ int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *me
         *message = (MPI_Message)pgs_mpi_handle_of(matched);
     }
     return MPI_SUCCESS;
+}
+
+int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
+                  MPI_Status *status, pgs_entry entry)
+{
+    struct pgs_team *team = pgs_comm_carrier(comm);
+    if (!team || source == MPI_PROC_NULL || !names_valid_peer(team, PGS_RECEIVE, source, tag))
+        return PGS_MPI_DECLINED;
+    struct pgs_envelope envelope;
+    if (!flag && !message && pgs_probe_at_once(team, source, tag, &envelope)) {
+        pgs_status_set(status, envelope, false);
+        return MPI_SUCCESS;
+    }
+    if (flag && !atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed) &&
+        !pgs_messages_poll()) {
+        *flag = false;
+        pgs_mpi_note_miss();
+        return MPI_SUCCESS;
+    }
+    return probe_generally(team, source, tag, flag, message, status, entry);
 }
 
 static int start_own(struct pgs_mpi_request *own, pgs_entry entry)
@@ -477,10 +489,7 @@ static __attribute__((noinline)) int start_hosts(MPI_Request *request)
 
 int pgs_mpi_start(int count, MPI_Request *requests, pgs_entry entry)
 {
-    int first_own = 0;
-    while (requests && first_own < count && !pgs_mpi_is_own((uintptr_t)requests[first_own]))
-        first_own++;
-    if (!requests || first_own >= count)
+    if (!pgs_mpi_has_own(requests, count))
         return PGS_MPI_DECLINED;
     int code = MPI_SUCCESS;
     for (int i = 0; i < count && code == MPI_SUCCESS; i++)

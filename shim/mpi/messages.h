@@ -47,7 +47,13 @@ struct pgs_mpi_completion {
     MPI_Status *statuses;
 };
 
+/* For requests of which some are pgshim's. The second is quicker for a wait. */
 int pgs_mpi_complete(const struct pgs_mpi_completion *call);
+int pgs_mpi_wait(const struct pgs_mpi_completion *call);
+
+/* The quick part of a test: whether all that are not null are pgshim's and pending, and no message
+ * has moved. */
+bool pgs_mpi_all_pending(const MPI_Request *requests, int count);
 
 /* Tells of a buffer for buffered sends. */
 void pgs_mpi_note_attached(const void *buffer, int64_t bytes);

@@ -86,6 +86,7 @@ bool pgs_submit(struct pgs_request *request, struct pgs_order *order)
     /* A long message is listed, so that the progress thread moves it while the program computes. */
     if (request->number && bytes <= PGS_EAGER_BYTES && pgs_request_may_skip_queue(request)) {
         pgs_request_park(request);
+        pgs_message_start(&request->task, NULL);
         return true;
     }
     bool pending = pgs_request_submit(request);

@@ -1,6 +1,7 @@
 #include "algos/messages/prepare.h"
 
 #include "core/engine/lock.h"
+#include "core/host/job.h"
 
 /* More would push the lines out of the cache before they are used. */
 #define MOST_PREPARED (64 * PGS_KIB)
@@ -11,12 +12,13 @@
 
 struct pgs_channel *_Atomic pgs_unprepared;
 
-static void restart_if_empty(struct pgs_channel *channel)
+void pgs_prepare_restart(struct pgs_channel *channel)
 {
     const uint32_t offset = channel->sent.bytes & (pgs_channels.capacity - 1);
+    if (offset < RESTART_AFTER)
+        return;
     pgs_channel_renew(channel);
-    if (offset < RESTART_AFTER ||
-        channel->limit.bytes != channel->sent.bytes + pgs_channels.capacity)
+    if (channel->limit.bytes != channel->sent.bytes + pgs_channels.capacity)
         return;
     channel->sent.bytes += pgs_channels.capacity - offset;
     channel->restarted_at = channel->sent.bytes;
@@ -29,10 +31,12 @@ static bool prepare(struct pgs_channel *channel)
     if (channel->prepared_bytes == 0) {
         channel->wanted_bytes = pgs_min(channel->expected_bytes, MOST_PREPARED);
         channel->expected_bytes = 0;
-        restart_if_empty(channel);
+        pgs_channel_renew(channel);
+        pgs_prepare_restart(channel);
     }
     const uint32_t place = channel->sent.bytes + (uint32_t)channel->prepared_bytes;
-    if (channel->filler.bypasses || !pgs_channel_has_room(channel, place + BYTES_PER_STEP))
+    if (pgs_job.crowded || channel->filler.bypasses ||
+        !pgs_channel_has_room(channel, place + BYTES_PER_STEP))
         return false;
     for (uint32_t at = place; at != place + BYTES_PER_STEP; at += PGS_CACHE_LINE)
         pgs_prefetch_for_write(channel->out->data + (at & (pgs_channels.capacity - 1)));

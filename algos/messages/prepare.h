@@ -28,6 +28,9 @@ PGS_INLINE void pgs_prepare_after(struct pgs_channel *channel, size_t bytes)
     }
 }
 
+/* Needs the lock. Begins the ring anew if it is empty and has come far. */
+void pgs_prepare_restart(struct pgs_channel *channel);
+
 /* Takes the lock, and does a little of the rest. */
 void pgs_prepare_more(void);
 

@@ -104,6 +104,7 @@ bool pgs_send_envelope(struct pgs_message *send)
         pgs_message_end(send);
         return true;
     }
+    pgs_prepare_restart(channel);
     make_offer(send);
     pgs_channel_next_packet(channel)->offer = send->offer;
     pgs_channel_publish(channel, PGS_PACKET_OFFER, task->team->messages.origin, task->envelope.tag,

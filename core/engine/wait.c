@@ -11,6 +11,9 @@
 /* A pause can take as long as a cache line needs to arrive, so the first polls go without. */
 #define EAGER_SPINS 32
 
+/* When crowded, the first few yields take the place of spinning, and leave the host alone too. */
+#define TURNS_WITHOUT_HOST 4
+
 /* Spinning reads no clock, so a shorter limit does without. */
 #define SHORTEST_SPUN_LIMIT PGS_MILLISECOND
 
@@ -61,6 +64,8 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
 {
     const bool spins =
         !pgs_job.crowded && !pgs_thread_is_background && limit >= SHORTEST_SPUN_LIMIT;
+    const bool skips_host = pgs_job.crowded && limit == PGS_FOREVER && !pgs_expects_one_sided;
+    unsigned idle_turns = 0;
     struct pgs_backoff backoff = {0};
     int64_t began = 0;
     for (int polls = 0;;) {
@@ -82,7 +87,8 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
             began = now;
         if (step == PGS_STEP_IDLE) {
             bool moved = advance_all(now);
-            pgs_host_progress();
+            if (!skips_host || ++idle_turns > TURNS_WITHOUT_HOST)
+                pgs_host_progress();
             if (moved || limit <= 0)
                 backoff.left_at = 0;
             else

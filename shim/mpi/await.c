@@ -115,7 +115,7 @@ void pgs_mpi_await_request(struct pgs_mpi_request *request)
     pgs_message_show_wait(&request->request, false);
 }
 
-PGS_THREAD_LOCAL unsigned pgs_mpi_misses;
+PGS_THREAD_LOCAL unsigned pgs_mpi_misses, pgs_mpi_completions;
 
 void pgs_mpi_serve_others(void)
 {

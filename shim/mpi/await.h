@@ -3,7 +3,9 @@
 #define PGS_SHIM_MPI_AWAIT_H
 
 #include "algos/messages/messages.h"
+#include "core/engine/hook.h"
 #include "shim/mpi/handles.h"
+#include "shim/mpi/polls.h"
 
 /* What a wait is for. With a request, it is ended if it can never end by itself. */
 struct pgs_mpi_awaited {
@@ -58,6 +60,19 @@ PGS_INLINE void pgs_mpi_note_miss(void)
     if (PGS_UNLIKELY(++pgs_mpi_misses % PGS_MISSES_PER_HOST_TURN == 0 || pgs_job.crowded ||
                      atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed)))
         pgs_mpi_serve_others();
+}
+
+#define PGS_CALLS_PER_HOST_TURN 256
+
+extern PGS_THREAD_LOCAL unsigned pgs_mpi_completions;
+
+/* For a call that has waited for messages, or would have. A host's would also have taken in what
+ * was sent before on other communicators (polls.h), and served the peers that need it. */
+PGS_INLINE void pgs_mpi_note_completion(void)
+{
+    pgs_mpi_set_may_lag(true);
+    if (PGS_UNLIKELY(++pgs_mpi_completions % PGS_CALLS_PER_HOST_TURN == 0))
+        pgs_host_progress();
 }
 
 /* The error of a message, and the communicator whose handler gets it once the request is gone.

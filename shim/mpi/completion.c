@@ -4,7 +4,6 @@
 
 #include "shim/mpi/await.h"
 #include "shim/mpi/messages.h"
-#include "shim/mpi/polls.h"
 
 #define FEW 32 /* requests in a mixed call that needs no allocation */
 
@@ -331,7 +330,7 @@ int pgs_mpi_complete(const struct pgs_mpi_completion *call)
     else
         complete_some(&completion);
     if (completion.family == PGS_MPI_WAIT)
-        pgs_mpi_set_may_lag(true);
+        pgs_mpi_note_completion();
     return PGS_UNLIKELY(completion.failed) ? raise_failure(&completion) : completion.code;
 }
 
@@ -372,7 +371,7 @@ PGS_INLINE bool wait_briefly_for_all(const struct pgs_mpi_completion *call)
         handles[i] = MPI_REQUEST_NULL;
     }
     pgs_unlock();
-    pgs_mpi_set_may_lag(true);
+    pgs_mpi_note_completion();
     return true;
 }
 

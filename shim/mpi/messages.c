@@ -4,7 +4,6 @@
 #include "gpu/pipe.h"
 #include "shim/mpi/await.h"
 #include "shim/mpi/describe.h"
-#include "shim/mpi/polls.h"
 #include "shim/teams/comms.h"
 
 _Thread_local bool pgs_mpi_staged_a_message;
@@ -122,11 +121,10 @@ static PGS_COLD int fail(struct pgs_mpi_request *request, pgs_entry entry)
     return pgs_mpi_raise(entry->name, failure.comm, &failure.error);
 }
 
-/* A host's receive also takes in what was sent before on other communicators: see polls.h. */
 PGS_INLINE int finish(struct pgs_mpi_request *request, MPI_Status *status, pgs_entry entry)
 {
     pgs_mpi_wait_for(request);
-    pgs_mpi_set_may_lag(true);
+    pgs_mpi_note_completion();
     pgs_status_set(status, request->request.task.envelope, false);
     if (PGS_UNLIKELY(request->request.task.error.code))
         return fail(request, entry);
@@ -264,7 +262,7 @@ PGS_INLINE bool receive_at_once(const struct pgs_team *team, const struct pgs_bu
         !pgs_receive_at_once(team, source, tag, buffer, 0, &envelope))
         return false;
     pgs_status_set(status, envelope, false);
-    pgs_mpi_set_may_lag(true);
+    pgs_mpi_note_completion();
     return true;
 }
 

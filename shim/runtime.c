@@ -87,11 +87,12 @@ static bool configure_selection(struct pgs_error *error)
 }
 
 /* Collective over WORLD. Returns why the MPI door must leave all messages to the host, or NULL. */
-static const char *start_messages(bool sees_calls)
+static const char *start_messages(bool sees_calls, bool with_mpi)
 {
     enum {
         HOST_TAKES_DEVICES,
         CALLS_GO_AROUND,
+        STARTED_LATE,
         STATUSES_DIFFER,
         OBSTACLES
     };
@@ -103,10 +104,13 @@ static const char *start_messages(bool sees_calls)
     }
     const bool chooses = pgs_settings.messages == PGS_SWITCH_AUTO;
     int found[OBSTACLES] = {chooses && pgs_gpu_host_moves_devices(),
-                            chooses && pgs_message_calls_go_around(), !pgs_host_reads_statuses()};
+                            chooses && pgs_message_calls_go_around(), !with_mpi,
+                            !pgs_host_reads_statuses()};
     PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, found, OBSTACLES, MPI_INT, MPI_MAX, pgs_job.comm));
     pgs_messages_start(found[HOST_TAKES_DEVICES] ? "the host takes GPU buffers" : NULL);
     const char *reason = pgs_messages_host_reason();
+    if (!reason && found[STARTED_LATE])
+        reason = "MPI started before pgshim";
     if (!reason && (!sees_calls || found[CALLS_GO_AROUND]))
         reason = "some calls go around pgshim";
     if (!reason && found[STATUSES_DIFFER])
@@ -115,7 +119,7 @@ static const char *start_messages(bool sees_calls)
     return reason;
 }
 
-bool pgs_runtime_start(struct pgs_error *error)
+bool pgs_runtime_start(bool with_mpi, struct pgs_error *error)
 {
     if (pgs_running)
         return true;
@@ -133,7 +137,7 @@ bool pgs_runtime_start(struct pgs_error *error)
     if (!sees_calls)
         pgs_exports_step_aside();
     pgs_predefined_learn();
-    pgs_comms_start(start_messages(sees_calls));
+    pgs_comms_start(start_messages(sees_calls, with_mpi));
 
     int keyval = MPI_KEYVAL_INVALID;
     PMPI(Comm_create_keyval)(pgs_copy_no_attribute, stop, &keyval, NULL);

@@ -16,8 +16,9 @@ extern bool pgs_mpi_monitored;
 extern bool pgs_mpi_carries, pgs_mpi_carries_unwatched;
 
 /* Collective over WORLD the first time, once MPI runs; later calls do nothing. The engine stops by
- * itself when MPI_Finalize deletes the attributes of MPI_COMM_SELF, after the program's own. */
-bool pgs_runtime_start(struct pgs_error *error);
+ * itself when MPI_Finalize deletes the attributes of MPI_COMM_SELF, after the program's own.
+ * `with_mpi` tells that MPI has only just started, so that the program has sent nothing yet. */
+bool pgs_runtime_start(bool with_mpi, struct pgs_error *error);
 
 /* Collective over WORLD, after that: starts what process groups need. The second is local, and
  * destroys them all. */

@@ -58,13 +58,15 @@ include tests/conformance/Makefile.inc
 SANITIZE = $(AM_TESTS_ENVIRONMENT) MAKE='$(MAKE)' bash $(srcdir)/tests/support/sanitize.sh
 ASAN_TESTS = tests/algos/kernels/kernels tests/core/types/layout.sh tests/shim/mpi/collectives.sh \
 	tests/shim/mpi/differential.sh tests/shim/mpi/door.sh tests/shim/mpi/invalid.sh \
-	tests/shim/faults/survive.sh tests/core/shm/threads.sh tests/shim/pg/suite.sh
+	tests/shim/faults/survive.sh tests/core/shm/threads.sh tests/shim/pg/suite.sh \
+	tests/algos/messages/semantics.sh tests/algos/messages/finalize.sh
 
 check-asan:
 	+$(SANITIZE) asan address,undefined check TESTS='$(ASAN_TESTS)'
 
 check-tsan:
-	+$(SANITIZE) tsan thread tests/core/shm/threads tests/shim/pg/suite
+	+$(SANITIZE) tsan thread tests/core/shm/threads tests/shim/pg/suite \
+		tests/algos/messages/semantics
 	+TEST_BUILDDIR=sanitize-tsan $(srcdir)/tests/run core/shm/threads
 	+TEST_BUILDDIR=sanitize-tsan $(srcdir)/tests/run shim/pg/races
 

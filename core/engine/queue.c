@@ -339,6 +339,7 @@ void pgs_request_unclaim(struct pgs_request *request)
 
 void pgs_request_cancel(struct pgs_request *request)
 {
+    pgs_request_unpark(request);
     request->cancel = true; /* enough for a receive that is still queued */
     while (pgs_request_claim(request)) {
         bool told = request->task.cancel;

@@ -20,7 +20,7 @@ void pgs_mpi_initialized(void)
     if (!started || pgs_running)
         return;
     pgs_handshake_role = PGS_HANDSHAKE_ASK;
-    if (pgs_runtime_start(&error))
+    if (pgs_runtime_start(true, &error))
         return;
     /* All ranks have the same error, so they can leave in good order. */
     if (pgs_job.rank == 0)

@@ -4,6 +4,7 @@
 #include "core/host/job.h"
 #include "pg_mpi.h"
 #include "shim/pg/group.h"
+#include "shim/teams/comms.h"
 
 /* `ranks` has room for twice the communicator's size. */
 static pg_status make_from(struct pgs_caller caller, MPI_Comm comm, int size, int *ranks,
@@ -65,5 +66,6 @@ pg_status pg_group_to_comm(pg_group *group, MPI_Comm *comm)
     PMPI(Comm_get_errhandler)(MPI_COMM_WORLD, &handler);
     PMPI(Comm_set_errhandler)(*comm, handler);
     PMPI(Errhandler_free)(&handler);
+    pgs_comm_created(*comm);
     return PG_OK;
 }

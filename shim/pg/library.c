@@ -83,7 +83,8 @@ static pg_status open_door(struct pgs_caller caller)
         owns_mpi = true;
         pgs_handshake_role = PGS_HANDSHAKE_ANSWER;
     }
-    if (!pgs_runtime_start(&error) || !pgs_runtime_start_groups(&error))
+    if (!pgs_runtime_start(state == PG_MPI_NOT_STARTED, &error) ||
+        !pgs_runtime_start_groups(&error))
         return pgs_pg_pass_on(caller, &error);
     return make_world(caller);
 }

@@ -92,7 +92,15 @@ static void mpi_starts_and_ends_unseen(void)
     int value;
     pg_work *work;
     PMPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    /* The host has this message, and so must have its receive. */
+    int rank;
+    MPI_Request sent;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Isend(&rank, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, &sent);
     start_and_use();
+    MPI_Recv(&value, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&sent, MPI_STATUS_IGNORE);
+    ck_assert_int_eq(value, 1 - rank);
     OK(pg_irecv(group, &value, 1, PG_INT32, PG_ANY_SOURCE, 0, &work));
     PMPI_Finalize();
     expect_closed();

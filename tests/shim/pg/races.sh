@@ -1,5 +1,6 @@
 #!/bin/bash
-# The native API under ThreadSanitizer: the progress thread against the program's own threads.
+# Under ThreadSanitizer: the progress thread and the program's own threads, in the native API and in
+# MPI's messages.
 # `make check-tsan` runs this.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
@@ -10,3 +11,9 @@ export TSAN_OPTIONS='halt_on_error=1 ignore_noninstrumented_modules=1'
 suite=("$TEST_BUILDDIR/tests/shim/pg/suite")
 with_fixed_addresses suite
 succeeds run_plain 2 PGSHIM_REPORT=1 PGSHIM_WARMUP=0 "${suite[@]}"
+succeeds run_plain 2 "${suite[@]}" --path=any
+messages=(env "LD_PRELOAD=$preload" "$TEST_BUILDDIR/tests/algos/messages/semantics")
+with_fixed_addresses messages
+for case in threads progress; do
+    succeeds run_plain 2 "CK_RUN_CASE=$case" "${messages[@]}" --threads --path=any
+done

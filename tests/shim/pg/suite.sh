@@ -12,6 +12,8 @@ for ranks; do
     run_suite "$ranks" "$suite" --own-mpi
 done
 run_suite 3 PGSHIM_PROGRESS_THREAD=off PGSHIM_REPRODUCIBLE=1 "$suite"
+# Without the report, messages take their shortest way.
+succeeds run_preloaded 3 "$suite" --path=any
 run_suite 3 PGSHIM_MESSAGES=off "$suite" --message-path=host
 run_suite 1 PGSHIM_DISABLE=1 "$suite" --path=host
 run_suite 2 PGSHIM_DISABLE=1 "$suite" --path=host

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/host/providers.h"
+#include "core/host/host.h"
 #include "shim/loader/interpose.h"
 
 /* After `mpi_`, in any case and with any ending. */

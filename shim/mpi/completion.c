@@ -117,18 +117,40 @@ static bool is_hosts(MPI_Request handle)
     return !pgs_mpi_is_own((uintptr_t)handle) && handle != MPI_REQUEST_NULL;
 }
 
-/* Makes the call, or the test that goes with a wait for any or some, on the host's requests. */
-static __attribute__((noinline)) void ask_host(struct completion *completion, int *flag)
+static int query_nothing(void *state, MPI_Status *status)
+{
+    (void)state, (void)status;
+    return MPI_SUCCESS;
+}
+
+static int free_nothing(void *state)
+{
+    (void)state;
+    return MPI_SUCCESS;
+}
+
+static int cancel_nothing(void *state, int is_complete)
+{
+    (void)state, (void)is_complete;
+    return MPI_SUCCESS;
+}
+
+/* Makes the call, or the test that goes with a wait for any or some, on the host's requests. Some
+ * of those, a file's for one, advance only in such a call. So a test of all is made even if one of
+ * pgshim's is pending, and a generalized request then stands in for that, at index `pending`. */
+static __attribute__((noinline)) void ask_host(struct completion *completion, int *flag,
+                                               int pending)
 {
     const struct pgs_mpi_completion *call = &completion->call;
     MPI_Request few[FEW];
     MPI_Request *hosts =
         call->count <= FEW ? few : malloc((size_t)call->count * sizeof(MPI_Request));
-    if (!hosts)
+    for (int i = 0; hosts && i < call->count; i++)
+        hosts[i] = is_hosts(call->requests[i]) ? call->requests[i] : MPI_REQUEST_NULL;
+    if (!hosts || (pending >= 0 && PMPI(Grequest_start)(query_nothing, free_nothing, cancel_nothing,
+                                                        NULL, &hosts[pending]) != MPI_SUCCESS))
         pgs_job_abort("rank %d has no memory for the requests of %s", pgs_job.rank,
                       call->entry->name);
-    for (int i = 0; i < call->count; i++)
-        hosts[i] = is_hosts(call->requests[i]) ? call->requests[i] : MPI_REQUEST_NULL;
     struct pgs_mpi_call part = {.entry = call->entry,
                                 .incount = call->count,
                                 .requests = hosts,
@@ -143,6 +165,10 @@ static __attribute__((noinline)) void ask_host(struct completion *completion, in
         part.entry = completion->shape == PGS_ANY ? &entry_Testany : &entry_Testsome;
     bool staged = false;
     completion->code = pgs_mpi_run_on_host(&part, &staged);
+    if (pending >= 0) {
+        PMPI(Grequest_complete)(hosts[pending]);
+        PMPI(Wait)(&hosts[pending], MPI_STATUS_IGNORE);
+    }
     for (int i = 0; i < call->count && completion->family != PGS_MPI_GET_STATUS; i++)
         if (is_hosts(call->requests[i]))
             call->requests[i] = hosts[i];
@@ -150,40 +176,43 @@ static __attribute__((noinline)) void ask_host(struct completion *completion, in
         free((void *)hosts);
 }
 
-/* Some requests, those of files among them, advance only when they are asked about. */
-static __attribute__((noinline)) void prod_hosts(const struct pgs_mpi_completion *call)
-{
-    int done = 0;
-    for (int i = 0; i < call->count; i++)
-        if (is_hosts(call->requests[i]))
-            PMPI(Request_get_status)(call->requests[i], &done, MPI_STATUS_IGNORE);
-}
-
 /* ---- One, or all ---- */
 
-PGS_INLINE bool test_all_own(const struct pgs_mpi_completion *call)
+/* The index of the first of pgshim's requests that is still pending after a poll, or -1. */
+static int test_all_own(const struct pgs_mpi_completion *call)
 {
     int sweeps = 0;
     for (int i = 0; i < call->count; i++)
         while (pending_part(pgs_mpi_request_of((uintptr_t)call->requests[i])))
             if (sweeps++ == PGS_MOST_SWEEPS || !pgs_messages_poll())
-                return false;
-    return true;
+                return i;
+    return -1;
+}
+
+/* After an error, the others must be told apart from those that failed. */
+static PGS_COLD void mark_pending(const struct pgs_mpi_completion *call)
+{
+    for (int i = 0; i < call->count && call->statuses != MPI_STATUSES_IGNORE; i++)
+        if (pgs_mpi_is_own((uintptr_t)call->requests[i]))
+            call->statuses[i].MPI_ERROR = MPI_ERR_PENDING;
 }
 
 PGS_INLINE void complete_all(struct completion *completion)
 {
     const struct pgs_mpi_completion *call = &completion->call;
-    if (call->flag && !(*call->flag = test_all_own(call))) {
-        if (completion->has_hosts)
-            prod_hosts(call);
+    const int pending = call->flag ? test_all_own(call) : -1;
+    if (call->flag)
+        *call->flag = pending < 0;
+    if (PGS_UNLIKELY(completion->has_hosts))
+        ask_host(completion, call->flag, pending);
+    if (pending >= 0)
         pgs_mpi_note_miss();
+    if (completion->code && !is_in_status(completion->code))
         return;
-    }
-    if (PGS_UNLIKELY(completion->has_hosts)) {
-        ask_host(completion, call->flag);
-        if (completion->code ? !is_in_status(completion->code) : call->flag && !*call->flag)
-            return;
+    if (call->flag && (pending >= 0 || !*call->flag)) {
+        if (completion->code)
+            mark_pending(call);
+        return;
     }
     for (int i = 0; i < call->count; i++) {
         if (!pgs_mpi_is_own((uintptr_t)call->requests[i])) {
@@ -224,7 +253,7 @@ static void collect_hosts(struct completion *completion)
 {
     const struct pgs_mpi_completion *call = &completion->call;
     int found = 0;
-    ask_host(completion, &found);
+    ask_host(completion, &found, -1);
     if (completion->code != MPI_SUCCESS && !is_in_status(completion->code))
         return;
     int number = completion->shape == PGS_ANY ? *call->which : *call->outcount;

@@ -22,7 +22,7 @@
                                              : PGS_MPI_DECLINED;                                 \
         if (code != PGS_MPI_DECLINED)                                                            \
             return code;                                                                         \
-        if (pgs_mpi_needs_care())                                                                \
+        if (pgs_mpi_needs_care() || pgs_mpi_poll_needs_care(PGS_MPI_##family))                   \
             return pass_##Symbol(__VA_ARGS__);                                                   \
         code = NEXT(Symbol)(__VA_ARGS__);                                                        \
         if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))                  \

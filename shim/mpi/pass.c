@@ -1,5 +1,7 @@
 /* The careful way of a call that the router does not take: to the host, or for messages to pgshim.
  */
+#include <limits.h>
+
 #include "core/engine/wait.h"
 #include "core/host/job.h"
 #include "core/host/quirks.h"
@@ -25,7 +27,17 @@ static int forward_once(struct pgs_mpi_call *call, bool *staged)
 
 static int forward(struct pgs_mpi_call *call, bool *staged)
 {
+    /* A poll that fails leaves its answer alone, and must not reach the handler twice. */
+    int *answer = call->entry->shape == PGS_SOME ? call->outcount : call->flag;
+    const bool marks = answer && pgs_mpi_poll_needs_care(call->entry->family);
+    const int before = marks ? *answer : 0;
+    if (marks)
+        *answer = INT_MIN;
     int code = forward_once(call, staged);
+    if (marks && *answer == INT_MIN) {
+        *answer = before;
+        return code;
+    }
     if (!pgs_mpi_should_ask_again(call, code))
         return code;
     pgs_mpi_set_may_lag(false); /* first, so as not to lose another thread's collective */

@@ -9,6 +9,7 @@
 
 #include <stdatomic.h>
 
+#include "core/host/quirks.h"
 #include "shim/mpi/call.h"
 
 /* From a collective until a poll misses twice in a row. */
@@ -37,6 +38,13 @@ PGS_INLINE bool pgs_mpi_missed(const struct pgs_mpi_call *call, int code)
 {
     return pgs_mpi_is_poll(call->entry->family) && code == MPI_SUCCESS &&
            (call->entry->shape == PGS_SOME ? *call->outcount == 0 : !*call->flag);
+}
+
+/* Where a poll that has failed looks like a miss, only the careful way can tell them apart. */
+PGS_INLINE bool pgs_mpi_poll_needs_care(enum pgs_mpi_family family)
+{
+    return pgs_mpi_is_poll(family) && PGS_UNLIKELY(pgs_mpi_may_lag()) &&
+           pgs_host_has(PGS_QUIRK_HANDLED_ERROR_IS_SUCCESS);
 }
 
 PGS_INLINE bool pgs_mpi_should_ask_again(const struct pgs_mpi_call *call, int code)

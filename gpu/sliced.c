@@ -2,7 +2,7 @@
  * collective on slice k, the device copies slice k + 1 out and slice k - 1 in. In place, a slice's
  * result only replaces input of that slice or an earlier one.
  *
- * For reductions and for equal blocks, from two slices on.
+ * For regular reductions and for equal blocks, from two slices on.
  *
  * Cost: the slowest of the three stages, plus one slice through the others. */
 #include "gpu/sliced.h"
@@ -61,7 +61,7 @@ static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
     bool reduces = pgs_coll_reduces(op->coll);
     return (reduces ? facts->nodes == 1 || !pgs_settings.reproducible
                     : !pgs_coll_is_ragged(op->coll)) &&
-           op->bytes > slice_bytes(op, facts->size);
+           pgs_reduction_is_regular(op->reduction) && op->bytes > slice_bytes(op, facts->size);
 }
 
 static size_t part_of(const struct slices *slices, size_t bytes, size_t number)

@@ -7,7 +7,7 @@
 
 #include "algos/host/host.h"
 #include "algos/host/post.h"
-#include "algos/kernels/kernels.h"
+#include "algos/kernels/operands.h"
 
 enum method {
     AS_IT_IS,
@@ -114,8 +114,8 @@ static void deliver(const struct host_call *call, const struct pgs_op *given, in
         for (int rank = 0; rank < size; rank++)
             call->operands[rank] = pgs_block_start(result, rank);
         if (result->count > 0)
-            pgs_kernel_for(given->reduction)(given->recv.base, call->operands, size,
-                                             pgs_block_bytes(result, 0));
+            pgs_reduce(given, (struct pgs_operands){call->operands, size, PGS_NONE_OWN,
+                                                    .bytes = pgs_block_bytes(result, 0)});
         return;
     }
     if (given->reduction.op == PGS_AVG)

@@ -6,7 +6,7 @@
 #include "algos/kernels/kernels.h"
 
 static MPI_Datatype datatypes[PGS_ELEMS];
-static MPI_Op own_ops[PGS_MAX + 1]; /* from PGS_SUM */
+static MPI_Op own_ops[PGS_OPERATORS];
 
 static void apply(enum pgs_operator op, void *in, void *inout, int count, MPI_Datatype type)
 {
@@ -27,11 +27,27 @@ USER_FUNCTION(own_sum, PGS_SUM)
 USER_FUNCTION(own_product, PGS_PROD)
 USER_FUNCTION(own_min, PGS_MIN)
 USER_FUNCTION(own_max, PGS_MAX)
+USER_FUNCTION(own_minloc, PGS_MINLOC)
+USER_FUNCTION(own_maxloc, PGS_MAXLOC)
+
+/* To the host a packed pair is so many bytes. */
+static bool create_pairs(struct pgs_error *error)
+{
+    for (int elem = PGS_FLOAT_INT; elem < PGS_ELEMS; elem++)
+        if (!datatypes[elem] &&
+            !(pgs_host_ok(
+                  PMPI(Type_contiguous)((int)pgs_elem_size(elem), MPI_BYTE, &datatypes[elem]),
+                  "MPI_Type_contiguous", error) &&
+              pgs_host_ok(PMPI(Type_commit)(&datatypes[elem]), "MPI_Type_commit", error)))
+            return false;
+    return true;
+}
 
 bool pgs_host_ops_create(struct pgs_error *error)
 {
-    static MPI_User_function *const functions[] = {
-        [PGS_SUM] = own_sum, [PGS_PROD] = own_product, [PGS_MIN] = own_min, [PGS_MAX] = own_max};
+    static MPI_User_function *const functions[PGS_OPERATORS] = {
+        [PGS_SUM] = own_sum, [PGS_PROD] = own_product,  [PGS_MIN] = own_min,
+        [PGS_MAX] = own_max, [PGS_MINLOC] = own_minloc, [PGS_MAXLOC] = own_maxloc};
     datatypes[PGS_I8] = MPI_INT8_T;
     datatypes[PGS_I16] = MPI_INT16_T;
     datatypes[PGS_I32] = MPI_INT32_T;
@@ -47,18 +63,21 @@ bool pgs_host_ops_create(struct pgs_error *error)
     datatypes[PGS_COMPLEX_LONG_DOUBLE] = MPI_C_LONG_DOUBLE_COMPLEX;
     datatypes[PGS_COMPLEX_F32] = MPI_C_FLOAT_COMPLEX;
     datatypes[PGS_COMPLEX_F64] = MPI_C_DOUBLE_COMPLEX;
-    for (int op = PGS_SUM; op <= PGS_MAX; op++)
-        if (!own_ops[op] &&
+    for (int op = 0; op < PGS_OPERATORS; op++)
+        if (functions[op] && !own_ops[op] &&
             !pgs_host_ok(PMPI(Op_create)(functions[op], 1, &own_ops[op]), "MPI_Op_create", error))
             return false;
-    return true;
+    return create_pairs(error);
 }
 
 void pgs_host_ops_free(void)
 {
-    for (int op = PGS_SUM; op <= PGS_MAX; op++)
+    for (int op = 0; op < PGS_OPERATORS; op++)
         if (own_ops[op])
             PMPI(Op_free)(&own_ops[op]);
+    for (int elem = PGS_FLOAT_INT; elem < PGS_ELEMS; elem++)
+        if (datatypes[elem])
+            PMPI(Type_free)(&datatypes[elem]);
 }
 
 MPI_Datatype pgs_host_datatype(enum pgs_elem elem)

@@ -12,9 +12,14 @@ static bool goes_in_pieces(enum pgs_coll coll)
     return coll == PGS_BCAST || coll == PGS_REDUCE || coll == PGS_ALLREDUCE;
 }
 
+static size_t piece_of(const struct pgs_op *op)
+{
+    return PGS_HOST_PIECE - PGS_HOST_PIECE % pgs_elem_size(op->reduction.elem);
+}
+
 size_t pgs_posting_requests(const struct pgs_op *op)
 {
-    return goes_in_pieces(op->coll) ? pgs_max(1, pgs_div_up(op->bytes, PGS_HOST_PIECE)) : 1;
+    return goes_in_pieces(op->coll) ? pgs_max(1, pgs_div_up(op->bytes, piece_of(op))) : 1;
 }
 
 static char *at(const struct pgs_buffer *buffer, size_t offset)
@@ -24,7 +29,7 @@ static char *at(const struct pgs_buffer *buffer, size_t offset)
 
 static int post_piece(const struct pgs_op *op, size_t offset, MPI_Comm comm, MPI_Request *request)
 {
-    size_t bytes = pgs_min(op->bytes - offset, PGS_HOST_PIECE);
+    size_t bytes = pgs_min(op->bytes - offset, piece_of(op));
     char *in = at(&op->send, offset);
     char *out = at(&op->recv, offset);
     if (op->coll == PGS_BCAST)
@@ -128,7 +133,7 @@ static int post(struct pgs_posting *posting, const struct pgs_op *op, const stru
     if (op->coll == PGS_BARRIER || (!ragged && op->bytes == 0))
         return PMPI(Ibarrier)(team->comm, request);
     if (goes_in_pieces(op->coll))
-        return post_piece(op, (size_t)posting->posted * PGS_HOST_PIECE, team->comm, request);
+        return post_piece(op, (size_t)posting->posted * piece_of(op), team->comm, request);
     if (!ragged && op->bytes <= PGS_HOST_PIECE / (size_t)team->facts.size)
         return post_even(op, team->comm, request);
     return post_exchange(posting, op, team);

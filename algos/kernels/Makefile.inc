@@ -1,5 +1,5 @@
 libengine_la_SOURCES += algos/kernels/isa.h algos/kernels/dispatch.c algos/kernels/kernels.h \
-	algos/kernels/scalar.c algos/kernels/scalar.h
+	algos/kernels/operands.c algos/kernels/operands.h algos/kernels/scalar.c algos/kernels/scalar.h
 
 # One source, compiled once for each instruction set. A fused multiply-add would round differently.
 KERNEL_SOURCES = algos/kernels/formats.h algos/kernels/loops.h algos/kernels/operators.h \

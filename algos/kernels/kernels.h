@@ -11,7 +11,9 @@
  * accumulate in float and round once. Integers wrap. An average divides the sum by `inputs`,
  * integers towards zero. The first NaN wins, in min and max too, where -0 is below +0. A complex
  * product is the textbook formula, without C's recovery of infinities. Min and max return the bits
- * of an input, except that a half type's signalling NaN turns quiet. */
+ * of an input, except that a half type's signalling NaN turns quiet. Minloc and maxloc return one
+ * input's pair: a NaN beats every number, and among equal values, zeros of either sign or NaNs, the
+ * lowest index wins. */
 typedef void pgs_kernel(void *out, const void *const *in, int inputs, size_t bytes);
 
 extern pgs_kernel *const (*pgs_kernels)[PGS_OPERATORS];

@@ -69,6 +69,35 @@ INTEGER_OPERATORS(i64, u64)
 
 FLOAT_OPERATORS(f32, "ps")
 FLOAT_OPERATORS(f64, "pd")
+
+/* A pair of 8 bytes has its value in an even lane and its index in the next. */
+static inline vec choose_pair(vec left, vec right, i32 beats, i32 ties, i32 has_lower_index)
+{
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    u64 wins = ((u64)beats | ((u64)ties & (u64)has_lower_index >> 32)) & UINT32_MAX;
+#else
+    u64 wins = ((u64)beats | ((u64)ties & (u64)has_lower_index << 32)) >> 32;
+#endif
+    return CHOOSE(wins | wins << 32, right, left);
+}
+
+#define IS_NAN_f32(x) ((x) != (x))
+#define IS_NAN_i32(x) ((i32){0})
+#define PAIR_OPERATOR(name, value, index, symbol)                                         \
+    static inline vec name(vec left, vec right)                                           \
+    {                                                                                     \
+        value a = (value)left, b = (value)right;                                          \
+        i32 a_is_nan = IS_NAN_##value(a), b_is_nan = IS_NAN_##value(b);                   \
+        return choose_pair(left, right, (b symbol a) | (b_is_nan & ~a_is_nan),            \
+                           (a == b) | (a_is_nan & b_is_nan), (index)right < (index)left); \
+    }
+#define PAIR_OPERATORS(pair, value, index)        \
+    PAIR_OPERATOR(minloc_##pair, value, index, <) \
+    PAIR_OPERATOR(maxloc_##pair, value, index, >)
+
+PAIR_OPERATORS(float_int, f32, i32)
+PAIR_OPERATORS(2int, i32, i32)
+PAIR_OPERATORS(2float, f32, f32)
 /* NOLINTEND(bugprone-macro-parentheses,misc-redundant-expression) */
 
 /* The last step of a reduction. */

@@ -122,6 +122,50 @@ void pgs_prod_complex_long_double(void *out, const void *const *in, int inputs, 
     leave(mode);
 }
 
+/* Which pair wins is as good as random, so only a tie or a NaN takes a branch. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): types and symbols as arguments */
+#define PAIR_KERNEL(name, value_type, index_type, symbol, is_nan, set_aside, restore)     \
+    PGS_INLINE const char *winner_##name(const char *left, const char *right)             \
+    {                                                                                     \
+        value_type a, b;                                                                  \
+        memcpy(&a, left, sizeof a);                                                       \
+        memcpy(&b, right, sizeof b);                                                      \
+        bool wins = b symbol a;                                                           \
+        if (PGS_UNLIKELY(wins == (a symbol b))) {                                         \
+            index_type i, j;                                                              \
+            memcpy(&i, left + sizeof a, sizeof i);                                        \
+            memcpy(&j, right + sizeof b, sizeof j);                                       \
+            wins = !is_nan(a) == !is_nan(b) ? j < i : is_nan(b);                          \
+        }                                                                                 \
+        return (const char *)((uintptr_t)left ^                                           \
+                              (((uintptr_t)left ^ (uintptr_t)right) & -(uintptr_t)wins)); \
+    }                                                                                     \
+                                                                                          \
+    void pgs_##name(void *out, const void *const *in, int inputs, size_t bytes)           \
+    {                                                                                     \
+        char pair[sizeof(value_type) + sizeof(index_type)];                               \
+        const char *first = in[0], *second = in[1];                                       \
+        struct pgs_float_mode mode = set_aside();                                         \
+        for (size_t at = 0; at < bytes; at += sizeof pair) {                              \
+            const char *best = winner_##name(first + at, second + at);                    \
+            for (int input = 2; input < inputs; input++)                                  \
+                best = winner_##name(best, (const char *)in[input] + at);                 \
+            memcpy((char *)out + at, memcpy(pair, best, sizeof pair), sizeof pair);       \
+        }                                                                                 \
+        restore(mode);                                                                    \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define PAIR_KERNELS(pair, value_type, index_type, ...)                \
+    PAIR_KERNEL(minloc_##pair, value_type, index_type, <, __VA_ARGS__) \
+    PAIR_KERNEL(maxloc_##pair, value_type, index_type, >, __VA_ARGS__)
+#define NEVER(value) false
+
+PAIR_KERNELS(2double, double, double, isnan, pgs_float_enter, pgs_float_leave)
+PAIR_KERNELS(short_int, int16_t, int32_t, NEVER, pgs_float_enter, pgs_float_leave)
+PAIR_KERNELS(long_int, int64_t, int32_t, NEVER, pgs_float_enter, pgs_float_leave)
+PAIR_KERNELS(double_int, double, int32_t, isnan, pgs_float_enter, pgs_float_leave)
+PAIR_KERNELS(long_double_int, long double, int32_t, isnan, enter, leave)
+
 #define INTEGERS(X)           \
     X(i8, PGS_I8, int8_t)     \
     X(i16, PGS_I16, int16_t)  \

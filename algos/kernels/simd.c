@@ -72,6 +72,10 @@
     FLOAT_KERNEL(max_##type, element, format, max_##lanes, keep)   \
     FLOAT_KERNEL(avg_##type, element, format, sum_##lanes, divide_##lanes)
 
+#define PAIR_KERNELS(pair)                                     \
+    FLOAT_KERNEL(minloc_##pair, 8, PLAIN, minloc_##pair, keep) \
+    FLOAT_KERNEL(maxloc_##pair, 8, PLAIN, maxloc_##pair, keep)
+
 PLAIN_KERNEL(band_u8, 1)
 PLAIN_KERNEL(bor_u8, 1)
 PLAIN_KERNEL(bxor_u8, 1)
@@ -85,6 +89,9 @@ FLOAT_KERNELS(f32, 4, PLAIN, f32)
 FLOAT_KERNELS(f64, 8, PLAIN, f64)
 FLOAT_KERNEL(prod_complex_f32, 8, PLAIN, prod_complex_f32, keep)
 FLOAT_KERNEL(prod_complex_f64, 16, PLAIN, prod_complex_f64, keep)
+PAIR_KERNELS(float_int)
+PAIR_KERNELS(2int)
+PAIR_KERNELS(2float)
 
 static void widen(enum pgs_elem half, float *out, const void *in, size_t count)
 {
@@ -129,6 +136,8 @@ static void divide(enum pgs_elem elem, void *values, size_t count, int divisor)
     [PGS_SUM] = name(sum_##part), [PGS_AVG] = name(avg_##part),                                  \
     [PGS_PROD] = name(prod_complex_##part)}
 
+#define PAIR_ROW(name, pair) {[PGS_MINLOC] = name(minloc_##pair), [PGS_MAXLOC] = name(maxloc_##pair)}
+
 /* As in PyTorch, a sum of truth values is their "or" and a product their "and". */
 #define BOOL_ROW(and, or, xor) {                                                                 \
     [PGS_LAND] = (and), [PGS_BAND] = (and), [PGS_PROD] = (and), [PGS_MIN] = (and),               \
@@ -158,6 +167,14 @@ const struct pgs_isa_code ISA(code) = {
             [PGS_COMPLEX_F32] = COMPLEX_ROW(GUARDED, f32),
             [PGS_COMPLEX_F64] = COMPLEX_ROW(GUARDED, f64),
             [PGS_COMPLEX_LONG_DOUBLE] = COMPLEX_ROW(SCALAR, long_double),
+            [PGS_FLOAT_INT] = PAIR_ROW(GUARDED, float_int),
+            [PGS_2INT] = PAIR_ROW(GUARDED, 2int),
+            [PGS_2FLOAT] = PAIR_ROW(GUARDED, 2float),
+            [PGS_2DOUBLE] = PAIR_ROW(SCALAR, 2double),
+            [PGS_SHORT_INT] = PAIR_ROW(SCALAR, short_int),
+            [PGS_LONG_INT] = PAIR_ROW(SCALAR, long_int),
+            [PGS_DOUBLE_INT] = PAIR_ROW(SCALAR, double_int),
+            [PGS_LONG_DOUBLE_INT] = PAIR_ROW(SCALAR, long_double_int),
         },
     .widen = widen,
     .narrow = narrow,

@@ -73,7 +73,8 @@ bool pgs_plan_abandon(struct pgs_task *task);
 #define PGS_PLAN_ALGORITHM(symbol, name_, colls)                                    \
     static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)     \
     {                                                                               \
-        return facts->nodes > 1 && PGS_COLL_BIT(op->coll) & (colls);                \
+        return facts->nodes > 1 && PGS_COLL_BIT(op->coll) & (colls) &&              \
+               pgs_reduction_is_regular(op->reduction);                             \
     }                                                                               \
     static enum pgs_step start(struct pgs_task *task)                               \
     {                                                                               \

@@ -4,7 +4,7 @@
  * that a call is one cache miss for each sender.
  *
  * Cost on n ranks: one hop; a receiver reads up to n - 1 blocks, with the misses overlapping. */
-#include "algos/kernels/kernels.h"
+#include "algos/kernels/operands.h"
 #include "algos/shm/blocks.h"
 
 /* Warming more than this takes longer than the wait that hides it. */
@@ -88,9 +88,10 @@ PGS_INLINE enum pgs_step step_as(struct pgs_task *task, enum pgs_coll coll)
     }
 
     if (reduces && sources.count > 0 && op->bytes > 0) {
-        shm->inputs[shm->rank] =
-            op->send.base + (pgs_coll_is_personalized(coll) ? op->bytes * (size_t)shm->rank : 0);
-        pgs_kernel_for(op->reduction)(op->recv.base, shm->inputs, shm->size, op->bytes);
+        char *own =
+            pgs_coll_is_personalized(coll) ? pgs_block_start(&op->send, shm->rank) : op->send.base;
+        pgs_reduce(
+            op, (struct pgs_operands){shm->inputs, shm->size, shm->rank, own, .bytes = op->bytes});
     }
     return pgs_board_end(task);
 }

@@ -5,12 +5,12 @@
  *
  * Cost on n ranks with a result of m bytes: a sender copies its input once, and a receiver reads
  * n m and writes m, in m / piece rounds. */
-#include "algos/kernels/kernels.h"
+#include "algos/shm/carry.h"
 #include "algos/shm/outbox.h"
 
 struct PGS_MAY_ALIAS fold {
     struct pgs_outbox outbox;
-    const char *own; /* this rank's input to its own result */
+    char *own; /* this rank's input to its own result */
     size_t bytes;
     uint32_t rounds, folded;
     int sources_ready;
@@ -38,11 +38,16 @@ static bool fold_round(struct fold *state, struct pgs_task *task)
     }
     size_t offset = state->outbox.piece * round;
     size_t part = pgs_part_in_round(state->bytes, state->outbox.piece, round);
-    if (part > 0) {
-        shm->inputs[shm->rank] = state->outbox.to_self ? pgs_outbox_piece(shm, op, shm->rank, round)
-                                                       : state->own + offset;
-        pgs_kernel_for(op->reduction)(op->recv.base + offset, shm->inputs, shm->size, part);
+    struct pgs_operands operands = {shm->inputs, shm->size, shm->rank,
+                                    state->own,  offset,    .bytes = part};
+    if (state->outbox.to_self) {
+        shm->inputs[shm->rank] = pgs_outbox_piece(shm, op, shm->rank, round);
+        operands.own = PGS_NONE_OWN;
     }
+    if (part > 0 && pgs_reduction_is_regular(op->reduction))
+        pgs_reduce(op, operands);
+    else if (part > 0 && task->error.code == PGS_OK)
+        pgs_reduce_carrying(task, operands);
     state->sources_ready = 0;
     state->folded++;
     pgs_board_consumed(shm, state->folded == state->rounds ? PGS_ALL_ROUNDS : state->folded);
@@ -57,7 +62,8 @@ static enum pgs_step step(struct pgs_task *task)
                         state->outbox.filled >= state->folded + PGS_SLOTS;
     bool moved =
         fold_round(state, task) || (!slot_is_mine && pgs_outbox_step(&state->outbox, task));
-    if (task->error.code != PGS_OK ||
+    /* A rank that cannot compute its own result still serves the others. */
+    if (task->error.code == PGS_ERR_MISMATCH ||
         (state->folded == state->rounds && pgs_outbox_is_done(&state->outbox, task->team->shm)))
         return pgs_board_end(task);
     return moved ? PGS_STEP_MOVED : PGS_STEP_IDLE;

@@ -6,11 +6,12 @@
  *
  * Cost on n ranks with m bytes: each rank reads about 2 m from its peers and reduces m, however
  * large n is, in m / (n piece) + 1 rounds. */
-#include "algos/kernels/kernels.h"
+#include "algos/kernels/operands.h"
 #include "algos/shm/blocks.h"
 
 struct PGS_MAY_ALIAS split {
     size_t piece; /* the room for a share in a slot */
+    size_t grain; /* of the shares */
     uint32_t segments;
     uint32_t round;
     char *slot; /* of this round, once the input is in it */
@@ -34,7 +35,7 @@ static struct share share_of(const struct split *state, const struct pgs_task *t
     size_t bytes = pgs_part_in_round(task->op->bytes, state->piece * size, segment);
     size_t each = bytes == state->piece * size
                       ? state->piece
-                      : pgs_round_up(pgs_div_up(bytes, size), PGS_CACHE_LINE);
+                      : pgs_round_up(pgs_div_up(bytes, size), state->grain);
     return (struct share){state->piece * size * segment + each * (size_t)rank,
                           pgs_part_in_round(bytes, each, (uint32_t)rank)};
 }
@@ -65,16 +66,16 @@ static void reduce_my_share(const struct split *state, struct pgs_task *task)
         return;
     for (int peer = 0; peer < shm->size; peer++)
         shm->inputs[peer] = pgs_board_slot(shm, peer, state->round - 1) + place;
-    shm->inputs[shm->rank] = op->send.base + share.offset;
     /* An allreduce needs its share twice. The kernel writes the copy that stays in cache. */
     const bool both = op->coll == PGS_ALLREDUCE;
     const bool to_result = both ? !state->bypasses : op->root == shm->rank;
-    char *result = to_result ? op->recv.base + share.offset : state->slot + place;
-    pgs_kernel_for(op->reduction)(result, shm->inputs, shm->size, share.bytes);
+    pgs_reduce(op,
+               (struct pgs_operands){shm->inputs, shm->size, shm->rank, op->send.base, share.offset,
+                                     share.bytes, to_result ? NULL : state->slot + place});
     if (both && to_result)
         pgs_board_fill(shm, &op->recv, 0, share.offset, state->slot + place, share.bytes);
     else if (both)
-        pgs_result_write(op, true, 0, share.offset, result, share.bytes);
+        pgs_result_write(op, true, 0, share.offset, state->slot + place, share.bytes);
 }
 
 static void collect_results(const struct split *state, struct pgs_task *task)
@@ -125,9 +126,15 @@ static enum pgs_step start(struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
     size_t piece = pgs_board_piece(shm, task->op, shm->size);
+    size_t grain = PGS_CACHE_LINE;
+    if (!pgs_reduction_is_regular(task->op->reduction) && task->op->bytes > 0) {
+        grain = pgs_operand_bytes(task->op);
+        piece -= piece % grain;
+    }
     *PGS_STATE(task, struct split) =
         (struct split){.bypasses = pgs_result_bypasses(shm, task->op),
                        .piece = piece,
+                       .grain = grain,
                        .segments = pgs_rounds_for(task->op->bytes, piece * (size_t)shm->size)};
     pgs_board_begin(shm, task->op);
     return step(task);

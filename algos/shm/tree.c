@@ -6,7 +6,7 @@
  *
  * Cost on n ranks with m bytes: 2 log8(n) hops, of which one each way leaves a cache or a package;
  * O(n) cache misses in all where eager has n^2; the top reads n m. */
-#include "algos/kernels/kernels.h"
+#include "algos/kernels/operands.h"
 #include "algos/shm/shm.h"
 #include "core/shm/board.h"
 
@@ -62,7 +62,7 @@ static bool collect(struct tree *state, struct pgs_task *task)
         state->collected += weight;
     }
     if (bytes > 0)
-        pgs_copy(inputs, task->op->send.base, bytes);
+        pgs_block_read(&task->op->send, 0, 0, inputs, bytes);
     return true;
 }
 
@@ -71,7 +71,8 @@ static void reduce_all(struct pgs_shm *shm, const struct pgs_op *op, char *resul
     const char *inputs = place_of(shm, shm->rank, UP, op->bytes * (size_t)shm->size);
     for (int rank = 0; rank < shm->size; rank++)
         shm->inputs[rank] = inputs + op->bytes * (size_t)shm->branches[rank].position;
-    pgs_kernel_for(op->reduction)(result, shm->inputs, shm->size, op->bytes);
+    pgs_reduce(op, (struct pgs_operands){shm->inputs, shm->size, PGS_NONE_OWN, .bytes = op->bytes,
+                                         .packed = result});
 }
 
 static enum pgs_step step(struct pgs_task *task)
@@ -99,7 +100,7 @@ static enum pgs_step step(struct pgs_task *task)
     }
     pgs_board_post(shm, DOWN + 1);
     if (op->bytes > 0)
-        pgs_copy(op->recv.base, result, op->bytes);
+        pgs_block_write(&op->recv, 0, 0, result, op->bytes);
     pgs_board_all_arrived(shm);
     return pgs_board_end(task);
 }

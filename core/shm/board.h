@@ -104,6 +104,8 @@ struct pgs_shm {
     uint64_t last_use[PGS_SLOTS]; /* the progress that frees each slot */
     struct pgs_peer *peers;
     const void **inputs; /* scratch for a kernel's arguments */
+    void *carry;         /* from malloc, or NULL: see algos/shm/carry.h */
+    size_t carry_bytes;
 
     struct pgs_filler filler;
     size_t cache_share; /* what a call's buffers may take of the last-level cache */

@@ -27,6 +27,7 @@ static void release(struct pgs_shm *shm)
         return;
     free(shm->peers);
     free((void *)shm->inputs);
+    free(shm->carry);
     free(shm->places);
     free(shm->branches);
     free(shm->rank_at);

@@ -24,6 +24,8 @@ static void copy_rows(const struct pgs_run *to, const struct pgs_run *from)
         copy_rows_of(4, to, from);
     else if (from->width == 8)
         copy_rows_of(8, to, from);
+    else if (from->width == 12)
+        copy_rows_of(12, to, from);
     else if (from->width == 16)
         copy_rows_of(16, to, from);
     else

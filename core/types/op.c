@@ -42,6 +42,14 @@ static const struct {
     [PGS_COMPLEX_F32] = {"complex64", 8},
     [PGS_COMPLEX_F64] = {"complex128", 16},
     [PGS_COMPLEX_LONG_DOUBLE] = {"long double complex", 2 * sizeof(long double)},
+    [PGS_FLOAT_INT] = {"float32 and int32", 8},
+    [PGS_2INT] = {"two int32", 8},
+    [PGS_2FLOAT] = {"two float32", 8},
+    [PGS_2DOUBLE] = {"two float64", 16},
+    [PGS_SHORT_INT] = {"int16 and int32", 6},
+    [PGS_LONG_INT] = {"int64 and int32", 12},
+    [PGS_DOUBLE_INT] = {"float64 and int32", 12},
+    [PGS_LONG_DOUBLE_INT] = {"long double and int32", sizeof(long double) + 4},
 };
 
 static const char *const operator_names[PGS_OPERATORS] = {
@@ -57,6 +65,8 @@ static const char *const operator_names[PGS_OPERATORS] = {
     [PGS_LAND] = "logical and",
     [PGS_LOR] = "logical or",
     [PGS_LXOR] = "logical xor",
+    [PGS_MINLOC] = "minloc",
+    [PGS_MAXLOC] = "maxloc",
 };
 
 const char *pgs_coll_name(enum pgs_coll coll)

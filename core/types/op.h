@@ -42,8 +42,8 @@ struct pgs_op {
  *
  * In place, `send` still describes the input and `recv` the output, but they share memory: a
  * gather's `send` is this rank's block of `recv`, a scatter's `recv` is the root's block of `send`,
- * and in the other collectives both have one base. The buffers of a reduction have no layout.
- * A buffer with no blocks has no other valid member. */
+ * and in the other collectives both have one base. The buffers of a reduction have one type, which
+ * has no layout if the reduction is regular. A buffer with no blocks has no other valid member. */
 
 /* "allreduce", and "Allreduce" as MPI spells it. */
 const char *pgs_coll_name(enum pgs_coll coll);

@@ -7,6 +7,7 @@
 #define ORDER (OP(MIN) | OP(MAX))
 #define BITWISE (OP(BAND) | OP(BOR) | OP(BXOR))
 #define LOGICAL (OP(LAND) | OP(LOR) | OP(LXOR))
+#define LOCATION (OP(MINLOC) | OP(MAXLOC))
 
 /* The standard's groups of types for reductions. */
 enum group {
@@ -17,6 +18,11 @@ enum group {
     COMPLEX,
     BOOLEAN,
     BYTE,
+    INTEGER_PAIR,
+    REAL_PAIR,
+    FLOAT_AND_INT,
+    INTEGER_AND_INT,
+    WIDE_AND_INT,
     OPAQUE /* only ever moved: characters, and Fortran's logicals, whose truth varies by compiler */
 };
 
@@ -34,6 +40,11 @@ static const struct {
     [COMPLEX] = {ARITHMETIC, PGS_COMPLEX_F32, PGS_COMPLEX_LONG_DOUBLE},
     [BOOLEAN] = {LOGICAL, PGS_BOOL, PGS_BOOL},
     [BYTE] = {BITWISE, PGS_U8, PGS_U8},
+    [INTEGER_PAIR] = {LOCATION, PGS_2INT, PGS_2INT},
+    [REAL_PAIR] = {LOCATION, PGS_2FLOAT, PGS_2DOUBLE},
+    [FLOAT_AND_INT] = {LOCATION, PGS_FLOAT_INT, PGS_FLOAT_INT},
+    [INTEGER_AND_INT] = {LOCATION, PGS_SHORT_INT, PGS_LONG_INT},
+    [WIDE_AND_INT] = {LOCATION, PGS_DOUBLE_INT, PGS_LONG_DOUBLE_INT},
     [OPAQUE] = {0, PGS_ELEM_NONE, PGS_ELEM_NONE},
 };
 
@@ -41,12 +52,14 @@ static void learn_types(enum group group, const MPI_Datatype *types, size_t coun
 {
     for (size_t i = 0; i < count; i++) {
         int size = 0;
+        MPI_Aint low = 0, extent = 0;
         /* A host that was built without Fortran or C++ lacks some. */
         if (!pgs_datatype_is_usable(types[i]) || PMPI(Type_size)(types[i], &size) != MPI_SUCCESS ||
-            size <= 0)
+            size <= 0 || PMPI(Type_get_extent)(types[i], &low, &extent) != MPI_SUCCESS)
             continue;
         struct pgs_predefined *entry = pgs_predefined((uintptr_t)types[i]);
-        *entry = (struct pgs_predefined){.handle = (uintptr_t)types[i], .size = (uint8_t)size};
+        *entry = (struct pgs_predefined){.handle = (uintptr_t)types[i],
+                                         .size = extent == size ? (uint8_t)size : 0};
         for (enum pgs_elem elem = groups[group].first; !entry->ops && elem <= groups[group].last;
              elem++)
             if (pgs_elem_size(elem) == (size_t)size) {
@@ -83,6 +96,11 @@ void pgs_predefined_learn(void)
           MPI_DOUBLE_COMPLEX);
     LEARN(BOOLEAN, MPI_C_BOOL, MPI_CXX_BOOL);
     LEARN(BYTE, MPI_BYTE);
+    LEARN(INTEGER_PAIR, MPI_2INT, MPI_2INTEGER);
+    LEARN(REAL_PAIR, MPI_2REAL, MPI_2DOUBLE_PRECISION);
+    LEARN(FLOAT_AND_INT, MPI_FLOAT_INT);
+    LEARN(INTEGER_AND_INT, MPI_SHORT_INT, MPI_LONG_INT);
+    LEARN(WIDE_AND_INT, MPI_DOUBLE_INT, MPI_LONG_DOUBLE_INT);
     LEARN(OPAQUE, MPI_CHAR, MPI_WCHAR, MPI_CHARACTER, MPI_LOGICAL, MPI_PACKED);
 #ifdef MPI_REAL8 /* the sized Fortran types are optional; the 16-byte reals are not long doubles \
                   */
@@ -92,9 +110,10 @@ void pgs_predefined_learn(void)
 #endif
 
     const MPI_Op ops[PGS_OPERATORS] = {
-        [PGS_SUM] = MPI_SUM,   [PGS_PROD] = MPI_PROD, [PGS_MIN] = MPI_MIN,   [PGS_MAX] = MPI_MAX,
-        [PGS_BAND] = MPI_BAND, [PGS_BOR] = MPI_BOR,   [PGS_BXOR] = MPI_BXOR, [PGS_LAND] = MPI_LAND,
-        [PGS_LOR] = MPI_LOR,   [PGS_LXOR] = MPI_LXOR,
+        [PGS_SUM] = MPI_SUM,   [PGS_PROD] = MPI_PROD,     [PGS_MIN] = MPI_MIN,
+        [PGS_MAX] = MPI_MAX,   [PGS_BAND] = MPI_BAND,     [PGS_BOR] = MPI_BOR,
+        [PGS_BXOR] = MPI_BXOR, [PGS_LAND] = MPI_LAND,     [PGS_LOR] = MPI_LOR,
+        [PGS_LXOR] = MPI_LXOR, [PGS_MINLOC] = MPI_MINLOC, [PGS_MAXLOC] = MPI_MAXLOC,
     };
     for (int op = 0; op < PGS_OPERATORS; op++)
         if (ops[op])

@@ -5,10 +5,10 @@
 #include "core/host/host.h"
 #include "core/types/reduction.h"
 
-/* A datatype without gaps, or an op. No ABI gives one of each the same handle. */
+/* A datatype or an op. No ABI gives one of each the same handle. */
 struct pgs_predefined {
     uintptr_t handle; /* 0 in an empty place */
-    uint8_t size;     /* of a type; 0 for an op */
+    uint8_t size;     /* of a type without gaps; otherwise 0 */
     uint8_t elem;     /* enum pgs_elem */
     uint8_t op;       /* enum pgs_operator */
     uint16_t ops;     /* a bit for each operator that MPI defines on the type */

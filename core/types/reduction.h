@@ -23,6 +23,16 @@ enum pgs_elem {
     PGS_COMPLEX_F32,
     PGS_COMPLEX_F64,
     PGS_COMPLEX_LONG_DOUBLE,
+    /* A value and its index. */
+    PGS_FLOAT_INT,
+    PGS_2INT,
+    PGS_2FLOAT,
+    PGS_2DOUBLE,
+    /* These have holes in a program's buffer, and are packed wherever a kernel sees them. */
+    PGS_SHORT_INT,
+    PGS_LONG_INT,
+    PGS_DOUBLE_INT,
+    PGS_LONG_DOUBLE_INT,
     PGS_ELEMS
 };
 
@@ -39,6 +49,8 @@ enum pgs_operator {
     PGS_LAND,
     PGS_LOR,
     PGS_LXOR,
+    PGS_MINLOC,
+    PGS_MAXLOC,
     PGS_OPERATORS
 };
 
@@ -47,6 +59,14 @@ struct pgs_reduction {
     uint8_t op;   /* enum pgs_operator */
 };
 
+/* Whether a kernel can work on the buffers as they lie, cut at any cache line. Only the algorithms
+ * that use algos/kernels/operands.h run the other reductions. */
+static inline bool pgs_reduction_is_regular(struct pgs_reduction reduction)
+{
+    return reduction.elem < PGS_SHORT_INT;
+}
+
+/* Without holes. */
 size_t pgs_elem_size(enum pgs_elem elem);
 
 /* "float32", "sum", ... */

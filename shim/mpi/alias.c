@@ -52,7 +52,7 @@ bool pgs_mpi_host_refuses_alias(const struct pgs_mpi_call *call, const struct pg
 {
     /* The hosts that check at all check just this case. */
     bool reduces = pgs_coll_reduces(op->coll);
-    if (call->sendtype != call->recvtype || op->send.type.layout ||
+    if (call->sendtype != call->recvtype || (op->send.type.layout && !(reduces && op->send.base)) ||
         (reduces ? op->bytes : pgs_block_bytes(&op->send, op->send.blocks > 1 ? rank : 0)) == 0 ||
         (!reduces && pgs_block_bytes(&op->recv, op->recv.blocks > 1 ? rank : 0) == 0) ||
         (op->coll == PGS_ALLTOALLV &&

@@ -24,7 +24,8 @@ static bool describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffe
         !pgs_type_check_and_describe(datatype, &buffer->type, error))
         return false;
     /* A null pointer is MPI_BOTTOM, which suits only a type that holds addresses. */
-    return buffer->base || buffer->type.layout || buffer->type.size == 0;
+    return buffer->base || buffer->type.size == 0 ||
+           (buffer->type.layout && !pgs_predefined((uintptr_t)datatype)->handle);
 }
 
 INLINED_HERE bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool large,

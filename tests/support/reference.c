@@ -1,5 +1,6 @@
 #include "tests/support/reference.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,7 +13,20 @@ static bool is_integer(enum pgs_elem elem)
 
 static bool is_complex(enum pgs_elem elem)
 {
-    return elem >= PGS_COMPLEX_F32;
+    return elem >= PGS_COMPLEX_F32 && elem <= PGS_COMPLEX_LONG_DOUBLE;
+}
+
+/* The value and the index of each pair. */
+static const enum pgs_elem pairs[PGS_ELEMS][2] = {
+    [PGS_FLOAT_INT] = {PGS_F32, PGS_I32},  [PGS_2INT] = {PGS_I32, PGS_I32},
+    [PGS_2FLOAT] = {PGS_F32, PGS_F32},     [PGS_2DOUBLE] = {PGS_F64, PGS_F64},
+    [PGS_SHORT_INT] = {PGS_I16, PGS_I32},  [PGS_LONG_INT] = {PGS_I64, PGS_I32},
+    [PGS_DOUBLE_INT] = {PGS_F64, PGS_I32}, [PGS_LONG_DOUBLE_INT] = {PGS_LONG_DOUBLE, PGS_I32},
+};
+
+static bool is_pair(enum pgs_elem elem)
+{
+    return pairs[elem][0] != PGS_ELEM_NONE;
 }
 
 static enum pgs_elem part_of(enum pgs_elem elem)
@@ -24,6 +38,9 @@ bool reference_is_defined(struct pgs_reduction reduction)
 {
     if (reduction.elem == PGS_ELEM_NONE || reduction.op == PGS_OPERATOR_NONE)
         return false;
+    if (is_pair(reduction.elem) || reduction.op > PGS_LXOR)
+        return is_pair(reduction.elem) &&
+               (reduction.op == PGS_MINLOC || reduction.op == PGS_MAXLOC);
     if (is_integer(reduction.elem))
         return reduction.elem != PGS_BOOL || reduction.op != PGS_AVG;
     if (reduction.op == PGS_MIN || reduction.op == PGS_MAX)
@@ -107,6 +124,8 @@ static void put(enum pgs_elem elem, void *array, size_t at, long double value)
     else if (elem == PGS_F64)
         n.f64 = (double)value;
     memcpy((char *)array + at, &n, pgs_elem_size(elem));
+    if (elem == PGS_LONG_DOUBLE && LDBL_MANT_DIG == 64) /* the x87 format leaves padding */
+        memset((char *)array + at + 10, 0, sizeof value - 10);
 }
 
 /* An operation in the precision that the type accumulates in. */
@@ -209,11 +228,36 @@ static void reduce_integer(enum pgs_elem elem, int op, void *out, const void *co
     put_integer(elem, out, elem == PGS_BOOL ? value != 0 : (uint64_t)value);
 }
 
+/* Member 0 is the value, and 1 the index. */
+static long double get_member(enum pgs_elem elem, const void *pair, int member)
+{
+    enum pgs_elem type = pairs[elem][member];
+    size_t at = member * pgs_elem_size(pairs[elem][0]);
+    return is_integer(type) ? (long double)get_integer(type, pair, at) : get(type, pair, at);
+}
+
+static void locate(enum pgs_elem elem, int op, void *out, const void *const *in, int inputs,
+                   size_t at)
+{
+    const char *best = (const char *)in[0] + at;
+    for (int input = 1; input < inputs; input++) {
+        const char *other = (const char *)in[input] + at;
+        long double a = get_member(elem, best, 0), b = get_member(elem, other, 0);
+        if (a == b || (isnan(a) && isnan(b)))
+            best = get_member(elem, other, 1) < get_member(elem, best, 1) ? other : best;
+        else if (isnan(b) || (op == PGS_MAXLOC ? b > a : b < a))
+            best = other;
+    }
+    memcpy(out, best, pgs_elem_size(elem));
+}
+
 void reference_reduce(struct pgs_reduction reduction, void *out, const void *const *in, int inputs,
                       size_t at)
 {
     enum pgs_elem elem = reduction.elem, part = part_of(elem);
-    if (is_integer(elem))
+    if (is_pair(elem))
+        locate(elem, reduction.op, out, in, inputs, at);
+    else if (is_integer(elem))
         reduce_integer(elem, reduction.op, out, in, inputs, at);
     else if (is_complex(elem) && reduction.op == PGS_PROD)
         multiply_complex(part, out, in, inputs, at);
@@ -222,10 +266,16 @@ void reference_reduce(struct pgs_reduction reduction, void *out, const void *con
             reduce_real(part, reduction.op, (char *)out + done, in, inputs, at + done);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): once, for the members of a pair */
 static bool compare(enum pgs_elem elem, const void *a, const void *b, bool signs)
 {
     if (is_integer(elem))
         return memcmp(a, b, pgs_elem_size(elem)) == 0;
+    if (is_pair(elem)) {
+        size_t at = pgs_elem_size(pairs[elem][0]);
+        return compare(pairs[elem][0], a, b, signs) &&
+               compare(pairs[elem][1], (const char *)a + at, (const char *)b + at, signs);
+    }
     enum pgs_elem part = part_of(elem);
     for (size_t at = 0; at < pgs_elem_size(elem); at += pgs_elem_size(part)) {
         long double x = get(part, a, at), y = get(part, b, at);
@@ -266,8 +316,28 @@ static void fill_one(enum pgs_elem elem, char *value, uint64_t *seed)
         put_integer(elem, value, bits | UINT64_C(0x7ff) << (8 * pgs_elem_size(elem) - 12));
 }
 
+/* Values and indices often tie. */
+static void fill_pairs(enum pgs_elem elem, char *next, size_t count, bool exact, uint64_t *seed)
+{
+    for (size_t i = 0; i < 2 * count; i++) {
+        enum pgs_elem type = pairs[elem][i % 2];
+        int small = random_between(seed, -2, 2);
+        if (i % 2 == 0 && !exact && random_one_in(seed, 2))
+            fill_one(type, next, seed);
+        else if (is_integer(type))
+            put_integer(type, next, (uint64_t)small);
+        else
+            put(type, next, 0, small);
+        next += pgs_elem_size(type);
+    }
+}
+
 void reference_fill(enum pgs_elem elem, void *values, size_t count, uint64_t *seed)
 {
+    if (is_pair(elem)) {
+        fill_pairs(elem, values, count, false, seed);
+        return;
+    }
     enum pgs_elem part = part_of(elem);
     for (size_t at = 0; at < count * pgs_elem_size(elem); at += pgs_elem_size(part))
         fill_one(part, (char *)values + at, seed);
@@ -276,6 +346,10 @@ void reference_fill(enum pgs_elem elem, void *values, size_t count, uint64_t *se
 void reference_fill_exact(enum pgs_elem elem, void *values, size_t count, uint64_t *seed)
 {
     static const long double small[] = {-2, -1, 1, 2};
+    if (is_pair(elem)) {
+        fill_pairs(elem, values, count, true, seed);
+        return;
+    }
     enum pgs_elem part = part_of(elem);
     for (size_t at = 0; at < count * pgs_elem_size(elem); at += pgs_elem_size(part)) {
         if (elem == PGS_BOOL)

@@ -11,7 +11,7 @@
 #include "tests/support/suite.h"
 
 enum {
-    BYTES = 1216, /* past the start of AVX-512 and several rounds of its unrolled loop */
+    BYTES = 1440, /* past the start of AVX-512 and several rounds of its unrolled loop */
     MOST_INPUTS = 9,
     MARGIN = 128,
     UNTOUCHED = 0xa5

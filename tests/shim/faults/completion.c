@@ -186,7 +186,7 @@ START_TEST(calls_that_fail)
     print_outcome("a bad rank", "Probe", MPI_Probe(99, 0, comm, &status));
     print_outcome("a null communicator", "Send", MPI_Send(data, 1, MPI_INT, 0, 0, MPI_COMM_NULL));
     print_outcome("a bad root", "Reduce",
-                  MPI_Reduce(data, room, 1, MPI_2INT, MPI_MAXLOC, 99, comm));
+                  MPI_Reduce(data, room, 1, MPI_LOGICAL, MPI_LOR, 99, comm));
     if (test_rank == 1) {
         usleep(200000); /* beyond a timeout that only warns */
         MPI_Send(data, 8, MPI_INT, peer, 0, comm);
@@ -208,7 +208,7 @@ START_TEST(a_passed_on_collective_does_not_synchronize)
     for (double began = MPI_Wtime(); test_rank == 0 && !went_on && MPI_Wtime() - began < 2;)
         PMPI_Iprobe(peer, 0, comm, &went_on, MPI_STATUS_IGNORE);
     print_outcome(went_on ? "a sender that goes on" : "a sender that waits", "Reduce",
-                  MPI_Reduce(data, room, 1, MPI_2INT, MPI_MAXLOC, 0, comm));
+                  MPI_Reduce(data, room, 1, MPI_LOGICAL, MPI_LOR, 0, comm));
     if (test_rank == 1)
         MPI_Send(data, 1, MPI_INT, peer, 0, comm);
     else

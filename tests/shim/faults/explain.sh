@@ -18,7 +18,7 @@ fails run_preloaded 6 $limit "$stuck" allreduce 2 5
 says_once "MPI_Allreduce on solver $waiting ranks 2, 5;"
 fails run_preloaded 3 $limit "$stuck" allreduce 2 --first-call
 says_once "MPI_Allreduce on solver $waiting rank 2;"
-fails run_preloaded 3 $limit "$stuck" maxloc 0
+fails run_preloaded 3 $limit "$stuck" logical_or 0
 says_once "MPI_Allreduce on solver $waiting rank 0;"
 for messages in PGSHIM_MESSAGES={auto,off}; do
     fails run_preloaded 2 $limit "$messages" "$stuck" recv 1

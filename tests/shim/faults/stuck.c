@@ -24,11 +24,11 @@ static void allreduce(void)
     ck_assert(value == test_size);
 }
 
-/* An op for which the host does the work. */
-static void maxloc(void)
+/* A type for which the host does the work. */
+static void logical_or(void)
 {
     dawdle();
-    MPI_Allreduce(MPI_IN_PLACE, values, 1, MPI_DOUBLE_INT, MPI_MAXLOC, solver);
+    MPI_Allreduce(MPI_IN_PLACE, values, 1, MPI_LOGICAL, MPI_LOR, solver);
 }
 
 static void recv(void)
@@ -169,7 +169,7 @@ static const struct {
     const char *name;
     void (*run)(void);
 } ways[] = {WAY(allreduce),
-            WAY(maxloc),
+            WAY(logical_or),
             WAY(recv),
             WAY(wait_one),
             WAY(wait_all),

@@ -35,6 +35,17 @@ DOOR_TESTS = tests/shim/mpi/differential_gpu.sh tests/shim/mpi/algorithms.sh \
 TESTS += $(DOOR_TESTS)
 EXTRA_DIST += $(DOOR_TESTS)
 
+check_PROGRAMS += tests/shim/mpi/operands
+tests_shim_mpi_operands_LDADD = $(CALL_TEST_LIBS)
+if HAVE_CUDA
+check_PROGRAMS += tests/shim/mpi/operands_gpu
+tests_shim_mpi_operands_gpu_SOURCES = tests/shim/mpi/operands.c
+tests_shim_mpi_operands_gpu_CPPFLAGS = $(AM_CPPFLAGS) -DWITH_DEVICES
+tests_shim_mpi_operands_gpu_LDADD = $(GPU_TEST_LIBS)
+endif
+TESTS += tests/shim/mpi/operands.sh tests/shim/mpi/operands_gpu.sh
+EXTRA_DIST += tests/shim/mpi/operands.sh tests/shim/mpi/operands_gpu.sh
+
 check_PROGRAMS += tests/shim/mpi/worlds
 tests_shim_mpi_worlds_LDADD = $(MPI_TEST_LIBS)
 TESTS += tests/shim/mpi/fortran.sh tests/shim/mpi/worlds.sh

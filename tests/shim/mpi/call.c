@@ -66,7 +66,7 @@ static void put_reduced(struct run *run)
     const struct call *call = run->call;
     size_t units = block_units(call, 0, run->rank), size = pgs_elem_size(call->unit.elem);
     size_t period = pgs_min(units, PERIOD);
-    char inputs[MOST_RANKS][PERIOD * LARGEST_UNIT], *result = run->recv.image + run->recv.lead;
+    char inputs[MOST_RANKS][PERIOD * LARGEST_UNIT], *result = test_alloc(units * size + 1);
     const void *in[MOST_RANKS];
     for (int from = 0; from < run->size; from++) {
         uint64_t seed = block_seed(call, from, run->rank);
@@ -78,6 +78,9 @@ static void put_reduced(struct run *run)
                          run->size, at);
     repeat_period(result, units * size, PERIOD * size);
     run->recv.units[0] = (int)units;
+    run->recv.counts[0] = run->recv.counts[run->recv.blocks > 1 ? run->rank : 0];
+    side_put(&run->recv, 0, result);
+    free(result);
 }
 
 static bool collects(enum pgs_coll coll)
@@ -150,12 +153,13 @@ static void verify(struct run *run)
 {
     struct side *recv = &run->recv;
     bool reduces = pgs_coll_reduces(run->call->coll);
-    size_t size = pgs_elem_size(run->call->unit.elem), result_end = 0, input_end = 0;
+    size_t result_end = 0, input_end = 0;
     if (reduces && recv->blocks > 0) {
         /* In place, the input beyond the result may hold anything. */
-        input_end = (recv->displs[recv->blocks - 1] + recv->counts[recv->blocks - 1]) * size;
+        input_end =
+            side_span(recv, recv->displs[recv->blocks - 1] + recv->counts[recv->blocks - 1]);
         put_reduced(run);
-        result_end = recv->units[0] * size;
+        result_end = side_span(recv, recv->counts[0]);
     }
     for (int block = 0; !reduces && block < recv->blocks; block++)
         put_input(run, recv, block, sender_of(run, block), run->rank);

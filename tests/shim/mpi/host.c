@@ -29,15 +29,12 @@ START_TEST(a_user_op_goes_to_the_host)
 }
 END_TEST
 
-START_TEST(maxloc_goes_to_the_host)
+START_TEST(a_fortran_logical_goes_to_the_host)
 {
-    struct {
-        double value;
-        int rank;
-    } best = {test_rank == 1 ? 9 : 2, test_rank};
-    ASSERT_PATH("MPI_Allreduce", "host", NULL,
-                MPI_Allreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MAXLOC, WORLD));
-    ck_assert(best.value == 9 && best.rank == 1);
+    int any = test_rank == 1;
+    ASSERT_PATH("MPI_Allreduce", "host", "no kernel for the op and type",
+                MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_LOGICAL, MPI_LOR, WORLD));
+    ck_assert(any);
 }
 END_TEST
 
@@ -205,7 +202,7 @@ void add_host_cases(Suite *suite)
 {
     TCase *passed = test_case(suite, "passed-on");
     tcase_add_test(passed, a_user_op_goes_to_the_host);
-    tcase_add_test(passed, maxloc_goes_to_the_host);
+    tcase_add_test(passed, a_fortran_logical_goes_to_the_host);
     tcase_add_test(passed, an_intercommunicator_goes_to_the_host);
     TCase *bugs = test_case(suite, "host-bugs");
     tcase_add_loop_test(bugs, min_and_max_of_unsigned_types, 0, 4);

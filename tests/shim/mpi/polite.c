@@ -71,10 +71,10 @@ static void split(void)
 }
 
 /* A collective that the host runs. */
-static void maxloc(void)
+static void logical_or(void)
 {
-    int pair[2] = {0, test_rank};
-    MPI_Allreduce(MPI_IN_PLACE, pair, 1, MPI_2INT, MPI_MAXLOC, WORLD);
+    int any = 0;
+    MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_LOGICAL, MPI_LOR, WORLD);
 }
 
 static void fence(void)
@@ -90,21 +90,11 @@ static const struct way {
     const char *name;
     void (*wait)(void), (*release)(void);
 } ways[] = {
-    WAY(barrier, barrier),
-    WAY(maxloc, maxloc),
-    WAY(split, split),
-    WAY(receive, send_token),
-    WAY(send_synchronously, receive),
-    WAY(probe, send_token),
-    WAY(wait_one, send_token),
-    WAY(wait_all, send_token),
-    WAY(wait_any, send_token),
-    WAY(wait_some, send_token),
-    WAY(iprobe_loop, send_token),
-    WAY(test_loop, send_token),
-    WAY(testall_loop, send_token),
-    WAY(testany_loop, send_token),
-    WAY(testsome_loop, send_token),
+    WAY(barrier, barrier),         WAY(logical_or, logical_or),      WAY(split, split),
+    WAY(receive, send_token),      WAY(send_synchronously, receive), WAY(probe, send_token),
+    WAY(wait_one, send_token),     WAY(wait_all, send_token),        WAY(wait_any, send_token),
+    WAY(wait_some, send_token),    WAY(iprobe_loop, send_token),     WAY(test_loop, send_token),
+    WAY(testall_loop, send_token), WAY(testany_loop, send_token),    WAY(testsome_loop, send_token),
 };
 
 static double cpu_seconds(void)

@@ -33,7 +33,7 @@ static MPI_Datatype make_datatype(enum shape shape, struct unit unit)
     if (shape == SHAPE_PLAIN)
         return unit.handle;
     if (shape == SHAPE_SPACED)
-        MPI_Type_create_resized(unit.handle, 0, 2 * (MPI_Aint)pgs_elem_size(unit.elem), &made);
+        MPI_Type_create_resized(unit.handle, 0, 2 * (MPI_Aint)unit_extent(unit), &made);
     else if (shape == SHAPE_TRIPLE)
         MPI_Type_contiguous(3, unit.handle, &made);
     else if (shape == SHAPE_VECTOR)
@@ -69,7 +69,7 @@ void side_open(struct side *side, uint64_t *seed)
     for (int block = 0; block < side->blocks; block++)
         if (side->units[block] % shapes[side->shape].units != 0)
             side->shape = SHAPE_SPACED;
-    size_t size = pgs_elem_size(side->unit.elem), elements = place_blocks(side, seed);
+    size_t size = unit_extent(side->unit), elements = place_blocks(side, seed);
     side->datatype = make_datatype(side->shape, side->unit);
     side->lead = MARGIN + size * random_between(seed, 0, 7);
     side->bytes = side->lead + (elements * shapes[side->shape].extent + 1) * size + MARGIN;
@@ -90,15 +90,22 @@ void side_close(struct side *side)
 
 void side_put(struct side *side, int block, const char *data)
 {
-    size_t size = pgs_elem_size(side->unit.elem), extent = shapes[side->shape].extent * size;
+    size_t size = pgs_elem_size(side->unit.elem), step = unit_extent(side->unit);
+    size_t extent = shapes[side->shape].extent * step;
     char *element = side->image + side->lead + side->displs[block] * extent;
-    if (side->shape == SHAPE_PLAIN) {
+    if (side->shape == SHAPE_PLAIN && step == size) {
         memcpy(element, data, side->counts[block] * size);
         return;
     }
     for (int i = 0; i < side->counts[block]; i++, element += extent)
         for (int unit = 0; unit < shapes[side->shape].units; unit++, data += size)
-            memcpy(element + shapes[side->shape].places[unit] * size, data, size);
+            unit_unpack(side->unit, element + shapes[side->shape].places[unit] * step, data);
+}
+
+size_t side_span(const struct side *side, int elements)
+{
+    size_t units = (size_t)elements * shapes[side->shape].extent + (side->shape == SHAPE_SHIFTED);
+    return units * unit_extent(side->unit);
 }
 
 void side_upload(const struct side *side)
@@ -110,7 +117,8 @@ void side_upload(const struct side *side)
 static bool same_number(const struct side *side, const char *found, size_t at)
 {
     size_t size = pgs_elem_size(side->unit.elem);
-    if (at < side->lead || at >= side->lead + side->units[0] * size)
+    if (side->shape != SHAPE_PLAIN || size != unit_extent(side->unit) || at < side->lead ||
+        at >= side->lead + side->units[0] * size)
         return false;
     at -= (at - side->lead) % size;
     return reference_equal(side->unit.elem, found + at, side->image + at);

@@ -49,6 +49,9 @@ void side_close(struct side *side);
 /* Writes a block's units into the image. */
 void side_put(struct side *side, int block, const char *data);
 
+/* The bytes from the base to the end of so many elements. */
+size_t side_span(const struct side *side, int elements);
+
 /* Copies the image to the buffer; and asserts that the buffer equals the image, but for bytes
  * [loose_from, loose_to) after the base. With `numbers`, equal values may differ in their bits. */
 void side_upload(const struct side *side);

@@ -1,12 +1,15 @@
 #include "tests/shim/mpi/types.h"
 
+#include <string.h>
+
 enum {
     ARITHMETIC = 1 << PGS_SUM | 1 << PGS_PROD,
     REAL = ARITHMETIC | 1 << PGS_MIN | 1 << PGS_MAX,
     BITWISE = 1 << PGS_BAND | 1 << PGS_BOR | 1 << PGS_BXOR,
     LOGICAL = 1 << PGS_LAND | 1 << PGS_LOR | 1 << PGS_LXOR,
     INTEGER = REAL | BITWISE,
-    C_INTEGER = INTEGER | LOGICAL
+    C_INTEGER = INTEGER | LOGICAL,
+    LOCATION = 1 << PGS_MINLOC | 1 << PGS_MAXLOC
 };
 
 #define UNIT(handle, elem, ops)    \
@@ -65,6 +68,38 @@ struct unit unit_at(int index)
     return units[index];
 }
 
+struct unit pair_at(int index)
+{
+    const struct unit pairs[PAIR_COUNT] = {
+        UNIT(MPI_DOUBLE_INT, PGS_DOUBLE_INT, LOCATION),
+        UNIT(MPI_FLOAT_INT, PGS_FLOAT_INT, LOCATION),
+        UNIT(MPI_LONG_INT, PGS_LONG_INT, LOCATION),
+        UNIT(MPI_SHORT_INT, PGS_SHORT_INT, LOCATION),
+        UNIT(MPI_LONG_DOUBLE_INT, PGS_LONG_DOUBLE_INT, LOCATION),
+        UNIT(MPI_2INT, PGS_2INT, LOCATION),
+        UNIT(MPI_2INTEGER, PGS_2INT, LOCATION),
+        UNIT(MPI_2REAL, PGS_2FLOAT, LOCATION),
+        UNIT(MPI_2DOUBLE_PRECISION, PGS_2DOUBLE, LOCATION),
+    };
+    return pairs[index];
+}
+
+size_t unit_extent(struct unit unit)
+{
+    size_t size = pgs_elem_size(unit.elem);
+    if (unit.elem == PGS_SHORT_INT)
+        return 2 * sizeof(int);
+    return unit.elem > PGS_SHORT_INT ? 2 * (size - sizeof(int)) : size;
+}
+
+void unit_unpack(struct unit unit, char *to, const char *packed)
+{
+    size_t size = pgs_elem_size(unit.elem),
+           value = unit.elem == PGS_SHORT_INT ? sizeof(short) : size;
+    memcpy(to, packed, value);
+    memcpy(to + unit_extent(unit) - (size - value), packed + value, size - value);
+}
+
 struct unit unit_of(MPI_Datatype handle)
 {
     for (int index = 0; index < UNIT_COUNT; index++)
@@ -86,6 +121,8 @@ MPI_Op op_handle(enum pgs_operator op)
         [PGS_LAND] = MPI_LAND,
         [PGS_LOR] = MPI_LOR,
         [PGS_LXOR] = MPI_LXOR,
+        [PGS_MINLOC] = MPI_MINLOC,
+        [PGS_MAXLOC] = MPI_MAXLOC,
         [PGS_OPERATOR_NONE] = MPI_OP_NULL,
     };
     return handles[op];

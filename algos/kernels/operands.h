@@ -1,0 +1,42 @@
+/* One range of a reduction, from wherever its inputs lie to its result. Offsets and lengths count
+ * bytes of data, and the ranges here hold whole elements. */
+#ifndef PGS_ALGOS_KERNELS_OPERANDS_H
+#define PGS_ALGOS_KERNELS_OPERANDS_H
+
+#include "algos/kernels/kernels.h"
+#include "core/types/op.h"
+
+#define PGS_NONE_OWN (-1)
+
+struct pgs_operands {
+    const void **inputs; /* the range of each, packed, in rank order */
+    int count;
+    int own;         /* the input that is read from the send buffer instead, or PGS_NONE_OWN */
+    char *own_block; /* where its block starts there */
+    size_t offset, bytes;
+    char *packed; /* takes the range's result; NULL for the receive buffer */
+};
+
+/* The bytes of data that a reduction cannot cut. */
+static inline size_t pgs_operand_bytes(const struct pgs_op *op)
+{
+    return op->send.type.size;
+}
+
+void pgs_reduce_irregular(const struct pgs_op *op, const struct pgs_operands *operands);
+
+/* For one byte or more. */
+PGS_INLINE void pgs_reduce(const struct pgs_op *op, struct pgs_operands operands)
+{
+    if (PGS_UNLIKELY(!pgs_reduction_is_regular(op->reduction))) {
+        const struct pgs_operands in_memory = operands;
+        pgs_reduce_irregular(op, &in_memory);
+        return;
+    }
+    if (operands.own != PGS_NONE_OWN)
+        operands.inputs[operands.own] = operands.own_block + operands.offset;
+    char *result = operands.packed ? operands.packed : op->recv.base + operands.offset;
+    pgs_kernel_for(op->reduction)(result, operands.inputs, operands.count, operands.bytes);
+}
+
+#endif

@@ -201,6 +201,12 @@ pg_status pg_reduce(pg_group *group, const void *in, void *out, size_t count, pg
                     pg_op op, int root, pg_work **work);
 pg_status pg_allreduce(pg_group *group, const void *in, void *out, size_t count, pg_dtype type,
                        pg_op op, pg_work **work);
+/* Rank r gets the reduction of ranks 0 to r, or in an exscan 0 to r - 1. There rank 0 gets nothing,
+ * and may pass NULL for `out`. */
+pg_status pg_scan(pg_group *group, const void *in, void *out, size_t count, pg_dtype type, pg_op op,
+                  pg_work **work);
+pg_status pg_exscan(pg_group *group, const void *in, void *out, size_t count, pg_dtype type,
+                    pg_op op, pg_work **work);
 pg_status pg_reduce_scatter(pg_group *group, const void *in, void *out, size_t count_per_rank,
                             pg_dtype type, pg_op op, pg_work **work);
 pg_status pg_gather(pg_group *group, const void *in, void *out, size_t count_per_rank,

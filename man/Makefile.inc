@@ -13,7 +13,7 @@ dist_man_MANS += man/man3/pg_allgather.3 man/man3/pg_allgatherv.3 man/man3/pg_al
 	man/man3/pg_finalize.3 man/man3/pg_free.3 man/man3/pg_gather.3 man/man3/pg_gatherv.3 \
 	man/man3/pg_group_abort.3 man/man3/pg_group_create.3 man/man3/pg_group_destroy.3 \
 	man/man3/pg_group_from_comm.3 man/man3/pg_group_has_progress_thread.3 \
-	man/man3/pg_group_shares_memory.3 \
+	man/man3/pg_group_shares_memory.3 man/man3/pg_scan.3 man/man3/pg_exscan.3 \
 	man/man3/pg_group_name.3 man/man3/pg_group_set_stream.3 man/man3/pg_group_set_timeout.3 \
 	man/man3/pg_group_split.3 man/man3/pg_group_status.3 man/man3/pg_group_stream.3 \
 	man/man3/pg_group_timeout.3 man/man3/pg_group_to_comm.3 man/man3/pg_host_state.3 \

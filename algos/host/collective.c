@@ -74,7 +74,9 @@ static void plan_folding(struct pgs_op *op, int size)
     static const enum pgs_coll collecting[] = {[PGS_REDUCE] = PGS_GATHER,
                                                [PGS_ALLREDUCE] = PGS_ALLGATHER,
                                                [PGS_REDUCE_SCATTER_BLOCK] = PGS_ALLTOALL,
-                                               [PGS_REDUCE_SCATTER] = PGS_ALLTOALLV};
+                                               [PGS_REDUCE_SCATTER] = PGS_ALLTOALLV,
+                                               [PGS_SCAN] = PGS_ALLGATHER,
+                                               [PGS_EXSCAN] = PGS_ALLGATHER};
     op->coll = collecting[op->coll];
     op->recv.blocks *= size;
 }
@@ -87,9 +89,10 @@ static bool plan(struct host_call *call, const struct pgs_op *given, int size, b
         (op->send.blocks && op->send.type.layout) || (op->recv.blocks && op->recv.type.layout);
     /* A reduce for PGS_QUIRK_IN_PLACE_REDUCE; an in-place alltoall needs a copy anyway. */
     bool aliased = op->in_place && (op->coll == PGS_REDUCE || op->coll == PGS_ALLTOALL ||
-                                    op->coll == PGS_ALLTOALLV);
+                                    op->coll == PGS_ALLTOALLV || pgs_coll_scans(op->coll));
     bool new_input = op->send.blocks && (on_copies || aliased || call->method == WIDENED);
-    bool new_output = op->recv.blocks && (on_copies || call->method != AS_IT_IS);
+    bool new_output =
+        op->recv.blocks && (on_copies || call->method != AS_IT_IS || !given->recv.blocks);
     op->in_place &= !new_input && !new_output;
     if ((new_input && !(call->input = relocate(&op->send))) ||
         (new_output && !(call->output = relocate(&op->recv))))
@@ -105,21 +108,23 @@ static bool plan(struct host_call *call, const struct pgs_op *given, int size, b
     return true;
 }
 
-static void deliver(const struct host_call *call, const struct pgs_op *given, int size)
+static void deliver(const struct host_call *call, const struct pgs_task *task)
 {
+    const struct pgs_op *given = task->op;
     const struct pgs_buffer *result = &call->op.recv;
-    if (!result->blocks)
+    const int inputs = pgs_coll_inputs(given->coll, task->team->rank, task->team->facts.size);
+    if (!given->recv.blocks)
         return;
     if (call->method == FOLDED) {
-        for (int rank = 0; rank < size; rank++)
+        for (int rank = 0; rank < inputs; rank++)
             call->operands[rank] = pgs_block_start(result, rank);
         if (result->count > 0)
-            pgs_reduce(given, (struct pgs_operands){call->operands, size, PGS_NONE_OWN,
+            pgs_reduce(given, (struct pgs_operands){call->operands, inputs, PGS_NONE_OWN,
                                                     .bytes = pgs_block_bytes(result, 0)});
         return;
     }
     if (given->reduction.op == PGS_AVG)
-        pgs_divide(call->op.reduction.elem, result->base, result->count, size);
+        pgs_divide(call->op.reduction.elem, result->base, result->count, inputs);
     if (call->method == WIDENED)
         pgs_half_narrow(given->reduction.elem, given->recv.base, (const float *)result->base,
                         result->count);
@@ -172,7 +177,7 @@ static enum pgs_step step(struct pgs_task *task)
         if (!done)
             return PGS_STEP_IDLE;
     }
-    deliver(call, task->op, task->team->facts.size);
+    deliver(call, task);
     discard(call);
     return PGS_STEP_DONE;
 }
@@ -190,6 +195,8 @@ static enum pgs_step start(struct pgs_task *task)
     }
 
     struct pgs_op op = *given;
+    if (op.coll == PGS_EXSCAN && !op.recv.blocks) /* hosts want a buffer of the first rank too */
+        op.recv = op.send;
     enum method method = choose_method(given);
     if (method == WIDENED)
         plan_widening(&op);

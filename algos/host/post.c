@@ -9,7 +9,7 @@
 /* These treat each element alike, so a long one becomes several calls. */
 static bool goes_in_pieces(enum pgs_coll coll)
 {
-    return coll == PGS_BCAST || coll == PGS_REDUCE || coll == PGS_ALLREDUCE;
+    return coll == PGS_BCAST || coll == PGS_REDUCE || coll == PGS_ALLREDUCE || pgs_coll_scans(coll);
 }
 
 static size_t piece_of(const struct pgs_op *op)
@@ -40,6 +40,10 @@ static int post_piece(const struct pgs_op *op, size_t offset, MPI_Comm comm, MPI
     MPI_Op host_op = pgs_host_op(op->reduction);
     if (op->coll == PGS_REDUCE)
         return PMPI(Ireduce)(in, out, count, type, host_op, op->root, comm, request);
+    if (op->coll == PGS_SCAN)
+        return PMPI(Iscan)(in, out, count, type, host_op, comm, request);
+    if (op->coll == PGS_EXSCAN)
+        return PMPI(Iexscan)(in, out, count, type, host_op, comm, request);
     return PMPI(Iallreduce)(op->in_place ? MPI_IN_PLACE : in, out, count, type, host_op, comm,
                             request);
 }

@@ -15,8 +15,9 @@ struct pgs_posting {
 
 size_t pgs_posting_requests(const struct pgs_op *op);
 
-/* For two or more ranks; not for reduce_scatter, half types, or an in-place alltoall or reduce. An
- * average is left as a sum. After a failure the requests posted so far are still pending. */
+/* For two or more ranks; not for reduce_scatter, half types, or an in-place alltoall, reduce or
+ * scan. An average is left as a sum. After a failure the requests posted so far are still pending.
+ */
 bool pgs_posting_start(struct pgs_posting *posting, const struct pgs_op *op,
                        const struct pgs_team *team, struct pgs_error *error);
 

@@ -12,7 +12,7 @@ static void move_inputs(const struct pgs_operands *operands, ptrdiff_t by)
 }
 
 /* This rank's input and the result pass, packed, through a buffer that stays in the cache. */
-void pgs_reduce_irregular(const struct pgs_op *op, const struct pgs_operands *operands)
+static void reduce_packed(const struct pgs_op *op, const struct pgs_operands *operands)
 {
     char packed[4 * PGS_KIB];
     const struct pgs_buffer own = block_at(operands->own_block, op->send.type);
@@ -21,7 +21,7 @@ void pgs_reduce_irregular(const struct pgs_op *op, const struct pgs_operands *op
         operands->bytes <= sizeof packed ? operands->bytes : sizeof packed / unit * unit;
     for (size_t done = 0, part; done < operands->bytes; done += part) {
         part = pgs_min(most, operands->bytes - done);
-        if (operands->own != PGS_NONE_OWN) {
+        if (operands->own < operands->count) {
             pgs_block_read(&own, 0, operands->offset + done, packed, part);
             operands->inputs[operands->own] = packed;
         }
@@ -32,4 +32,22 @@ void pgs_reduce_irregular(const struct pgs_op *op, const struct pgs_operands *op
         move_inputs(operands, (ptrdiff_t)part);
     }
     move_inputs(operands, -(ptrdiff_t)operands->bytes);
+}
+
+/* At the start of a scan, the result is an input. */
+static void copy_only_input(const struct pgs_op *op, const struct pgs_operands *operands)
+{
+    const struct pgs_buffer own = block_at(operands->own_block, op->send.type);
+    if (operands->own > 0)
+        pgs_block_write(&op->recv, 0, operands->offset, operands->inputs[0], operands->bytes);
+    else if (own.base != op->recv.base)
+        pgs_block_copy(&op->recv, 0, &own, 0, operands->offset, operands->bytes);
+}
+
+void pgs_reduce_slowly(const struct pgs_op *op, const struct pgs_operands *operands)
+{
+    if (operands->count == 1)
+        copy_only_input(op, operands);
+    else
+        reduce_packed(op, operands);
 }

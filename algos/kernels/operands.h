@@ -3,15 +3,17 @@
 #ifndef PGS_ALGOS_KERNELS_OPERANDS_H
 #define PGS_ALGOS_KERNELS_OPERANDS_H
 
+#include <limits.h>
+
 #include "algos/kernels/kernels.h"
 #include "core/types/op.h"
 
-#define PGS_NONE_OWN (-1)
+#define PGS_NONE_OWN INT_MAX
 
 struct pgs_operands {
     const void **inputs; /* the range of each, packed, in rank order */
     int count;
-    int own;         /* the input that is read from the send buffer instead, or PGS_NONE_OWN */
+    int own;         /* the input that is read from the send buffer instead, if below `count` */
     char *own_block; /* where its block starts there */
     size_t offset, bytes;
     char *packed; /* takes the range's result; NULL for the receive buffer */
@@ -23,17 +25,17 @@ static inline size_t pgs_operand_bytes(const struct pgs_op *op)
     return op->send.type.size;
 }
 
-void pgs_reduce_irregular(const struct pgs_op *op, const struct pgs_operands *operands);
+void pgs_reduce_slowly(const struct pgs_op *op, const struct pgs_operands *operands);
 
-/* For one byte or more. */
+/* For one byte or more, and one input or more. */
 PGS_INLINE void pgs_reduce(const struct pgs_op *op, struct pgs_operands operands)
 {
-    if (PGS_UNLIKELY(!pgs_reduction_is_regular(op->reduction))) {
+    if (PGS_UNLIKELY(!pgs_reduction_is_regular(op->reduction) || operands.count == 1)) {
         const struct pgs_operands in_memory = operands;
-        pgs_reduce_irregular(op, &in_memory);
+        pgs_reduce_slowly(op, &in_memory);
         return;
     }
-    if (operands.own != PGS_NONE_OWN)
+    if (operands.own < operands.count)
         operands.inputs[operands.own] = operands.own_block + operands.offset;
     char *result = operands.packed ? operands.packed : op->recv.base + operands.offset;
     pgs_kernel_for(op->reduction)(result, operands.inputs, operands.count, operands.bytes);

@@ -57,4 +57,4 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
     return pgs_next_round(at + count, total);
 }
 
-PGS_PLAN_ALGORITHM(pgs_nodes_leaders, "nodes-leaders", PGS_REDUCTIONS);
+PGS_PLAN_ALGORITHM(pgs_nodes_leaders, "nodes-leaders", PGS_REDUCTIONS & ~PGS_SCANS);

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "algos/host/host.h"
 #include "algos/nodes/nodes.h"
 #include "algos/shm/shm.h"
 
@@ -28,6 +29,9 @@ static const struct pgs_rule built_in[] = {
     {ON(BARRIER) | ON(ALLREDUCE), 17, MANY,  0, 256,             NO,  NO,  &pgs_shm_tree},
     {ON(BCAST),                17, MANY,  KIB, HUGE,          NO,  NO,  &pgs_shm_relay},
 
+    /* The last rank of a scan reads from all others, where a host may need only log n steps. */
+    {PGS_SCANS,                33, MANY,  4 * KIB, HUGE,      NO,  ANY, &pgs_host_collective},
+
     /* Large enough to pay for a vote on the buffers. The kernel copies half as fast as a rank, so
      * it wins only where a pipeline would leave ranks idle, or would have short pieces. */
     {ON(GATHER) | ON(SCATTER), 2, MANY,   128 * KIB, HUGE,    NO,  ANY, &pgs_shm_single_copy},
@@ -44,7 +48,7 @@ static const struct pgs_rule built_in[] = {
 
     /* Whatever fits a slot goes at once, unless a pipeline would let the readers start early. */
     {ON(BCAST) | ON(SCATTER),  2, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_stream},
-    {ON(REDUCE),               2, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_fold},
+    {ON(REDUCE) | PGS_SCANS,   2, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_fold},
     {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_eager},
     {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_stream},
     {ALL,                      2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_fold},

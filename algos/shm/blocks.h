@@ -12,7 +12,8 @@ static inline size_t pgs_board_piece(const struct pgs_shm *shm, const struct pgs
                                      int sharing)
 {
     size_t piece = shm->chunk;
-    if (op->bytes > 0 && op->root != PGS_NO_ROOT && !shm->facts.crowded)
+    if (op->bytes > 0 && (op->root != PGS_NO_ROOT || pgs_coll_scans(op->coll)) &&
+        !shm->facts.crowded)
         piece = pgs_min(piece, pgs_max(op->bytes / 8, 8 * PGS_KIB));
     if (sharing > 1)
         piece =
@@ -44,6 +45,8 @@ PGS_INLINE struct pgs_sources pgs_board_sources(const struct pgs_shm *shm, enum 
 {
     if (pgs_coll_fans_out(coll))
         return (struct pgs_sources){root, root != shm->rank};
+    if (pgs_coll_scans(coll))
+        return (struct pgs_sources){0, shm->rank};
     bool reads = !pgs_coll_fans_in(coll) || root == shm->rank;
     return (struct pgs_sources){shm->rank + 1, reads ? shm->size - 1 : 0};
 }
@@ -59,6 +62,8 @@ PGS_INLINE bool pgs_board_sends(const struct pgs_shm *shm, enum pgs_coll coll, i
 {
     if (pgs_coll_fans_out(coll))
         return root == shm->rank;
+    if (pgs_coll_scans(coll))
+        return shm->rank < shm->size - 1;
     return coll != PGS_BARRIER && !(pgs_coll_fans_in(coll) && root == shm->rank);
 }
 

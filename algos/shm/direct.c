@@ -3,7 +3,7 @@
  * direct needs buffers from the heap, which peers map. single-copy also moves other data,
  * through the kernel's process_vm_readv and writev. Where the buffers lie is each rank's own
  * affair, so each round ends in a vote, and if one rank cannot go on, all run a pipeline instead.
- * For blocks of equal size, and regular reductions.
+ * For blocks of equal size, and regular reductions other than scans.
  *
  *   offer   each rank posts its buffers, and votes for the ways in which peers may reach them
  *   map     each maps the others' buffers, and votes on whether it could (not for the kernel)
@@ -54,7 +54,7 @@ struct PGS_MAY_ALIAS direct {
 static bool can_map(const struct pgs_op *op, const struct pgs_facts *facts)
 {
     return pgs_is_one_node(facts) && op->coll != PGS_BARRIER && !pgs_coll_is_ragged(op->coll) &&
-           pgs_reduction_is_regular(op->reduction);
+           !pgs_coll_scans(op->coll) && pgs_reduction_is_regular(op->reduction);
 }
 
 static bool can_copy(const struct pgs_op *op, const struct pgs_facts *facts)

@@ -87,13 +87,19 @@ PGS_INLINE enum pgs_step step_as(struct pgs_task *task, enum pgs_coll coll)
             pgs_block_write(&op->recv, pgs_block_of(&op->recv, peer), 0, from, op->bytes);
     }
 
-    if (reduces && sources.count > 0 && op->bytes > 0) {
+    if (reduces && op->recv.blocks > 0 && op->bytes > 0) {
         char *own =
             pgs_coll_is_personalized(coll) ? pgs_block_start(&op->send, shm->rank) : op->send.base;
-        pgs_reduce(
-            op, (struct pgs_operands){shm->inputs, shm->size, shm->rank, own, .bytes = op->bytes});
+        pgs_reduce(op,
+                   (struct pgs_operands){shm->inputs, pgs_coll_inputs(coll, shm->rank, shm->size),
+                                         shm->rank, own, .bytes = op->bytes});
     }
     return pgs_board_end(task);
+}
+
+static enum pgs_step step_scan(struct pgs_task *task)
+{
+    return task->op->coll == PGS_SCAN ? step_as(task, PGS_SCAN) : step_as(task, PGS_EXSCAN);
 }
 
 /* A copy of the step for each collective, without the tests that do not concern it. */
@@ -116,6 +122,9 @@ static enum pgs_step step(struct pgs_task *task)
         return step_as(task, PGS_ALLGATHER);
     case PGS_ALLTOALL:
         return step_as(task, PGS_ALLTOALL);
+    case PGS_SCAN:
+    case PGS_EXSCAN:
+        return step_scan(task);
     default:
         return step_as(task, PGS_REDUCE_SCATTER_BLOCK);
     }

@@ -4,7 +4,7 @@
  * an allreduce on more than a few ranks, split does less work.
  *
  * Cost on n ranks with a result of m bytes: a sender copies its input once, and a receiver reads
- * n m and writes m, in m / piece rounds. */
+ * n m and writes m, in m / piece rounds. In a scan, rank r reads r m. */
 #include "algos/shm/carry.h"
 #include "algos/shm/outbox.h"
 
@@ -38,8 +38,9 @@ static bool fold_round(struct fold *state, struct pgs_task *task)
     }
     size_t offset = state->outbox.piece * round;
     size_t part = pgs_part_in_round(state->bytes, state->outbox.piece, round);
-    struct pgs_operands operands = {shm->inputs, shm->size, shm->rank,
-                                    state->own,  offset,    .bytes = part};
+    struct pgs_operands operands = {shm->inputs, pgs_coll_inputs(op->coll, shm->rank, shm->size),
+                                    shm->rank,   state->own,
+                                    offset,      .bytes = part};
     if (state->outbox.to_self) {
         shm->inputs[shm->rank] = pgs_outbox_piece(shm, op, shm->rank, round);
         operands.own = PGS_NONE_OWN;
@@ -50,7 +51,8 @@ static bool fold_round(struct fold *state, struct pgs_task *task)
         pgs_reduce_carrying(task, operands);
     state->sources_ready = 0;
     state->folded++;
-    pgs_board_consumed(shm, state->folded == state->rounds ? PGS_ALL_ROUNDS : state->folded);
+    if (sources.count > 0)
+        pgs_board_consumed(shm, state->folded == state->rounds ? PGS_ALL_ROUNDS : state->folded);
     return true;
 }
 

@@ -18,6 +18,8 @@ static const struct {
     [PGS_SCATTERV] = {"scatterv", "Scatterv"},
     [PGS_ALLGATHERV] = {"allgatherv", "Allgatherv"},
     [PGS_ALLTOALLV] = {"alltoallv", "Alltoallv"},
+    [PGS_SCAN] = {"scan", "Scan"},
+    [PGS_EXSCAN] = {"exscan", "Exscan"},
 };
 
 static const struct {

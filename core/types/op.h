@@ -21,6 +21,8 @@ enum pgs_coll {
     PGS_SCATTERV,
     PGS_ALLGATHERV,
     PGS_ALLTOALLV,
+    PGS_SCAN,   /* 1   1 */
+    PGS_EXSCAN, /* 1   1, but 0 on the first rank, which counts as the root below */
     PGS_COLLS
 };
 
@@ -51,19 +53,31 @@ const char *pgs_coll_title(enum pgs_coll coll);
 
 #define PGS_COLL_BIT(coll) (1u << (coll))
 #define PGS_ALL_COLLS (PGS_COLL_BIT(PGS_COLLS) - 1)
+#define PGS_SCANS (PGS_COLL_BIT(PGS_SCAN) | PGS_COLL_BIT(PGS_EXSCAN))
 #define PGS_REDUCTIONS                                        \
     (PGS_COLL_BIT(PGS_REDUCE) | PGS_COLL_BIT(PGS_ALLREDUCE) | \
-     PGS_COLL_BIT(PGS_REDUCE_SCATTER_BLOCK) | PGS_COLL_BIT(PGS_REDUCE_SCATTER))
+     PGS_COLL_BIT(PGS_REDUCE_SCATTER_BLOCK) | PGS_COLL_BIT(PGS_REDUCE_SCATTER) | PGS_SCANS)
 
 static inline bool pgs_coll_reduces(enum pgs_coll coll)
 {
     return coll < PGS_COLLS && PGS_COLL_BIT(coll) & PGS_REDUCTIONS;
 }
 
+static inline bool pgs_coll_scans(enum pgs_coll coll)
+{
+    return coll == PGS_SCAN || coll == PGS_EXSCAN;
+}
+
+/* A rank's result of a reduction comes from so many ranks, from the first on. */
+static inline int pgs_coll_inputs(enum pgs_coll coll, int rank, int size)
+{
+    return pgs_coll_scans(coll) ? rank + (coll == PGS_SCAN) : size;
+}
+
 /* Whether the blocks may differ in size. */
 static inline bool pgs_coll_is_ragged(enum pgs_coll coll)
 {
-    return coll >= PGS_REDUCE_SCATTER;
+    return coll >= PGS_REDUCE_SCATTER && coll < PGS_SCAN;
 }
 
 /* Whether a sender has a separate block for each rank. */
@@ -113,7 +127,8 @@ static inline int pgs_send_blocks(enum pgs_coll coll, bool is_root, int size)
 
 static inline int pgs_recv_blocks(enum pgs_coll coll, bool is_root, int size)
 {
-    if (coll == PGS_BARRIER || (is_root ? coll == PGS_BCAST : pgs_coll_fans_in(coll)))
+    if (coll == PGS_BARRIER ||
+        (is_root ? coll == PGS_BCAST || coll == PGS_EXSCAN : pgs_coll_fans_in(coll)))
         return 0;
     return pgs_coll_collects(coll) ? size : 1;
 }

@@ -40,9 +40,7 @@ enum pgs_mpi_family {
 
 /* Tells the calls of a family apart. It continues enum pgs_coll, whose values are shapes too. */
 enum pgs_mpi_shape {
-    PGS_SCAN = PGS_COLLS,
-    PGS_EXSCAN,
-    PGS_ALLTOALLW,
+    PGS_ALLTOALLW = PGS_COLLS,
     PGS_NEIGHBOR_ALLGATHER,
     PGS_NEIGHBOR_ALLGATHERV,
     PGS_NEIGHBOR_ALLTOALL,
@@ -105,6 +103,13 @@ struct pgs_mpi_call {
 static inline int pgs_mpi_forward(const struct pgs_mpi_call *call)
 {
     return call->entry->forward(call);
+}
+
+/* Whether a rank that receives nothing has its input in `recvbuf`. */
+static inline bool pgs_mpi_sends_recvbuf(const struct pgs_mpi_call *call)
+{
+    return call->entry->shape == PGS_BCAST ||
+           (call->entry->shape == PGS_EXSCAN && call->sendbuf == MPI_IN_PLACE);
 }
 
 /* If not, a call that pgshim does not run itself jumps straight to the host. */

@@ -108,8 +108,8 @@ static int call_host(const struct pgs_original *base, const struct pgs_op *to)
     const struct pgs_op *from = original->described;
     struct pgs_mpi_call call = *original->call;
     call.sendbuf = moved(call.sendbuf, &from->send, &to->send);
-    call.recvbuf = from->coll == PGS_BCAST && from->send.blocks > 0
-                       ? to->send.base
+    call.recvbuf = from->recv.blocks == 0 && pgs_mpi_sends_recvbuf(&call)
+                       ? moved(call.recvbuf, &from->send, &to->send)
                        : moved(call.recvbuf, &from->recv, &to->recv);
     bool staged = false;
     return pgs_mpi_run_on_host(&call, &staged);

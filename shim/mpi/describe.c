@@ -89,7 +89,7 @@ PGS_INLINE struct pgs_buffer block_as_buffer(const struct pgs_buffer *buffer, in
 PGS_INLINE bool describe_buffers(const struct pgs_mpi_call *call, enum pgs_coll coll, bool large,
                                  int rank, int size, struct pgs_op *op, struct pgs_error *error)
 {
-    const bool is_root = call->root == rank;
+    const bool is_root = rank == (coll == PGS_EXSCAN ? 0 : call->root);
     const bool moves = coll != PGS_BCAST && !pgs_coll_reduces(coll);
     const bool scatters = moves && pgs_coll_fans_out(coll);
     const int sends = pgs_send_blocks(coll, is_root, size);

@@ -86,8 +86,7 @@ static int run(struct pgs_mpi_call *call, struct pgs_mpi_transfer *transfer)
 
 static bool host_takes(const struct pgs_mpi_entry *entry)
 {
-    bool reduces = pgs_coll_reduces((enum pgs_coll)entry->shape) || entry->shape == PGS_SCAN ||
-                   entry->shape == PGS_EXSCAN;
+    bool reduces = pgs_coll_reduces((enum pgs_coll)entry->shape);
     if (entry->family == PGS_MPI_LOCAL)
         reduces = true; /* it may be */
     return pgs_host_takes_devices(reduces && entry->family != PGS_MPI_COLLECTIVE);

@@ -52,9 +52,6 @@ static bool meet(const struct pgs_mpi_call *call, struct party *party)
 static enum pgs_coll likeness_of(int shape)
 {
     switch (shape) {
-    case PGS_SCAN:
-    case PGS_EXSCAN:
-        return PGS_ALLREDUCE;
     case PGS_NEIGHBOR_ALLGATHER:
         return PGS_ALLGATHER;
     case PGS_NEIGHBOR_ALLGATHERV:
@@ -183,8 +180,8 @@ static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call
     else
         valid = plan_intracomm(plan, call, likeness_of(shape), &party, error);
 
-    /* Nothing comes from a neighbour beyond the grid's edge, nor to the first rank of an exscan. */
-    plan->plan.keeps_recv = neighbourly || (shape == PGS_EXSCAN && party.rank == 0);
+    /* Nothing comes from a neighbour beyond the grid's edge. */
+    plan->plan.keeps_recv = neighbourly;
     return valid;
 }
 
@@ -247,13 +244,12 @@ static void retype(const struct pgs_buffer *buffer, int64_t *count, MPI_Datatype
 void pgs_mpi_redirect(struct pgs_mpi_call *call, const struct pgs_mpi_plan *plan,
                       const struct pgs_stage *stage)
 {
-    /* A broadcast has only `recvbuf`, which the root sends. */
-    bool broadcasts = call->entry->shape == PGS_BCAST && pgs_stage_holds(stage, PGS_SIDE_SEND);
+    bool only_sent = pgs_mpi_sends_recvbuf(call) && !pgs_stage_holds(stage, PGS_SIDE_RECV);
     if (call->sendbuf != MPI_IN_PLACE)
         call->sendbuf = pgs_stage_base(stage, PGS_SIDE_SEND, call->sendbuf);
     if (call->recvbuf != MPI_IN_PLACE)
         call->recvbuf =
-            pgs_stage_base(stage, broadcasts ? PGS_SIDE_SEND : PGS_SIDE_RECV, call->recvbuf);
+            pgs_stage_base(stage, only_sent ? PGS_SIDE_SEND : PGS_SIDE_RECV, call->recvbuf);
     if (plan->plan.packed && pgs_stage_holds(stage, PGS_SIDE_SEND))
         retype(&plan->buffers[PGS_SIDE_SEND], &call->sendcount, &call->sendtype);
     if (plan->plan.packed && pgs_stage_holds(stage, PGS_SIDE_RECV))

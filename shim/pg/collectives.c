@@ -14,7 +14,7 @@ struct call {
     struct side in, out;
     pg_dtype type;
     pg_op op;
-    int root;
+    int root; /* 0 if there is none */
 };
 
 /* Sets *end to the number of elements that the blocks reach over. */
@@ -110,7 +110,8 @@ PGS_INLINE pg_status describe(struct pgs_caller caller, const struct call *call,
 
     if (pgs_coll_is_ragged(coll))
         PGS_PG_TRY(check_own_block(caller, op));
-    if (call->in.base == call->out.base && (coll == PGS_ALLREDUCE || coll == PGS_REDUCE))
+    if (call->in.base == call->out.base && pgs_coll_reduces(coll) &&
+        !pgs_coll_is_personalized(coll))
         op->in_place = true;
     else if (pgs_overlap(call->in.base, in_span, call->out.base, out_span) &&
              !pgs_op_resolve_overlap(op, caller.group->team.rank, caller.group->team.facts.size))
@@ -164,6 +165,20 @@ pg_status pg_allreduce(pg_group *group, const void *in, void *out, size_t count,
                        pg_op op, pg_work **work)
 {
     struct call call = {PGS_ALLREDUCE, even(in, count), even(out, count), type, .op = op};
+    return run(__func__, group, &call, work);
+}
+
+pg_status pg_scan(pg_group *group, const void *in, void *out, size_t count, pg_dtype type, pg_op op,
+                  pg_work **work)
+{
+    struct call call = {PGS_SCAN, even(in, count), even(out, count), type, .op = op};
+    return run(__func__, group, &call, work);
+}
+
+pg_status pg_exscan(pg_group *group, const void *in, void *out, size_t count, pg_dtype type,
+                    pg_op op, pg_work **work)
+{
+    struct call call = {PGS_EXSCAN, even(in, count), even(out, count), type, .op = op};
     return run(__func__, group, &call, work);
 }
 

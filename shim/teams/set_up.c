@@ -99,7 +99,8 @@ static bool votes_to_set_up(struct pgs_team *team)
 
 void pgs_team_warm_up(struct pgs_team *team, const struct pgs_op *op, bool urgent)
 {
-    bool ranks_meet = !pgs_coll_is_rooted(op->coll) || team->facts.size == 1;
+    bool ranks_meet =
+        !(pgs_coll_is_rooted(op->coll) || pgs_coll_scans(op->coll)) || team->facts.size == 1;
     if (urgent && !all_run_pgshim(team))
         return;
     if (ranks_meet && (urgent || votes_to_set_up(team))) {

@@ -101,7 +101,7 @@ static const struct collective {
     ROW(reduce_scatter, INTER | NEEDS_TWINS),
     ROW(reduce_scatter_block, INTER | NEEDS_TWINS),
     ROW(scan, IN_PLACE),
-    ROW(exscan, 0),
+    ROW(exscan, IN_PLACE),
     ROW(neighbor_allgather, 0),
     ROW(neighbor_allgatherv, 0),
     ROW(neighbor_alltoall, 0),

@@ -22,7 +22,7 @@ static int count_nodes(MPI_Comm comm)
 
 static bool stays_with_the_host(enum pgs_coll coll)
 {
-    return coll == PGS_GATHERV || coll == PGS_SCATTERV;
+    return coll == PGS_GATHERV || coll == PGS_SCATTERV || pgs_coll_scans(coll);
 }
 
 static void check_all(MPI_Comm comm, uint64_t seed)

@@ -36,7 +36,8 @@ START_TEST(one_node_never_needs_the_host)
     for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
         for (size_t bytes = 0; bytes < (size_t)1 << 36; bytes = bytes * 2 + 4) {
             struct pgs_op op = op_of(coll, bytes);
-            const struct pgs_algorithm *algorithm = pgs_select(&op, &facts, PGS_NEED_ANY);
+            const struct pgs_algorithm *algorithm =
+                pgs_select(&op, &facts, pgs_coll_scans(coll) ? PGS_NEED_OWN : PGS_NEED_ANY);
             ck_assert_int_eq(algorithm->path, PGS_PATH_SHM);
             ck_assert(algorithm->can_run(&op, &facts));
         }
@@ -50,6 +51,8 @@ START_TEST(a_large_node_avoids_quadratic_traffic)
     ck_assert_str_eq(choice(PGS_ALLREDUCE, 32 * PGS_KIB, 128, false), "split");
     ck_assert_str_eq(choice(PGS_BCAST, PGS_MIB, 128, false), "relay");
     ck_assert_str_eq(choice(PGS_BARRIER, 0, 128, true), "eager");
+    ck_assert_str_eq(choice(PGS_SCAN, 8, 128, false), "eager");
+    ck_assert_str_eq(choice(PGS_SCAN, PGS_MIB, 128, false), "host");
 }
 END_TEST
 

@@ -144,7 +144,7 @@ static struct pgs_op op_of(const struct plan *plan, struct rank *me)
     if (!out || is_root)
         op.send = buffer_of(plan, op.in_place ? me->recv : me->send,
                             pgs_coll_is_personalized(coll) ? plan->size : 1, me->send_counts);
-    if ((!in || is_root) && !(coll == PGS_BCAST && is_root))
+    if ((!in || is_root) && !(coll == PGS_BCAST && is_root) && !(coll == PGS_EXSCAN && rank == 0))
         op.recv = buffer_of(plan, me->recv, out || pgs_coll_reduces(coll) ? 1 : plan->size,
                             me->recv_counts);
     return op;
@@ -164,6 +164,8 @@ static void verify(const struct plan *plan, const struct pgs_buffer *recv, int r
     for (int block = 0; block < recv->blocks; block++) {
         int first = pgs_coll_fans_out(plan->coll) ? plan->root : block;
         int end = pgs_coll_reduces(plan->coll) ? plan->size : first + 1;
+        if (pgs_coll_scans(plan->coll))
+            end = plan->coll == PGS_SCAN ? rank + 1 : rank;
         for (int i = 0; i < count_of(plan, first, rank); i++) {
             uint32_t expected = 0;
             for (int from = first; from < end; from++)

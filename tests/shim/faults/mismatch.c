@@ -116,6 +116,7 @@ static Suite *make_suite(void)
     TCase *all = test_case(suite, "mismatch");
     tcase_add_loop_test(all, different_collectives, 0, PGS_COLLS);
     tcase_add_loop_test(all, different_sizes, PGS_BCAST, PGS_GATHERV);
+    tcase_add_loop_test(all, different_sizes, PGS_SCAN, PGS_COLLS);
     tcase_add_loop_test(all, different_roots_ops_and_types, PGS_BCAST, PGS_COLLS);
     tcase_add_test(all, a_block_that_does_not_fit);
     return suite;

@@ -21,10 +21,10 @@ static bool sum(void *handle)
         if (total != size * round + size * (size - 1) / 2)
             return false;
     }
-    /* No collective of pgshim's takes a scan. */
-    int before = 1;
-    CALL(MPI_Scan, MPI_IN_PLACE, &before, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    return before == rank + 1;
+    /* No collective of pgshim's takes Fortran's logicals. */
+    int before = rank == 0;
+    CALL(MPI_Scan, MPI_IN_PLACE, &before, 1, MPI_LOGICAL, MPI_LOR, MPI_COMM_WORLD);
+    return before;
 }
 
 bool step(const char *word, void *handle)

@@ -61,6 +61,13 @@ static void put_input(const struct run *run, struct side *side, int block, int f
     free(data);
 }
 
+static int ranks_reduced(const struct run *run)
+{
+    if (run->call->coll == PGS_EXSCAN)
+        return run->rank;
+    return run->call->coll == PGS_SCAN ? run->rank + 1 : run->size;
+}
+
 static void put_reduced(struct run *run)
 {
     const struct call *call = run->call;
@@ -75,7 +82,7 @@ static void put_reduced(struct run *run)
     }
     for (size_t at = 0; at < period * size; at += size)
         reference_reduce((struct pgs_reduction){call->unit.elem, call->op}, result + at, in,
-                         run->size, at);
+                         ranks_reduced(run), at);
     repeat_period(result, units * size, PERIOD * size);
     run->recv.units[0] = (int)units;
     run->recv.counts[0] = run->recv.counts[run->recv.blocks > 1 ? run->rank : 0];
@@ -154,7 +161,7 @@ static void verify(struct run *run)
     struct side *recv = &run->recv;
     bool reduces = pgs_coll_reduces(run->call->coll);
     size_t result_end = 0, input_end = 0;
-    if (reduces && recv->blocks > 0) {
+    if (reduces && recv->blocks > 0 && ranks_reduced(run) > 0) {
         /* In place, the input beyond the result may hold anything. */
         input_end =
             side_span(recv, recv->displs[recv->blocks - 1] + recv->counts[recv->blocks - 1]);
@@ -201,7 +208,7 @@ void call_check(const struct call *call)
 
 const char *expected_path(enum pgs_coll coll)
 {
-    return test_expected_path(pgs_coll_is_ragged(coll));
+    return test_expected_path(pgs_coll_is_ragged(coll) || pgs_coll_scans(coll));
 }
 
 struct call call_of(enum pgs_coll coll, MPI_Comm comm, int units)

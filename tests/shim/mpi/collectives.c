@@ -109,10 +109,11 @@ END_TEST
 
 START_TEST(every_type_and_op)
 {
-    static const enum pgs_coll colls[] = {PGS_ALLREDUCE, PGS_REDUCE, PGS_REDUCE_SCATTER_BLOCK};
+    static const enum pgs_coll colls[] = {PGS_ALLREDUCE, PGS_REDUCE, PGS_REDUCE_SCATTER_BLOCK,
+                                          PGS_SCAN, PGS_EXSCAN};
     struct unit unit = unit_at(_i);
     for (enum pgs_operator op = 0; op < PGS_OPERATORS; op++) {
-        enum pgs_coll coll = colls[(_i + op) % 3];
+        enum pgs_coll coll = colls[(_i + op) % PGS_COUNT_OF(colls)];
         if (!(unit.ops & 1U << op) || !(chosen & PGS_COLL_BIT(coll)))
             continue;
         struct call call = call_of(coll, MPI_COMM_WORLD, op % 2 ? 3 : 301);

@@ -64,8 +64,9 @@ static void check_first_call(struct call call)
 
 START_TEST(min_and_max_of_unsigned_types)
 {
-    static const enum pgs_coll colls[] = {PGS_REDUCE, PGS_ALLREDUCE, PGS_REDUCE_SCATTER_BLOCK,
-                                          PGS_REDUCE_SCATTER};
+    static const enum pgs_coll colls[] = {
+        PGS_REDUCE,         PGS_ALLREDUCE, PGS_REDUCE_SCATTER_BLOCK,
+        PGS_REDUCE_SCATTER, PGS_SCAN,      PGS_EXSCAN};
     struct call call = call_of(colls[_i], WORLD, 20);
     for (int index = 0; index < UNIT_COUNT; index++) {
         call.unit = unit_at(index);
@@ -174,6 +175,18 @@ START_TEST(large_calls_shorten_the_warm_up)
 }
 END_TEST
 
+/* Setting up would make the first rank wait for the others, which on some hosts it never does. */
+START_TEST(scans_do_not_end_the_warm_up)
+{
+    struct call call = call_of(PGS_SCAN, WORLD, 2);
+    call.path = "host";
+    MPI_Comm_dup(WORLD, &call.comm);
+    for (int calls = 0; calls <= 100; calls++)
+        call_check(&call);
+    MPI_Comm_free(&call.comm);
+}
+END_TEST
+
 /* MPI calls this unsafe, but hosts do not make the sender of a short message wait. The reduction is
  * one that must not simply be passed on. */
 START_TEST(setting_up_blocks_no_sender)
@@ -205,7 +218,7 @@ void add_host_cases(Suite *suite)
     tcase_add_test(passed, a_fortran_logical_goes_to_the_host);
     tcase_add_test(passed, an_intercommunicator_goes_to_the_host);
     TCase *bugs = test_case(suite, "host-bugs");
-    tcase_add_loop_test(bugs, min_and_max_of_unsigned_types, 0, 4);
+    tcase_add_loop_test(bugs, min_and_max_of_unsigned_types, 0, 6);
     tcase_add_test(bugs, min_and_max_of_offsets);
     tcase_add_test(bugs, sums_of_narrow_integers);
     tcase_add_test(bugs, allgatherv_of_mixed_types);
@@ -214,6 +227,7 @@ void add_host_cases(Suite *suite)
     tcase_add_test(bugs, displacements_on_one_rank);
     TCase *warm_up = test_case(suite, "warm-up");
     tcase_add_test(warm_up, a_communicator_warms_up);
+    tcase_add_test(warm_up, scans_do_not_end_the_warm_up);
     tcase_add_test(warm_up, large_calls_shorten_the_warm_up);
     tcase_add_loop_test(test_case(suite, "eager"), setting_up_blocks_no_sender, 0, 2);
 }

@@ -31,6 +31,8 @@ const char *call_name(const struct call *call)
         [PGS_SCATTERV] = "MPI_Scatterv",
         [PGS_ALLGATHERV] = "MPI_Allgatherv",
         [PGS_ALLTOALLV] = "MPI_Alltoallv",
+        [PGS_SCAN] = "MPI_Scan",
+        [PGS_EXSCAN] = "MPI_Exscan",
     };
     return names[call->coll];
 }
@@ -46,6 +48,10 @@ static int invoke_reduction(const struct call *call, const void *in, void *out,
         return EITHER(Reduce, in, out, count, type, op, call->root, call->comm);
     case PGS_ALLREDUCE:
         return EITHER(Allreduce, in, out, count, type, op, call->comm);
+    case PGS_SCAN:
+        return EITHER(Scan, in, out, count, type, op, call->comm);
+    case PGS_EXSCAN:
+        return EITHER(Exscan, in, out, count, type, op, call->comm);
     case PGS_REDUCE_SCATTER_BLOCK:
         return EITHER(Reduce_scatter_block, in, out, count, type, op, call->comm);
     default:

@@ -102,6 +102,31 @@ START_TEST(a_float_sum_has_the_same_bits_on_every_rank_and_length)
 }
 END_TEST
 
+START_TEST(a_scan_adds_in_rank_order)
+{
+    const float terms[] = {1e8F, 1, -1e8F, 1}, sums[] = {1e8F, 1e8F, 0, 1};
+    for (int count = 1; count < 400000; count = 25 * count + 1) {
+        float *values = test_alloc(count * sizeof *values);
+        for (int i = 0; i < count; i++)
+            values[i] = terms[test_rank];
+        ASSERT_PATH("MPI_Scan", expected_path(PGS_SCAN), NULL,
+                    MPI_Scan(MPI_IN_PLACE, values, count, MPI_FLOAT, MPI_SUM, WORLD));
+        for (int i = 0; i < count; i++)
+            ck_assert_float_eq(values[i], sums[test_rank]);
+        free(values);
+    }
+}
+END_TEST
+
+START_TEST(the_first_rank_of_an_exscan_needs_no_buffer)
+{
+    int one = 1, below = 0;
+    ASSERT_PATH("MPI_Exscan", expected_path(PGS_EXSCAN), NULL,
+                MPI_Exscan(&one, test_rank ? &below : NULL, 1, MPI_INT, MPI_SUM, WORLD));
+    ck_assert_int_eq(below, test_rank);
+}
+END_TEST
+
 START_TEST(memory_from_mpi_is_not_copied_twice)
 {
     struct call call = call_of(_i, WORLD, 300000);
@@ -128,8 +153,10 @@ void add_reported_cases(Suite *suite)
     tcase_add_test(reported, a_nonblocking_collective_may_span_a_blocking_one);
     tcase_add_test(reported, only_one_rank_of_a_gatherv_is_strided);
     tcase_add_test(reported, absolute_addresses_work_from_mpi_bottom);
+    tcase_add_test(reported, the_first_rank_of_an_exscan_needs_no_buffer);
     tcase_add_loop_test(test_case(suite, "direct"), memory_from_mpi_is_not_copied_twice, PGS_BCAST,
                         PGS_REDUCE_SCATTER);
-    tcase_add_test(test_case(suite, "same-bits"),
-                   a_float_sum_has_the_same_bits_on_every_rank_and_length);
+    TCase *same_bits = test_case(suite, "same-bits");
+    tcase_add_test(same_bits, a_float_sum_has_the_same_bits_on_every_rank_and_length);
+    tcase_add_test(same_bits, a_scan_adds_in_rank_order);
 }

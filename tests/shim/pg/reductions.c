@@ -9,6 +9,8 @@
 enum call {
     REDUCE,
     ALLREDUCE,
+    SCAN,
+    EXSCAN,
     REDUCE_SCATTER,
     REDUCE_SCATTERV,
     CALLS
@@ -31,8 +33,8 @@ struct trial {
     int root;
 };
 
-static const char *const names[] = {"pg_reduce", "pg_allreduce", "pg_reduce_scatter",
-                                    "pg_reduce_scatterv"};
+static const char *const names[] = {"pg_reduce", "pg_allreduce",      "pg_scan",
+                                    "pg_exscan", "pg_reduce_scatter", "pg_reduce_scatterv"};
 
 /* The inputs repeat, so a long array needs few results of the slow reference. */
 #define PERIOD ((size_t)101)
@@ -79,6 +81,7 @@ static void check(const struct trial *trial, const char *out, size_t first, size
     struct pgs_reduction reduction = reduction_of(trial->type, trial->op);
     size_t element = pg_dtype_size(trial->type);
     char *inputs = test_alloc((size_t)size * PERIOD * element);
+    int reduced = trial->call == SCAN ? rank + 1 : trial->call == EXSCAN ? rank : size;
     const void **each = test_alloc((size_t)size * sizeof *each);
     for (int from = 0; from < size; from++) {
         each[from] = inputs + (size_t)from * PERIOD * element;
@@ -86,7 +89,7 @@ static void check(const struct trial *trial, const char *out, size_t first, size
     }
     for (size_t i = 0; i < pgs_min(count, PERIOD); i++) {
         long double wanted;
-        reference_reduce(reduction, &wanted, each, size, (first + i) % PERIOD * element);
+        reference_reduce(reduction, &wanted, each, reduced, (first + i) % PERIOD * element);
         ck_assert_msg(reference_equal(reduction.elem, out + i * element, &wanted),
                       "element %zu is wrong", i);
     }
@@ -105,6 +108,10 @@ static void start(const struct trial *trial, const void *in, void *out, const si
                      trial->root, work));
     else if (trial->call == ALLREDUCE)
         OK(pg_allreduce(group, in, out, trial->count, type, trial->op, work));
+    else if (trial->call == SCAN)
+        OK(pg_scan(group, in, out, trial->count, type, trial->op, work));
+    else if (trial->call == EXSCAN)
+        OK(pg_exscan(group, in, rank > 0 ? out : NULL, trial->count, type, trial->op, work));
     else if (trial->call == REDUCE_SCATTER)
         OK(pg_reduce_scatter(group, in, out, trial->count, type, trial->op, work));
     else
@@ -127,6 +134,8 @@ static void run(const struct trial *trial)
         total += counts[r];
     }
     size_t mine = trial->call == REDUCE && rank != trial->root ? 0 : counts[rank];
+    if (trial->call == EXSCAN && rank == 0)
+        mine = 0;
     if (trial->call < REDUCE_SCATTER)
         total = trial->count, first = 0;
 
@@ -166,8 +175,8 @@ GROUP_TEST(every_type_and_op, on_both_groups)
             }
             for (enum call call = 0; call < CALLS; call++, turn++)
                 for (int asynchronous = 0; asynchronous < 2; asynchronous++)
-                    run(&(struct trial){call, turn % PLACEMENTS, asynchronous, type, op, 70,
-                                        turn / CALLS % size});
+                    run(&(struct trial){call, (turn + turn / CALLS) % PLACEMENTS, asynchronous,
+                                        type, op, 70, turn / CALLS % size});
         }
 }
 

@@ -66,7 +66,9 @@ START_TEST(reproducible_reductions_never_reach_the_host)
     pgs_settings.reproducible = true;
     for (struct pgs_op op = sum; op.bytes < SIZE_MAX / 64; op.bytes *= 16)
         for (op.coll = 0; op.coll < PGS_COLLS; op.coll++)
-            if (pgs_coll_reduces(op.coll) || op.coll == PGS_BCAST)
+            if (pgs_coll_scans(op.coll))
+                ck_assert(way(&op, *teams[_i]) != &pgs_host_original);
+            else if (pgs_coll_reduces(op.coll) || op.coll == PGS_BCAST)
                 ck_assert((way(&op, *teams[_i])->path == PGS_PATH_HOST) == (op.coll == PGS_BCAST));
 }
 END_TEST

@@ -77,7 +77,8 @@ typedef enum pg_op {
     PG_AVG = 105,  /* not for PG_BOOL; integers round towards zero */
     PG_BAND = 106, /* the bitwise ops take integers and PG_BOOL */
     PG_BOR = 107,
-    PG_BXOR = 108
+    PG_BXOR = 108,
+    PG_OP_BOUND = 0x7fffffff /* not an op: it makes room for those of pg_op_create */
 } pg_op;
 
 typedef enum pg_mpi_state {
@@ -113,6 +114,29 @@ uint64_t pg_report_count(const char *call, const char *path, const char *detail)
  * before pg_init it is ordinary memory too. */
 pg_status pg_alloc(size_t bytes, void **memory);
 void pg_free(void *memory);
+
+/* ---- User ops ---- */
+
+/* Sets inout[i] = in[i] op inout[i] for `count` operands in host memory; `in` comes from the lower
+ * ranks. The op must be associative, but need not commute. The function may run on any thread that
+ * advances the collective, and must call neither this library nor MPI. */
+typedef void pg_op_function(const void *in, void *inout, size_t count, void *context);
+
+/* Start from PG_OP_OPTIONS_INIT. */
+typedef struct pg_op_options {
+    size_t size;  /* sizeof(pg_op_options) */
+    size_t width; /* elements in one operand; a call's counts must be multiples of it */
+} pg_op_options;
+
+/* clang-format off */
+#define PG_OP_OPTIONS_INIT {sizeof(pg_op_options), 1}
+/* clang-format on */
+
+/* Local, and at any time. The op serves every reduction of `type`, in any group. `options` may be
+ * NULL. Pending work needs `context`, but not the op. */
+pg_status pg_op_create(pg_op_function *function, void *context, pg_dtype type,
+                       const pg_op_options *options, pg_op *op);
+pg_status pg_op_free(pg_op op);
 
 /* ---- Groups ---- */
 

@@ -30,4 +30,5 @@ dist_man_MANS += man/man3/pg_allgather.3 man/man3/pg_allgatherv.3 man/man3/pg_al
 	man/man3/pg_work_test.3 man/man3/pg_work_wait.3 man/man3/pg_work_wait_all.3 \
 	man/man3/pg_work_wait_any.3 man/man3/pg_work_wait_for.3 man/man3/pg_work_wait_stream.3 \
 	man/man3/pg_group_set_stream_order.3 man/man3/pg_group_stream_order.3 \
-	man/man3/pg_work_is_on_stream.3 man/man3/pg_world.3
+	man/man3/pg_work_is_on_stream.3 man/man3/pg_world.3 man/man3/pg_op_create.3 \
+	man/man3/pg_op_free.3

@@ -1,7 +1,8 @@
 /* Rewrites a descriptor into one that every host runs correctly, and finishes it afterwards.
  *
  * Restrictions: none. Ranks may differ in whether they work on copies.
- * Cost: the host's, and a copy of each buffer that has a layout or must not be lent. */
+ * Cost: the host's, and a copy of each buffer that has a layout or must not be lent. Under a
+ * user op, a rank that has a result holds the inputs of all ranks. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,7 +39,8 @@ static enum method choose_method(const struct pgs_op *op)
     if (!pgs_coll_reduces(op->coll))
         return AS_IT_IS;
     /* Folding costs a reduce_scatter no extra traffic, and avoids the hosts' in-place faults. */
-    if (pgs_coll_is_personalized(op->coll) || pgs_settings.reproducible)
+    if (pgs_coll_is_personalized(op->coll) || pgs_settings.reproducible ||
+        op->reduction.op == PGS_USER)
         return FOLDED;
     return op->reduction.elem == PGS_F16 || op->reduction.elem == PGS_BF16 ? WIDENED : AS_IT_IS;
 }
@@ -108,7 +110,7 @@ static bool plan(struct host_call *call, const struct pgs_op *given, int size, b
     return true;
 }
 
-static void deliver(const struct host_call *call, const struct pgs_task *task)
+static void deliver(const struct host_call *call, struct pgs_task *task)
 {
     const struct pgs_op *given = task->op;
     const struct pgs_buffer *result = &call->op.recv;
@@ -119,8 +121,10 @@ static void deliver(const struct host_call *call, const struct pgs_task *task)
         for (int rank = 0; rank < inputs; rank++)
             call->operands[rank] = pgs_block_start(result, rank);
         if (result->count > 0)
-            pgs_reduce(given, (struct pgs_operands){call->operands, inputs, PGS_NONE_OWN,
-                                                    .bytes = pgs_block_bytes(result, 0)});
+            pgs_reduce(given,
+                       (struct pgs_operands){call->operands, inputs, PGS_NONE_OWN,
+                                             .bytes = pgs_block_bytes(result, 0)},
+                       &task->error);
         return;
     }
     if (given->reduction.op == PGS_AVG)
@@ -179,7 +183,7 @@ static enum pgs_step step(struct pgs_task *task)
     }
     deliver(call, task);
     discard(call);
-    return PGS_STEP_DONE;
+    return task->error.code == PGS_OK ? PGS_STEP_DONE : PGS_STEP_FAILED;
 }
 
 static enum pgs_step start(struct pgs_task *task)

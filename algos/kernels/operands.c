@@ -1,5 +1,11 @@
 #include "algos/kernels/operands.h"
 
+#include <stdlib.h>
+
+/* A user's function gets this much data in one call, or else one operand. Some functions rely on
+ * seeing a whole short vector, as they do on the hosts, so the rules do not cut those either. */
+#define APPLIED_BYTES (32 * PGS_KIB)
+
 static struct pgs_buffer block_at(char *start, struct pgs_type type)
 {
     return (struct pgs_buffer){.base = start, .blocks = 1, .type = type};
@@ -12,7 +18,8 @@ static void move_inputs(const struct pgs_operands *operands, ptrdiff_t by)
 }
 
 /* This rank's input and the result pass, packed, through a buffer that stays in the cache. */
-static void reduce_packed(const struct pgs_op *op, const struct pgs_operands *operands)
+__attribute__((noinline)) static void reduce_packed(const struct pgs_op *op,
+                                                    const struct pgs_operands *operands)
 {
     char packed[4 * PGS_KIB];
     const struct pgs_buffer own = block_at(operands->own_block, op->send.type);
@@ -34,6 +41,73 @@ static void reduce_packed(const struct pgs_op *op, const struct pgs_operands *op
     move_inputs(operands, -(ptrdiff_t)operands->bytes);
 }
 
+static bool call_user(const struct pgs_user_op *user, const void *in, void *inout, size_t count,
+                      struct pgs_error *error)
+{
+    if (!user->function)
+        return pgs_host_ok(PMPI(Reduce_local)(in, inout, (int)count, user->datatype, user->op),
+                           "applying the op", error);
+    user->function(in, inout, count, user->context);
+    return true;
+}
+
+/* Folds bytes [done, done + bytes) of the range from the left. The function overwrites its right
+ * operand, so the partial result takes turns between the two `spares`, which have the program's
+ * layout. It never sees shared memory, in which it could spoil another rank's input. */
+static bool fold_part(const struct pgs_op *op, const struct pgs_operands *operands,
+                      char *const spares[2], size_t done, size_t bytes, struct pgs_error *error)
+{
+    const struct pgs_type type = op->send.type;
+    const ptrdiff_t place = (ptrdiff_t)((operands->offset + done) / type.size) * type.extent;
+    const struct pgs_buffer own = block_at((char *)((uintptr_t)operands->own_block + place), type);
+    struct pgs_buffer right = block_at(NULL, type);
+    for (int input = 0; input < operands->count; input++) {
+        const char *left = right.base;
+        bool is_result = input == operands->count - 1 && !operands->packed;
+        right.base = is_result ? (char *)((uintptr_t)op->recv.base + place) : spares[input % 2];
+        if (input != operands->own)
+            pgs_block_write(&right, 0, 0, (const char *)operands->inputs[input] + done, bytes);
+        else if (right.base != own.base)
+            pgs_block_copy(&right, 0, &own, 0, 0, bytes);
+        if (input > 0 &&
+            !call_user(&op->user, left, right.base, bytes / pgs_operand_bytes(op), error))
+            return false;
+    }
+    if (operands->packed)
+        pgs_block_read(&right, 0, 0, operands->packed + done, bytes);
+    return true;
+}
+
+static void apply_user_op(const struct pgs_op *op, const struct pgs_operands *operands,
+                          struct pgs_error *error)
+{
+    const struct pgs_type *type = &op->send.type;
+    const size_t unit = pgs_operand_bytes(op);
+    const size_t most = pgs_min(operands->bytes, pgs_max(unit, APPLIED_BYTES / unit * unit));
+    ptrdiff_t low = 0, high = 0;
+    pgs_type_span(type, most / type->size, &low, &high);
+    /* A function that assigns whole structs also touches the holes before and after the data. */
+    const size_t margin = type->layout ? pgs_min((size_t)labs(type->extent), 4 * PGS_KIB) : 0;
+    const size_t room = (size_t)(high - low) + 2 * margin + PGS_CACHE_LINE;
+
+    char small[4 * PGS_KIB];
+    char *memory = 2 * room <= sizeof small ? small : malloc(2 * room);
+    if (!memory) {
+        pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory for two operands of %zu bytes", room);
+        return;
+    }
+    char *spares[2];
+    for (size_t i = 0; i < 2; i++) {
+        uintptr_t base = (uintptr_t)memory + i * room + margin - (uintptr_t)low;
+        spares[i] = (char *)(base + -base % PGS_CACHE_LINE);
+    }
+    for (size_t done = 0; done < operands->bytes; done += most)
+        if (!fold_part(op, operands, spares, done, pgs_min(most, operands->bytes - done), error))
+            break;
+    if (memory != small)
+        free(memory);
+}
+
 /* At the start of a scan, the result is an input. */
 static void copy_only_input(const struct pgs_op *op, const struct pgs_operands *operands)
 {
@@ -44,10 +118,13 @@ static void copy_only_input(const struct pgs_op *op, const struct pgs_operands *
         pgs_block_copy(&op->recv, 0, &own, 0, operands->offset, operands->bytes);
 }
 
-void pgs_reduce_slowly(const struct pgs_op *op, const struct pgs_operands *operands)
+void pgs_reduce_slowly(const struct pgs_op *op, const struct pgs_operands *operands,
+                       struct pgs_error *error)
 {
     if (operands->count == 1)
         copy_only_input(op, operands);
-    else
+    else if (op->reduction.op != PGS_USER)
         reduce_packed(op, operands);
+    else if (error->code == PGS_OK)
+        apply_user_op(op, operands, error);
 }

@@ -22,17 +22,20 @@ struct pgs_operands {
 /* The bytes of data that a reduction cannot cut. */
 static inline size_t pgs_operand_bytes(const struct pgs_op *op)
 {
-    return op->send.type.size;
+    return op->send.type.size * (op->reduction.op == PGS_USER ? op->user.width : 1);
 }
 
-void pgs_reduce_slowly(const struct pgs_op *op, const struct pgs_operands *operands);
+void pgs_reduce_slowly(const struct pgs_op *op, const struct pgs_operands *operands,
+                       struct pgs_error *error);
 
-/* For one byte or more, and one input or more. */
-PGS_INLINE void pgs_reduce(const struct pgs_op *op, struct pgs_operands operands)
+/* For one byte or more, and one input or more. Only a user op can fail, and it is not applied once
+ * `error` is set. */
+static inline void pgs_reduce(const struct pgs_op *op, struct pgs_operands operands,
+                              struct pgs_error *error)
 {
     if (PGS_UNLIKELY(!pgs_reduction_is_regular(op->reduction) || operands.count == 1)) {
         const struct pgs_operands in_memory = operands;
-        pgs_reduce_slowly(op, &in_memory);
+        pgs_reduce_slowly(op, &in_memory, error);
         return;
     }
     if (operands.own < operands.count)

@@ -69,6 +69,16 @@ static const struct pgs_rule built_in[] = {
     {ON(ALLTOALLV),            2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_alltoallv},
 };
 
+/* The program's function is slow beside a kernel, and may expect to see a short vector whole. Where
+ * one operand is the whole vector, fold has each rank hold and reduce the inputs of all. */
+static const struct pgs_rule for_user_ops[] = {
+    {ON(ALLREDUCE),            17, MANY,  0, 2 * KIB,         NO,  NO,  &pgs_shm_tree},
+    {PGS_REDUCTIONS,           2, MANY,   0, 2 * KIB,         NO,  ANY, &pgs_shm_eager},
+    {SUMS | PGS_SCANS,         9, MANY,   0, HUGE,            NO,  ANY, &pgs_host_collective},
+    {PGS_REDUCTIONS,           2, MANY,   0, 32 * KIB,        NO,  ANY, &pgs_shm_eager},
+    {SUMS,                     2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_split},
+};
+
 /* These cores pass lines to each other three times as fast as the kernel copies. */
 static const struct pgs_rule for_amd[] = {
     {ALL,                      2, 2,      128 * KIB, HUGE,    NO,  NO,  &pgs_shm_direct},
@@ -78,6 +88,7 @@ static const struct pgs_rule for_amd[] = {
 /* clang-format on */
 
 const struct pgs_rules pgs_built_in_rules = {built_in, PGS_COUNT_OF(built_in)};
+const struct pgs_rules pgs_user_op_rules = {for_user_ops, PGS_COUNT_OF(for_user_ops)};
 
 struct pgs_rules pgs_cpu_rules(void)
 {

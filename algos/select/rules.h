@@ -26,6 +26,10 @@ struct pgs_rules {
 
 extern const struct pgs_rules pgs_built_in_rules;
 
+/* The exceptions to them for user ops. They also replace a site's rules, unless that is the host.
+ */
+extern const struct pgs_rules pgs_user_op_rules;
+
 /* The exceptions to them for this machine's CPU. They cover only ranks of one node, which thus
  * agree even in a cluster of several makes. */
 struct pgs_rules pgs_cpu_rules(void);

@@ -91,6 +91,8 @@ const struct pgs_algorithm *pgs_select(const struct pgs_op *op, const struct pgs
     if (policy.forced && suits(policy.forced, op, facts, need))
         return policy.forced;
     const struct pgs_algorithm *found = look_up(policy.site, op, facts, need);
+    if (op->reduction.op == PGS_USER && found != &pgs_host_collective)
+        found = look_up(pgs_user_op_rules, op, facts, need);
     /* With one rank on each node there is no memory to share, and nothing to merge. */
     if (!found && need == PGS_NEED_ANY && facts->nodes > 1 && facts->nodes == facts->size)
         return &pgs_host_collective;

@@ -51,7 +51,7 @@ static void carry(struct pgs_task *task, struct pgs_operands *piece)
             memcpy(room + held, piece->inputs[input], taken);
     }
     if (held + taken == unit)
-        pgs_reduce(task->op, element);
+        pgs_reduce(task->op, element, &task->error);
     skip(piece, taken);
 }
 
@@ -66,7 +66,7 @@ void pgs_reduce_carrying(struct pgs_task *task, struct pgs_operands piece)
         }
         struct pgs_operands whole = piece;
         whole.bytes -= piece.bytes % unit;
-        pgs_reduce(task->op, whole);
+        pgs_reduce(task->op, whole, &task->error);
         skip(&piece, whole.bytes);
     }
     if (is_last && task->team->shm->carry_bytes > KEPT_BYTES)

@@ -92,7 +92,8 @@ PGS_INLINE enum pgs_step step_as(struct pgs_task *task, enum pgs_coll coll)
             pgs_coll_is_personalized(coll) ? pgs_block_start(&op->send, shm->rank) : op->send.base;
         pgs_reduce(op,
                    (struct pgs_operands){shm->inputs, pgs_coll_inputs(coll, shm->rank, shm->size),
-                                         shm->rank, own, .bytes = op->bytes});
+                                         shm->rank, own, .bytes = op->bytes},
+                   &task->error);
     }
     return pgs_board_end(task);
 }

@@ -46,7 +46,7 @@ static bool fold_round(struct fold *state, struct pgs_task *task)
         operands.own = PGS_NONE_OWN;
     }
     if (part > 0 && pgs_reduction_is_regular(op->reduction))
-        pgs_reduce(op, operands);
+        pgs_reduce(op, operands, &task->error);
     else if (part > 0 && task->error.code == PGS_OK)
         pgs_reduce_carrying(task, operands);
     state->sources_ready = 0;

@@ -4,14 +4,18 @@
  * holds its input to the others' shares of segment k and, where its own share would be, its result
  * for segment k - 1. So one flag a round drives a reduce_scatter and an allgather at once.
  *
+ * Shares hold whole operands, whose size under a user op is each rank's own. So the ranks compare
+ * it in their cells, and if they differ, or one does not fit a share, all run fold instead.
+ *
  * Cost on n ranks with m bytes: each rank reads about 2 m from its peers and reduces m, however
  * large n is, in m / (n piece) + 1 rounds. */
 #include "algos/kernels/operands.h"
 #include "algos/shm/blocks.h"
 
 struct PGS_MAY_ALIAS split {
-    size_t piece; /* the room for a share in a slot */
-    size_t grain; /* of the shares */
+    size_t piece;   /* the room for a share in a slot */
+    size_t grain;   /* of the shares */
+    size_t operand; /* for the cell: its size; 0 if it is regular, or fits no share */
     uint32_t segments;
     uint32_t round;
     char *slot; /* of this round, once the input is in it */
@@ -71,7 +75,8 @@ static void reduce_my_share(const struct split *state, struct pgs_task *task)
     const bool to_result = both ? !state->bypasses : op->root == shm->rank;
     pgs_reduce(op,
                (struct pgs_operands){shm->inputs, shm->size, shm->rank, op->send.base, share.offset,
-                                     share.bytes, to_result ? NULL : state->slot + place});
+                                     share.bytes, to_result ? NULL : state->slot + place},
+               &task->error);
     if (both && to_result)
         pgs_board_fill(shm, &op->recv, 0, share.offset, state->slot + place, share.bytes);
     else if (both)
@@ -91,6 +96,25 @@ static void collect_results(const struct split *state, struct pgs_task *task)
     }
 }
 
+/* Once all have opened their cells. */
+static bool all_cut_alike(const struct split *state, const struct pgs_task *task)
+{
+    const struct pgs_shm *shm = task->team->shm;
+    if (task->op->reduction.op != PGS_USER || task->op->bytes == 0)
+        return true;
+    for (int rank = 0; rank < shm->size; rank++)
+        if (pgs_cell_length(pgs_board_cell(shm, rank)) != state->operand)
+            return false;
+    return state->operand > 0;
+}
+
+static enum pgs_step fall_back(struct pgs_task *task)
+{
+    pgs_board_end(task);
+    pgs_task_assign(task, &pgs_shm_fold);
+    return pgs_shm_fold.start(task);
+}
+
 static enum pgs_step step(struct pgs_task *task)
 {
     struct split *state = PGS_STATE(task, struct split);
@@ -101,14 +125,16 @@ static enum pgs_step step(struct pgs_task *task)
     if (posts && !state->slot && !fill_input(state, task))
         return PGS_STEP_IDLE;
     if (state->round == 0) {
-        pgs_board_open(shm, 0, 1);
+        pgs_board_open(shm, state->operand, 1);
     } else {
         for (; state->sources_ready < shm->size; state->sources_ready++)
             if (!pgs_board_await(task, state->sources_ready, state->round))
                 return pgs_board_stalled(task);
+        if (state->round == 1 && !all_cut_alike(state, task))
+            return fall_back(task);
         if (posts) {
             reduce_my_share(state, task);
-            pgs_board_post(shm, state->round + 1);
+            pgs_board_post_result(task, state->round + 1);
         }
         if (state->round >= 2)
             collect_results(state, task);
@@ -126,15 +152,16 @@ static enum pgs_step start(struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
     size_t piece = pgs_board_piece(shm, task->op, shm->size);
-    size_t grain = PGS_CACHE_LINE;
-    if (!pgs_reduction_is_regular(task->op->reduction) && task->op->bytes > 0) {
-        grain = pgs_operand_bytes(task->op);
-        piece -= piece % grain;
-    }
+    size_t operand = 0;
+    if (!pgs_reduction_is_regular(task->op->reduction) && pgs_operand_bytes(task->op) <= piece)
+        operand = pgs_operand_bytes(task->op);
+    if (operand > 0)
+        piece -= piece % operand;
     *PGS_STATE(task, struct split) =
         (struct split){.bypasses = pgs_result_bypasses(shm, task->op),
                        .piece = piece,
-                       .grain = grain,
+                       .grain = operand > 0 ? operand : PGS_CACHE_LINE,
+                       .operand = operand,
                        .segments = pgs_rounds_for(task->op->bytes, piece * (size_t)shm->size)};
     pgs_board_begin(shm, task->op);
     return step(task);

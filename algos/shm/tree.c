@@ -66,13 +66,17 @@ static bool collect(struct tree *state, struct pgs_task *task)
     return true;
 }
 
-static void reduce_all(struct pgs_shm *shm, const struct pgs_op *op, char *result)
+static void reduce_all(struct pgs_task *task, char *result)
 {
+    struct pgs_shm *shm = task->team->shm;
+    const struct pgs_op *op = task->op;
     const char *inputs = place_of(shm, shm->rank, UP, op->bytes * (size_t)shm->size);
     for (int rank = 0; rank < shm->size; rank++)
         shm->inputs[rank] = inputs + op->bytes * (size_t)shm->branches[rank].position;
-    pgs_reduce(op, (struct pgs_operands){shm->inputs, shm->size, PGS_NONE_OWN, .bytes = op->bytes,
-                                         .packed = result});
+    pgs_reduce(op,
+               (struct pgs_operands){shm->inputs, shm->size, PGS_NONE_OWN, .bytes = op->bytes,
+                                     .packed = result},
+               &task->error);
 }
 
 static enum pgs_step step(struct pgs_task *task)
@@ -96,9 +100,9 @@ static enum pgs_step step(struct pgs_task *task)
             return pgs_board_stalled(task);
         pgs_copy(result, place_of(shm, me->parent, DOWN, op->bytes), op->bytes);
     } else if (op->bytes > 0) {
-        reduce_all(shm, op, result);
+        reduce_all(task, result);
     }
-    pgs_board_post(shm, DOWN + 1);
+    pgs_board_post_result(task, DOWN + 1);
     if (op->bytes > 0)
         pgs_block_write(&op->recv, 0, 0, result, op->bytes);
     pgs_board_all_arrived(shm);

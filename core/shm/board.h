@@ -33,7 +33,7 @@
 /* With more, a slot would not hold a cache line and a length for each. */
 #define PGS_SHM_MAX_RANKS 1024
 
-/* In `posted`: the writer could not fetch its data, so its rounds hold garbage. */
+/* In `posted`: the writer could not fetch or compute its data, so its rounds hold garbage. */
 #define PGS_SPOILED 0x80000000u
 
 /* In a signature: the call is a refusal. */
@@ -218,6 +218,12 @@ static inline void pgs_board_post(struct pgs_shm *shm, uint32_t rounds)
 {
     atomic_store_explicit(&pgs_board_cell(shm, shm->rank)->posted, rounds, memory_order_release);
     pgs_doorbell_ring(pgs_own_bell);
+}
+
+/* For a round that holds the result of a reduction, which may have failed. */
+static inline void pgs_board_post_result(struct pgs_task *task, uint32_t rounds)
+{
+    pgs_board_post(task->team->shm, task->error.code == PGS_OK ? rounds : rounds | PGS_SPOILED);
 }
 
 static inline void pgs_board_consumed(struct pgs_shm *shm, uint32_t rounds)

@@ -44,8 +44,9 @@ void pgs_board_mismatch(struct pgs_task *task, int peer)
 void pgs_board_spoiled(struct pgs_task *task, int peer)
 {
     if (task->error.code == PGS_OK)
-        pgs_fail(&task->error, PGS_ERR_PEER, "rank %d could not read its own buffer",
-                 task->team->shm->peers[peer].team_rank);
+        pgs_fail(&task->error, PGS_ERR_PEER, "rank %d could not %s",
+                 task->team->shm->peers[peer].team_rank,
+                 pgs_coll_reduces(task->op->coll) ? "apply the op" : "read its own buffer");
 }
 
 /* NULL while the peer may yet finish the call. */

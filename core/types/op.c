@@ -69,6 +69,7 @@ static const char *const operator_names[PGS_OPERATORS] = {
     [PGS_LXOR] = "logical xor",
     [PGS_MINLOC] = "minloc",
     [PGS_MAXLOC] = "maxloc",
+    [PGS_USER] = "user op",
 };
 
 const char *pgs_coll_name(enum pgs_coll coll)

@@ -28,6 +28,16 @@ enum pgs_coll {
 
 #define PGS_NO_ROOT (-1)
 
+/* Sets inout[i] = in[i] op inout[i] for `count` operands, which lie as in the program's buffers. */
+struct pgs_user_op {
+    void (*function)(const void *in, void *inout, size_t count, void *context);
+    void *context;
+    size_t width; /* elements in an operand */
+    /* Without a function, the host applies this op. */
+    MPI_Op op;
+    MPI_Datatype datatype;
+};
+
 struct pgs_op {
     /* Equal on all ranks: a path is chosen from these alone. */
     enum pgs_coll coll;
@@ -38,6 +48,7 @@ struct pgs_op {
     /* This rank's own. */
     bool in_place;
     struct pgs_buffer send, recv;
+    struct pgs_user_op user; /* unset unless the operator is PGS_USER */
 };
 
 /* `bytes` is the largest block in a reduce_scatter or allgatherv, and 0 in the other `v` forms.

@@ -119,4 +119,7 @@ void pgs_predefined_learn(void)
         if (ops[op])
             *pgs_predefined((uintptr_t)ops[op]) =
                 (struct pgs_predefined){.handle = (uintptr_t)ops[op], .op = (uint8_t)op};
+    const MPI_Op others[] = {MPI_OP_NULL, MPI_REPLACE, MPI_NO_OP};
+    for (size_t i = 0; i < PGS_COUNT_OF(others); i++)
+        pgs_predefined((uintptr_t)others[i])->handle = (uintptr_t)others[i];
 }

@@ -48,4 +48,9 @@ static inline bool pgs_predefined_reduction(MPI_Datatype datatype, MPI_Op op,
     return type->ops >> reduction->op & 1;
 }
 
+static inline bool pgs_is_user_op(MPI_Op op)
+{
+    return op && !pgs_predefined((uintptr_t)op)->handle;
+}
+
 #endif

@@ -51,6 +51,7 @@ enum pgs_operator {
     PGS_LXOR,
     PGS_MINLOC,
     PGS_MAXLOC,
+    PGS_USER, /* a function of the program: see struct pgs_user_op */
     PGS_OPERATORS
 };
 
@@ -63,7 +64,7 @@ struct pgs_reduction {
  * that use algos/kernels/operands.h run the other reductions. */
 static inline bool pgs_reduction_is_regular(struct pgs_reduction reduction)
 {
-    return reduction.elem < PGS_SHORT_INT;
+    return reduction.elem < PGS_SHORT_INT && reduction.op != PGS_USER;
 }
 
 /* Without holes. */

@@ -168,13 +168,31 @@ INLINED_HERE enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *ca
     return PGS_MPI_ALIASED;
 }
 
+/* False if only the host can reduce that. Which function and datatype a user op comes with is each
+ * rank's own affair. */
+PGS_INLINE bool find_reduction(const struct pgs_mpi_call *call, struct pgs_reduction *reduction)
+{
+    if (PGS_LIKELY(pgs_predefined_reduction(call->datatype, call->op, reduction)))
+        return true;
+    *reduction = (struct pgs_reduction){PGS_ELEM_NONE, PGS_USER};
+    return pgs_is_user_op(call->op);
+}
+
+PGS_INLINE void set_reduction(struct pgs_op *op, const struct pgs_mpi_call *call,
+                              struct pgs_reduction reduction)
+{
+    op->reduction = reduction;
+    if (PGS_UNLIKELY(reduction.op == PGS_USER))
+        op->user = (struct pgs_user_op){.width = 1, .op = call->op, .datatype = call->datatype};
+}
+
 /* Takes any call. */
 static int enter(struct pgs_mpi_call *call)
 {
     const struct pgs_mpi_entry *entry = call->entry;
     const enum pgs_coll coll = (enum pgs_coll)entry->shape;
     struct pgs_reduction reduction = {0};
-    if (pgs_coll_reduces(coll) && !pgs_predefined_reduction(call->datatype, call->op, &reduction))
+    if (pgs_coll_reduces(coll) && !find_reduction(call, &reduction))
         return pgs_mpi_pass(call, "no kernel for the op and type");
 
     struct pgs_request request;
@@ -189,7 +207,7 @@ static int enter(struct pgs_mpi_call *call)
     pgs_request_init(&request, team, PGS_COLLECTIVE, entry->name);
     enum pgs_mpi_verdict verdict = pgs_mpi_describe(call, coll, entry->large, team->rank,
                                                     team->facts.size, &request.op, error);
-    request.op.reduction = reduction;
+    set_reduction(&request.op, call, reduction);
     if (error->code != PGS_OK)
         return pgs_mpi_raise(entry->name, call->comm, error);
     if (verdict == PGS_MPI_INVALID ||
@@ -210,7 +228,7 @@ PGS_INLINE enum shortcut take_shortcut(const struct pgs_mpi_call *call, int *cod
 {
     const enum pgs_coll coll = (enum pgs_coll)call->entry->shape;
     struct pgs_reduction reduction = {0};
-    if (pgs_coll_reduces(coll) && !pgs_predefined_reduction(call->datatype, call->op, &reduction))
+    if (pgs_coll_reduces(coll) && !find_reduction(call, &reduction))
         return pgs_mpi_needs_care() ? NO_SHORTCUT : FOR_HOST;
     struct pgs_team *team = pgs_comm_cached_team(call->comm);
     if (!team || !team->choices)
@@ -221,7 +239,7 @@ PGS_INLINE enum shortcut take_shortcut(const struct pgs_mpi_call *call, int *cod
     if (pgs_mpi_describe(call, coll, call->entry->large, team->rank, team->facts.size, &request.op,
                          &request.task.error) != PGS_MPI_VALID)
         return NO_SHORTCUT;
-    request.op.reduction = reduction;
+    set_reduction(&request.op, call, reduction);
     if (!pgs_assign_as_before(&request.task))
         return NO_SHORTCUT;
     *code = pgs_mpi_run(&request, call->entry->name);

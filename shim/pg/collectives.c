@@ -84,7 +84,7 @@ PGS_INLINE pg_status describe(struct pgs_caller caller, const struct call *call,
     op->in_place = false;
     PGS_PG_TRY(pgs_check_type(caller, call->type));
     if (pgs_coll_reduces(coll))
-        PGS_PG_TRY(pgs_check_reduction(caller, call->type, call->op, &op->reduction));
+        PGS_PG_TRY(pgs_check_reduction(caller, call->type, call->op, op));
     if (rooted)
         PGS_PG_TRY(pgs_check_rank(caller, "root", call->root));
 
@@ -104,6 +104,8 @@ PGS_INLINE pg_status describe(struct pgs_caller caller, const struct call *call,
     else
         op->recv = (struct pgs_buffer){0};
 
+    if (pgs_coll_reduces(coll) && PGS_UNLIKELY(op->reduction.op == PGS_USER))
+        PGS_PG_TRY(pgs_check_operands(caller, op));
     op->bytes = pgs_op_agreed_bytes(op, coll);
     if (!sends || !receives)
         return PG_OK;

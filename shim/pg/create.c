@@ -4,24 +4,15 @@
 #include "core/host/job.h"
 #include "core/settings/settings.h"
 #include "shim/pg/group.h"
+#include "shim/pg/types.h"
 
-/* Reads options that may come from a newer header: members that this version does not know must be
- * zero. */
 static pg_status read_options(struct pgs_caller caller, const pg_group_options *given,
                               pg_group_options *options)
 {
-    enum {
-        LARGEST = 4096
-    };
     *options = (pg_group_options)PG_GROUP_OPTIONS_INIT;
     if (!given)
         return PG_OK;
-    if (given->size < sizeof *options || given->size > LARGEST)
-        return PGS_PG_INVALID(caller, "options->size is %zu; start from PG_GROUP_OPTIONS_INIT",
-                              given->size);
-    for (size_t at = sizeof *options; at < given->size; at++)
-        if (((const char *)given)[at])
-            return PGS_PG_INVALID(caller, "the options need a newer pgshim than " PACKAGE_VERSION);
+    PGS_PG_TRY(pgs_check_options(caller, given, sizeof *options, "PG_GROUP_OPTIONS_INIT"));
     if (!(given->timeout >= 0))
         return PGS_PG_INVALID(caller, "options->timeout is %g; pass seconds, 0 or PG_FOREVER",
                               given->timeout);

@@ -27,6 +27,21 @@ const uint8_t pgs_operators[PG_BXOR - PG_SUM + 1][2] = {
     {PGS_AVG, PGS_AVG}, {PGS_BAND, PGS_LAND}, {PGS_BOR, PGS_LOR},  {PGS_BXOR, PGS_LXOR},
 };
 
+pg_status pgs_check_options(struct pgs_caller caller, const void *options, size_t known,
+                            const char *initializer)
+{
+    enum {
+        LARGEST = 4096
+    };
+    const size_t size = *(const size_t *)options;
+    if (size < known || size > LARGEST)
+        return PGS_PG_INVALID(caller, "options->size is %zu; start from %s", size, initializer);
+    for (size_t at = known; at < size; at++)
+        if (((const char *)options)[at])
+            return PGS_PG_INVALID(caller, "the options need a newer pgshim than " PACKAGE_VERSION);
+    return PG_OK;
+}
+
 size_t pg_dtype_size(pg_dtype type)
 {
     struct pgs_caller caller = {__func__, NULL};

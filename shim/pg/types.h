@@ -2,7 +2,7 @@
 #ifndef PGS_SHIM_PG_TYPES_H
 #define PGS_SHIM_PG_TYPES_H
 
-#include "core/types/reduction.h"
+#include "core/types/op.h"
 #include "shim/pg/status.h"
 
 struct pgs_dtype {
@@ -25,12 +25,19 @@ PGS_INLINE pg_status pgs_check_type(struct pgs_caller caller, pg_dtype type)
     return PG_OK;
 }
 
+/* The first is pgs_check_reduction for any op that is not predefined. The second checks that the
+ * blocks of a call with such an op hold whole operands. */
+pg_status pgs_check_user_op(struct pgs_caller caller, pg_dtype type, pg_op op,
+                            struct pgs_op *described);
+pg_status pgs_check_operands(struct pgs_caller caller, const struct pgs_op *described);
+
 /* `type` has been checked. */
 PGS_INLINE pg_status pgs_check_reduction(struct pgs_caller caller, pg_dtype type, pg_op op,
-                                         struct pgs_reduction *reduction)
+                                         struct pgs_op *described)
 {
+    struct pgs_reduction *reduction = &described->reduction;
     if (PGS_UNLIKELY(op < PG_SUM || op > PG_BXOR))
-        return PGS_PG_INVALID(caller, "op %d is not a pg_op", (int)op);
+        return pgs_check_user_op(caller, type, op, described);
     reduction->elem = pgs_dtypes[type].elem;
     reduction->op = pgs_operators[op - PG_SUM][type == PG_BOOL];
     if (PGS_UNLIKELY(pgs_dtypes[type].unfit & PGS_OP_BIT(op)))
@@ -50,6 +57,11 @@ PGS_INLINE pg_status pgs_check_memory(struct pgs_caller caller, const char *name
         return PGS_PG_INVALID(caller, "`%s` is NULL", name);
     return PG_OK;
 }
+
+/* Checks options that begin with their size, and may come from a newer header: members beyond the
+ * `known` bytes must be zero. `initializer` names the macro to start them from. */
+pg_status pgs_check_options(struct pgs_caller caller, const void *options, size_t known,
+                            const char *initializer);
 
 static inline pg_status pgs_check_seconds(struct pgs_caller caller, double seconds)
 {

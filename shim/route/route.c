@@ -17,6 +17,12 @@ static bool may_reduce_wrongly(struct pgs_reduction reduction)
            pgs_host_has(PGS_QUIRK_UNSIGNED_MAX);
 }
 
+/* Around the host, the root of a reduce with a user op may hold the inputs of all ranks. */
+static bool has_room_for_detour(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    return op->reduction.op != PGS_USER || op->bytes <= 256 * PGS_MIB / (size_t)facts->size;
+}
+
 /* Whether a call is in place, and its datatypes, are each rank's secret, so all calls of a shape
  * count. */
 bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts)
@@ -24,9 +30,13 @@ bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts)
     if (pgs_coll_reduces(op->coll) &&
         (pgs_settings.reproducible || may_reduce_wrongly(op->reduction)))
         return true;
+    if (op->reduction.op == PGS_USER && pgs_coll_is_personalized(op->coll) &&
+        pgs_host_has(PGS_QUIRK_USER_REDUCE_SCATTER))
+        return true;
     switch (op->coll) {
     case PGS_REDUCE:
-        return op->root != 0 && op->bytes > 2 * PGS_KIB && pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE);
+        return op->root != 0 && op->bytes > 2 * PGS_KIB && has_room_for_detour(op, facts) &&
+               pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE);
     case PGS_REDUCE_SCATTER:
         return op->bytes * (size_t)facts->size > 64 * PGS_KIB &&
                pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE_SCATTER);

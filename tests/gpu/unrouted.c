@@ -112,7 +112,7 @@ static const struct collective {
 static MPI_Comm line;       /* open at both ends, so two ranks lack a neighbour */
 static MPI_Comm inter;      /* between the even and the odd ranks */
 static MPI_Datatype spaced; /* an int and a hole */
-static MPI_Op own_op;       /* keeps even the blocking reductions with the host */
+static MPI_Op own_op;
 
 static void add(void *in, void *inout, int *count, MPI_Datatype *type)
 {

@@ -205,14 +205,23 @@ static void put_integer(enum pgs_elem elem, void *out, uint64_t bits)
     memcpy(out, &n, size);
 }
 
+/* The halves are a and b of the map x -> a x + b. An odd a keeps every input in the result. */
+uint32_t reference_user_op(uint32_t left, uint32_t right)
+{
+    uint32_t a = right >> 16 | 1;
+    return (a * (left >> 16 | 1)) << 16 | (uint16_t)(a * left + right);
+}
+
 static uint64_t combine_integers(int op, __int128 a, __int128 b)
 {
     uint64_t x = (uint64_t)a, y = (uint64_t)b;
     const uint64_t results[PGS_OPERATORS] = {
-        [PGS_SUM] = x + y,         [PGS_AVG] = x + y,         [PGS_PROD] = x * y,
-        [PGS_MIN] = a < b ? x : y, [PGS_MAX] = a > b ? x : y, [PGS_BAND] = x & y,
-        [PGS_BOR] = x | y,         [PGS_BXOR] = x ^ y,        [PGS_LAND] = x && y,
-        [PGS_LOR] = x || y,        [PGS_LXOR] = !x != !y,
+        [PGS_SUM] = x + y,         [PGS_AVG] = x + y,
+        [PGS_PROD] = x * y,        [PGS_MIN] = a < b ? x : y,
+        [PGS_MAX] = a > b ? x : y, [PGS_BAND] = x & y,
+        [PGS_BOR] = x | y,         [PGS_BXOR] = x ^ y,
+        [PGS_LAND] = x && y,       [PGS_LOR] = x || y,
+        [PGS_LXOR] = !x != !y,     [PGS_USER] = reference_user_op((uint32_t)x, (uint32_t)y),
     };
     return results[op];
 }

@@ -11,6 +11,9 @@ bool reference_is_defined(struct pgs_reduction reduction);
 void reference_reduce(struct pgs_reduction reduction, void *out, const void *const *in, int inputs,
                       size_t at);
 
+/* What PGS_USER means here, on PGS_U32: it is associative, and does not commute. */
+uint32_t reference_user_op(uint32_t left, uint32_t right);
+
 /* Whether two elements are equal or both NaN; the second also compares the signs of zeros. */
 bool reference_equal(enum pgs_elem elem, const void *a, const void *b);
 bool reference_identical(enum pgs_elem elem, const void *a, const void *b);

@@ -25,6 +25,6 @@ run_suite 3 PGSHIM_ALGORITHM=host CK_RUN_CASE=host-bugs "$tests/shim/mpi/door"
 
 run_across 5 round-robin 8 "$tests/algos/nodes/across"
 use_nodes 3 block 5
-run_suite 5 "$always_across" PGSHIM_CHUNK=16KiB "$tests/shim/pg/suite" --path=any
+run_suite 5 "$always_across" PGSHIM_CHUNK=16KiB "$tests/shim/pg/suite" --path=any --no-user-ops
 took_the_path pg_{barrier,broadcast,reduce,allreduce,gather,scatter} \
     pg_{reduce_scatter,allgather,alltoall}{,v}

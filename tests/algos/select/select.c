@@ -72,6 +72,31 @@ START_TEST(a_site_may_choose_the_host_where_that_will_do)
 }
 END_TEST
 
+static const char *user_choice(enum pgs_coll coll, size_t bytes, int size)
+{
+    struct pgs_op op = {.coll = coll, .reduction.op = PGS_USER, .bytes = bytes};
+    struct pgs_facts facts = node_of(size, false);
+    return pgs_select(&op, &facts, PGS_NEED_ANY)->name;
+}
+
+START_TEST(user_ops_have_rules_of_their_own)
+{
+    struct pgs_rule site = {PGS_ALL_COLLS, .max_ranks = 2, .max_bytes = SIZE_MAX,
+                            .algorithm = pgs_algorithm_named("split")};
+    pgs_select_configure(&(struct pgs_policy){.site = {&site, 1}, .cpu = pgs_cpu_rules()});
+    ck_assert_str_eq(user_choice(PGS_ALLREDUCE, 8, 2), "eager");
+    ck_assert_str_eq(user_choice(PGS_ALLREDUCE, 32 * PGS_KIB, 8), "eager");
+    ck_assert_str_eq(user_choice(PGS_ALLREDUCE, PGS_MIB, 8), "split");
+    ck_assert_str_eq(user_choice(PGS_SCAN, PGS_MIB, 8), "fold");
+    ck_assert_str_eq(user_choice(PGS_ALLREDUCE, 8, 128), "tree");
+    ck_assert_str_eq(user_choice(PGS_ALLREDUCE, PGS_MIB, 128), "host");
+    ck_assert_str_eq(user_choice(PGS_REDUCE_SCATTER_BLOCK, PGS_MIB, 128), "fold");
+    site.algorithm = &pgs_host_collective;
+    ck_assert_str_eq(user_choice(PGS_ALLREDUCE, 8, 2), "host");
+    pgs_select_configure(&(struct pgs_policy){0});
+}
+END_TEST
+
 START_TEST(a_cpus_rules_come_after_the_sites)
 {
     const struct pgs_rule relay = {.colls = PGS_COLL_BIT(PGS_BCAST),
@@ -111,6 +136,7 @@ int main(void)
     tcase_add_loop_test(rules, one_node_never_needs_the_host, 0, 2 * PGS_COUNT_OF(sizes));
     tcase_add_test(rules, a_large_node_avoids_quadratic_traffic);
     tcase_add_test(rules, a_site_may_choose_the_host_where_that_will_do);
+    tcase_add_test(rules, user_ops_have_rules_of_their_own);
     tcase_add_test(rules, a_cpus_rules_come_after_the_sites);
     tcase_add_loop_test(rules, every_call_has_a_pipeline_to_fall_back_on, 2,
                         2 * PGS_COUNT_OF(sizes));

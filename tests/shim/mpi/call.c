@@ -129,9 +129,10 @@ static void size_sides(struct run *run)
 
 static struct side new_side(const struct call *call, enum shape shape, const struct memory *memory)
 {
-    return (struct side){.unit = call->unit,
-                         .shape = pgs_coll_reduces(call->coll) ? SHAPE_PLAIN : shape,
-                         .memory = memory ? memory : &heap_memory};
+    if (pgs_coll_reduces(call->coll))
+        shape = call->op == PGS_USER ? call->send_shape : SHAPE_PLAIN;
+    return (struct side){
+        .unit = call->unit, .shape = shape, .memory = memory ? memory : &heap_memory};
 }
 
 static void prepare(struct run *run)
@@ -144,6 +145,8 @@ static void prepare(struct run *run)
     if (call->coll != PGS_BARRIER)
         size_sides(run);
     side_open(&run->send, &seed);
+    if (call->op == PGS_USER && run->send.blocks > 0)
+        run->recv.shape = run->send.shape;
     side_open(&run->recv, &seed);
 
     for (int block = 0; block < run->send.blocks; block++)

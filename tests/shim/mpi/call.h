@@ -17,7 +17,8 @@ struct call {
     bool in_place;
     uint64_t seed; /* of the data and the ragged sizes */
 
-    /* This rank's own. A reduction ignores the shapes; no memory means the heap. */
+    /* This rank's own. No memory means the heap. A reduction ignores the shapes, but under
+     * PGS_USER, which takes MPI_UNSIGNED, both of its buffers have `send_shape`. */
     bool large; /* the `_c` form, where the host has one */
     enum shape send_shape, recv_shape;
     const struct memory *send_memory, *recv_memory;

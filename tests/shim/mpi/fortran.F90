@@ -89,6 +89,24 @@ module c_half
     end interface
 end module
 
+! A user op that does not commute.
+subroutine keep_left(left, right, count, datatype)
+#ifdef USE_F08
+    use, intrinsic :: iso_c_binding
+    use mpi_f08
+    type(c_ptr), value :: left, right
+    integer :: count
+    type(MPI_Datatype) :: datatype
+    integer, pointer :: from(:), to(:)
+    call c_f_pointer(left, from, [count])
+    call c_f_pointer(right, to, [count])
+    to = from
+#else
+    integer :: count, datatype, left(count), right(count)
+    right = left
+#endif
+end subroutine
+
 program bindings
     use, intrinsic :: iso_c_binding
     use c_half
@@ -146,7 +164,13 @@ contains
 
     subroutine collectives()
         integer :: i, one, each(ranks), got(ranks), ones(ranks), backwards(ranks)
-        double precision :: total
+        double precision :: total, pair(2)
+        HANDLE(MPI_Op) :: op
+#ifdef USE_F08
+        procedure(MPI_User_function) :: keep_left
+#else
+        external :: keep_left
+#endif
         each = [(10 * rank + i, i = 0, ranks - 1)]
         ones = 1
         backwards = [(ranks - i, i = 1, ranks)]
@@ -166,6 +190,16 @@ contains
         call expect(all(got == backwards), 'allgatherv')
         call MPI_Reduce_scatter(each, one, ones, MPI_INTEGER, MPI_MIN, MPI_COMM_WORLD IERROR)
         call expect(one == rank, 'reduce_scatter')
+        call MPI_Scan(rank, one, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD IERROR)
+        call expect(2 * one == rank * (rank + 1), 'scan')
+        pair = [rank / 2, rank]
+        call MPI_Allreduce(MPI_IN_PLACE, pair, 1, MPI_2DOUBLE_PRECISION, MPI_MINLOC, &
+                           MPI_COMM_WORLD IERROR)
+        call expect(all(nint(pair) == 0), 'minloc')
+        call MPI_Op_create(keep_left, .false., op IERROR)
+        call MPI_Exscan(rank + 5, one, 1, MPI_INTEGER, op, MPI_COMM_WORLD IERROR)
+        call expect(rank == 0 .or. one == 5, 'a user op')
+        call MPI_Op_free(op IERROR)
     end subroutine
 
     subroutine sentinels()

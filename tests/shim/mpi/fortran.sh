@@ -21,7 +21,7 @@ compile() {
 check_report() {
     local call
     output_has 'all answers are right'
-    for call in Barrier Bcast Reduce Allreduce Alltoall Allgatherv Reduce_scatter; do
+    for call in Barrier Bcast Reduce Allreduce Alltoall Allgatherv Reduce_scatter Scan Exscan; do
         output_has "^pgshim: MPI_$call +shm "
     done
     for call in Alltoallw Ialltoallw Win_allocate Put; do

@@ -26,6 +26,6 @@ output_lacks pgshim
 
 profiled=LD_PRELOAD=$preload:$TEST_BUILDDIR/tests/shim/mpi/.libs/libprofiler.so
 run_suite 2 "$profiled" CK_RUN_CASE=passed-on "$door"
-output_has 'profiler: 1 Init, 0 Wait, 3 Allreduce, Finalize'
+output_has 'profiler: 1 Init, 0 Wait, 2 Allreduce, Finalize'
 run_suite 2 "$profiled" CK_RUN_CASE=reported "$door"
 output_has 'profiler: 1 Init, [1-9][0-9]* Wait, 0 Allreduce, Finalize'

@@ -3,32 +3,6 @@
 
 #define WORLD MPI_COMM_WORLD
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
-static void append_digit(void *in, void *in_out, int *count, MPI_Datatype *type)
-{
-    (void)type;
-    for (int i = 0; i < *count; i++) {
-        int *later = (int *)in_out + i, scale = 10;
-        while (scale <= *later)
-            scale *= 10;
-        *later += ((int *)in)[i] * scale;
-    }
-}
-
-START_TEST(a_user_op_goes_to_the_host)
-{
-    MPI_Op op;
-    int digit = test_rank + 1, number, expected = 0;
-    MPI_Op_create(append_digit, false, &op);
-    ASSERT_PATH("MPI_Allreduce", "host", NULL,
-                MPI_Allreduce(&digit, &number, 1, MPI_INT, op, WORLD));
-    for (int rank = 0; rank < test_size; rank++)
-        expected = 10 * expected + rank + 1;
-    ck_assert_int_eq(number, expected);
-    MPI_Op_free(&op);
-}
-END_TEST
-
 START_TEST(a_fortran_logical_goes_to_the_host)
 {
     int any = test_rank == 1;
@@ -119,6 +93,10 @@ START_TEST(reduce_in_place_at_another_root)
         struct call call = call_of(PGS_REDUCE, WORLD, units);
         call.in_place = true;
         call.root = test_size - 1;
+        check_first_call(call);
+        call.unit = unit_of(MPI_UNSIGNED);
+        call.op = PGS_USER;
+        call.send_shape = SHAPE_SPACED;
         check_first_call(call);
     }
 }
@@ -214,7 +192,6 @@ END_TEST
 void add_host_cases(Suite *suite)
 {
     TCase *passed = test_case(suite, "passed-on");
-    tcase_add_test(passed, a_user_op_goes_to_the_host);
     tcase_add_test(passed, a_fortran_logical_goes_to_the_host);
     tcase_add_test(passed, an_intercommunicator_goes_to_the_host);
     TCase *bugs = test_case(suite, "host-bugs");

@@ -41,7 +41,7 @@ static int invoke_reduction(const struct call *call, const void *in, void *out,
                             const struct side *input)
 {
     MPI_Datatype type = input->datatype;
-    MPI_Op op = op_handle(call->op);
+    MPI_Op op = call->op == PGS_USER ? side_user_op() : op_handle(call->op);
     int count = input->counts[0];
     switch (call->coll) {
     case PGS_REDUCE:

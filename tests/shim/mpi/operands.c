@@ -87,6 +87,103 @@ START_TEST(a_buffer_may_end_with_its_last_index)
 }
 END_TEST
 
+static void check_user_op(enum pgs_coll coll, int units, enum shape shape)
+{
+    struct call call = call_of(coll, MPI_COMM_WORLD, units);
+    call.unit = unit_of(MPI_UNSIGNED);
+    call.op = PGS_USER;
+    call.send_shape = shape;
+    check_both_ways(call);
+}
+
+START_TEST(a_user_op_on_every_shape)
+{
+    static const int sizes[] = {0, 1, 50, 335, 6701};
+    for (enum shape shape = 0; shape < SHAPES; shape++)
+        for (size_t i = 0; i < PGS_COUNT_OF(sizes); i++)
+            check_user_op(_i, sizes[i] * SHAPE_MULTIPLE, shape);
+}
+END_TEST
+
+START_TEST(elements_longer_than_a_round)
+{
+    for (int count = 1; _i != PGS_REDUCE_SCATTER && count <= 3; count += 2) {
+        check_user_op(_i, count * SHAPE_LONG_UNITS, SHAPE_LONG);
+        check_user_op(_i, count * SHAPE_HUGE_UNITS, SHAPE_HUGE);
+    }
+}
+END_TEST
+
+/* Hosts run this as long as they do not cut the vector. */
+START_TEST(elements_that_differ_between_ranks)
+{
+    for (int turn = 0; turn <= SHAPE_HUGE; turn++) {
+        enum shape shape =
+            (turn + test_rank) % (_i == PGS_REDUCE_SCATTER ? SHAPES : SHAPE_HUGE + 1);
+        check_user_op(_i, 2 * SHAPE_LONG_UNITS, shape);
+        check_user_op(_i, SHAPE_HUGE_UNITS, shape);
+    }
+}
+END_TEST
+
+/* Adds only if it sees the whole vector, whose first element is its length. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
+static void add_whole(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    ck_assert(*type == MPI_INT && *(int *)in == *count && *(int *)inout == *count);
+    for (int i = 1; i < *count; i++)
+        ((int *)inout)[i] += ((int *)in)[i];
+}
+
+START_TEST(a_short_vector_is_not_cut)
+{
+    MPI_Op op;
+    MPI_Op_create(add_whole, true, &op);
+    for (int count = 2; count <= 8192; count *= 8) {
+        const bool is_root = test_rank == test_size - 1;
+        int *values = test_alloc(count * sizeof *values);
+        values[0] = count;
+        values[count - 1] = 1;
+        ASSERT_PATH("MPI_Allreduce", "shm", NULL,
+                    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, op, MPI_COMM_WORLD));
+        MPI_Reduce(is_root ? MPI_IN_PLACE : values, values, count, MPI_INT, op, test_size - 1,
+                   MPI_COMM_WORLD);
+        ck_assert_int_eq(values[count - 1], test_size * (is_root ? test_size : 1));
+        free(values);
+    }
+    MPI_Op_free(&op);
+}
+END_TEST
+
+static MPI_Aint addresses[2];
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
+static void add_at_addresses(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    ck_assert(*count == 1 && *type != MPI_INT);
+    for (int i = 0; i < 2; i++)
+        *(int *)((uintptr_t)inout + addresses[i]) += *(int *)((uintptr_t)in + addresses[i]);
+}
+
+START_TEST(a_user_op_from_mpi_bottom)
+{
+    int values[] = {1, 7, test_rank};
+    MPI_Op op;
+    MPI_Datatype ends;
+    MPI_Get_address(&values[2], &addresses[0]);
+    MPI_Get_address(&values[0], &addresses[1]);
+    MPI_Type_create_hindexed_block(2, 1, addresses, MPI_INT, &ends);
+    MPI_Type_commit(&ends);
+    MPI_Op_create(add_at_addresses, true, &op);
+    ASSERT_PATH("MPI_Allreduce", "shm", NULL,
+                MPI_Allreduce(MPI_IN_PLACE, MPI_BOTTOM, 1, ends, op, MPI_COMM_WORLD));
+    ck_assert(values[0] == test_size && values[1] == 7 &&
+              2 * values[2] == test_size * (test_size - 1));
+    MPI_Op_free(&op);
+    MPI_Type_free(&ends);
+}
+END_TEST
+
 /* `_i` is the collective. */
 static void add_for_each(TCase *added, const TTest *test)
 {
@@ -100,7 +197,14 @@ static Suite *make_suite(void)
     Suite *suite = suite_create("operands");
     TCase *pairs = test_case(suite, "pairs");
     add_for_each(pairs, every_pair);
+    TCase *user = test_case(suite, "user");
+    add_for_each(user, a_user_op_on_every_shape);
+    add_for_each(user, elements_longer_than_a_round);
     if (!test_option("path")) {
+        add_for_each(user, elements_that_differ_between_ranks);
+        tcase_add_test(user, a_user_op_from_mpi_bottom);
+        if (!getenv("PGSHIM_ALGORITHM"))
+            tcase_add_test(user, a_short_vector_is_not_cut);
         tcase_add_loop_test(pairs, nans_win_and_ties_go_to_the_lowest_index, 0, 2);
         tcase_add_test(pairs, a_buffer_may_end_with_its_last_index);
     }

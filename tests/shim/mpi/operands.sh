@@ -16,6 +16,9 @@ for algorithm in fold split tree; do
 done
 run_suite 2 PGSHIM_ALGORITHM=split PGSHIM_BYPASS_CACHE=on "$operands"
 
+# Where the rules differ for many ranks.
+run_suite 9 CK_RUN_CASE=user "$operands" --path=shm --most-bytes=2048
+
 # As the program called them, and as other calls of the host.
 run_suite 3 PGSHIM_SHM_LIMIT=0 "$operands" --path=host
 run_suite 3 PGSHIM_SHM_LIMIT=0 PGSHIM_REPRODUCIBLE=1 "$operands" --path=host

@@ -13,14 +13,21 @@
 static const struct {
     const char *name;
     int units, extent, places[SHAPE_MULTIPLE];
-} shapes[SHAPES] = {
+} shapes[] = {
     [SHAPE_PLAIN] = {"plain", 1, 1, {0}},
     [SHAPE_SPACED] = {"spaced", 1, 2, {0}},
     [SHAPE_SHIFTED] = {"shifted", 1, 1, {1}},
     [SHAPE_SWAPPED] = {"swapped", 2, 2, {1, 0}},
     [SHAPE_TRIPLE] = {"triple", 3, 3, {0, 1, 2}},
     [SHAPE_VECTOR] = {"vector", 6, 8, {0, 1, 3, 4, 6, 7}},
+    [SHAPE_LONG] = {"long", SHAPE_LONG_UNITS, SHAPE_LONG_UNITS, {0}},
+    [SHAPE_HUGE] = {"huge", SHAPE_HUGE_UNITS, SHAPE_HUGE_UNITS, {0}},
 };
+
+static int place_of(enum shape shape, int unit)
+{
+    return shape < SHAPES ? shapes[shape].places[unit] : unit;
+}
 
 const char *shape_name(enum shape shape)
 {
@@ -34,15 +41,41 @@ static MPI_Datatype make_datatype(enum shape shape, struct unit unit)
         return unit.handle;
     if (shape == SHAPE_SPACED)
         MPI_Type_create_resized(unit.handle, 0, 2 * (MPI_Aint)unit_extent(unit), &made);
-    else if (shape == SHAPE_TRIPLE)
-        MPI_Type_contiguous(3, unit.handle, &made);
+    else if (shape == SHAPE_TRIPLE || shape >= SHAPES)
+        MPI_Type_contiguous(shapes[shape].units, unit.handle, &made);
     else if (shape == SHAPE_VECTOR)
         MPI_Type_vector(3, 2, 3, unit.handle, &made);
     else
         MPI_Type_create_indexed_block(shapes[shape].units, 1, shapes[shape].places, unit.handle,
                                       &made);
     MPI_Type_commit(&made);
+    MPI_Type_set_name(made, shapes[shape].name);
     return made;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
+static void compose(void *in, void *inout, int *count, MPI_Datatype *datatype)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+    MPI_Type_get_name(*datatype, name, &length);
+    enum shape shape = SHAPE_HUGE;
+    while (shape > SHAPE_PLAIN && strcmp(shapes[shape].name, name) != 0)
+        shape--;
+    for (int i = 0; i < *count; i++)
+        for (int unit = 0; unit < shapes[shape].units; unit++) {
+            size_t at = (size_t)i * shapes[shape].extent + place_of(shape, unit);
+            ((uint32_t *)inout)[at] =
+                reference_user_op(((uint32_t *)in)[at], ((uint32_t *)inout)[at]);
+        }
+}
+
+MPI_Op side_user_op(void)
+{
+    static MPI_Op op;
+    if (!op)
+        MPI_Op_create(compose, false, &op);
+    return op;
 }
 
 /* Returns the elements from the base to the end of the last block. */
@@ -99,7 +132,7 @@ void side_put(struct side *side, int block, const char *data)
     }
     for (int i = 0; i < side->counts[block]; i++, element += extent)
         for (int unit = 0; unit < shapes[side->shape].units; unit++, data += size)
-            unit_unpack(side->unit, element + shapes[side->shape].places[unit] * step, data);
+            unit_unpack(side->unit, element + place_of(side->shape, unit) * step, data);
 }
 
 size_t side_span(const struct side *side, int elements)

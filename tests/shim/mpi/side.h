@@ -16,11 +16,16 @@ enum shape {
     SHAPE_SWAPPED, /* pairs in reverse, so its size equals its extent */
     SHAPE_TRIPLE,  /* contiguous */
     SHAPE_VECTOR,
-    SHAPES
+    SHAPES,
+    /* Contiguous, and only for the tests that name them. */
+    SHAPE_LONG = SHAPES,
+    SHAPE_HUGE /* more than a slot */
 };
 
 /* Every shape can hold a multiple of this many units. */
 #define SHAPE_MULTIPLE 6
+#define SHAPE_LONG_UNITS 402
+#define SHAPE_HUGE_UNITS (100 * SHAPE_LONG_UNITS)
 
 struct side {
     /* Filled by the caller. */
@@ -57,6 +62,9 @@ size_t side_span(const struct side *side, int elements);
 void side_upload(const struct side *side);
 void side_verify(const struct side *side, const char *what, bool numbers, size_t loose_from,
                  size_t loose_to);
+
+/* The user op of tests/support/reference.h, for any shape of MPI_UNSIGNED. */
+MPI_Op side_user_op(void);
 
 const char *shape_name(enum shape shape);
 

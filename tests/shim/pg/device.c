@@ -281,6 +281,42 @@ GROUP_TEST(a_broken_transport_spares_the_own_block, on_fresh_group)
     device_free(ON_DEVICE, values);
 }
 
+static void append_digit(const void *in, void *inout, size_t count, void *context)
+{
+    (void)context;
+    for (size_t i = 0; i < count; i++)
+        ((int *)inout)[i] += 10 * ((const int *)in)[i];
+}
+
+/* NCCL has neither. */
+GROUP_TEST(scans_and_user_ops_are_staged, on_fresh_group)
+{
+    pg_op op;
+    OK(pg_op_create(append_digit, NULL, PG_INT32, NULL, &op));
+    OK(pg_group_set_stream(group, stream));
+    for (int asynchronous = 0; asynchronous < 2; asynchronous++) {
+        pg_work *work = NULL;
+        int *values = queue_filling(ON_DEVICE, 1, 1);
+        ASSERT_PATH("pg_exscan", NULL, "staged", {
+            OK(pg_exscan(group, values, values, COUNT, PG_INT32, PG_SUM,
+                         asynchronous ? &work : NULL));
+            finish(work);
+        });
+        expect_block(values, rank > 0 ? rank : 1);
+        ASSERT_PATH("pg_allreduce", NULL, "staged", {
+            OK(pg_allreduce(group, values, values, COUNT, PG_INT32, op,
+                            asynchronous ? &work : NULL));
+            finish(work);
+        });
+        int digits = 1;
+        for (int from = 1; from < size; from++)
+            digits = 10 * digits + from;
+        expect_block(values, digits);
+        device_free(ON_DEVICE, values);
+    }
+    OK(pg_op_free(op));
+}
+
 static Suite *make_suite(void)
 {
     device_use(test_rank);
@@ -290,6 +326,7 @@ static Suite *make_suite(void)
     TCase *tests = test_case(suite, "collectives");
     tcase_add_test(tests, collectives_follow_the_stream);
     tcase_add_test(tests, host_and_device_mix);
+    tcase_add_test(tests, scans_and_user_ops_are_staged);
     if (threaded)
         tcase_add_test(tests, a_call_does_not_wait_for_the_stream);
     if (device_is_standin())

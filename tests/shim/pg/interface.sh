@@ -34,7 +34,8 @@ done
 
 # pg.h needs no MPI, and is strict C99 and C++11.
 echo '#include "pg.h"
-int main(void) { pg_group_options o = PG_GROUP_OPTIONS_INIT; return o.tag || !pg_version(); }' \
+int main(void) { pg_group_options o = PG_GROUP_OPTIONS_INIT; pg_op_options p = PG_OP_OPTIONS_INIT;
+    return o.tag || !p.width || !pg_version(); }' \
     >"$scratch/use.c"
 strict=(-Wall -Wextra -pedantic -Werror -Iinclude -c "$scratch/use.c" -o "$scratch/use.o")
 succeeds cc -std=c99 "${strict[@]}"

@@ -59,7 +59,7 @@ static struct pgs_reduction reduction_of(pg_dtype type, pg_op op)
     static const uint8_t ops[] = {
         [PG_SUM] = PGS_SUM, [PG_PRODUCT] = PGS_PROD, [PG_MIN] = PGS_MIN, [PG_MAX] = PGS_MAX,
         [PG_AVG] = PGS_AVG, [PG_BAND] = PGS_BAND,    [PG_BOR] = PGS_BOR, [PG_BXOR] = PGS_BXOR};
-    return (struct pgs_reduction){elems[type], ops[op]};
+    return (struct pgs_reduction){elems[type], op > PG_BXOR ? PGS_USER : ops[op]};
 }
 
 /* Extremes, top bits and NaNs wherever the order of reduction cannot matter. */
@@ -193,6 +193,60 @@ GROUP_TEST(every_size_and_placement, on_both_groups)
                         turn % 4 < 2 ? PG_SUM : PG_AVG, counts[i], size - 1 - turn % size});
 }
 
+/* The context is the width. */
+static void compose(const void *in, void *inout, size_t count, void *context)
+{
+    for (size_t i = 0; i < count * *(const size_t *)context; i++)
+        ((uint32_t *)inout)[i] =
+            reference_user_op(((const uint32_t *)in)[i], ((uint32_t *)inout)[i]);
+}
+
+GROUP_TEST(user_ops, on_both_groups)
+{
+    static const size_t cases[][2] = {{1, 0}, {1, 5}, {3, 702}, {7, 40005}, {40001, 40001}};
+    int turn = 0;
+    for (size_t i = 0; i < PGS_COUNT_OF(cases); i++) {
+        pg_op_options options = PG_OP_OPTIONS_INIT;
+        options.width = cases[i][0];
+        pg_op op;
+        OK(pg_op_create(compose, &options.width, PG_UINT32, options.width > 1 ? &options : NULL,
+                        &op));
+        for (enum call call = 0; call < CALLS; call++)
+            for (int asynchronous = 0; asynchronous < 2; asynchronous++, turn++)
+                run(&(struct trial){call, (turn + i) % PLACEMENTS, asynchronous, PG_UINT32, op,
+                                    cases[i][1], turn % size});
+        OK(pg_op_free(op));
+    }
+}
+
+GROUP_TEST(the_life_of_a_user_op, on_both_groups)
+{
+    pg_op_options options = PG_OP_OPTIONS_INIT;
+    uint32_t values[2] = {1, 1};
+    pg_op op;
+    RETURNS(PG_ERR_INVALID, "`function` is NULL", pg_op_create(NULL, NULL, PG_UINT32, NULL, &op));
+    RETURNS(PG_ERR_INVALID, "`op` is NULL", pg_op_create(compose, NULL, PG_UINT32, NULL, NULL));
+    RETURNS(PG_ERR_INVALID, "not a pg_dtype", pg_op_create(compose, NULL, 0, NULL, &op));
+    options.width = 0;
+    RETURNS(PG_ERR_INVALID, "width", pg_op_create(compose, NULL, PG_UINT32, &options, &op));
+    options.width = 2;
+    OK(pg_op_create(compose, &options.width, PG_UINT32, &options, &op));
+    RETURNS(PG_ERR_INVALID, "made for uint32",
+            pg_allreduce(group, values, values, 2, PG_INT32, op, NULL));
+    RETURNS(PG_ERR_INVALID, "multiple",
+            pg_allreduce(group, values, values, 1, PG_UINT32, op, NULL));
+
+    pg_work *work;
+    OK(pg_allreduce(group, values, values, 2, PG_UINT32, op, &work));
+    OK(pg_op_free(op));
+    finish(work);
+    ck_assert_int_eq((uint16_t)values[1], size);
+    RETURNS(PG_ERR_INVALID, "was freed",
+            pg_allreduce(group, values, values, 2, PG_UINT32, op, NULL));
+    RETURNS(PG_ERR_INVALID, "was freed", pg_op_free(op));
+    RETURNS(PG_ERR_INVALID, "not from pg_op_create", pg_op_free(PG_SUM));
+}
+
 /* Rank 0 gives `first`, and all others `others`. */
 static float reduce_halves(pg_dtype type, pg_op op, float first, float others, bool asynchronous)
 {
@@ -254,6 +308,10 @@ void add_reduction_tests(Suite *suite)
     TCase *tests = test_case(suite, "reductions");
     tcase_add_test(tests, every_type_and_op);
     tcase_add_test(tests, every_size_and_placement);
+    if (!test_option("no-user-ops")) {
+        tcase_add_test(tests, user_ops);
+        tcase_add_test(tests, the_life_of_a_user_op);
+    }
     tcase_add_test(tests, halves_accumulate_in_float);
     tcase_add_test(tests, shared_memory);
     if (getenv("PGSHIM_REPRODUCIBLE"))

@@ -1,7 +1,8 @@
 /* What the suites of the native API share. The scripts steer them with options:
  *
- *     --own-mpi     the program starts MPI, without threads; otherwise pg_init does
- *     --path=name   the path that collectives must take where pgshim may run them; shm */
+ *     --own-mpi       the program starts MPI, without threads; otherwise pg_init does
+ *     --path=name     the path that collectives must take where pgshim may run them; shm
+ *     --no-user-ops   leaves those out, since across nodes the host runs them */
 #ifndef PGS_TESTS_SHIM_PG_SUPPORT_H
 #define PGS_TESTS_SHIM_PG_SUPPORT_H
 

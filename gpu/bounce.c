@@ -23,14 +23,12 @@ static size_t slot_bytes(const struct pgs_bounce *bounce)
 static bool find_next(struct pgs_bounce *bounce)
 {
     struct pgs_bounce_chunk *next = &bounce->next;
-    for (; next->part < bounce->mirror.part_count; next->part++, next->block = 0) {
-        const struct pgs_buffer *part = &bounce->mirror.parts[next->part];
-        for (; next->block < part->blocks; next->block++, next->offset = 0) {
-            size_t bytes = pgs_min(bounce->limit, pgs_block_bytes(part, next->block));
-            next->bytes = pgs_min(bytes - next->offset, slot_bytes(bounce));
-            if (next->bytes > 0)
-                return true;
-        }
+    const struct pgs_buffer *buffer = bounce->mirror.buffer;
+    for (; next->block < buffer->blocks; next->block++, next->offset = 0) {
+        size_t bytes = pgs_min(bounce->limit, pgs_block_bytes(buffer, next->block));
+        next->bytes = pgs_min(bytes - next->offset, slot_bytes(bounce));
+        if (next->bytes > 0)
+            return true;
     }
     return false;
 }
@@ -40,7 +38,7 @@ static void copy_chunk(const struct pgs_bounce *bounce, size_t number, struct pg
 {
     const struct pgs_bounce_chunk *chunk = &bounce->chunks[number % PGS_BOUNCE_SLOTS];
     char *slot = bounce->lease.start + number % PGS_BOUNCE_SLOTS * slot_bytes(bounce);
-    struct pgs_buffer buffer = bounce->mirror.parts[chunk->part];
+    struct pgs_buffer buffer = *bounce->mirror.buffer;
     buffer.mover = mover;
     if (!mover) {
         buffer.base = (char *)((uintptr_t)buffer.base + bounce->mirror.shift);

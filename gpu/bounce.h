@@ -8,10 +8,9 @@
 
 #define PGS_BOUNCE_SLOTS 4
 
-/* Device buffers, and how host memory mirrors them. */
+/* A device buffer, and how host memory mirrors it. */
 struct pgs_mirror {
-    const struct pgs_buffer *parts;
-    int part_count;
+    const struct pgs_buffer *buffer;
     uintptr_t shift; /* from an address in a buffer to its place in host memory */
     bool packed;     /* it is one block, which host memory holds without its holes */
 };
@@ -23,7 +22,7 @@ struct pgs_bounce {
     enum pgs_lane lane;
     size_t limit;
     struct pgs_bounce_chunk {
-        int part, block;
+        int block;
         size_t offset, bytes;
         size_t fence;
     } next, chunks[PGS_BOUNCE_SLOTS];

@@ -24,8 +24,9 @@ void pgs_span_add(struct pgs_span *span, const struct pgs_buffer *buffer)
             continue;
         ptrdiff_t low = 0;
         ptrdiff_t high = 0;
-        pgs_type_span(&whole.type, pgs_block_count(&whole, block), &low, &high);
-        uintptr_t start = (uintptr_t)pgs_block_start(&whole, block);
+        const struct pgs_buffer single = pgs_block_as_buffer(&whole, block);
+        pgs_type_span(&single.type, single.count, &low, &high);
+        uintptr_t start = (uintptr_t)single.base;
         span->low = span->high ? pgs_min(span->low, start + low) : start + low;
         span->high = pgs_max(span->high, start + high);
     }
@@ -38,7 +39,8 @@ void pgs_buffer_walk(const struct pgs_buffer *buffer, size_t bytes, pgs_run_visi
     for (int block = 0; block < whole.blocks; block++) {
         size_t wanted = pgs_min(bytes, pgs_block_bytes(&whole, block));
         if (wanted > 0)
-            pgs_type_walk(&whole.type, pgs_block_start(&whole, block), 0, wanted, visit, context);
+            pgs_type_walk(pgs_block_type(&whole, block), pgs_block_start(&whole, block), 0, wanted,
+                          visit, context);
     }
 }
 
@@ -138,19 +140,31 @@ static void look_at_run(const struct pgs_run *run, void *context)
         look_at(search, (uintptr_t)run->start + row * (uintptr_t)run->pitch);
 }
 
-static bool find(const struct pgs_buffer *buffer, struct search search)
+static void look_at_buffer(struct search *search, const struct pgs_buffer *buffer)
 {
-    *search.residence = (struct pgs_residence){0};
     struct pgs_span span = {0};
     pgs_span_add(&span, buffer);
     if (span.high == 0)
-        return true;
-    look_at(&search, span.low);
+        return;
+    look_at(search, span.low);
     /* Only MPI_BOTTOM is meant for joining separate allocations, but displacements can do it. */
     if (!buffer->base)
-        pgs_buffer_walk(buffer, SIZE_MAX, look_at_run, &search);
+        pgs_buffer_walk(buffer, SIZE_MAX, look_at_run, search);
     else if (buffer->type.layout || buffer->displs.values)
-        look_at(&search, span.high - 1);
+        look_at(search, span.high - 1);
+}
+
+static bool find(const struct pgs_buffer *buffer, struct search search)
+{
+    *search.residence = (struct pgs_residence){0};
+    if (buffer->blocks == 0 || !pgs_buffer_is_typed(buffer)) {
+        look_at_buffer(&search, buffer);
+        return search.ok;
+    }
+    for (int block = 0; block < buffer->blocks; block++) {
+        const struct pgs_buffer single = pgs_block_as_buffer(buffer, block);
+        look_at_buffer(&search, &single);
+    }
     return search.ok;
 }
 

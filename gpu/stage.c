@@ -13,12 +13,10 @@
 #define BOUNCED_FROM (128 * PGS_KIB)
 
 struct side {
-    const struct pgs_buffer *parts;
-    int part_count;         /* 0 when the side is not staged */
-    struct pgs_buffer only; /* our copy of a single part */
-    struct pgs_lease lease; /* the sending side's serves both if they are shared */
-    uintptr_t shift;        /* from an address in the buffer to its place in host memory */
-    bool bounces;           /* that memory is pageable, and large */
+    struct pgs_buffer buffer; /* without blocks when the side is not staged */
+    struct pgs_lease lease;   /* the sending side's serves both if they are shared */
+    uintptr_t shift;          /* from an address in the buffer to its place in host memory */
+    bool bounces;             /* that memory is pageable, and large */
     struct {
         bool due;
         enum pgs_lane lane;
@@ -48,33 +46,13 @@ static struct pgs_stage *take_spare(void)
     return stage ? stage : calloc(1, sizeof *stage);
 }
 
-static bool find_context(const struct pgs_stage_plan *plan, enum pgs_side side,
-                         struct pgs_context **context, struct pgs_error *error)
+/* Retains the layout, because the program may free a datatype while its request is pending. */
+static void adopt(struct side *side, const struct pgs_buffer *buffer)
 {
-    *context = NULL;
-    for (int part = 0; part < plan->part_count[side]; part++) {
-        struct pgs_residence residence;
-        if (!pgs_residence_for_use(&plan->parts[side][part], &residence, error))
-            return false;
-        if (!*context)
-            *context = residence.context;
-    }
-    return true;
-}
-
-/* Retains the layouts, because the program may free a datatype while its request is pending. */
-static void adopt(struct side *side, const struct pgs_buffer *parts, int count)
-{
-    side->part_count = count == 1 && parts->blocks == 0 ? 0 : count;
-    side->parts = parts;
+    side->buffer = buffer && buffer->blocks > 0 ? *buffer : (struct pgs_buffer){0};
     side->shift = 0;
     side->bounces = side->move.due = false;
-    if (side->part_count == 1) {
-        side->only = *parts;
-        side->parts = &side->only;
-    }
-    for (int part = 0; part < side->part_count; part++)
-        pgs_layout_retain(side->parts[part].type.layout);
+    pgs_layout_retain(side->buffer.type.layout);
 }
 
 /* Takes one piece of host memory for `count` sides. */
@@ -83,11 +61,10 @@ static bool make_room(struct side *sides, int count, bool packed, struct pgs_con
 {
     struct pgs_span span = {0};
     for (struct side *side = sides; side < sides + count; side++)
-        for (int part = 0; part < side->part_count; part++)
-            pgs_span_add(&span, &side->parts[part]);
+        pgs_span_add(&span, &side->buffer);
     if (packed) {
-        span.low = (uintptr_t)sides->only.base;
-        span.high = span.low + pgs_block_bytes(&sides->only, 0);
+        span.low = (uintptr_t)sides->buffer.base;
+        span.high = span.low + pgs_block_bytes(&sides->buffer, 0);
     }
     /* The data keeps its alignment, which the host's reductions may count on. */
     size_t lead = span.low % PGS_LEASE_ALIGNMENT;
@@ -110,8 +87,7 @@ static bool furnish(struct pgs_stage *stage, const struct pgs_stage_plan *plan,
     stage->keeps_recv = plan->keeps_recv;
     stage->packed = plan->packed;
     for (int side = 0; side < PGS_SIDES; side++)
-        adopt(&stage->sides[side], plan->parts[side],
-              contexts[side] || plan->shared ? plan->part_count[side] : 0);
+        adopt(&stage->sides[side], contexts[side] || plan->shared ? plan->buffers[side] : NULL);
     if (plan->shared)
         return make_room(stage->sides, PGS_SIDES, plan->packed, either, error);
     for (int side = 0; side < PGS_SIDES; side++)
@@ -125,9 +101,12 @@ bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *pl
 {
     *stage = NULL;
     struct pgs_context *contexts[PGS_SIDES];
-    for (int side = 0; side < PGS_SIDES; side++)
-        if (!find_context(plan, side, &contexts[side], error))
+    for (int side = 0; side < PGS_SIDES; side++) {
+        struct pgs_residence residence = {0};
+        if (plan->buffers[side] && !pgs_residence_for_use(plan->buffers[side], &residence, error))
             return false;
+        contexts[side] = residence.context;
+    }
     if (!contexts[PGS_SIDE_SEND] && !contexts[PGS_SIDE_RECV])
         return true;
     struct pgs_stage *made = take_spare();
@@ -143,7 +122,7 @@ bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *pl
 
 bool pgs_stage_holds(const struct pgs_stage *stage, enum pgs_side side)
 {
-    return stage->sides[side].part_count > 0;
+    return stage->sides[side].buffer.blocks > 0;
 }
 
 char *pgs_stage_base(const struct pgs_stage *stage, enum pgs_side side, const void *base)
@@ -174,16 +153,15 @@ static void move_directly(struct pgs_stage *stage, enum pgs_side index, enum pgs
     struct side *side = &stage->sides[index];
     struct transfer transfer = {&stage->copier.mover, lane, side->shift};
     if (!stage->packed) {
-        for (int part = 0; part < side->part_count; part++)
-            pgs_buffer_walk(&side->parts[part], bytes, mirror_run, &transfer);
-    } else if (side->part_count > 0 && bytes > 0) {
-        char *host = pgs_stage_base(stage, index, side->only.base);
-        side->only.mover = transfer.mover;
-        bytes = pgs_min(bytes, pgs_block_bytes(&side->only, 0));
+        pgs_buffer_walk(&side->buffer, bytes, mirror_run, &transfer);
+    } else if (side->buffer.blocks > 0 && bytes > 0) {
+        char *host = pgs_stage_base(stage, index, side->buffer.base);
+        side->buffer.mover = transfer.mover;
+        bytes = pgs_min(bytes, pgs_block_bytes(&side->buffer, 0));
         if (lane == PGS_LANE_OUT)
-            pgs_block_read(&side->only, 0, 0, host, bytes);
+            pgs_block_read(&side->buffer, 0, 0, host, bytes);
         else
-            pgs_block_write(&side->only, 0, 0, host, bytes);
+            pgs_block_write(&side->buffer, 0, 0, host, bytes);
     }
 }
 
@@ -202,7 +180,7 @@ static void begin_due_move(struct pgs_stage *stage)
 {
     for (int index = 0; index < PGS_SIDES && !stage->bounce.lease.start; index++) {
         struct side *side = &stage->sides[index];
-        struct pgs_mirror mirror = {side->parts, side->part_count, side->shift, stage->packed};
+        struct pgs_mirror mirror = {&side->buffer, side->shift, stage->packed};
         if (side->move.due && !pgs_bounce_begin(&stage->bounce, &stage->copier, &mirror,
                                                 side->move.lane, side->move.bytes))
             move_directly(stage, index, side->move.lane, side->move.bytes);
@@ -260,8 +238,7 @@ void pgs_stage_close(struct pgs_stage *stage)
     pgs_lease_end(&stage->bounce.lease);
     for (struct side *side = stage->sides; side < stage->sides + PGS_SIDES; side++) {
         pgs_lease_end(&side->lease);
-        for (int part = 0; part < side->part_count; part++)
-            pgs_layout_release(side->parts[part].type.layout);
+        pgs_layout_release(side->buffer.type.layout);
     }
     pthread_mutex_lock(&lock);
     stage->next_spare = spares;
@@ -273,8 +250,8 @@ struct pgs_stage_plan pgs_stage_plan_of(const struct pgs_op *op)
 {
     /* In place, the root of a scatter receives nothing: its block must not be written back. */
     bool receives = !(op->in_place && pgs_coll_fans_out(op->coll));
-    return (struct pgs_stage_plan){
-        .parts = {&op->send, &op->recv}, .part_count = {1, receives}, .shared = op->in_place};
+    return (struct pgs_stage_plan){.buffers = {&op->send, receives ? &op->recv : NULL},
+                                   .shared = op->in_place};
 }
 
 bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error)

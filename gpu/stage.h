@@ -20,11 +20,8 @@ enum pgs_side {
 };
 
 struct pgs_stage_plan {
-    /* A side has several parts only where each block has its own datatype, and they must then
-     * outlive the stage. */
-    const struct pgs_buffer *parts[PGS_SIDES];
-    int part_count[PGS_SIDES];
-    bool shared;     /* the two sides lie in one buffer */
+    const struct pgs_buffer *buffers[PGS_SIDES]; /* may be NULL */
+    bool shared;                                 /* the two sides lie in one buffer */
     bool keeps_recv; /* the call may leave some of its output unwritten */
     bool packed;     /* each side is one block, whose data is staged without its holes */
 };
@@ -32,7 +29,7 @@ struct pgs_stage_plan {
 struct pgs_stage_plan pgs_stage_plan_of(const struct pgs_op *op);
 
 /* Starts copying the input out. *stage is NULL if the host can take the buffers as they are. The
- * arrays of counts and displacements must outlive the stage. */
+ * arrays of counts, displacements and types must outlive the stage. */
 bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
 
 /* pgs_stage_open, even if the host takes device buffers. */

@@ -9,7 +9,8 @@ libpgshim_la_SOURCES += shim/loader/bypass.c shim/loader/bypass.h shim/loader/id
 	shim/loader/message_calls.c shim/loader/message_calls.h
 libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/mpi/call.h \
 	shim/mpi/calls.def shim/mpi/collective.c shim/mpi/collective.h shim/mpi/describe.c \
-	shim/mpi/describe.h shim/mpi/entries.c shim/mpi/init.c shim/mpi/init.h shim/mpi/params.h \
+	shim/mpi/describe.h \
+	shim/mpi/typed_blocks.c shim/mpi/typed_blocks.h shim/mpi/entries.c shim/mpi/init.c shim/mpi/init.h shim/mpi/params.h \
 	shim/mpi/pass.c shim/mpi/polling.c shim/mpi/polling.h shim/mpi/polls.h shim/mpi/raise.c \
 	shim/mpi/rebind.c shim/mpi/watch.c shim/mpi/watch.h
 libpgshim_la_SOURCES += shim/mpi/await.c shim/mpi/await.h shim/mpi/carry.h shim/mpi/completion.c \

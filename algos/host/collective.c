@@ -49,6 +49,7 @@ static enum method choose_method(const struct pgs_op *op)
 static char *relocate(struct pgs_buffer *buffer)
 {
     buffer->displs.values = NULL;
+    buffer->types = NULL;
     buffer->type = (struct pgs_type){buffer->type.size, (ptrdiff_t)buffer->type.size, NULL};
     buffer->base = malloc(pgs_max(pgs_buffer_bytes(buffer), 1));
     return buffer->base;
@@ -91,7 +92,8 @@ static bool plan(struct host_call *call, const struct pgs_op *given, int size, b
         (op->send.blocks && op->send.type.layout) || (op->recv.blocks && op->recv.type.layout);
     /* A reduce for PGS_QUIRK_IN_PLACE_REDUCE; an in-place alltoall needs a copy anyway. */
     bool aliased = op->in_place && (op->coll == PGS_REDUCE || op->coll == PGS_ALLTOALL ||
-                                    op->coll == PGS_ALLTOALLV || pgs_coll_scans(op->coll));
+                                    op->coll == PGS_ALLTOALLW || op->coll == PGS_ALLTOALLV ||
+                                    pgs_coll_scans(op->coll));
     bool new_input = op->send.blocks && (on_copies || aliased || call->method == WIDENED);
     bool new_output =
         op->recv.blocks && (on_copies || call->method != AS_IT_IS || !given->recv.blocks);

@@ -2,7 +2,8 @@
 
 static size_t table_bytes(const struct pgs_shm *shm, const struct pgs_op *op)
 {
-    bool needed = op->coll == PGS_SCATTERV || op->coll == PGS_ALLTOALLV;
+    bool needed =
+        op->coll == PGS_SCATTERV || op->coll == PGS_ALLTOALLV || op->coll == PGS_ALLTOALLW;
     return needed ? pgs_round_up((size_t)shm->size * sizeof(size_t), 16) : 0;
 }
 
@@ -35,7 +36,7 @@ static void fill(const struct pgs_outbox *outbox, struct pgs_shm *shm, const str
     for (int index = 0; index < op->send.blocks; index++) {
         block.count = pgs_block_count(&op->send, index);
         if (op->send.displs.values)
-            block.base = pgs_block_start(&op->send, index);
+            block = pgs_block_as_buffer(&op->send, index);
         size_t length = pgs_block_bytes(&block, 0);
         if (table > 0 && round == 0)
             memcpy(slot + (size_t)index * sizeof length, &length, sizeof length);

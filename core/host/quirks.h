@@ -13,6 +13,7 @@ enum pgs_quirk {
     PGS_QUIRK_IN_PLACE_REDUCE_SCATTER,
     PGS_QUIRK_USER_REDUCE_SCATTER,
     PGS_QUIRK_ONE_RANK_ALLGATHERV,
+    PGS_QUIRK_ONE_RANK_ALLTOALLW,
     PGS_QUIRK_LONG_MIXED_ALLGATHERV,
     PGS_QUIRK_MIXED_ALLGATHERV,
     /* Behaviour that pgshim's own calls of the host allow for. */

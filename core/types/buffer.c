@@ -57,8 +57,8 @@ static void transfer_block(struct transfer transfer, const struct pgs_buffer *bu
                            size_t offset, size_t bytes)
 {
     if (bytes > 0)
-        pgs_type_walk(&buffer->type, pgs_block_start(buffer, block), offset, bytes, transfer_run,
-                      &transfer);
+        pgs_type_walk(pgs_block_type(buffer, block), pgs_block_start(buffer, block), offset, bytes,
+                      transfer_run, &transfer);
 }
 
 void pgs_block_gather(const struct pgs_buffer *buffer, int block, size_t offset, void *to,
@@ -96,14 +96,15 @@ void pgs_block_relay(const struct pgs_buffer *to, int to_block, const struct pgs
                      int from_block, size_t offset, size_t bytes)
 {
     struct pgs_mover *mover = to->mover ? to->mover : from->mover;
-    if (!to->type.layout) {
+    const struct pgs_type *from_type = pgs_block_type(from, from_block);
+    if (!pgs_block_type(to, to_block)->layout) {
         char *dense = pgs_block_start(to, to_block) + offset;
         transfer_block((struct transfer){dense, false, mover, PGS_LANE_LOCAL}, from, from_block,
                        offset, bytes);
-    } else if (mover || !from->type.layout) {
+    } else if (mover || !from_type->layout) {
         struct relay relay = {to, to_block, offset, mover};
         if (bytes > 0)
-            pgs_type_walk(&from->type, pgs_block_start(from, from_block), offset, bytes, relay_run,
+            pgs_type_walk(from_type, pgs_block_start(from, from_block), offset, bytes, relay_run,
                           &relay);
     } else {
         /* Two walks through a small buffer beat one walk for each short row. */

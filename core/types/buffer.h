@@ -58,7 +58,21 @@ struct pgs_buffer {
     struct pgs_ints counts;
     struct pgs_ints displs;  /* in extents; without them, the blocks follow one another */
     struct pgs_mover *mover; /* NULL for host memory */
+    /* One for each block in a `w` form, and otherwise NULL; unset without `counts`. Its counts and
+     * displacements are in bytes, and `type` is a byte with the layout of any block that has one.
+     */
+    const struct pgs_type *types;
 };
+
+static inline bool pgs_buffer_is_typed(const struct pgs_buffer *buffer)
+{
+    return buffer->counts.values && buffer->types;
+}
+
+static inline const struct pgs_type *pgs_block_type(const struct pgs_buffer *buffer, int block)
+{
+    return pgs_buffer_is_typed(buffer) ? &buffer->types[block] : &buffer->type;
+}
 
 static inline size_t pgs_block_count(const struct pgs_buffer *buffer, int block)
 {
@@ -83,6 +97,19 @@ static inline char *pgs_block_start(const struct pgs_buffer *buffer, int block)
             elements += pgs_ints_at(buffer->counts, before);
     /* Integer arithmetic, because MPI_BOTTOM is a null pointer. */
     return (char *)((uintptr_t)buffer->base + (uintptr_t)(elements * buffer->type.extent));
+}
+
+/* One block of a buffer as a buffer of its own. */
+PGS_INLINE struct pgs_buffer pgs_block_as_buffer(const struct pgs_buffer *buffer, int block)
+{
+    struct pgs_buffer single = {.base = pgs_block_start(buffer, block),
+                                .blocks = 1,
+                                .count = pgs_block_count(buffer, block),
+                                .type = *pgs_block_type(buffer, block),
+                                .mover = buffer->mover};
+    if (pgs_buffer_is_typed(buffer) && single.count > 0)
+        single.count /= single.type.size;
+    return single;
 }
 
 /* Whether memcpy can reach the blocks. */

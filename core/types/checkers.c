@@ -34,7 +34,7 @@ static void check_run(const struct pgs_run *run, void *is_written)
 static void check_buffer(const struct pgs_buffer *buffer, bool is_written)
 {
     for (int block = 0; block < buffer->blocks && !buffer->mover; block++)
-        pgs_type_walk(&buffer->type, pgs_block_start(buffer, block), 0,
+        pgs_type_walk(pgs_block_type(buffer, block), pgs_block_start(buffer, block), 0,
                       pgs_block_bytes(buffer, block), check_run, &is_written);
 }
 

@@ -18,6 +18,7 @@ static const struct {
     [PGS_SCATTERV] = {"scatterv", "Scatterv"},
     [PGS_ALLGATHERV] = {"allgatherv", "Allgatherv"},
     [PGS_ALLTOALLV] = {"alltoallv", "Alltoallv"},
+    [PGS_ALLTOALLW] = {"alltoallw", "Alltoallw"},
     [PGS_SCAN] = {"scan", "Scan"},
     [PGS_EXSCAN] = {"exscan", "Exscan"},
 };

@@ -21,8 +21,9 @@ enum pgs_coll {
     PGS_SCATTERV,
     PGS_ALLGATHERV,
     PGS_ALLTOALLV,
-    PGS_SCAN,   /* 1   1 */
-    PGS_EXSCAN, /* 1   1, but 0 on the first rank, which counts as the root below */
+    PGS_ALLTOALLW, /* an alltoallv whose buffers have a type for each block */
+    PGS_SCAN,      /* 1   1 */
+    PGS_EXSCAN,    /* 1   1, but 0 on the first rank, which counts as the root below */
     PGS_COLLS
 };
 
@@ -95,7 +96,8 @@ static inline bool pgs_coll_is_ragged(enum pgs_coll coll)
 static inline bool pgs_coll_is_personalized(enum pgs_coll coll)
 {
     return coll == PGS_SCATTER || coll == PGS_SCATTERV || coll == PGS_ALLTOALL ||
-           coll == PGS_ALLTOALLV || coll == PGS_REDUCE_SCATTER_BLOCK || coll == PGS_REDUCE_SCATTER;
+           coll == PGS_ALLTOALLV || coll == PGS_ALLTOALLW || coll == PGS_REDUCE_SCATTER_BLOCK ||
+           coll == PGS_REDUCE_SCATTER;
 }
 
 /* Whether a receiver keeps a separate block from each rank. */

@@ -13,6 +13,7 @@ static int rehearse(const struct pgs_mpi_call *call, MPI_Comm alone)
     static const int64_t wide_one = 1;
     const void *one = call->entry->large ? (const void *)&wide_one : &narrow_one;
     int scratch = 0;
+    MPI_Datatype type = MPI_INT;
     struct pgs_mpi_call trial = {
         .entry = call->entry,
         .sendbuf = &scratch,
@@ -27,6 +28,8 @@ static int rehearse(const struct pgs_mpi_call *call, MPI_Comm alone)
         .datatype = MPI_INT,
         .sendtype = MPI_INT,
         .recvtype = MPI_INT,
+        .sendtypes = &type,
+        .recvtypes = &type,
         .op = MPI_SUM,
         .comm = alone,
     };
@@ -52,10 +55,11 @@ bool pgs_mpi_host_refuses_alias(const struct pgs_mpi_call *call, const struct pg
 {
     /* The hosts that check at all check just this case. */
     bool reduces = pgs_coll_reduces(op->coll);
-    if (call->sendtype != call->recvtype || (op->send.type.layout && !(reduces && op->send.base)) ||
+    if (call->sendtype != call->recvtype || call->sendtypes != call->recvtypes ||
+        (op->send.type.layout && !(reduces && op->send.base)) ||
         (reduces ? op->bytes : pgs_block_bytes(&op->send, op->send.blocks > 1 ? rank : 0)) == 0 ||
         (!reduces && pgs_block_bytes(&op->recv, op->recv.blocks > 1 ? rank : 0) == 0) ||
-        (op->coll == PGS_ALLTOALLV &&
+        ((op->coll == PGS_ALLTOALLV || op->coll == PGS_ALLTOALLW) &&
          (call->sendcounts != call->recvcounts || call->sendbuf != call->recvbuf)))
         return false;
 

@@ -40,8 +40,7 @@ enum pgs_mpi_family {
 
 /* Tells the calls of a family apart. It continues enum pgs_coll, whose values are shapes too. */
 enum pgs_mpi_shape {
-    PGS_ALLTOALLW = PGS_COLLS,
-    PGS_NEIGHBOR_ALLGATHER,
+    PGS_NEIGHBOR_ALLGATHER = PGS_COLLS,
     PGS_NEIGHBOR_ALLGATHERV,
     PGS_NEIGHBOR_ALLTOALL,
     PGS_NEIGHBOR_ALLTOALLV,

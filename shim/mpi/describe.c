@@ -5,6 +5,7 @@
 
 #include "shim/mpi/alias.h"
 #include "shim/mpi/collective.h"
+#include "shim/mpi/typed_blocks.h"
 #include "shim/route/submit.h"
 #include "shim/teams/comms.h"
 
@@ -77,15 +78,6 @@ INLINED_HERE struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *ca
                                  ragged};
 }
 
-/* One block of a buffer as a buffer of its own. */
-PGS_INLINE struct pgs_buffer block_as_buffer(const struct pgs_buffer *buffer, int block)
-{
-    return (struct pgs_buffer){.base = pgs_block_start(buffer, block),
-                               .blocks = 1,
-                               .count = pgs_block_count(buffer, block),
-                               .type = buffer->type};
-}
-
 PGS_INLINE bool describe_buffers(const struct pgs_mpi_call *call, enum pgs_coll coll, bool large,
                                  int rank, int size, struct pgs_op *op, struct pgs_error *error)
 {
@@ -115,9 +107,9 @@ PGS_INLINE bool describe_buffers(const struct pgs_mpi_call *call, enum pgs_coll 
         return false;
 
     if (op->in_place && scatters)
-        op->recv = block_as_buffer(&op->send, rank);
+        op->recv = pgs_block_as_buffer(&op->send, rank);
     else if (op->in_place && moves)
-        op->send = pgs_coll_is_personalized(coll) ? op->recv : block_as_buffer(&op->recv, rank);
+        op->send = pgs_coll_is_personalized(coll) ? op->recv : pgs_block_as_buffer(&op->recv, rank);
     return true;
 }
 
@@ -137,10 +129,23 @@ PGS_INLINE void leave_unused(struct pgs_buffer *buffer)
     buffer->counts.values = NULL;
 }
 
-INLINED_HERE enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *call,
-                                                   enum pgs_coll coll, bool large, int rank,
-                                                   int size, struct pgs_op *op,
-                                                   struct pgs_error *error)
+static enum pgs_mpi_verdict describe_alltoallw(const struct pgs_mpi_call *call, int rank, int size,
+                                               struct pgs_mpi_room *room, struct pgs_op *op,
+                                               struct pgs_error *error)
+{
+    if (!pgs_mpi_describe_typed(call, size, size, room, &op->send, &op->recv, error))
+        return PGS_MPI_INVALID;
+    op->in_place = call->sendbuf == MPI_IN_PLACE;
+    if (op->in_place || pgs_block_start(&op->send, rank) != pgs_block_start(&op->recv, rank) ||
+        op->send.types[rank].layout != op->recv.types[rank].layout)
+        return PGS_MPI_VALID;
+    op->in_place = true;
+    return PGS_MPI_ALIASED;
+}
+
+PGS_INLINE enum pgs_mpi_verdict describe(const struct pgs_mpi_call *call, enum pgs_coll coll,
+                                         bool large, int rank, int size, struct pgs_mpi_room *room,
+                                         struct pgs_op *op, struct pgs_error *error)
 {
     const bool rooted = pgs_coll_is_rooted(coll);
     op->coll = coll;
@@ -152,6 +157,8 @@ INLINED_HERE enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *ca
     leave_unused(&op->recv);
     if (coll == PGS_BARRIER)
         return PGS_MPI_VALID;
+    if (coll == PGS_ALLTOALLW)
+        return describe_alltoallw(call, rank, size, room, op, error);
     if ((rooted && (call->root < 0 || call->root >= size)) ||
         !describe_buffers(call, coll, large, rank, size, op, error))
         return PGS_MPI_INVALID;
@@ -166,6 +173,13 @@ INLINED_HERE enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *ca
         return PGS_MPI_VALID;
     op->in_place = true;
     return PGS_MPI_ALIASED;
+}
+
+enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *call, enum pgs_coll coll,
+                                      bool large, int rank, int size, struct pgs_op *op,
+                                      struct pgs_error *error)
+{
+    return describe(call, coll, large, rank, size, NULL, op, error);
 }
 
 /* False if only the host can reduce that. Which function and datatype a user op comes with is each
@@ -205,15 +219,22 @@ static int enter(struct pgs_mpi_call *call)
         return pgs_mpi_pass(call, reason);
 
     pgs_request_init(&request, team, PGS_COLLECTIVE, entry->name);
-    enum pgs_mpi_verdict verdict = pgs_mpi_describe(call, coll, entry->large, team->rank,
-                                                    team->facts.size, &request.op, error);
+    struct pgs_mpi_room room;
+    enum pgs_mpi_verdict verdict =
+        describe(call, coll, entry->large, team->rank, team->facts.size, &room, &request.op, error);
     set_reduction(&request.op, call, reduction);
+    int code;
     if (error->code != PGS_OK)
-        return pgs_mpi_raise(entry->name, call->comm, error);
-    if (verdict == PGS_MPI_INVALID ||
-        (verdict == PGS_MPI_ALIASED && pgs_mpi_host_refuses_alias(call, &request.op, team->rank)))
-        return pgs_mpi_pass(call, pgs_mpi_invalid_arguments);
-    return pgs_mpi_route_and_run(call, &request, verdict == PGS_MPI_UNEVEN);
+        code = pgs_mpi_raise(entry->name, call->comm, error);
+    else if (verdict == PGS_MPI_INVALID ||
+             (verdict == PGS_MPI_ALIASED &&
+              pgs_mpi_host_refuses_alias(call, &request.op, team->rank)))
+        code = pgs_mpi_pass(call, pgs_mpi_invalid_arguments);
+    else
+        code = pgs_mpi_route_and_run(call, &request, verdict == PGS_MPI_UNEVEN);
+    if (coll == PGS_ALLTOALLW)
+        pgs_mpi_release_typed(&request.op.send, &request.op.recv, &room);
+    return code;
 }
 
 enum shortcut {
@@ -236,14 +257,16 @@ PGS_INLINE enum shortcut take_shortcut(const struct pgs_mpi_call *call, int *cod
 
     struct pgs_request request;
     pgs_request_init(&request, team, PGS_COLLECTIVE, call->entry->name);
-    if (pgs_mpi_describe(call, coll, call->entry->large, team->rank, team->facts.size, &request.op,
-                         &request.task.error) != PGS_MPI_VALID)
-        return NO_SHORTCUT;
+    struct pgs_mpi_room room;
+    bool valid = describe(call, coll, call->entry->large, team->rank, team->facts.size, &room,
+                          &request.op, &request.task.error) == PGS_MPI_VALID;
     set_reduction(&request.op, call, reduction);
-    if (!pgs_assign_as_before(&request.task))
-        return NO_SHORTCUT;
-    *code = pgs_mpi_run(&request, call->entry->name);
-    return RAN;
+    bool as_before = valid && pgs_assign_as_before(&request.task);
+    if (PGS_LIKELY(as_before))
+        *code = pgs_mpi_run(&request, call->entry->name);
+    if (coll == PGS_ALLTOALLW)
+        pgs_mpi_release_typed(&request.op.send, &request.op.recv, &room);
+    return as_before ? RAN : NO_SHORTCUT;
 }
 
 #define ROUTED(Symbol, Name, width, shape, ...)                                         \

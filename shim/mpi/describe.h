@@ -24,12 +24,13 @@ struct pgs_mpi_side {
 struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *call, enum pgs_coll coll);
 struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *call, enum pgs_coll coll);
 
-/* False for arguments that the host will refuse, or see the error. */
+/* False for arguments that the host will refuse, or see the error. Not for a `w` form. */
 bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool large,
                            struct pgs_buffer *buffer, struct pgs_error *error);
 
 /* Describes a call on an intracommunicator; `large` is its entry's. It leaves op->reduction zero,
- * and the buffers of a reduction have layouts if its type does. Set error->code to PGS_OK first. */
+ * and the buffers of a reduction have layouts if its type does. Set error->code to PGS_OK first.
+ * An alltoallw needs pgs_mpi_release_typed afterwards, whatever the verdict. */
 enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *call, enum pgs_coll coll,
                                       bool large, int rank, int size, struct pgs_op *op,
                                       struct pgs_error *error);

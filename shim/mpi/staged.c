@@ -2,9 +2,8 @@
  * receive is posted at once, and copies in when it completes. */
 #include "shim/mpi/staged.h"
 
-#include <stdlib.h>
-
 #include "core/host/job.h"
+#include "shim/mpi/typed_blocks.h"
 
 int pgs_mpi_transfer_failed(const struct pgs_mpi_transfer *transfer, const struct pgs_error *error)
 {
@@ -48,7 +47,8 @@ int pgs_mpi_delivery_end(struct pgs_mpi_transfer *transfer)
 void pgs_mpi_transfer_close(struct pgs_mpi_transfer *transfer)
 {
     pgs_stage_close(transfer->stage);
-    free(transfer->parts);
+    pgs_mpi_release_typed(&transfer->buffers[PGS_SIDE_SEND], &transfer->buffers[PGS_SIDE_RECV],
+                          NULL);
 }
 
 /* Hosts give one shared handle to all sends and collectives that are complete when posted. */
@@ -102,7 +102,7 @@ static int stage_call(const struct pgs_mpi_call *call, bool *staged)
     if (pgs_mpi_plan(&plan, call, &error))
         pgs_stage_prepare(&stage, &plan.plan, &error);
     struct pgs_mpi_transfer transfer = {.stage = stage,
-                                        .parts = plan.parts,
+                                        .buffers = {plan.buffers[0], plan.buffers[1]},
                                         .name = call->entry->name,
                                         .comm = call->comm ? call->comm : MPI_COMM_WORLD,
                                         .has_peers = plan.has_peers,
@@ -111,7 +111,7 @@ static int stage_call(const struct pgs_mpi_call *call, bool *staged)
                                                       family == PGS_MPI_SEND_INIT ||
                                                       family == PGS_MPI_RECV_INIT};
     if (!stage) {
-        free(plan.parts);
+        pgs_mpi_transfer_close(&transfer);
         return error.code ? pgs_mpi_transfer_failed(&transfer, &error) : pgs_mpi_forward(call);
     }
     *staged = true;

@@ -9,9 +9,8 @@
 /* The buffers of a collective or a message. Must not move once filled. */
 struct pgs_mpi_plan {
     struct pgs_stage_plan plan;
-    struct pgs_buffer buffers[PGS_SIDES];
-    struct pgs_buffer *parts; /* allocated, for the `w` forms */
-    bool has_peers;           /* that wait for this rank: it is a collective of several ranks */
+    struct pgs_buffer buffers[PGS_SIDES]; /* for pgs_mpi_release_typed, even after a failure */
+    bool has_peers; /* that wait for this rank: it is a collective of several ranks */
 };
 
 /* Returns false, and with error->code left at PGS_OK, for arguments that the host will refuse. */
@@ -25,7 +24,7 @@ void pgs_mpi_redirect(struct pgs_mpi_call *call, const struct pgs_mpi_plan *plan
 /* A staged call, from its start until its request is gone. */
 struct pgs_mpi_transfer {
     struct pgs_stage *stage;
-    struct pgs_buffer *parts;
+    struct pgs_buffer buffers[PGS_SIDES]; /* the plan's */
     const char *name;
     MPI_Comm comm;
     bool has_peers;

@@ -1,10 +1,10 @@
 /* Finds the buffers in the arguments of any collective or message. Unlike describe.h it knows
  * intercommunicators and neighbourhoods, and needs only what staging does. */
 #include <limits.h>
-#include <stdlib.h>
 
 #include "shim/mpi/describe.h"
 #include "shim/mpi/staged.h"
+#include "shim/mpi/typed_blocks.h"
 
 /* Who takes part, as this rank sees it. */
 struct party {
@@ -68,8 +68,7 @@ static enum pgs_coll likeness_of(int shape)
 static bool plan_side(struct pgs_mpi_plan *plan, enum pgs_side index, struct pgs_mpi_side side,
                       int blocks, bool large, struct pgs_error *error)
 {
-    plan->plan.parts[index] = &plan->buffers[index];
-    plan->plan.part_count[index] = blocks > 0;
+    plan->plan.buffers[index] = &plan->buffers[index];
     return blocks == 0 || pgs_mpi_describe_side(side, blocks, large, &plan->buffers[index], error);
 }
 
@@ -84,7 +83,8 @@ static bool plan_intracomm(struct pgs_mpi_plan *plan, const struct pgs_mpi_call 
     plan->buffers[PGS_SIDE_RECV] = op.recv;
     plan->plan = pgs_stage_plan_of(&op);
     for (int side = 0; side < PGS_SIDES; side++)
-        plan->plan.parts[side] = &plan->buffers[side];
+        if (plan->plan.buffers[side])
+            plan->plan.buffers[side] = &plan->buffers[side];
     return true;
 }
 
@@ -114,53 +114,13 @@ static bool plan_between(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *c
     return plan_side(plan, PGS_SIDE_RECV, recv, received, large, error);
 }
 
-/* The arguments for one buffer of a `w` form. */
-struct typed_blocks {
-    const void *base, *counts, *displs;
-    const MPI_Aint *offsets; /* in place of displs */
-    const MPI_Datatype *types;
-    int count;
-};
-
-static bool plan_typed_blocks(struct pgs_buffer *parts, struct typed_blocks blocks, bool large,
-                              struct pgs_error *error)
+static bool plan_typed(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
+                       const struct party *party, struct pgs_error *error)
 {
-    if (blocks.count > 0 && (!blocks.counts || !blocks.types || !(blocks.displs || blocks.offsets)))
-        return false;
-    for (int i = 0; i < blocks.count; i++) {
-        ptrdiff_t offset = blocks.offsets ? blocks.offsets[i]
-                                          : pgs_ints_at((struct pgs_ints){blocks.displs, large}, i);
-        struct pgs_mpi_side side = {.base = (void *)((uintptr_t)blocks.base + (uintptr_t)offset),
-                                    .count =
-                                        pgs_ints_at((struct pgs_ints){blocks.counts, large}, i),
-                                    .datatype = blocks.types[i]};
-        if (!pgs_mpi_describe_side(side, 1, large, &parts[i], error))
-            return false;
-    }
-    return true;
-}
-
-static bool plan_alltoallw(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
-                           const struct party *party, struct pgs_error *error)
-{
-    struct typed_blocks sides[PGS_SIDES] = {{call->sendbuf, call->sendcounts, call->sdispls,
-                                             call->soffsets, call->sendtypes, party->destinations},
-                                            {call->recvbuf, call->recvcounts, call->rdispls,
-                                             call->roffsets, call->recvtypes, party->sources}};
-    plan->plan.shared = call->sendbuf == MPI_IN_PLACE;
-    if (plan->plan.shared)
-        sides[PGS_SIDE_SEND] = sides[PGS_SIDE_RECV];
-    struct pgs_buffer *parts = plan->parts =
-        calloc((size_t)party->destinations + (size_t)party->sources + 1, sizeof *parts);
-    if (!parts)
-        return pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to describe the buffers");
-    for (int side = 0; side < PGS_SIDES; parts += sides[side++].count) {
-        plan->plan.parts[side] = parts;
-        plan->plan.part_count[side] = sides[side].count;
-        if (!plan_typed_blocks(parts, sides[side], call->entry->large, error))
-            return false;
-    }
-    return true;
+    struct pgs_buffer *send = &plan->buffers[PGS_SIDE_SEND], *recv = &plan->buffers[PGS_SIDE_RECV];
+    plan->plan = (struct pgs_stage_plan){{send, recv}, .shared = call->sendbuf == MPI_IN_PLACE};
+    return pgs_mpi_describe_typed(call, party->destinations, party->sources, NULL, send, recv,
+                                  error);
 }
 
 static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
@@ -174,7 +134,7 @@ static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call
     plan->has_peers = party.size > 1 || party.inter;
     bool valid;
     if (shape == PGS_ALLTOALLW || shape == PGS_NEIGHBOR_ALLTOALLW)
-        valid = plan_alltoallw(plan, call, &party, error);
+        valid = plan_typed(plan, call, &party, error);
     else if (party.inter || neighbourly)
         valid = plan_between(plan, call, likeness_of(shape), &party, error);
     else

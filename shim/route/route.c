@@ -44,6 +44,8 @@ bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts)
         return (facts->size == 1 && pgs_host_has(PGS_QUIRK_ONE_RANK_ALLGATHERV)) ||
                (facts->size > 2 && pgs_host_has(PGS_QUIRK_MIXED_ALLGATHERV)) ||
                (op->bytes >= 8 * PGS_KIB && pgs_host_has(PGS_QUIRK_LONG_MIXED_ALLGATHERV));
+    case PGS_ALLTOALLW:
+        return facts->size == 1 && pgs_host_has(PGS_QUIRK_ONE_RANK_ALLTOALLW);
     default:
         return false;
     }

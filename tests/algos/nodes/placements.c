@@ -22,7 +22,8 @@ static int count_nodes(MPI_Comm comm)
 
 static bool stays_with_the_host(enum pgs_coll coll)
 {
-    return coll == PGS_GATHERV || coll == PGS_SCATTERV || pgs_coll_scans(coll);
+    return coll == PGS_GATHERV || coll == PGS_SCATTERV || coll == PGS_ALLTOALLW ||
+           pgs_coll_scans(coll);
 }
 
 static void check_all(MPI_Comm comm, uint64_t seed)

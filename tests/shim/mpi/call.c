@@ -32,7 +32,7 @@ static int block_units(const struct call *call, int from, int to)
     if (!pgs_coll_is_ragged(call->coll))
         return call->units;
     uint64_t seed = block_seed(call, call->coll == PGS_REDUCE_SCATTER ? 0 : from, to);
-    if (call->coll == PGS_ALLTOALLV && call->in_place && from > to)
+    if ((call->coll == PGS_ALLTOALLV || call->coll == PGS_ALLTOALLW) && call->in_place && from > to)
         seed = block_seed(call, to, from);
     int grain = call->units % SHAPE_MULTIPLE ? 1 : SHAPE_MULTIPLE, most = call->units / grain;
     const int choices[] = {0, most > 0, most, most, random_between(&seed, 0, most)};
@@ -114,7 +114,7 @@ static void size_sides(struct run *run)
         send->units[block] = block_units(call, run->rank, block);
         recv->units[block] = block_units(call, sender_of(run, block), run->rank);
     }
-    send->scattered = coll == PGS_SCATTERV || coll == PGS_ALLTOALLV;
+    send->scattered = coll == PGS_SCATTERV || coll == PGS_ALLTOALLV || coll == PGS_ALLTOALLW;
     recv->scattered = collects(coll) && pgs_coll_is_ragged(coll);
 
     if (pgs_coll_fans_out(coll) || pgs_coll_fans_in(coll))

@@ -5,6 +5,7 @@
 static Suite *make_suite(void)
 {
     Suite *suite = suite_create("door");
+    add_alltoallw_cases(suite);
     add_arrival_cases(suite);
     add_communicator_cases(suite);
     add_host_cases(suite);

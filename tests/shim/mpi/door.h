@@ -5,6 +5,7 @@
 
 #include "tests/shim/mpi/call.h"
 
+void add_alltoallw_cases(Suite *suite);
 void add_arrival_cases(Suite *suite);
 void add_communicator_cases(Suite *suite);
 void add_host_cases(Suite *suite);

@@ -11,6 +11,7 @@ run_case() {
 
 for ranks in 2 4; do
     run_case reported $ranks
+    run_case alltoallw $ranks
     run_case direct $ranks
     run_case passed-on $ranks
     run_case arrivals $ranks
@@ -18,6 +19,8 @@ for ranks in 2 4; do
     run_suite $ranks CK_RUN_CASE=threads MALLOC_PERTURB_=165 "$door" --threads
 done
 run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host
+run_case alltoallw 1
+run_case alltoallw 3 PGSHIM_CHUNK=64
 run_case same-bits 4
 run_case flat-warm 2
 run_case back-off 2 PGSHIM_WARMUP=2

@@ -21,10 +21,11 @@ compile() {
 check_report() {
     local call
     output_has 'all answers are right'
-    for call in Barrier Bcast Reduce Allreduce Alltoall Allgatherv Reduce_scatter Scan Exscan; do
+    for call in Barrier Bcast Reduce Allreduce Alltoall Allgatherv Reduce_scatter Scan Exscan \
+        Alltoallw; do
         output_has "^pgshim: MPI_$call +shm "
     done
-    for call in Alltoallw Ialltoallw Win_allocate Put; do
+    for call in Ialltoallw Win_allocate Put; do
         output_has "^pgshim: MPI_$call +host "
     done
     [[ ! ${PGSHIM_MESSAGES:-} ]] || return 0

@@ -120,11 +120,9 @@ START_TEST(displacements_on_one_rank)
     MPI_Comm_dup(MPI_COMM_SELF, &alone);
     MPI_Allgatherv(&in, 1, type, out, &one, &at, type, alone);
     ck_assert(out[0] == 0 && out[1] == 0 && out[2] == 5);
-#ifndef OPEN_MPI /* MPI_Alltoallw is always the host's, and Open MPI 4.1 misplaces this block */
     int wide[8] = {0}, bytes_at = sizeof in, zero = 0;
     MPI_Alltoallw(&in, &one, &zero, &type, wide, &one, &bytes_at, &type, alone);
     ck_assert(wide[1] == 5 && wide[4] == 0);
-#endif
     MPI_Comm_free(&alone);
 }
 END_TEST

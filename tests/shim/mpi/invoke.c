@@ -31,6 +31,7 @@ const char *call_name(const struct call *call)
         [PGS_SCATTERV] = "MPI_Scatterv",
         [PGS_ALLGATHERV] = "MPI_Allgatherv",
         [PGS_ALLTOALLV] = "MPI_Alltoallv",
+        [PGS_ALLTOALLW] = "MPI_Alltoallw",
         [PGS_SCAN] = "MPI_Scan",
         [PGS_EXSCAN] = "MPI_Exscan",
     };
@@ -58,6 +59,34 @@ static int invoke_reduction(const struct call *call, const void *in, void *out,
         return FORM(Reduce_scatter, (in, out, input->counts, type, op, call->comm),
                     (in, out, input->wide_counts, type, op, call->comm));
     }
+}
+
+/* A side as the arguments of a `w` form. tests/shim/mpi/alltoallw.c has types that differ. */
+struct typed {
+    int displs[MOST_RANKS];
+    MPI_Aint wide_displs[MOST_RANKS];
+    MPI_Datatype types[MOST_RANKS];
+};
+
+static struct typed typed_of(const struct side *side)
+{
+    struct typed typed = {0};
+    for (int block = 0; block < side->blocks; block++) {
+        typed.wide_displs[block] = typed.displs[block] = side->displs[block] * (int)side->extent;
+        typed.types[block] = side->datatype;
+    }
+    return typed;
+}
+
+static int invoke_alltoallw(const struct call *call, const void *in, void *out,
+                            const struct side *send, const struct side *recv)
+{
+    const struct typed from = typed_of(send), to = typed_of(recv);
+    return FORM(Alltoallw,
+                (in, send->counts, from.displs, from.types, out, recv->counts, to.displs, to.types,
+                 call->comm),
+                (in, send->wide_counts, from.wide_displs, from.types, out, recv->wide_counts,
+                 to.wide_displs, to.types, call->comm));
 }
 
 int call_invoke(const struct call *call, const struct side *send, const struct side *recv)
@@ -97,6 +126,8 @@ int call_invoke(const struct call *call, const struct side *send, const struct s
     case PGS_ALLTOALLV:
         return FORM(Alltoallv, (in, RAGGED(send), out, RAGGED(recv), comm),
                     (in, WIDE(send), out, WIDE(recv), comm));
+    case PGS_ALLTOALLW:
+        return invoke_alltoallw(call, in, out, send, recv);
     default:
         return invoke_reduction(call, in, out, only);
     }

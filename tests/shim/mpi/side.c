@@ -104,6 +104,7 @@ void side_open(struct side *side, uint64_t *seed)
             side->shape = SHAPE_SPACED;
     size_t size = unit_extent(side->unit), elements = place_blocks(side, seed);
     side->datatype = make_datatype(side->shape, side->unit);
+    side->extent = shapes[side->shape].extent * size;
     side->lead = MARGIN + size * random_between(seed, 0, 7);
     side->bytes = side->lead + (elements * shapes[side->shape].extent + 1) * size + MARGIN;
     side->image = memset(test_alloc(side->bytes), UNTOUCHED, side->bytes);
@@ -124,13 +125,12 @@ void side_close(struct side *side)
 void side_put(struct side *side, int block, const char *data)
 {
     size_t size = pgs_elem_size(side->unit.elem), step = unit_extent(side->unit);
-    size_t extent = shapes[side->shape].extent * step;
-    char *element = side->image + side->lead + side->displs[block] * extent;
+    char *element = side->image + side->lead + side->displs[block] * side->extent;
     if (side->shape == SHAPE_PLAIN && step == size) {
         memcpy(element, data, side->counts[block] * size);
         return;
     }
-    for (int i = 0; i < side->counts[block]; i++, element += extent)
+    for (int i = 0; i < side->counts[block]; i++, element += side->extent)
         for (int unit = 0; unit < shapes[side->shape].units; unit++, data += size)
             unit_unpack(side->unit, element + place_of(side->shape, unit) * step, data);
 }

@@ -39,6 +39,7 @@ struct side {
     /* The arguments for MPI. */
     char *base;
     MPI_Datatype datatype;
+    size_t extent;
     int counts[MOST_RANKS], displs[MOST_RANKS];
     MPI_Count wide_counts[MOST_RANKS];
     MPI_Aint wide_displs[MOST_RANKS];

@@ -1,0 +1,125 @@
+/* MPI_Alltoallw with a different datatype for each block. collectives.c has the cases with one. */
+#include <stdlib.h>
+
+#include "tests/shim/mpi/door.h"
+
+static int cell(int row, int column)
+{
+    return 10000 * row + column;
+}
+
+/* The ranks share `length` indices unevenly, and the first may get none. */
+static int first_of(int length, int rank)
+{
+    return length * rank * rank / (test_size * test_size);
+}
+
+static int share_of(int length, int rank)
+{
+    return first_of(length, rank + 1) - first_of(length, rank);
+}
+
+/* A part of a matrix, and how many of it to send: none if it is empty. */
+static int part_of(const int sizes[2], const int lengths[2], const int starts[2],
+                   MPI_Datatype *type)
+{
+    *type = MPI_INT;
+    if (lengths[0] == 0 || lengths[1] == 0)
+        return 0;
+    MPI_Type_create_subarray(2, sizes, lengths, starts, MPI_ORDER_C, MPI_INT, type);
+    MPI_Type_commit(type);
+    return 1;
+}
+
+/* From rows to columns, as in a parallel FFT. */
+START_TEST(subarrays_transpose_a_matrix)
+{
+    const int n = (const int[]){3, 50, 701}[_i], mine = share_of(n, test_rank),
+              first = first_of(n, test_rank);
+    int *rows = test_alloc(sizeof(int) * mine * n + 1),
+        *columns = test_alloc(sizeof(int) * mine * n + 1);
+    int counts[2][MOST_RANKS], zeros[MOST_RANKS] = {0};
+    MPI_Datatype types[2][MOST_RANKS];
+    for (int i = 0; i < mine * n; i++)
+        rows[i] = cell(first + i / n, i % n);
+    for (int peer = 0; peer < test_size; peer++) {
+        int theirs = share_of(n, peer), at = first_of(n, peer);
+        counts[0][peer] =
+            part_of((int[]){mine, n}, (int[]){mine, theirs}, (int[]){0, at}, &types[0][peer]);
+        counts[1][peer] =
+            part_of((int[]){n, mine}, (int[]){theirs, mine}, (int[]){at, 0}, &types[1][peer]);
+    }
+    ASSERT_PATH("MPI_Alltoallw", expected_path(PGS_ALLTOALLW), NULL,
+                MPI_Alltoallw(rows, counts[0], zeros, types[0], columns, counts[1], zeros, types[1],
+                              MPI_COMM_WORLD));
+    for (int i = 0; i < mine * n; i++)
+        ck_assert_int_eq(columns[i], cell(i / mine, first + i % mine));
+    for (int i = 0; i < 2 * test_size; i++)
+        if (counts[i % 2][i / 2] > 0)
+            MPI_Type_free(&types[i % 2][i / 2]);
+    free(rows);
+    free(columns);
+}
+END_TEST
+
+/* In place, plain blocks beside spaced ones; the two ends of a block differ too. */
+START_TEST(plain_and_derived_blocks_mix)
+{
+    const int count = _i ? 40000 : 3;
+    int *values = test_alloc(sizeof(int) * 2 * count * test_size), counts[MOST_RANKS],
+        displs[MOST_RANKS];
+    MPI_Datatype spaced, types[MOST_RANKS];
+    MPI_Type_vector(count, 1, 2, MPI_INT, &spaced);
+    MPI_Type_commit(&spaced);
+    for (int peer = 0; peer < test_size; peer++) {
+        int stride = peer % 2 + 1;
+        types[peer] = stride == 1 ? MPI_INT : spaced;
+        counts[peer] = stride == 1 ? count : 1;
+        displs[peer] = (int)sizeof(int) * 2 * count * peer;
+        for (int i = 0; i < count; i++)
+            values[2 * count * peer + stride * i] = 1 + cell(i, test_rank * MOST_RANKS + peer);
+    }
+    ASSERT_PATH("MPI_Alltoallw", expected_path(PGS_ALLTOALLW), NULL,
+                MPI_Alltoallw(MPI_IN_PLACE, NULL, NULL, NULL, values, counts, displs, types,
+                              MPI_COMM_WORLD));
+    for (int peer = 0; peer < test_size; peer++)
+        for (int at = 0, stride = peer % 2 + 1; at < 2 * count; at++) {
+            bool is_data = at % stride == 0 && at / stride < count;
+            ck_assert_int_eq(values[2 * count * peer + at],
+                             is_data ? 1 + cell(at / stride, peer * MOST_RANKS + test_rank) : 0);
+        }
+    MPI_Type_free(&spaced);
+    free(values);
+}
+END_TEST
+
+/* The buffers and the displacements are equal, and yet the call is not in place. */
+START_TEST(both_buffers_are_mpi_bottom)
+{
+    int values[2][MOST_RANKS] = {0}, ones[MOST_RANKS], zeros[MOST_RANKS] = {0};
+    MPI_Datatype types[2][MOST_RANKS];
+    for (int i = 0; i < 2 * test_size; i++) {
+        MPI_Aint address;
+        values[i % 2][i / 2] = i % 2 ? -1 : cell(test_rank, i / 2);
+        ones[i / 2] = 1;
+        MPI_Get_address(&values[i % 2][i / 2], &address);
+        MPI_Type_create_hindexed_block(1, 1, &address, MPI_INT, &types[i % 2][i / 2]);
+        MPI_Type_commit(&types[i % 2][i / 2]);
+    }
+    ASSERT_PATH("MPI_Alltoallw", expected_path(PGS_ALLTOALLW), NULL,
+                MPI_Alltoallw(MPI_BOTTOM, ones, zeros, types[0], MPI_BOTTOM, ones, zeros, types[1],
+                              MPI_COMM_WORLD));
+    for (int i = 0; i < 2 * test_size; i++) {
+        ck_assert_int_eq(values[1][i / 2], cell(i / 2, test_rank));
+        MPI_Type_free(&types[i % 2][i / 2]);
+    }
+}
+END_TEST
+
+void add_alltoallw_cases(Suite *suite)
+{
+    TCase *tests = test_case(suite, "alltoallw");
+    tcase_add_loop_test(tests, subarrays_transpose_a_matrix, 0, 3);
+    tcase_add_loop_test(tests, plain_and_derived_blocks_mix, 0, 2);
+    tcase_add_test(tests, both_buffers_are_mpi_bottom);
+}

@@ -12,6 +12,7 @@
 #include "shim/mpi/describe.h"
 #include "shim/mpi/polling.h"
 #include "shim/mpi/polls.h"
+#include "shim/mpi/typed_blocks.h"
 #include "shim/mpi/watch.h"
 #include "shim/runtime.h"
 
@@ -107,10 +108,11 @@ static size_t bytes_of_collective(const struct pgs_mpi_call *call, enum pgs_coll
     struct pgs_error error = {PGS_OK};
     PMPI(Comm_rank)(call->comm, &rank);
     PMPI(Comm_size)(call->comm, &size);
-    return pgs_mpi_describe(call, coll, call->entry->large, rank, size, &op, &error) !=
-                   PGS_MPI_INVALID
-               ? pgs_op_largest_block(&op)
-               : 0;
+    bool valid = pgs_mpi_describe(call, coll, call->entry->large, rank, size, &op, &error) !=
+                 PGS_MPI_INVALID;
+    size_t bytes = valid ? pgs_op_largest_block(&op) : 0;
+    pgs_mpi_release_typed(&op.send, &op.recv, NULL);
+    return bytes;
 }
 
 /* As pgs_op_largest_block. Only the arguments that matter on this rank may be looked at. */

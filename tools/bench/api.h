@@ -1,4 +1,4 @@
-/* The MPI functions that send and complete messages, as one table for each way into MPI.
+/* The MPI functions that the patterns time, as one table for each way into MPI.
  *
  * pgshim leaves messages to the host in a program that imports their PMPI_* names, so the benchmark
  * must reach those only through bench_host_api. A message's two ends, and a request's start and
@@ -8,25 +8,33 @@
 
 #include <mpi.h>
 
-#define BENCH_API(X) \
-    X(Send)          \
-    X(Recv)          \
-    X(Sendrecv)      \
-    X(Isend)         \
-    X(Irecv)         \
-    X(Send_init)     \
-    X(Recv_init)     \
-    X(Startall)      \
-    X(Request_free)  \
-    X(Cancel)        \
-    X(Probe)         \
-    X(Iprobe)        \
-    X(Wait)          \
-    X(Waitall)       \
-    X(Test)          \
-    X(Testany)       \
-    X(Allreduce)     \
-    X(Comm_dup)      \
+#define BENCH_API(X)     \
+    X(Send)              \
+    X(Recv)              \
+    X(Sendrecv)          \
+    X(Isend)             \
+    X(Irecv)             \
+    X(Send_init)         \
+    X(Recv_init)         \
+    X(Startall)          \
+    X(Request_free)      \
+    X(Cancel)            \
+    X(Probe)             \
+    X(Iprobe)            \
+    X(Wait)              \
+    X(Waitall)           \
+    X(Test)              \
+    X(Testany)           \
+    X(Allreduce)         \
+    X(Iallreduce)        \
+    X(Ibcast)            \
+    X(Ialltoall)         \
+    X(Neighbor_alltoall) \
+    X(Alltoallw)         \
+    X(Scan)              \
+    X(Barrier)           \
+    X(Cart_create)       \
+    X(Comm_dup)          \
     X(Comm_free)
 
 struct bench_api {

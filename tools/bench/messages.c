@@ -1,4 +1,5 @@
-/* The message grid: each pattern at each size, through pgshim and through the host. */
+/* The message grid and the second grid: each pattern at each size, through pgshim and through the
+ * host. */
 #include "tools/bench/buffers.h"
 #include "tools/bench/contenders.h"
 #include "tools/bench/modes.h"
@@ -33,7 +34,9 @@ static void time_cell(const struct bench_options *options, struct side *sides, i
                       struct bench_results *results)
 {
     size_t doubles = bytes / sizeof(double), words = doubles * (size_t)pattern->stride;
-    size_t span = bench_payload_offset(words, pattern->messages) * sizeof(double);
+    int messages =
+        pattern->messages == BENCH_ONE_FOR_EACH_RANK ? bench_ranks.size : pattern->messages;
+    size_t span = bench_payload_offset(words, messages) * sizeof(double);
     size_t send_bytes = pattern->one_way && bench_ranks.rank % 2 == 1 ? 0 : span;
     size_t recv_bytes = pattern->one_way && bench_ranks.rank % 2 == 0 ? 0 : span;
     if (!bench_cell_fits(pattern->name, bytes,
@@ -80,8 +83,9 @@ static void run(const struct bench_options *options, struct bench_results *resul
     for (size_t i = 0; i < options->size_count; i++)
         for (int at = 0; at < BENCH_PATTERNS; at++)
             if (options->patterns & 1u << at) {
-                bench_progress(options, ++done, total, bench_patterns[at].name, options->sizes[i]);
-                time_cell(&hurried, sides, options->alone ? 1 : 2, &bench_patterns[at],
+                bench_progress(options, ++done, total, bench_pattern_at(at)->name,
+                               options->sizes[i]);
+                time_cell(&hurried, sides, options->alone ? 1 : 2, bench_pattern_at(at),
                           options->sizes[i], results);
             }
     for (size_t i = 0; i < PGS_COUNT_OF(sides); i++) {
@@ -95,6 +99,16 @@ const struct bench_mode bench_messages_mode = {
     .help = "seven patterns of messages at five sizes",
     .sizes = "8,1K,32K,1M,16M",
     .doubles = true,
+    .patterns = (1u << BENCH_MESSAGE_PATTERNS) - 1,
     .small = PGS_KIB,
+    .run = run,
+};
+
+const struct bench_mode bench_second_grid_mode = {
+    .name = "second-grid",
+    .help = "nonblocking and other collectives: eight patterns at five sizes",
+    .sizes = "8,1K,32K,1M,16M",
+    .doubles = true,
+    .patterns = (1u << BENCH_PATTERNS) - (1u << BENCH_MESSAGE_PATTERNS),
     .run = run,
 };

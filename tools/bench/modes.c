@@ -6,6 +6,7 @@ const struct bench_mode *const bench_modes[] = {
     &bench_sweep_mode,
     &bench_alltoallv_mode,
     &bench_messages_mode,
+    &bench_second_grid_mode,
     &bench_overheads_mode,
     &bench_limits_mode,
 #ifndef BENCH_PLAIN

@@ -11,6 +11,7 @@ struct bench_mode {
     const char *sizes; /* the default of --sizes, or NULL */
     bool doubles;      /* sizes must be whole doubles */
     bool takes_file;
+    unsigned patterns; /* a bit for each bench_pattern_at that it has */
     enum bench_figure figure;
     size_t small; /* if not 0, rows up to this size get a mean of their own */
     /* Collective, while MPI runs. Rank 0's results are printed. */
@@ -25,7 +26,7 @@ extern const struct bench_mode *const bench_modes[];
 extern const struct bench_mode bench_grid_mode, bench_sweep_mode, bench_overheads_mode,
     bench_limits_mode, bench_tune_mode;
 extern const struct bench_mode bench_alltoallv_mode;
-extern const struct bench_mode bench_messages_mode;
+extern const struct bench_mode bench_messages_mode, bench_second_grid_mode;
 extern const struct bench_mode bench_native_mode;
 extern const struct bench_mode bench_device_mode;
 

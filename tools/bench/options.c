@@ -21,7 +21,7 @@ static const struct flag {
     const char *name, *value, *help;
 } flags[] = {
     {'c', "collectives", "LIST", "such as allreduce,bcast (default: all nine)"},
-    {'p', "patterns", "LIST", "with --messages: such as ping-pong,halo (default: all seven)"},
+    {'p', "patterns", "LIST", "of --messages or --second-grid, such as halo,window (default: all)"},
     {'s', "sizes", "LIST", "bytes per rank, such as 8,1K,16M (default: the mode's own)"},
     {'r', "rounds", "N", "samples of each contender (default: 9)"},
     {'t', "time", "TIME", "length of one sample (default: 4ms)"},
@@ -79,7 +79,7 @@ static void add_collective(struct bench_options *options, const char *word)
 
 static const char *pattern_name(int index)
 {
-    return bench_patterns[index].name;
+    return bench_pattern_at(index)->name;
 }
 
 static void add_pattern(struct bench_options *options, const char *word)
@@ -200,12 +200,16 @@ static void complete(struct bench_options *options)
 {
     if (!options->mode)
         options->mode = bench_modes[0];
-    if (options->patterns && options->mode != &bench_messages_mode)
-        bench_fail("--patterns picks from the message grid; add --messages");
+    unsigned foreign = options->patterns & ~options->mode->patterns;
+    if (foreign)
+        bench_fail(
+            "--patterns: %s is not of this mode; add --%s", pattern_name(__builtin_ctz(foreign)),
+            (foreign & bench_messages_mode.patterns ? bench_messages_mode : bench_second_grid_mode)
+                .name);
     if (!options->collectives)
         options->collectives = (1u << BENCH_COLLS) - 1;
     if (!options->patterns)
-        options->patterns = (1u << BENCH_PATTERNS) - 1;
+        options->patterns = options->mode->patterns;
     if (!options->size_count && options->mode->sizes)
         add_each(options, options->mode->sizes, add_size);
     for (size_t i = 0; options->mode->doubles && i < options->size_count; i++)

@@ -9,7 +9,7 @@
 struct bench_options {
     const struct bench_mode *mode;
     unsigned collectives;          /* a bit for each enum bench_coll */
-    unsigned patterns;             /* and for each row of bench_patterns */
+    unsigned patterns;             /* and for each bench_pattern_at */
     size_t sizes[BENCH_MAX_SIZES]; /* rising, and whole floats */
     size_t size_count;
     int rounds;

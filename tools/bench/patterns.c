@@ -171,7 +171,7 @@ static void window(void *exchange, long times)
         (bench_ranks.rank < partner ? send_window : receive_window)(x, partner);
 }
 
-const struct bench_pattern bench_patterns[BENCH_PATTERNS] = {
+const struct bench_pattern bench_message_grid[BENCH_MESSAGE_PATTERNS] = {
     {"ping-pong", ping_pong, .messages = 1, .stride = 1},
     {"probe", ping_pong_with_probe, .messages = 1, .stride = 1},
     {"sendrecv", ring, .messages = 1, .stride = 1},

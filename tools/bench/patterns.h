@@ -1,12 +1,16 @@
-/* The patterns of the message grid, on doubles over MPI_COMM_WORLD. To add one: a function and a
- * row in patterns.c. */
+/* The patterns of the message grid and the second grid, on doubles over MPI_COMM_WORLD. To add one:
+ * a function and a row in patterns.c or second_grid.c. */
 #ifndef BENCH_PATTERNS_H
 #define BENCH_PATTERNS_H
 
 #include "tools/bench/api.h"
 #include "tools/bench/payload.h"
 
-#define BENCH_PATTERNS 7
+#define BENCH_MESSAGE_PATTERNS 7
+#define BENCH_SECOND_GRID_PATTERNS 8
+#define BENCH_PATTERNS (BENCH_MESSAGE_PATTERNS + BENCH_SECOND_GRID_PATTERNS)
+
+#define BENCH_ONE_FOR_EACH_RANK 0 /* as a number of messages */
 
 /* One contender's state in one cell. */
 struct bench_exchange {
@@ -15,6 +19,10 @@ struct bench_exchange {
     int count; /* doubles in one message */
     MPI_Datatype strided;
     MPI_Request persistent[4];
+    MPI_Comm ring;
+    MPI_Op op;
+    int *counts, *displs; /* these three have an entry for each rank */
+    MPI_Datatype *types;
 };
 
 struct bench_pattern {
@@ -29,6 +37,14 @@ struct bench_pattern {
     void (*end)(struct bench_exchange *exchange);
 };
 
-extern const struct bench_pattern bench_patterns[BENCH_PATTERNS];
+extern const struct bench_pattern bench_message_grid[BENCH_MESSAGE_PATTERNS],
+    bench_second_grid[BENCH_SECOND_GRID_PATTERNS];
+
+/* Counts through both. */
+static inline const struct bench_pattern *bench_pattern_at(int index)
+{
+    return index < BENCH_MESSAGE_PATTERNS ? &bench_message_grid[index]
+                                          : &bench_second_grid[index - BENCH_MESSAGE_PATTERNS];
+}
 
 #endif

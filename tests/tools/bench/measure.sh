@@ -35,6 +35,15 @@ succeeds run_plain 3 "${bench[@]}" --messages --alone mine --memory mpi --sizes 
 output_has '^strided +72B +[0-9.]+$'
 output_lacks halo
 
+succeeds run_plain 2 PGSHIM_REPORT=1 "${bench[@]}" --second-grid --sizes 8,40K
+output_has '^pgshim: \[16/16\] maxloc 40KiB$'
+output_has '^geometric mean of 16: '
+for call in Alltoallw Scan Allreduce; do
+    output_has "MPI_$call +shm"
+done
+succeeds run_plain 3 "${bench[@]}" --second-grid --alone mine --sizes 72
+output_has '^neighbor +72B +[0-9.]+$'
+
 # pgshim would leave the messages of a program with such imports to the host.
 program=$TEST_BUILDDIR/.libs/pgshim-bench
 [ -x "$program" ] || program=${bench[0]}
@@ -67,3 +76,5 @@ fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --messages --patterns sendre
 output_has 'wrong result from pgshim: sendrecv gave rank [01] .* at word 127 of 128'
 fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --messages --patterns strided --sizes 1K
 output_has 'wrong result from pgshim: strided overwrote the gap at word 1 of 256'
+fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --second-grid --patterns scan --sizes 1K
+output_has 'wrong result from pgshim: scan gave rank [01] .* at word 127 of 128'

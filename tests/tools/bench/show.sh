@@ -69,6 +69,7 @@ refuses() {
 refuses "'alreduce' is none of .* allreduce" --collectives bcast,alreduce
 refuses "'hallo' is none of .* halo" --messages --patterns hallo
 refuses 'add --messages' --patterns halo
+refuses 'scan is not of this mode; add --second-grid' --messages --patterns halo,scan
 refuses '12 is not a multiple of 8' --messages --sizes 8,12
 refuses "'6' is not a multiple of 4" --sizes 6
 refuses "'' is not a multiple of 4" --sizes 8,

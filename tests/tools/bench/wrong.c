@@ -12,6 +12,14 @@ PGS_EXPORT int MPI_Alltoall(const void *in, int in_count, MPI_Datatype in_type, 
     return code;
 }
 
+PGS_EXPORT int MPI_Scan(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op,
+                        MPI_Comm comm)
+{
+    int code = PMPI_Scan(in, out, count, type, op, comm);
+    ((double *)out)[count - 1] += 1;
+    return code;
+}
+
 /* Spoils the last of several doubles, or the first gap of a single vector. */
 PGS_EXPORT int MPI_Sendrecv(const void *in, int in_count, MPI_Datatype in_type, int to, int in_tag,
                             void *out, int count, MPI_Datatype type, int from, int tag,

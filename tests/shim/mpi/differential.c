@@ -96,6 +96,21 @@ static void draw_buffers(struct program *program, struct call *call)
     }
 }
 
+/* Makes a reduction one of pairs, or one with a user op on a shape that all ranks share. */
+static void draw_operands(uint64_t *shared, int size, struct call *call)
+{
+    if (random_one_in(shared, 2)) {
+        call->unit = pair_at(random_between(shared, 0, PAIR_COUNT - 1));
+        call->op = random_between(shared, PGS_MINLOC, PGS_MAXLOC);
+    } else {
+        call->unit = unit_of(MPI_UNSIGNED);
+        call->op = PGS_USER;
+        call->send_shape = random_between(shared, 0, SHAPES - 1);
+    }
+    call->units = draw_units(shared, pgs_elem_size(call->unit.elem));
+    call->path = size <= 8 ? test_expected_path(true) : NULL;
+}
+
 static struct call draw_call(struct program *program)
 {
     uint64_t *shared = &program->shared;
@@ -118,6 +133,8 @@ static struct call draw_call(struct program *program)
     call.large = random_one_in(&program->own, 3);
     call.path = expected_path(call.coll);
     draw_buffers(program, &call);
+    if (pgs_coll_reduces(call.coll) && random_one_in(shared, 3))
+        draw_operands(shared, size, &call);
     return call;
 }
 

@@ -13,6 +13,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pgs_request *_Atomic oldest;
 static struct pgs_request *newest;
 
+atomic_int pgs_hostless_requests;
+
 static _Thread_local int callbacks_running;
 
 static void keep_arrays(struct pgs_op *op, int64_t *room, size_t ranks)
@@ -133,6 +135,8 @@ static void delist(struct pgs_request *request)
     }
     /* The count first: whoever sees the request done finds its queue idle. */
     request->queue->pending--;
+    if (request->needs_no_host)
+        pgs_hostless_requests--;
     set_state(request, request->callback ? PGS_REQUEST_ENDED : PGS_REQUEST_DONE);
 }
 
@@ -180,6 +184,8 @@ static void keep_pending(struct pgs_request *request)
     request->task.team->references++;
     pthread_mutex_lock(&lock);
     request->queue->pending++;
+    if (request->needs_no_host)
+        pgs_hostless_requests++;
     if (request->phase == PGS_REQUEST_WAITING)
         stand_in_line(request);
     else
@@ -276,10 +282,8 @@ bool pgs_request_advance(struct pgs_request *request)
     return true;
 }
 
-bool pgs_requests_advance(int64_t now)
+static bool advance_listed(int64_t now, bool may_call_host)
 {
-    if (!pgs_requests_pending())
-        return false;
     bool moved = false;
     struct pgs_request *ended = NULL;
     struct pgs_request **last_ended = &ended;
@@ -287,7 +291,7 @@ bool pgs_requests_advance(int64_t now)
     /* Only its claimant takes a request off the list, so a claim keeps the place while unlocked. */
     pthread_mutex_lock(&lock);
     for (struct pgs_request *request = oldest, *next; request; request = next) {
-        if (!try_claim(request)) {
+        if (!(may_call_host || request->needs_no_host) || !try_claim(request)) {
             next = request->next;
             continue;
         }
@@ -313,6 +317,16 @@ bool pgs_requests_advance(int64_t now)
         ended = next;
     }
     return moved;
+}
+
+bool pgs_requests_advance(int64_t now)
+{
+    return pgs_requests_pending() && advance_listed(now, true);
+}
+
+bool pgs_requests_advance_hostless(void)
+{
+    return advance_listed(0, false);
 }
 
 bool pgs_requests_pending(void)

@@ -64,6 +64,11 @@ bool pgs_request_advance(struct pgs_request *request);
 bool pgs_requests_advance(int64_t now);
 bool pgs_requests_pending(void);
 
+/* How many listed requests need no host; and the same as pgs_requests_advance(0) for those alone.
+ */
+extern atomic_int pgs_hostless_requests;
+bool pgs_requests_advance_hostless(void);
+
 /* Waits, without advancing it, until no other thread steps the request; false if it is queued or
  * has ended. pgs_request_unclaim undoes a success. */
 bool pgs_request_claim(struct pgs_request *request);

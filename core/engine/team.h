@@ -92,6 +92,7 @@ struct pgs_team {
     } messages;
     struct pgs_receive_cache *receive_cache;
     struct pgs_choices *choices;
+    struct pgs_neighborhood *neighborhood; /* from malloc */
     /* The selection rules, for an algorithm that is made of others; set while READY. */
     const struct pgs_algorithm *(*select)(const struct pgs_op *op, const struct pgs_facts *facts,
                                           enum pgs_need need);

@@ -52,6 +52,22 @@ INLINED_HERE bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bo
     return true;
 }
 
+enum pgs_coll pgs_mpi_likeness_of(int shape)
+{
+    switch (shape) {
+    case PGS_NEIGHBOR_ALLGATHER:
+        return PGS_ALLGATHER;
+    case PGS_NEIGHBOR_ALLGATHERV:
+        return PGS_ALLGATHERV;
+    case PGS_NEIGHBOR_ALLTOALL:
+        return PGS_ALLTOALL;
+    case PGS_NEIGHBOR_ALLTOALLV:
+        return PGS_ALLTOALLV;
+    default:
+        return (enum pgs_coll)shape;
+    }
+}
+
 INLINED_HERE struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *call,
                                                    enum pgs_coll coll)
 {

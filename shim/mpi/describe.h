@@ -21,6 +21,9 @@ struct pgs_mpi_side {
     bool ragged, displaced; /* whether it should have counts, and displacements */
 };
 
+/* The routed collective whose arguments look the same. */
+enum pgs_coll pgs_mpi_likeness_of(int shape);
+
 struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *call, enum pgs_coll coll);
 struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *call, enum pgs_coll coll);
 

@@ -4,9 +4,10 @@
 #include "gpu/pipe.h"
 #include "shim/mpi/await.h"
 #include "shim/mpi/describe.h"
+#include "shim/mpi/typed_blocks.h"
 #include "shim/teams/comms.h"
 
-_Thread_local bool pgs_mpi_staged_a_message;
+_Thread_local struct pgs_mpi_carried pgs_mpi_carried;
 
 static const struct pgs_envelope from_nobody = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
 
@@ -40,7 +41,7 @@ static int describe_buffer(const void *base, int64_t count, MPI_Datatype type,
     return error.code ? pgs_mpi_raise(entry->name, comm, &error) : PGS_MPI_DECLINED;
 }
 
-static PGS_COLD int lack_memory(MPI_Comm comm, pgs_entry entry)
+int pgs_mpi_lack_memory(MPI_Comm comm, pgs_entry entry)
 {
     struct pgs_error error;
     pgs_fail(&error, PGS_ERR_NO_MEMORY, "there is no memory for a request");
@@ -51,16 +52,9 @@ static PGS_COLD int lack_memory(MPI_Comm comm, pgs_entry entry)
 PGS_INLINE struct pgs_mpi_request *make(struct pgs_team *team, enum pgs_request_kind kind,
                                         const struct pgs_buffer *buffer, int peer, int tag)
 {
-    struct pgs_mpi_request *made =
-        (struct pgs_mpi_request *)pgs_request_take(&team->messages.handles);
-    if (PGS_UNLIKELY(!made))
-        return NULL;
-    made->partner = NULL;
-    made->arrival = NULL;
-    made->mode = PGS_MPI_STANDARD;
-    made->persistent = made->active = false;
-    made->request.task.team = team;
-    pgs_request_describe_message(&made->request, kind, buffer, peer, tag);
+    struct pgs_mpi_request *made = pgs_mpi_request_take(team);
+    if (PGS_LIKELY(made))
+        pgs_request_describe_message(&made->request, kind, buffer, peer, tag);
     return made;
 }
 
@@ -90,7 +84,7 @@ PGS_INLINE void park(struct pgs_mpi_request *own, bool on_copies)
     task->on_copies = on_copies;
     if (pgs_gpu_possible()) {
         pgs_gpu_open_pipe(task);
-        pgs_mpi_staged_a_message |= task->staged;
+        pgs_mpi_carried.staged |= task->staged;
     }
     pgs_request_park(request);
     pgs_message_start(task, own->arrival);
@@ -104,8 +98,27 @@ PGS_INLINE bool send_at_once(const struct pgs_team *team, const struct pgs_buffe
             pgs_send_at_once(team, dest, tag, buffer));
 }
 
+bool pgs_mpi_begin_part(struct pgs_team *team, enum pgs_request_kind kind,
+                        const struct pgs_buffer *buffer, int peer, int tag,
+                        struct pgs_mpi_request **pending)
+{
+    if (kind == PGS_SEND ? send_at_once(team, buffer, peer, tag, PGS_MPI_STANDARD)
+                         : peer == MPI_PROC_NULL)
+        return true;
+    struct pgs_mpi_request *part = make(team, kind, buffer, peer, tag);
+    if (!part)
+        return false;
+    park(part, false);
+    part->partner = *pending;
+    *pending = part;
+    return true;
+}
+
 void pgs_mpi_release(struct pgs_mpi_request *request)
 {
+    const struct pgs_op *op = &request->request.op;
+    if (PGS_UNLIKELY(op->coll == PGS_ALLTOALLW))
+        pgs_mpi_release_typed(&op->send, &op->recv, NULL);
     if (PGS_UNLIKELY(request->partner))
         pgs_request_release(&request->partner->request);
     if (PGS_UNLIKELY(request->persistent))
@@ -171,7 +184,7 @@ static int send_buffered(struct pgs_team *team, const struct pgs_buffer *buffer,
                       "the message is longer than any buffer from MPI_Buffer_attach", entry);
     struct pgs_mpi_request *send = make(team, PGS_SEND, buffer, dest, tag);
     if (!send)
-        return lack_memory(team->comm, entry);
+        return pgs_mpi_lack_memory(team->comm, entry);
     park(send, true);
     if (!pgs_mpi_is_pending(send) && send->request.task.error.code)
         return fail(send, entry);
@@ -222,7 +235,7 @@ static __attribute__((noinline)) int send_generally(const void *base, int64_t co
     }
     struct pgs_mpi_request *send = make(team, PGS_SEND, &buffer, dest, tag);
     if (PGS_UNLIKELY(!send))
-        return lack_memory(team->comm, entry);
+        return pgs_mpi_lack_memory(team->comm, entry);
     send->mode = mode;
     if (handle)
         return hand_out(send, handle, entry);
@@ -272,7 +285,8 @@ PGS_INLINE int receive_described(struct pgs_team *team, const struct pgs_buffer 
     if (!handle && receive_at_once(team, buffer, source, tag, status))
         return MPI_SUCCESS;
     struct pgs_mpi_request *made = make(team, PGS_RECEIVE, buffer, source, tag);
-    return PGS_LIKELY(made) ? receive(made, handle, status, entry) : lack_memory(team->comm, entry);
+    return PGS_LIKELY(made) ? receive(made, handle, status, entry)
+                            : pgs_mpi_lack_memory(team->comm, entry);
 }
 
 static __attribute__((noinline)) int receive_generally(void *base, int64_t count, MPI_Datatype type,
@@ -344,7 +358,7 @@ static __attribute__((noinline)) int exchange_generally(const struct pgs_mpi_hal
     if (!send || !made) {
         if (send || made)
             pgs_mpi_release(send ? send : made);
-        return lack_memory(team->comm, entry);
+        return pgs_mpi_lack_memory(team->comm, entry);
     }
     park(send, entry->shape == PGS_REPLACE);
     if (handle) {
@@ -413,7 +427,7 @@ static __attribute__((noinline)) int probe_generally(struct pgs_team *team, int 
 {
     struct pgs_mpi_request *matched = NULL;
     if (message && !(matched = make(team, PGS_RECEIVE, &(struct pgs_buffer){0}, source, tag)))
-        return lack_memory(team->comm, entry);
+        return pgs_mpi_lack_memory(team->comm, entry);
     if (matched)
         skip(&matched->request);
 
@@ -497,12 +511,18 @@ int pgs_mpi_start(int count, MPI_Request *requests, pgs_entry entry)
     return code;
 }
 
+/* A collective cannot be cancelled, nor freed while it is pending. */
+static bool is_message(const struct pgs_mpi_request *own, MPI_Request handle)
+{
+    return own ? own->request.kind != PGS_COLLECTIVE : handle == PGS_MPI_SENT;
+}
+
 int pgs_mpi_cancel(MPI_Request *request, pgs_entry entry)
 {
     if (!request || !pgs_mpi_is_own((uintptr_t)*request))
         return PGS_MPI_DECLINED;
     struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
-    if (!own && *request != PGS_MPI_SENT)
+    if (!is_message(own, *request))
         return pgs_mpi_refuse_request(entry);
     if (pgs_mpi_is_pending(own))
         pgs_message_cancel(&own->request.task);
@@ -514,7 +534,7 @@ int pgs_mpi_free(MPI_Request *request, pgs_entry entry)
     if (!request || !pgs_mpi_is_own((uintptr_t)*request))
         return PGS_MPI_DECLINED;
     struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
-    if (!own && *request != PGS_MPI_SENT)
+    if (!is_message(own, *request) && (!own || pgs_mpi_is_pending(own)))
         return pgs_mpi_refuse_request(entry);
     if (own)
         pgs_mpi_release(own);

@@ -156,13 +156,14 @@ static void unmute_world(MPI_Errhandler handler)
 static int carry_watched(const struct pgs_mpi_call *call, struct pgs_event *event)
 {
     struct pgs_mpi_watch watch;
-    pgs_mpi_staged_a_message = false;
+    pgs_mpi_carried = (struct pgs_mpi_carried){"point-to-point", false};
     pgs_mpi_watch_begin(&watch, call);
     int code = pgs_mpi_carry(call);
     pgs_mpi_watch_end(&watch, code);
     if (code != PGS_MPI_DECLINED) {
         event->path = PGS_PATH_SHM;
-        event->staged = pgs_mpi_staged_a_message;
+        event->staged = pgs_mpi_carried.staged;
+        event->detail = pgs_mpi_carried.detail;
     }
     return code;
 }
@@ -173,10 +174,10 @@ static void report(const struct pgs_mpi_call *call, struct pgs_event *event, int
     MPI_Errhandler muted = mute_world();
     event->bytes = code == MPI_SUCCESS ? bytes_to_report(call) : 0;
     event->comm = code == MPI_SUCCESS && call->comm ? call->comm : MPI_COMM_NULL;
-    event->detail = event->path == PGS_PATH_SHM ? "point-to-point"
-                    : pgs_settings.disable      ? "PGSHIM_DISABLE"
-                    : reason                    ? reason
-                                                : usual_reason(call, event->comm);
+    if (event->path == PGS_PATH_HOST)
+        event->detail = pgs_settings.disable ? "PGSHIM_DISABLE"
+                        : reason             ? reason
+                                             : usual_reason(call, event->comm);
     pgs_report_event(event);
     unmute_world(muted);
 }
@@ -190,8 +191,7 @@ int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
         event.began = pgs_now();
 
     int code = PGS_MPI_DECLINED;
-    if (pgs_mpi_carries && !pgs_mpi_carries_unwatched &&
-        (pgs_mpi_is_about_messages(call->entry->family) || call->entry->shape == PGS_KEPT))
+    if (pgs_mpi_carries && !pgs_mpi_carries_unwatched && pgs_mpi_may_carry(call->entry))
         code = carry_watched(call, &event);
     if (code == PGS_MPI_DECLINED) {
         bool announces = pgs_job.timeout != PGS_FOREVER &&

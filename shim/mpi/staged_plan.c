@@ -2,6 +2,7 @@
  * intercommunicators and neighbourhoods, and needs only what staging does. */
 #include <limits.h>
 
+#include "core/host/neighbors.h"
 #include "shim/mpi/describe.h"
 #include "shim/mpi/staged.h"
 #include "shim/mpi/typed_blocks.h"
@@ -12,23 +13,6 @@ struct party {
     int destinations, sources; /* blocks in a buffer that has one for each */
     bool inter;
 };
-
-static void count_neighbours(MPI_Comm comm, struct party *party)
-{
-    int kind = MPI_UNDEFINED;
-    int degree = 0;
-    PMPI(Topo_test)(comm, &kind);
-    if (kind == MPI_DIST_GRAPH) {
-        int weighted = 0;
-        PMPI(Dist_graph_neighbors_count)(comm, &party->sources, &party->destinations, &weighted);
-        return;
-    }
-    if (kind == MPI_CART)
-        PMPI(Cartdim_get)(comm, &degree);
-    else if (kind == MPI_GRAPH)
-        PMPI(Graph_neighbors_count)(comm, party->rank, &degree);
-    party->destinations = party->sources = kind == MPI_CART ? 2 * degree : degree;
-}
 
 static bool meet(const struct pgs_mpi_call *call, struct party *party)
 {
@@ -43,26 +27,12 @@ static bool meet(const struct pgs_mpi_call *call, struct party *party)
     if (inter)
         PMPI(Comm_remote_size)(call->comm, &party->sources);
     party->destinations = party->sources;
-    if (call->entry->shape >= PGS_NEIGHBOR_ALLGATHER)
-        count_neighbours(call->comm, party);
-    return true;
-}
-
-/* The routed collective whose arguments look the same. */
-static enum pgs_coll likeness_of(int shape)
-{
-    switch (shape) {
-    case PGS_NEIGHBOR_ALLGATHER:
-        return PGS_ALLGATHER;
-    case PGS_NEIGHBOR_ALLGATHERV:
-        return PGS_ALLGATHERV;
-    case PGS_NEIGHBOR_ALLTOALL:
-        return PGS_ALLTOALL;
-    case PGS_NEIGHBOR_ALLTOALLV:
-        return PGS_ALLTOALLV;
-    default:
-        return (enum pgs_coll)shape;
+    if (call->entry->shape >= PGS_NEIGHBOR_ALLGATHER) {
+        const struct pgs_degrees degrees = pgs_degrees_of(call->comm);
+        party->sources = degrees.sources;
+        party->destinations = degrees.destinations;
     }
+    return true;
 }
 
 static bool plan_side(struct pgs_mpi_plan *plan, enum pgs_side index, struct pgs_mpi_side side,
@@ -136,9 +106,9 @@ static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call
     if (shape == PGS_ALLTOALLW || shape == PGS_NEIGHBOR_ALLTOALLW)
         valid = plan_typed(plan, call, &party, error);
     else if (party.inter || neighbourly)
-        valid = plan_between(plan, call, likeness_of(shape), &party, error);
+        valid = plan_between(plan, call, pgs_mpi_likeness_of(shape), &party, error);
     else
-        valid = plan_intracomm(plan, call, likeness_of(shape), &party, error);
+        valid = plan_intracomm(plan, call, pgs_mpi_likeness_of(shape), &party, error);
 
     /* Nothing comes from a neighbour beyond the grid's edge. */
     plan->plan.keeps_recv = neighbourly;

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "core/host/job.h"
+#include "core/host/neighbors.h"
 #include "shim/mpi/fortran/sentinels.h"
+#include "shim/mpi/handles.h"
 
 /* Open MPI's own bindings end the job in this case too, under the default error handler. */
 static void *require(void *memory)
@@ -143,21 +145,8 @@ int *pgs_fortran_indices(struct pgs_fortran_call *call, MPI_Fint *indices, int c
 
 static int count_neighbors(MPI_Comm comm, bool outgoing)
 {
-    int kind = MPI_UNDEFINED;
-    int number = 0;
-    int degrees[2] = {0, 0};
-    PMPI(Topo_test)(comm, &kind);
-    if (kind == MPI_CART) {
-        PMPI(Cartdim_get)(comm, &number);
-        return 2 * number;
-    }
-    if (kind == MPI_GRAPH) {
-        PMPI(Comm_rank)(comm, &number);
-        PMPI(Graph_neighbors_count)(comm, number, &degrees[outgoing]);
-    } else if (kind == MPI_DIST_GRAPH) {
-        PMPI(Dist_graph_neighbors_count)(comm, &degrees[false], &degrees[true], &number);
-    }
-    return degrees[outgoing];
+    const struct pgs_degrees degrees = pgs_degrees_of(comm);
+    return outgoing ? degrees.destinations : degrees.sources;
 }
 
 static int count_peers(MPI_Comm comm)
@@ -219,6 +208,10 @@ void pgs_fortran_end(struct pgs_fortran_call *call)
         else if (copy->allocated)
             free(copy->c);
     }
-    if (types[0])
+    if (pgs_mpi_is_own((uintptr_t)request)) { /* pgshim has read them already */
+        free(types[0]);
+        free(types[1]);
+    } else if (types[0]) {
         keep_until_reused(request, types);
+    }
 }

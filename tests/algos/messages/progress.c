@@ -36,14 +36,14 @@ static void meet(enum place place, bool stays)
         MPI_Win_fence(0, window);
         break;
     case IN_HOST_COLLECTIVE:
-        MPI_Alltoallw(values, ones, offsets, types, values + 2, ones, offsets, types, hosts);
+        PMPI_Alltoallw(values, ones, offsets, types, values + 2, ones, offsets, types, hosts);
         break;
     case IN_HOST_RECV:
         (stays ? recv_tagged : send_tagged)(8, 1, hosts);
         break;
     case IN_HOST_WAIT:
     case IN_HOST_POLLS:
-        MPI_Ibarrier(pair, &request);
+        MPI_Ibarrier(hosts, &request);
         complete(place == IN_HOST_WAIT ? WAIT : TEST, 1, &request, MPI_STATUSES_IGNORE);
         break;
     case IN_BARRIER:

@@ -10,6 +10,8 @@ static Suite *make_suite(void)
     add_communicator_cases(suite);
     add_host_cases(suite);
     add_large_cases(suite);
+    add_neighborhood_cases(suite);
+    add_nonblocking_cases(suite);
     add_polite_cases(suite);
     add_reported_cases(suite);
     return suite;

@@ -10,6 +10,8 @@ void add_arrival_cases(Suite *suite);
 void add_communicator_cases(Suite *suite);
 void add_host_cases(Suite *suite);
 void add_large_cases(Suite *suite);
+void add_neighborhood_cases(Suite *suite);
+void add_nonblocking_cases(Suite *suite);
 void add_polite_cases(Suite *suite);
 void add_reported_cases(Suite *suite);
 

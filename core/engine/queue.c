@@ -17,8 +17,16 @@ atomic_int pgs_hostless_requests;
 
 static _Thread_local int callbacks_running;
 
-static void keep_arrays(struct pgs_op *op, int64_t *room, size_t ranks)
+size_t pgs_request_array_bytes(const struct pgs_request *request)
 {
+    const size_t ranks = (size_t)request->task.team->facts.size;
+    return pgs_coll_is_ragged(request->op.coll) ? 4 * ranks * sizeof(int64_t) : 0;
+}
+
+void pgs_request_keep_arrays(struct pgs_request *request, int64_t *room)
+{
+    struct pgs_op *op = &request->op;
+    const size_t ranks = (size_t)request->task.team->facts.size;
     struct pgs_ints *all[] = {&op->send.counts, &op->send.displs, &op->recv.counts,
                               &op->recv.displs};
     for (size_t i = 0; i < PGS_COUNT_OF(all); i++, room += ranks) {
@@ -33,14 +41,14 @@ static void keep_arrays(struct pgs_op *op, int64_t *room, size_t ranks)
 struct pgs_request *pgs_request_new(size_t size, const struct pgs_request *described)
 {
     struct pgs_team *team = described->task.team;
-    size_t ranks = pgs_coll_is_ragged(described->op.coll) ? (size_t)team->facts.size : 0;
-    struct pgs_request *request = malloc(size + 4 * ranks * sizeof(int64_t));
+    const size_t array_bytes = pgs_request_array_bytes(described);
+    struct pgs_request *request = malloc(size + array_bytes);
     if (!request)
         return NULL;
     pgs_request_init(request, team, described->kind, described->call);
     request->op = described->op;
-    if (ranks)
-        keep_arrays(&request->op, (int64_t *)((char *)request + size), ranks);
+    if (array_bytes)
+        pgs_request_keep_arrays(request, (int64_t *)((char *)request + size));
     atomic_init(&request->references, 1);
     request->listed = request->forsaken = false;
     request->number = 0;

@@ -8,6 +8,10 @@
 
 #include "core/engine/request.h"
 
+/* The room that a copy of a request's counts and displacements needs, and the move there. */
+size_t pgs_request_array_bytes(const struct pgs_request *request);
+void pgs_request_keep_arrays(struct pgs_request *request, int64_t *room);
+
 /* A copy of a request that has been described but not begun, with its arrays, at the start of
  * `size` bytes of heap; and a request for local work, which keeps nothing waiting and is not
  * reported. Each has one reference, or is NULL for lack of memory. */

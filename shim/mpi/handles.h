@@ -16,6 +16,7 @@ struct pgs_mpi_request {
     struct pgs_request request;
     struct pgs_mpi_request *partner; /* the send of an MPI_Isendrecv, or NULL */
     struct pgs_arrival *arrival;     /* of a matched message, or NULL */
+    int64_t *arrays; /* a collective's counts and displacements; unset in a message */
     enum pgs_mpi_mode mode;
     bool persistent, active;
 };

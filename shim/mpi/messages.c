@@ -1,6 +1,8 @@
 /* Sends and receives: each call checks its arguments, describes a request and parks it. */
 #include "shim/mpi/messages.h"
 
+#include <stdlib.h>
+
 #include "gpu/pipe.h"
 #include "shim/mpi/await.h"
 #include "shim/mpi/describe.h"
@@ -119,6 +121,8 @@ void pgs_mpi_release(struct pgs_mpi_request *request)
     const struct pgs_op *op = &request->request.op;
     if (PGS_UNLIKELY(op->coll == PGS_ALLTOALLW))
         pgs_mpi_release_typed(&op->send, &op->recv, NULL);
+    if (PGS_UNLIKELY(op->coll != PGS_BARRIER))
+        free(request->arrays);
     if (PGS_UNLIKELY(request->partner))
         pgs_request_release(&request->partner->request);
     if (PGS_UNLIKELY(request->persistent))

@@ -1,6 +1,8 @@
 /* The nonblocking collectives, as requests in their team's queue. They must advance while the
  * program is in any call of the host, so they run here only where the transport sees to that, and
  * only if their steps need nothing of the host. */
+#include <stdlib.h>
+
 #include "algos/shm/shm.h"
 #include "shim/mpi/describe.h"
 #include "shim/mpi/messages.h"
@@ -18,10 +20,24 @@ static bool suits(const struct pgs_mpi_call *call, const struct pgs_team *team,
             pgs_predefined_reduction(call->datatype, call->op, reduction));
 }
 
+/* The standard has the program keep them, but the hosts are done with them when the call returns,
+ * and mpi4py frees them then. */
+static bool keep_arrays(struct pgs_mpi_request *own)
+{
+    const size_t bytes = pgs_request_array_bytes(&own->request);
+    if (bytes == 0)
+        return true;
+    if (!(own->arrays = malloc(bytes)))
+        return pgs_fail(&own->request.task.error, PGS_ERR_NO_MEMORY, "no memory for the counts");
+    pgs_request_keep_arrays(&own->request, own->arrays);
+    return true;
+}
+
 /* False if the host must have the call, or see the error. */
-static bool prepare(const struct pgs_mpi_call *call, struct pgs_request *request,
+static bool prepare(const struct pgs_mpi_call *call, struct pgs_mpi_request *own,
                     struct pgs_reduction reduction)
 {
+    struct pgs_request *request = &own->request;
     struct pgs_task *task = &request->task;
     const struct pgs_team *team = task->team;
     enum pgs_mpi_verdict verdict =
@@ -37,7 +53,7 @@ static bool prepare(const struct pgs_mpi_call *call, struct pgs_request *request
     pgs_mpi_carried.detail = task->detail;
     if (verdict == PGS_MPI_UNEVEN)
         pgs_task_assign(task, &pgs_shm_refusal);
-    return !pgs_gpu_possible() || pgs_consider_devices(request, NULL);
+    return keep_arrays(own) && (!pgs_gpu_possible() || pgs_consider_devices(request, NULL));
 }
 
 int pgs_mpi_start_collective(const struct pgs_mpi_call *call)
@@ -54,7 +70,8 @@ int pgs_mpi_start_collective(const struct pgs_mpi_call *call)
     pgs_request_init(request, team, PGS_COLLECTIVE, NULL);
     request->peer = MPI_ANY_SOURCE;
     request->needs_no_host = true;
-    if (!prepare(call, request, reduction)) {
+    own->arrays = NULL;
+    if (!prepare(call, own, reduction)) {
         const struct pgs_error error = request->task.error;
         pgs_mpi_release(own);
         return error.code ? pgs_mpi_raise(call->entry->name, call->comm, &error) : PGS_MPI_DECLINED;

@@ -126,6 +126,42 @@ START_TEST(it_outlives_its_communicator_and_datatype)
 }
 END_TEST
 
+/* Rank 0 starts before the others, and spoils its arrays before they do. */
+START_TEST(its_counts_may_go_once_it_has_started)
+{
+    const size_t ranks = (size_t)test_size;
+    int *counts = test_alloc(4 * ranks * sizeof(int));
+    int *displs = counts + ranks, *sent = displs + ranks, *received = sent + ranks;
+    MPI_Datatype *types = test_alloc(ranks * sizeof(MPI_Datatype));
+    MPI_Request request;
+    for (int rank = 0; rank < test_size; rank++) {
+        counts[rank] = 1;
+        displs[rank] = _i == 0 ? rank : rank * (int)sizeof(int);
+        types[rank] = MPI_INT;
+        sent[rank] = 100 * test_rank + rank;
+    }
+    if (test_rank > 0)
+        PMPI_Barrier(WORLD);
+    if (_i == 0)
+        MPI_Ialltoallv(sent, counts, displs, MPI_INT, received, counts, displs, MPI_INT, WORLD,
+                       &request);
+    else
+        MPI_Ialltoallw(sent, counts, displs, types, received, counts, displs, types, WORLD,
+                       &request);
+    for (int rank = 0; rank < test_size; rank++) {
+        counts[rank] = displs[rank] = 1 << 30;
+        types[rank] = MPI_DATATYPE_NULL;
+    }
+    if (test_rank == 0)
+        PMPI_Barrier(WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int rank = 0; rank < test_size; rank++)
+        ck_assert_int_eq(received[rank], 100 * rank + test_rank);
+    free(types);
+    free(counts);
+}
+END_TEST
+
 /* Synchronous sends to unknown receivers, ended by a barrier that only tests and probes advance. */
 START_TEST(a_sparse_exchange_ends)
 {
@@ -186,6 +222,7 @@ void add_nonblocking_cases(Suite *suite)
     tcase_add_loop_test(ours, starting_waits_for_nobody, 0, 3);
     tcase_add_loop_test(ours, it_advances_wherever_the_program_is, 0, 3);
     tcase_add_test(ours, it_outlives_its_communicator_and_datatype);
+    tcase_add_loop_test(ours, its_counts_may_go_once_it_has_started, 0, 2);
     tcase_add_test(ours, a_sparse_exchange_ends);
     tcase_add_test(ours, ranks_that_disagree_find_out);
     tcase_add_loop_test(test_case(suite, "nonblocking-on-host"), the_host_keeps_what_needs_it, 0,

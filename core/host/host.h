@@ -10,6 +10,29 @@
 #include "core/error.h"
 #include "core/host/providers.h"
 
+/* A build for MPICH 4.0 also serves its successors, whose programs may use these calls of MPI 4.1
+ * on pgshim's requests and buffered sends. */
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+#define PGS_KNOWS_MPI_41
+#elif MPI_VERSION == 4 && defined(MPICH)
+#define PGS_KNOWS_MPI_41
+#define MPI_BUFFER_AUTOMATIC ((void *)-2)
+int PMPI_Request_get_status_all(int, const MPI_Request *, int *, MPI_Status *);
+__typeof__(PMPI_Request_get_status_all) MPI_Request_get_status_all;
+int PMPI_Request_get_status_any(int, const MPI_Request *, int *, int *, MPI_Status *);
+__typeof__(PMPI_Request_get_status_any) MPI_Request_get_status_any;
+int PMPI_Request_get_status_some(int, const MPI_Request *, int *, int *, MPI_Status *);
+__typeof__(PMPI_Request_get_status_some) MPI_Request_get_status_some;
+int PMPI_Comm_attach_buffer(MPI_Comm, void *, int);
+__typeof__(PMPI_Comm_attach_buffer) MPI_Comm_attach_buffer;
+int PMPI_Comm_attach_buffer_c(MPI_Comm, void *, MPI_Count);
+__typeof__(PMPI_Comm_attach_buffer_c) MPI_Comm_attach_buffer_c;
+int PMPI_Session_attach_buffer(MPI_Session, void *, int);
+__typeof__(PMPI_Session_attach_buffer) MPI_Session_attach_buffer;
+int PMPI_Session_attach_buffer_c(MPI_Session, void *, MPI_Count);
+__typeof__(PMPI_Session_attach_buffer_c) MPI_Session_attach_buffer_c;
+#endif
+
 enum pgs_host_family {
     PGS_HOST_MPICH,
     PGS_HOST_INTEL,

@@ -85,6 +85,7 @@ START_TEST(memory_and_descriptors_stay_flat)
         ck_assert_int_le(after.descriptors, before.descriptors);
         ck_assert_int_le(after.shared_bytes, before.shared_bytes);
         growth = after.heap_bytes - before.heap_bytes;
+        PMPI_Allreduce(MPI_IN_PLACE, &growth, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
     }
     ck_assert_int_lt(growth, 8 * cycles);
 }

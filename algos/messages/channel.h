@@ -30,8 +30,7 @@ struct pgs_inbox {
     alignas(PGS_LINE_PAIR) atomic_int rest; /* where its progress thread sleeps */
     alignas(PGS_LINE_PAIR) _Atomic enum pgs_peer_state state;
     atomic_bool congested; /* it holds so much that long messages should wait for their receive */
-    atomic_bool has_collectives; /* nonblocking ones, that its progress thread could step */
-    atomic_int awaits;           /* 1 + the channel of the peer that it has long waited for, or 0 */
+    atomic_int awaits;     /* 1 + the channel of the peer that it has long waited for, or 0 */
     int pid;
     uint32_t bell;
     uint64_t pid_namespace;

@@ -7,7 +7,6 @@
 #include "core/engine/hook.h"
 #include "core/engine/lock.h"
 #include "core/engine/progress_thread.h"
-#include "core/engine/queue.h"
 #include "core/host/job.h"
 #include "core/machine/process.h"
 
@@ -32,10 +31,7 @@ static void wake_if_needed(struct pgs_channel *channel, int64_t now)
     const bool depends = (channel->busy || channel->transfers > 0) && channel->out_is_open;
     const uint32_t taken = depends ? (uint32_t)channel->out->taken : channel->sent.packets;
     const uint64_t progress = (uint64_t)taken << 32 | channel->arrived;
-    const bool shares_collectives = pgs_hostless_requests > 0 && channel->inbox->has_collectives &&
-                                    channel->index != pgs_channels.own_index;
-    if (taken == channel->sent.packets && !(channel->in_is_open && channel->in->stalled) &&
-        !shares_collectives) {
+    if (taken == channel->sent.packets && !(channel->in_is_open && channel->in->stalled)) {
         channel->wake_at = 0;
     } else if (!channel->wake_at || progress != channel->seen_progress) {
         channel->wake_delay = first_delay();

@@ -102,35 +102,25 @@ bool pgs_messages_sweep(void)
     return moved;
 }
 
-/* The flag may be left raised, which costs the helper one look. It is checked again, so that it is
- * never left lowered. */
-void pgs_show_collectives(void)
-{
-    bool has;
-    while ((has = pgs_hostless_requests > 0) != pgs_channels.own->has_collectives)
-        pgs_channels.own->has_collectives = has;
-}
-
 /* A congested rank that expects nothing lets its senders wait, as a host would. */
 static bool is_needed(void)
 {
     pgs_lock();
     pgs_channels_find_lost_knocks();
     bool needed = !pgs_channels.own->congested || pgs_posted.count || pgs_transfers.count ||
-                  pgs_channels.busy || pgs_hostless_requests;
+                  pgs_channels.busy;
     pgs_unlock();
     return needed;
 }
 
 void pgs_messages_help(void)
 {
-    pgs_show_collectives();
-    if (pgs_lock_is_busy() || !pgs_poll_without_host() || !is_needed())
+    if (pgs_lock_is_busy() || !pgs_messages_poll() || !is_needed())
         return;
     const int64_t began = pgs_now();
     for (int64_t now = began, moved_at = began;
          now - moved_at < HELPERS_PATIENCE && now - began < LONGEST_HELP && pgs_lock_was_mine();) {
-        bool moved = pgs_poll_without_host();
+        bool moved = pgs_messages_poll();
         now = pgs_now();
         if (moved)
             moved_at = now;

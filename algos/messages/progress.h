@@ -3,7 +3,6 @@
 #define PGS_ALGOS_MESSAGES_PROGRESS_H
 
 #include "algos/messages/prepare.h"
-#include "core/engine/queue.h"
 
 /* Takes the lock. Returns whether anything moved. */
 bool pgs_messages_sweep(void);
@@ -22,18 +21,6 @@ PGS_INLINE bool pgs_messages_poll(void)
         return pgs_messages_sweep();
     pgs_prepare_while_idle();
     return false;
-}
-
-/* Tells the peers whether this rank has listed requests that need no host. */
-void pgs_show_collectives(void);
-
-/* All that can move without the host: messages, and those requests. */
-PGS_INLINE bool pgs_poll_without_host(void)
-{
-    const bool moved = pgs_messages_poll();
-    return (PGS_UNLIKELY(atomic_load_explicit(&pgs_hostless_requests, memory_order_relaxed)) &&
-            pgs_requests_advance_hostless()) ||
-           moved;
 }
 
 /* Needs the lock. Writes what the lines hold, as far as the rings have room. It fetches nothing, so

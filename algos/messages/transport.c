@@ -18,7 +18,7 @@ static const char *host_reason = "point-to-point";
 
 static bool poll(void)
 {
-    return pgs_poll_without_host();
+    return pgs_messages_poll();
 }
 
 static void unpark_if_of(struct pgs_task *task, void *team)

@@ -13,20 +13,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pgs_request *_Atomic oldest;
 static struct pgs_request *newest;
 
-atomic_int pgs_hostless_requests;
-
 static _Thread_local int callbacks_running;
 
-size_t pgs_request_array_bytes(const struct pgs_request *request)
+static void keep_arrays(struct pgs_op *op, int64_t *room, size_t ranks)
 {
-    const size_t ranks = (size_t)request->task.team->facts.size;
-    return pgs_coll_is_ragged(request->op.coll) ? 4 * ranks * sizeof(int64_t) : 0;
-}
-
-void pgs_request_keep_arrays(struct pgs_request *request, int64_t *room)
-{
-    struct pgs_op *op = &request->op;
-    const size_t ranks = (size_t)request->task.team->facts.size;
     struct pgs_ints *all[] = {&op->send.counts, &op->send.displs, &op->recv.counts,
                               &op->recv.displs};
     for (size_t i = 0; i < PGS_COUNT_OF(all); i++, room += ranks) {
@@ -41,14 +31,14 @@ void pgs_request_keep_arrays(struct pgs_request *request, int64_t *room)
 struct pgs_request *pgs_request_new(size_t size, const struct pgs_request *described)
 {
     struct pgs_team *team = described->task.team;
-    const size_t array_bytes = pgs_request_array_bytes(described);
-    struct pgs_request *request = malloc(size + array_bytes);
+    size_t ranks = pgs_coll_is_ragged(described->op.coll) ? (size_t)team->facts.size : 0;
+    struct pgs_request *request = malloc(size + 4 * ranks * sizeof(int64_t));
     if (!request)
         return NULL;
     pgs_request_init(request, team, described->kind, described->call);
     request->op = described->op;
-    if (array_bytes)
-        pgs_request_keep_arrays(request, (int64_t *)((char *)request + size));
+    if (ranks)
+        keep_arrays(&request->op, (int64_t *)((char *)request + size), ranks);
     atomic_init(&request->references, 1);
     request->listed = request->forsaken = false;
     request->number = 0;
@@ -143,8 +133,6 @@ static void delist(struct pgs_request *request)
     }
     /* The count first: whoever sees the request done finds its queue idle. */
     request->queue->pending--;
-    if (request->needs_no_host)
-        pgs_hostless_requests--;
     set_state(request, request->callback ? PGS_REQUEST_ENDED : PGS_REQUEST_DONE);
 }
 
@@ -192,8 +180,6 @@ static void keep_pending(struct pgs_request *request)
     request->task.team->references++;
     pthread_mutex_lock(&lock);
     request->queue->pending++;
-    if (request->needs_no_host)
-        pgs_hostless_requests++;
     if (request->phase == PGS_REQUEST_WAITING)
         stand_in_line(request);
     else
@@ -290,8 +276,10 @@ bool pgs_request_advance(struct pgs_request *request)
     return true;
 }
 
-static bool advance_listed(int64_t now, bool may_call_host)
+bool pgs_requests_advance(int64_t now)
 {
+    if (!pgs_requests_pending())
+        return false;
     bool moved = false;
     struct pgs_request *ended = NULL;
     struct pgs_request **last_ended = &ended;
@@ -299,7 +287,7 @@ static bool advance_listed(int64_t now, bool may_call_host)
     /* Only its claimant takes a request off the list, so a claim keeps the place while unlocked. */
     pthread_mutex_lock(&lock);
     for (struct pgs_request *request = oldest, *next; request; request = next) {
-        if (!(may_call_host || request->needs_no_host) || !try_claim(request)) {
+        if (!try_claim(request)) {
             next = request->next;
             continue;
         }
@@ -325,16 +313,6 @@ static bool advance_listed(int64_t now, bool may_call_host)
         ended = next;
     }
     return moved;
-}
-
-bool pgs_requests_advance(int64_t now)
-{
-    return pgs_requests_pending() && advance_listed(now, true);
-}
-
-bool pgs_requests_advance_hostless(void)
-{
-    return advance_listed(0, false);
 }
 
 bool pgs_requests_pending(void)

@@ -8,10 +8,6 @@
 
 #include "core/engine/request.h"
 
-/* The room that a copy of a request's counts and displacements needs, and the move there. */
-size_t pgs_request_array_bytes(const struct pgs_request *request);
-void pgs_request_keep_arrays(struct pgs_request *request, int64_t *room);
-
 /* A copy of a request that has been described but not begun, with its arrays, at the start of
  * `size` bytes of heap; and a request for local work, which keeps nothing waiting and is not
  * reported. Each has one reference, or is NULL for lack of memory. */
@@ -67,11 +63,6 @@ static inline bool pgs_request_is_done(const struct pgs_request *request)
 bool pgs_request_advance(struct pgs_request *request);
 bool pgs_requests_advance(int64_t now);
 bool pgs_requests_pending(void);
-
-/* How many listed requests need no host; and the same as pgs_requests_advance(0) for those alone.
- */
-extern atomic_int pgs_hostless_requests;
-bool pgs_requests_advance_hostless(void);
 
 /* Waits, without advancing it, until no other thread steps the request; false if it is queued or
  * has ended. pgs_request_unclaim undoes a success. */

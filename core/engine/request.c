@@ -190,7 +190,7 @@ static void open_books(struct pgs_request *request, uint64_t ticket, enum pgs_re
 static void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request_phase phase)
 {
     open_books(request, ticket, phase);
-    request->began = pgs_reporting && request->call && phase != PGS_REQUEST_RUNNING ? pgs_now() : 0;
+    request->began = pgs_reporting && phase != PGS_REQUEST_RUNNING ? pgs_now() : 0;
     atomic_init(&request->state, PGS_REQUEST_CLAIMED);
     if (pgs_request_has_layouts(request)) {
         pgs_layout_retain(request->op.send.type.layout);

@@ -29,11 +29,10 @@ struct pgs_request {
     struct pgs_op op; /* a buffer that it does not use has a NULL layout */
     const char *call; /* for messages and the report, which leaves it out if NULL */
     enum pgs_request_kind kind;
-    bool overlaps;      /* once it is posted, later requests of its queue may start */
-    bool doomed;        /* it can never finish, and its task holds the reason */
-    bool streamed;      /* it was queued on NCCL's stream before its call returned */
-    bool needs_no_host; /* nor a callback or the report, so the transport may step it */
-    int peer, tag;      /* a message's, as the call named them */
+    bool overlaps; /* once it is posted, later requests of its queue may start */
+    bool doomed;   /* it can never finish, and its task holds the reason */
+    bool streamed; /* it was queued on NCCL's stream before its call returned */
+    int peer, tag; /* a message's, as the call named them */
 
     /* Unset in a request that ends on the short path. */
     enum pgs_request_phase phase;
@@ -67,7 +66,7 @@ static inline void pgs_request_init(struct pgs_request *request, struct pgs_team
     request->call = call;
     request->kind = kind;
     request->overlaps = kind != PGS_COLLECTIVE;
-    request->doomed = request->streamed = request->needs_no_host = false;
+    request->doomed = request->streamed = false;
     pgs_task_init(&request->task, team, &request->op, NULL);
 }
 

@@ -11,7 +11,7 @@
 struct pgs_team;
 
 struct pgs_transport {
-    /* Also steps the listed requests that need no host. Returns whether anything moved. */
+    /* Returns whether anything moved. */
     bool (*poll)(void);
     /* For a thread that waits: now and then wakes the peers that hold it up, and notices those that
      * have gone. */

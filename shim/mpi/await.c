@@ -82,7 +82,7 @@ static void look_up(struct wait *wait)
 static enum pgs_step poll(void *context)
 {
     struct wait *wait = context;
-    const bool moved = pgs_poll_without_host();
+    const bool moved = pgs_messages_poll();
     if (wait->is_over(wait->context) || (wait->awaited.error && wait->awaited.error->code))
         return PGS_STEP_DONE;
     if (++wait->polls % POLLS_PER_LOOK == 0) {

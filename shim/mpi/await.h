@@ -25,8 +25,6 @@ void pgs_mpi_await_request(struct pgs_mpi_request *request);
 /* Polls for a moment, and returns whether the request is done. */
 PGS_INLINE bool pgs_mpi_hope_for(struct pgs_mpi_request *request)
 {
-    if (request->request.kind == PGS_COLLECTIVE)
-        return false;
     pgs_message_show_wait(&request->request, true);
     bool done = pgs_message_hope(&request->request);
     pgs_message_show_wait(&request->request, false);

@@ -14,7 +14,6 @@ PGS_INLINE bool pgs_mpi_is_about_messages(enum pgs_mpi_family family)
 PGS_INLINE bool pgs_mpi_may_carry(const struct pgs_mpi_entry *entry)
 {
     return pgs_mpi_is_about_messages(entry->family) || entry->shape == PGS_KEPT ||
-           entry->family == PGS_MPI_ICOLLECTIVE ||
            (entry->family == PGS_MPI_COLLECTIVE && entry->shape >= PGS_NEIGHBOR_ALLGATHER);
 }
 
@@ -91,8 +90,6 @@ PGS_INLINE int pgs_mpi_carry(const struct pgs_mpi_call *call)
         pgs_mpi_note_attached(call->recvbuf, call->recvcount);
     if (entry->family == PGS_MPI_COLLECTIVE && entry->shape >= PGS_NEIGHBOR_ALLGATHER)
         return pgs_mpi_neighborhood(call);
-    if (entry->family == PGS_MPI_ICOLLECTIVE && entry->shape < PGS_COLLS && call->request)
-        return pgs_mpi_start_collective(call);
     if (!pgs_mpi_is_about_messages(entry->family) || pgs_mpi_lacks_result(call))
         return PGS_MPI_DECLINED;
     switch (entry->family) {

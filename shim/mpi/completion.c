@@ -91,8 +91,7 @@ PGS_INLINE void conclude(struct completion *completion, int index, int place)
     }
     const struct pgs_task *task = &request->request.task;
     const bool cancelled = task->error.code == PGS_ERR_CANCELLED;
-    pgs_status_set(status, request->request.kind == PGS_COLLECTIVE ? empty : task->envelope,
-                   cancelled);
+    pgs_status_set(status, task->envelope, cancelled);
     if (PGS_UNLIKELY(task->error.code && !cancelled))
         note_failure(completion, request, place);
     else if (PGS_UNLIKELY(request->partner && request->partner->request.task.error.code))
@@ -102,7 +101,9 @@ PGS_INLINE void conclude(struct completion *completion, int index, int place)
     request->active = false;
     if (request->persistent)
         return;
-    pgs_mpi_release(request);
+    if (PGS_UNLIKELY(request->partner))
+        pgs_request_return(&request->partner->request);
+    pgs_request_return(&request->request);
     *handle = MPI_REQUEST_NULL;
 }
 
@@ -183,7 +184,7 @@ static int test_all_own(const struct pgs_mpi_completion *call)
     int sweeps = 0;
     for (int i = 0; i < call->count; i++)
         while (pending_part(pgs_mpi_request_of((uintptr_t)call->requests[i])))
-            if (sweeps++ == PGS_MOST_SWEEPS || !pgs_poll_without_host())
+            if (sweeps++ == PGS_MOST_SWEEPS || !pgs_messages_poll())
                 return i;
     return -1;
 }
@@ -297,10 +298,10 @@ PGS_INLINE void complete_some(struct completion *completion)
     completion->host_is_idle = !completion->has_hosts;
     completion->reported = 0;
     for (int sweeps = 0; sweeps < PGS_MOST_SWEEPS && completion->shape == PGS_SOME; sweeps++)
-        if (!pgs_poll_without_host())
+        if (!pgs_messages_poll())
             break;
     bool answered = collect(completion, &pending);
-    for (int sweeps = 0; !answered && sweeps < PGS_MOST_SWEEPS && pgs_poll_without_host(); sweeps++)
+    for (int sweeps = 0; !answered && sweeps < PGS_MOST_SWEEPS && pgs_messages_poll(); sweeps++)
         answered = has_answer(completion);
     if (!answered && completion->family == PGS_MPI_WAIT)
         await_answer(completion, pending);
@@ -364,14 +365,11 @@ int pgs_mpi_complete(const struct pgs_mpi_completion *call)
 
 /* ---- Shortcuts, for requests that are all pgshim's and ordinary ---- */
 
-/* The request if it is an active message of one part, or else NULL. */
+/* The request if it is active and has one part, or else NULL. */
 PGS_INLINE struct pgs_mpi_request *ordinary(MPI_Request handle)
 {
     struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)handle);
-    return request && request->active && !request->partner &&
-                   request->request.kind != PGS_COLLECTIVE
-               ? request
-               : NULL;
+    return request && request->active && !request->partner ? request : NULL;
 }
 
 /* Changes nothing unless all succeed within a moment. */
@@ -421,7 +419,7 @@ bool pgs_mpi_all_pending(const MPI_Request *requests, int count)
         if (requests[i] != MPI_REQUEST_NULL &&
             !pgs_mpi_is_pending(pgs_mpi_request_of((uintptr_t)requests[i])))
             return false;
-    if (pgs_poll_without_host())
+    if (pgs_messages_poll())
         return false;
     pgs_mpi_note_miss();
     return true;

@@ -11,32 +11,16 @@ enum pgs_mpi_mode {
     PGS_MPI_BUFFERED
 };
 
-/* A message is parked or done, and never listed. */
+/* Parked or done, and never listed. */
 struct pgs_mpi_request {
     struct pgs_request request;
     struct pgs_mpi_request *partner; /* the send of an MPI_Isendrecv, or NULL */
     struct pgs_arrival *arrival;     /* of a matched message, or NULL */
-    int64_t *arrays; /* a collective's counts and displacements; unset in a message */
     enum pgs_mpi_mode mode;
     bool persistent, active;
 };
 
 _Static_assert(sizeof(struct pgs_mpi_request) <= sizeof(struct pgs_pooled), "it must fit");
-
-/* NULL for lack of memory. It keeps the team, even once its communicator is freed. */
-PGS_INLINE struct pgs_mpi_request *pgs_mpi_request_take(struct pgs_team *team)
-{
-    struct pgs_mpi_request *taken =
-        (struct pgs_mpi_request *)pgs_request_take(&team->messages.handles);
-    if (PGS_UNLIKELY(!taken))
-        return NULL;
-    taken->partner = NULL;
-    taken->arrival = NULL;
-    taken->mode = PGS_MPI_STANDARD;
-    taken->persistent = taken->active = false;
-    taken->request.task.team = team;
-    return taken;
-}
 
 /* A handle is this plus twice the request's number, in Fortran too. MPICH takes such an integer for
  * invalid, and where handles are pointers, none is odd. The number 0 stands for all sends that were

@@ -1,15 +1,12 @@
 /* Sends and receives: each call checks its arguments, describes a request and parks it. */
 #include "shim/mpi/messages.h"
 
-#include <stdlib.h>
-
 #include "gpu/pipe.h"
 #include "shim/mpi/await.h"
 #include "shim/mpi/describe.h"
-#include "shim/mpi/typed_blocks.h"
 #include "shim/teams/comms.h"
 
-_Thread_local struct pgs_mpi_carried pgs_mpi_carried;
+_Thread_local bool pgs_mpi_staged_a_message;
 
 static const struct pgs_envelope from_nobody = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
 
@@ -54,9 +51,16 @@ int pgs_mpi_lack_memory(MPI_Comm comm, pgs_entry entry)
 PGS_INLINE struct pgs_mpi_request *make(struct pgs_team *team, enum pgs_request_kind kind,
                                         const struct pgs_buffer *buffer, int peer, int tag)
 {
-    struct pgs_mpi_request *made = pgs_mpi_request_take(team);
-    if (PGS_LIKELY(made))
-        pgs_request_describe_message(&made->request, kind, buffer, peer, tag);
+    struct pgs_mpi_request *made =
+        (struct pgs_mpi_request *)pgs_request_take(&team->messages.handles);
+    if (PGS_UNLIKELY(!made))
+        return NULL;
+    made->partner = NULL;
+    made->arrival = NULL;
+    made->mode = PGS_MPI_STANDARD;
+    made->persistent = made->active = false;
+    made->request.task.team = team;
+    pgs_request_describe_message(&made->request, kind, buffer, peer, tag);
     return made;
 }
 
@@ -86,7 +90,7 @@ PGS_INLINE void park(struct pgs_mpi_request *own, bool on_copies)
     task->on_copies = on_copies;
     if (pgs_gpu_possible()) {
         pgs_gpu_open_pipe(task);
-        pgs_mpi_carried.staged |= task->staged;
+        pgs_mpi_staged_a_message |= task->staged;
     }
     pgs_request_park(request);
     pgs_message_start(task, own->arrival);
@@ -118,11 +122,6 @@ bool pgs_mpi_begin_part(struct pgs_team *team, enum pgs_request_kind kind,
 
 void pgs_mpi_release(struct pgs_mpi_request *request)
 {
-    const struct pgs_op *op = &request->request.op;
-    if (PGS_UNLIKELY(op->coll == PGS_ALLTOALLW))
-        pgs_mpi_release_typed(&op->send, &op->recv, NULL);
-    if (PGS_UNLIKELY(op->coll != PGS_BARRIER))
-        free(request->arrays);
     if (PGS_UNLIKELY(request->partner))
         pgs_request_release(&request->partner->request);
     if (PGS_UNLIKELY(request->persistent))
@@ -515,18 +514,12 @@ int pgs_mpi_start(int count, MPI_Request *requests, pgs_entry entry)
     return code;
 }
 
-/* A collective cannot be cancelled, nor freed while it is pending. */
-static bool is_message(const struct pgs_mpi_request *own, MPI_Request handle)
-{
-    return own ? own->request.kind != PGS_COLLECTIVE : handle == PGS_MPI_SENT;
-}
-
 int pgs_mpi_cancel(MPI_Request *request, pgs_entry entry)
 {
     if (!request || !pgs_mpi_is_own((uintptr_t)*request))
         return PGS_MPI_DECLINED;
     struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
-    if (!is_message(own, *request))
+    if (!own && *request != PGS_MPI_SENT)
         return pgs_mpi_refuse_request(entry);
     if (pgs_mpi_is_pending(own))
         pgs_message_cancel(&own->request.task);
@@ -538,7 +531,7 @@ int pgs_mpi_free(MPI_Request *request, pgs_entry entry)
     if (!request || !pgs_mpi_is_own((uintptr_t)*request))
         return PGS_MPI_DECLINED;
     struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
-    if (!is_message(own, *request) && (!own || pgs_mpi_is_pending(own)))
+    if (!own && *request != PGS_MPI_SENT)
         return pgs_mpi_refuse_request(entry);
     if (own)
         pgs_mpi_release(own);

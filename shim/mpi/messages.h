@@ -67,17 +67,10 @@ bool pgs_mpi_begin_part(struct pgs_team *team, enum pgs_request_kind kind,
                         const struct pgs_buffer *buffer, int peer, int tag,
                         struct pgs_mpi_request **pending);
 
-/* The collectives that need the transport. */
 int pgs_mpi_neighborhood(const struct pgs_mpi_call *call);
-int pgs_mpi_start_collective(const struct pgs_mpi_call *call);
 
-/* What the report should know of this thread's last call. */
-struct pgs_mpi_carried {
-    const char *detail;
-    bool staged;
-};
-
-extern _Thread_local struct pgs_mpi_carried pgs_mpi_carried;
+/* Set when a call of this thread has given a message a pipe, for the report. */
+extern _Thread_local bool pgs_mpi_staged_a_message;
 
 PGS_COLD int pgs_mpi_lack_memory(MPI_Comm comm, pgs_entry entry);
 PGS_COLD int pgs_mpi_refuse_request(pgs_entry entry);

@@ -156,14 +156,14 @@ static void unmute_world(MPI_Errhandler handler)
 static int carry_watched(const struct pgs_mpi_call *call, struct pgs_event *event)
 {
     struct pgs_mpi_watch watch;
-    pgs_mpi_carried = (struct pgs_mpi_carried){"point-to-point", false};
+    pgs_mpi_staged_a_message = false;
     pgs_mpi_watch_begin(&watch, call);
     int code = pgs_mpi_carry(call);
     pgs_mpi_watch_end(&watch, code);
     if (code != PGS_MPI_DECLINED) {
         event->path = PGS_PATH_SHM;
-        event->staged = pgs_mpi_carried.staged;
-        event->detail = pgs_mpi_carried.detail;
+        event->staged = pgs_mpi_staged_a_message;
+        event->detail = "point-to-point";
     }
     return code;
 }

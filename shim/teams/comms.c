@@ -71,12 +71,6 @@ static void stop_carrying(struct pgs_comm_record *record)
     pgs_unlock();
 }
 
-static void tear_down(struct pgs_comm_record *record)
-{
-    record->is_standing = false;
-    pgs_team_tear_down(&record->team);
-}
-
 /* A request may outlive its communicator, and keeps the record from being used again. */
 static bool leave_if_unused(struct pgs_comm_record *record)
 {
@@ -85,8 +79,6 @@ static bool leave_if_unused(struct pgs_comm_record *record)
     pgs_unlock();
     if (unused)
         pgs_messages_leave(&record->team);
-    if (unused && record->is_standing)
-        tear_down(record);
     return unused;
 }
 
@@ -108,8 +100,7 @@ static void retire(struct pgs_comm_record *record)
     if (!record->handle)
         return;
     record->handle = 0;
-    if (!record->carried)
-        tear_down(record);
+    pgs_team_tear_down(&record->team);
     if (record->carried && record->team.comm == dying) {
         record->next_spare = departing;
         departing = record;
@@ -166,7 +157,6 @@ static bool adopt(MPI_Comm comm, struct pgs_comm_record **adopted, struct pgs_er
     PMPI(Comm_size)(comm, &size);
     PMPI(Comm_test_inter)(comm, &is_inter);
     pgs_team_init(&record->team, comm, rank, is_inter ? 0 : size);
-    record->is_standing = true;
     record->handle = (uintptr_t)comm;
     int code = PMPI(Comm_set_attr)(comm, keyval, record);
     if (code != MPI_SUCCESS)
@@ -277,10 +267,7 @@ void pgs_comms_stop(void)
     if (!tracking)
         return;
     tracking = pgs_comms_meet_when_made = false;
-    for (struct pgs_comm_record *record = made; record; record = record->next_made) {
+    for (struct pgs_comm_record *record = made; record; record = record->next_made)
         retire(record);
-        if (record->is_standing && record->team.queues[PGS_COLLECTIVE].pending == 0)
-            tear_down(record);
-    }
     PMPI(Comm_free_keyval)(&keyval);
 }

@@ -12,7 +12,6 @@ struct pgs_comm_record {
     _Atomic uintptr_t handle;  /* 0 while the record is spare */
     _Atomic uintptr_t carried; /* the same while it is in pgs_carriers, which may be longer */
     struct pgs_team team;
-    bool is_standing; /* the team has not been torn down */
     struct pgs_comm_record *next_made, *next_spare, *next_carrier;
 };
 

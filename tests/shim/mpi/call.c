@@ -197,10 +197,6 @@ int call_try(const struct call *call)
                     code = call_invoke(call, &run.send, &run.recv));
     else
         code = call_invoke(call, &run.send, &run.recv);
-    if (code == MPI_SUCCESS && call->later && call->meanwhile)
-        call->meanwhile(call);
-    if (code == MPI_SUCCESS && call->later)
-        code = MPI_Wait(call->later, MPI_STATUS_IGNORE);
     if (code == MPI_SUCCESS)
         verify(&run);
     side_close(&run.send);

@@ -1,7 +1,6 @@
 /* Every collective, on any number of ranks, against results worked out without MPI.
  *
  *   --path, --ragged-path   the path that each call must take
- *   --nonblocking           makes most calls in their nonblocking form
  *   --most-bytes            leaves out larger blocks; for runs with tiny chunks
  *   PGSHIM_ALGORITHM              leaves out the collectives that it does not run
  */
@@ -35,7 +34,6 @@ static void check_both_ways(struct call call)
         call.in_place = in_place;
         call.root = (int)((call.seed + in_place) % test_size);
         call.large = (call.seed + test_rank + in_place) % 3 == 0;
-        call.later = test_option("nonblocking") ? &(MPI_Request){MPI_REQUEST_NULL} : NULL;
         call_check(&call);
         call.seed += UINT32_MAX;
     }

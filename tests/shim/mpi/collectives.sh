@@ -7,6 +7,3 @@
 for ranks; do
     run_suite "$ranks" "$TEST_BUILDDIR/tests/shim/mpi/collectives"
 done
-for ranks in 2 3; do
-    run_suite $ranks "$TEST_BUILDDIR/tests/shim/mpi/collectives" --nonblocking
-done

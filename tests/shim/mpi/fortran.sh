@@ -18,7 +18,6 @@ compile() {
         "$TEST_SRCDIR/tests/shim/mpi/fortran.F90" c_half.o "${@:2}"
 }
 
-# check_report PATH: that of a nonblocking collective, which a job with GPUs leaves to the host.
 check_report() {
     local call
     output_has 'all answers are right'
@@ -26,11 +25,10 @@ check_report() {
         Alltoallw; do
         output_has "^pgshim: MPI_$call +shm "
     done
-    for call in Win_allocate Put; do
+    for call in Ialltoallw Win_allocate Put; do
         output_has "^pgshim: MPI_$call +host "
     done
     [[ ! ${PGSHIM_MESSAGES:-} ]] || return 0
-    output_has "^pgshim: MPI_Ialltoallw +$1 "
     for call in {Send,Ssend,Bsend,Rsend,Recv}{,_init} I{,s,b,r}send Irecv Sendrecv{,_replace} \
         Probe Iprobe Mprobe Improbe Mrecv Imrecv Start{,all}; do
         output_has "^pgshim: MPI_$call +shm "
@@ -49,7 +47,7 @@ device=()
 for binding in $fortran_bindings; do
     compile "$binding" "${device[@]}" -o program
     run_suite 3 ./program
-    check_report "$( ((${#device[@]} == 0)) && echo shm || echo host)"
+    check_report
     ((${#device[@]} == 0)) || output_has '^pgshim: MPI_Allreduce +shm .* staged \(3\)'
 done
 
@@ -81,5 +79,5 @@ END
 for scope in RTLD_LOCAL RTLD_DEEPBIND; do
     cc -DSCOPE=$scope loader.c -o loader -ldl
     run_suite 2 ./loader
-    check_report shm
+    check_report
 done

@@ -1,128 +1,23 @@
-/* Nonblocking collectives: what they promise beyond right answers. */
-#include <sched.h>
-#include <stdatomic.h>
+/* What programs do with nonblocking collectives, some of it beyond the standard, and the hosts
+ * bear. */
 #include <stdlib.h>
 
 #include "tests/shim/mpi/door.h"
 
 #define WORLD MPI_COMM_WORLD
-#define LONG 300000
 
-static int sum_of_ranks(void)
+/* mpi4py's stand-in for MPI_Comm_iagree is used like this. */
+START_TEST(ranks_may_order_it_differently_among_blocking_calls)
 {
-    return test_size * (test_size - 1) / 2;
-}
-
-/* The others join only once rank 0 has started them all, and the last is completed first. */
-START_TEST(starting_waits_for_nobody)
-{
-    enum {
-        MANY = 500
-    };
-    static int values[MANY];
-    static MPI_Request requests[MANY];
+    MPI_Request request;
+    int ranks = 1;
     if (test_rank > 0)
-        PMPI_Barrier(WORLD);
-    for (int i = 0; i < MANY; i++) {
-        values[i] = i * test_rank;
-        ASSERT_PATH(
-            "MPI_Iallreduce", test_message_path(), NULL,
-            MPI_Iallreduce(MPI_IN_PLACE, &values[i], 1, MPI_INT, MPI_SUM, WORLD, &requests[i]));
-    }
+        ASSERT_PATH("MPI_Barrier", "shm", NULL, MPI_Barrier(WORLD));
+    MPI_Iallreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, WORLD, &request);
     if (test_rank == 0)
-        PMPI_Barrier(WORLD);
-    if (_i == 1)
-        call_check(&(struct call){PGS_ALLGATHER, WORLD, .unit = unit_of(MPI_INT), .units = 9});
-    for (int left = MANY, done = 0, which = 0; left > 0; left -= done)
-        if (_i == 2)
-            MPI_Testany(MANY, requests, &which, &done, MPI_STATUS_IGNORE);
-        else
-            MPI_Test(&requests[left - 1], &done, MPI_STATUS_IGNORE);
-    for (int i = 0; i < MANY; i++) {
-        ck_assert(requests[i] == MPI_REQUEST_NULL);
-        ck_assert_int_eq(values[i], i * sum_of_ranks());
-    }
-}
-END_TEST
-
-static atomic_int *finished_calls;
-static int calls;
-
-/* In these three, only rank 0 waits, and the others go on once it has its result. */
-static void sit_in_the_host(const struct call *call)
-{
-    if (test_rank == 0)
-        MPI_Wait(call->later, MPI_STATUS_IGNORE);
-    PMPI_Barrier(WORLD);
-}
-
-static void sit_in_a_receive(const struct call *call)
-{
-    if (test_rank > 0)
-        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
-    else
-        MPI_Wait(call->later, MPI_STATUS_IGNORE);
-    for (int rank = 1; test_rank == 0 && rank < test_size; rank++)
-        MPI_Send(NULL, 0, MPI_INT, rank, 0, WORLD);
-}
-
-static void sit_outside_mpi(const struct call *call)
-{
-    calls++;
-    if (test_rank == 0) {
-        MPI_Wait(call->later, MPI_STATUS_IGNORE);
-        *finished_calls = calls;
-    }
-    while (*finished_calls < calls)
-        sched_yield();
-}
-
-START_TEST(it_advances_wherever_the_program_is)
-{
-    static void (*const places[])(const struct call *) = {sit_in_the_host, sit_in_a_receive,
-                                                          sit_outside_mpi};
-    static const enum pgs_coll colls[] = {PGS_BARRIER, PGS_ALLREDUCE, PGS_ALLTOALLV, PGS_GATHER};
-    MPI_Win window;
-    MPI_Aint bytes;
-    int unit;
-    MPI_Win_allocate_shared(sizeof(int), 1, MPI_INFO_NULL, WORLD, &finished_calls, &window);
-    MPI_Win_shared_query(window, 0, &bytes, &unit, &finished_calls);
-    *finished_calls = calls = 0;
-    PMPI_Barrier(WORLD);
-    for (size_t i = 0; i < PGS_COUNT_OF(colls); i++) {
-        struct call call = call_of(colls[i], WORLD, LONG);
-        call.later = &(MPI_Request){MPI_REQUEST_NULL};
-        call.meanwhile = places[_i];
-        call_check(&call);
-    }
-    MPI_Win_free(&window);
-}
-END_TEST
-
-START_TEST(it_outlives_its_communicator_and_datatype)
-{
-    for (int round = 0; round < 20; round++) {
-        MPI_Comm comm, next;
-        MPI_Datatype every_other;
-        MPI_Request request;
-        int *values = test_alloc((size_t)2 * LONG * sizeof *values);
-        for (int i = 0; i < 2 * LONG; i++)
-            values[i] = test_rank == 0 ? i + round : -1;
-        MPI_Comm_dup(WORLD, &comm);
-        MPI_Barrier(comm);
-        MPI_Type_vector(LONG, 1, 2, MPI_INT, &every_other);
-        MPI_Type_commit(&every_other);
-        ASSERT_PATH("MPI_Ibcast", test_message_path(), NULL,
-                    MPI_Ibcast(values, 1, every_other, 0, comm, &request));
-        MPI_Type_free(&every_other);
-        MPI_Comm_free(&comm);
-        MPI_Comm_dup(WORLD, &next);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-        MPI_Comm_free(&next);
-        for (int i = 0; i < 2 * LONG; i += 997)
-            ck_assert_int_eq(values[i], i % 2 && test_rank > 0 ? -1 : i + round);
-        free(values);
-    }
+        ASSERT_PATH("MPI_Barrier", "shm", NULL, MPI_Barrier(WORLD));
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    ck_assert_int_eq(ranks, test_size);
 }
 END_TEST
 
@@ -184,47 +79,10 @@ START_TEST(a_sparse_exchange_ends)
 }
 END_TEST
 
-START_TEST(ranks_that_disagree_find_out)
-{
-    MPI_Comm comm;
-    MPI_Request request;
-    int values[4] = {0};
-    MPI_Comm_dup(WORLD, &comm);
-    MPI_Barrier(comm);
-    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    MPI_Iallreduce(MPI_IN_PLACE, values, test_rank == 0 ? 2 : 4, MPI_INT, MPI_SUM, comm, &request);
-    ck_assert_int_ne(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
-    MPI_Comm_free(&comm);
-}
-END_TEST
-
-START_TEST(the_host_keeps_what_needs_it)
-{
-    struct call call = call_of(PGS_ALLREDUCE, WORLD, 100);
-    call.later = &(MPI_Request){MPI_REQUEST_NULL};
-    call.path = "host";
-    call.detail = "nonblocking";
-    if (_i == 0) {
-        call.op = PGS_USER;
-        call.unit = unit_of(MPI_UNSIGNED);
-    } else {
-        MPI_Comm_dup(WORLD, &call.comm); /* which is still warming up */
-    }
-    call_check(&call);
-    if (_i == 1)
-        MPI_Comm_free(&call.comm);
-}
-END_TEST
-
 void add_nonblocking_cases(Suite *suite)
 {
-    TCase *ours = test_case(suite, "nonblocking");
-    tcase_add_loop_test(ours, starting_waits_for_nobody, 0, 3);
-    tcase_add_loop_test(ours, it_advances_wherever_the_program_is, 0, 3);
-    tcase_add_test(ours, it_outlives_its_communicator_and_datatype);
-    tcase_add_loop_test(ours, its_counts_may_go_once_it_has_started, 0, 2);
-    tcase_add_test(ours, a_sparse_exchange_ends);
-    tcase_add_test(ours, ranks_that_disagree_find_out);
-    tcase_add_loop_test(test_case(suite, "nonblocking-on-host"), the_host_keeps_what_needs_it, 0,
-                        2);
+    TCase *cases = test_case(suite, "nonblocking");
+    tcase_add_test(cases, ranks_may_order_it_differently_among_blocking_calls);
+    tcase_add_loop_test(cases, its_counts_may_go_once_it_has_started, 0, 2);
+    tcase_add_test(cases, a_sparse_exchange_ends);
 }

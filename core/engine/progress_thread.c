@@ -121,7 +121,8 @@ static int restart(unsigned wanted)
         pthread_join(thread, NULL);
     }
     stopping = false;
-    if (!(duties = wanted))
+    duties = wanted;
+    if (!wanted)
         return 0;
     /* The program's signals go to the program's threads. */
     sigset_t all;

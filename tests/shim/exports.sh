@@ -13,6 +13,7 @@ if ! grep -q 'define PGS_ABI "mpich"' "$TEST_BUILDDIR/config.h" ||
     sed -i -E '/^. mpi_/d; /^< MPI_(.*_c|.*_init|Isendrecv.*)$/d' "$output"
     sed -i -E '/^< MPI_(Request_get_status_.*|(Comm|Session)_attach_buffer)$/d' "$output"
 fi
+sed -i -E '/^> MPI_(Request|Message)_(c2f|f2c|toint|fromint)$/d' "$output" # handles that are pointers
 # The queries come with CUDA, and one only on MPICH.
 sed -i -E '/^< MPIX_GPU_query_support$/d' "$output"
 grep -q 'define PGS_HAVE_CUDA' "$TEST_BUILDDIR/config.h" || sed -i '/^< MPIX_Query_cuda/d' "$output"

@@ -98,7 +98,12 @@ START_TEST(a_message_advances_while_its_rank_is_elsewhere)
     hosts = host_pair();
     buffer_attach(2 * (LARGE + MPI_BSEND_OVERHEAD));
     if (_i == IN_WIN_FENCE) {
-        MPI_Win_allocate(64, sizeof(int), MPI_INFO_NULL, pair, &exposed, &window);
+        /* In turns: Open MPI 4 can fail when two halves of a split make their windows at once. */
+        for (int turn = 0; turn < test_size / 2; turn++) {
+            if (turn == test_rank / 2)
+                MPI_Win_allocate(64, sizeof(int), MPI_INFO_NULL, pair, &exposed, &window);
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
         MPI_Win_fence(0, window);
     }
     for (size_t load = 0; load < PGS_COUNT_OF(loads); load++)

@@ -115,9 +115,9 @@ def test_failed_rank_ends_the_job(failure):
         if world.rank == 0:
             {failure}
         world.recv(bytearray(1), 0)
-        print("received")
+        print("went on after the receive")
     """)
-    assert "received" not in run(mpiexec(2, *code), fails=True)
+    assert "went on" not in run(mpiexec(2, *code), fails=True)
 
 
 def test_exit_with_pending_work_and_a_waiting_thread():

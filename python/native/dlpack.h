@@ -2,6 +2,7 @@
 #ifndef PGS_PYTHON_NATIVE_DLPACK_H
 #define PGS_PYTHON_NATIVE_DLPACK_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum dlpack_device {
@@ -33,10 +34,23 @@ struct dlpack_tensor {
     uint64_t byte_offset;
 };
 
+static inline bool dlpack_is_contiguous(const struct dlpack_tensor *tensor)
+{
+    bool contiguous = true;
+    int64_t count = 1;
+    for (int i = tensor->dimensions - 1; i >= 0; i--) {
+        contiguous &= !tensor->strides || tensor->shape[i] == 1 || tensor->strides[i] == count;
+        count *= tensor->shape[i];
+    }
+    return contiguous || count == 0;
+}
+
 #define DLPACK_READ_ONLY 1
 #define DLPACK_COPIED 2
 
-/* A capsule named "dltensor_versioned" points to this. */
+#define DLPACK_VERSIONED "dltensor_versioned"
+
+/* A capsule of that name points to this. */
 struct dlpack_versioned {
     uint32_t major, minor;
     void *context;

@@ -7,6 +7,11 @@ static struct PyModuleDef definition = {
     .m_methods = library_functions,
 };
 
+static PyMethodDef torch_functions[] = {
+    {"register_all_reduce", torch_register_all_reduce, METH_VARARGS, NULL},
+    {0},
+};
+
 /* The module owns the type. */
 static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)
 {
@@ -22,7 +27,8 @@ PyMODINIT_FUNC PyInit__native(void)
     if (!module)
         return NULL;
     work_type = add_type(module, &work_spec);
-    if (!work_type || !add_type(module, &group_spec) || !add_type(module, &memory_spec))
+    if (!work_type || !add_type(module, &group_spec) || !add_type(module, &memory_spec) ||
+        PyModule_AddFunctions(module, torch_functions) < 0)
         Py_CLEAR(module);
     return module;
 }

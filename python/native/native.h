@@ -202,6 +202,13 @@ group_method group_barrier, group_broadcast, group_reduce, group_allreduce, grou
     group_gatherv, group_scatterv, group_allgatherv, group_alltoallv;
 group_method group_isend, group_irecv;
 
+/* ---- torch_op.c ---- */
+
+/* A function of the PyTorch that is loaded. */
+void *torch_function(const char *name);
+/* register_all_reduce(name, known_groups, general_path) */
+PyObject *torch_register_all_reduce(PyObject *module, PyObject *arguments);
+
 /* ---- memory.c ---- */
 
 extern PyType_Spec memory_spec;

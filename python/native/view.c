@@ -90,17 +90,13 @@ static const char *read_tensor(struct view *view, const struct dlpack_tensor *te
     if (tensor->bits * tensor->lanes % 8)
         return "has elements that are not whole bytes";
 
-    bool contiguous = true;
-    int64_t count = 1;
-    for (int i = tensor->dimensions - 1; i >= 0; i--) {
-        contiguous &= !tensor->strides || tensor->shape[i] == 1 || tensor->strides[i] == count;
-        count *= tensor->shape[i];
-    }
+    view->count = 1;
+    for (int i = 0; i < tensor->dimensions; i++)
+        view->count *= tensor->shape[i];
     view->data = tensor->data + tensor->byte_offset;
-    view->count = count;
     view->item_size = tensor->bits * tensor->lanes / 8;
     view->type = tensor->lanes == 1 ? type_of(kinds[tensor->code], view->item_size) : 0;
-    return contiguous || count == 0 ? NULL : NOT_CONTIGUOUS;
+    return dlpack_is_contiguous(tensor) ? NULL : NOT_CONTIGUOUS;
 }
 
 /* The capsule is not marked as used, so its own destructor gives the memory back. */
@@ -108,9 +104,9 @@ static const char *read_capsule(struct view *view, PyObject *capsule)
 {
     if (PyCapsule_IsValid(capsule, "dltensor"))
         return read_tensor(view, PyCapsule_GetPointer(capsule, "dltensor"));
-    if (!PyCapsule_IsValid(capsule, "dltensor_versioned"))
+    if (!PyCapsule_IsValid(capsule, DLPACK_VERSIONED))
         return "is not an unused DLPack capsule";
-    const struct dlpack_versioned *versioned = PyCapsule_GetPointer(capsule, "dltensor_versioned");
+    const struct dlpack_versioned *versioned = PyCapsule_GetPointer(capsule, DLPACK_VERSIONED);
     if (versioned->major != 1)
         return "has a DLPack version other than 1";
     /* Results written to a copy would be lost. */

@@ -21,6 +21,9 @@ def report_count(
     call: str | None = None, path: str | None = None, detail: str | None = None
 ) -> int: ...
 def wait_any(works: tuple[Work, ...], timeout: float | None, /) -> int: ...
+def register_all_reduce(
+    name: str, known_groups: dict[str, Group], general_path: Callable[[object, str], None], /
+) -> None: ...
 
 @final
 class Memory:

@@ -1,5 +1,6 @@
-"""Registers the backend with torch.distributed, without ever importing torch itself."""
+"""Registers the backend and the op with PyTorch, without ever importing torch itself."""
 
+import functools
 import importlib.util
 import sys
 from collections.abc import Sequence
@@ -8,25 +9,28 @@ from types import ModuleType
 from typing import Any
 
 BACKEND = "pgshim"
-_MODULE = "torch.distributed"
+_MODULE = "torch"
 
 
 def register_when_imported() -> None:
-    if module := sys.modules.get(_MODULE):
-        _register(module)
+    if sys.modules.get(_MODULE):
+        register()
     else:
         sys.meta_path.insert(0, _Finder())
 
 
-def _register(distributed: ModuleType) -> None:
-    """This may run in the middle of `import torch`, so the backend's modules load on first use."""
+@functools.cache
+def register() -> None:
+    """Also PyTorch's entry point for the backend, whose modules load on first use."""
+    distributed = importlib.import_module("torch.distributed")
     if not distributed.is_available():
         return
+    importlib.import_module("pgshim._torch.ops")
     distributed.Backend.register_backend(
         BACKEND, _create_group, extended_api=True, devices=["cpu", "cuda"]
     )
     # PyTorch looks for RANK and MASTER_ADDR before it asks any backend, and mpiexec sets neither.
-    handlers = sys.modules[f"{_MODULE}.rendezvous"]._rendezvous_handlers
+    handlers = sys.modules["torch.distributed.rendezvous"]._rendezvous_handlers
     from_variables = handlers["env"]
 
     def rendezvous(url: str, **options: Any) -> Any:
@@ -44,7 +48,7 @@ def _create_group(options: Any, backend_options: object) -> object:
 
 
 class _Finder:
-    """Lets the other finders locate torch.distributed, and puts _Loader before their loader."""
+    """Lets the other finders locate torch, and puts _Loader before their loader."""
 
     _searching = False
 
@@ -73,4 +77,4 @@ class _Loader:
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
-        _register(module)
+        register()

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.utils.dlpack import to_dlpack
 
 import pgshim
-from pgshim._torch import BACKEND, options, sparse
+from pgshim._torch import BACKEND, ops, options, sparse
 from pgshim._torch.options import OPS, Options, one
 from pgshim._torch.staging import Staging, is_plain
 from pgshim._torch.work import Finished, Receive, Work
@@ -331,9 +331,11 @@ class ProcessGroup(dist.ProcessGroup):
         self._group.timeout = timeout.total_seconds() or math.inf
 
     def abort(self) -> None:
+        ops.known_groups.clear()
         self._group.abort()
 
     def shutdown(self) -> None:
+        ops.known_groups.clear()
         # Destroying a failed group may wait for the very peer that made it fail.
         with contextlib.suppress(pgshim.Error):  # destroyed already
             if self._group.exception():

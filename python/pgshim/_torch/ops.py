@@ -1,0 +1,59 @@
+"""torch.ops.pgshim.all_reduce_. Its kernel for the CPU is native/torch_op.c."""
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+from torch.utils.dlpack import from_dlpack
+
+from pgshim import _native
+
+_ARGUMENTS = '(Tensor(a!) self, str group_name="")'
+_library = torch.library.Library("pgshim", "DEF")
+
+# The groups that the kernel calls by itself, under PyTorch's names; "" is the default group.
+known_groups: dict[str, _native.Group] = {}
+
+
+def _through_distributed(tensor: Tensor, group_name: str = "") -> Tensor:
+    """For a group's first call, other backends and tensors that are not contiguous on the CPU."""
+    group = dist.distributed_c10d._resolve_process_group(group_name) if group_name else None
+    dist.all_reduce(tensor, group=group)
+    if tensor.is_cpu:
+        backend = (group or dist.group.WORLD)._get_backend(tensor.device)
+        if isinstance(native := getattr(backend, "_group", None), _native.Group):
+            known_groups[group_name] = native
+    return tensor
+
+
+def _general_path(capsule: object, group_name: str) -> None:
+    _through_distributed(from_dlpack(capsule), group_name)
+
+
+def _define(name: str, *, returns_self: bool) -> None:
+    def on_device(tensor: Tensor, group_name: str = "") -> Tensor | None:
+        if not tensor.is_meta:
+            _through_distributed(tensor, group_name)
+        return tensor if returns_self else None
+
+    _library.define(f"{name}{_ARGUMENTS} -> {'Tensor(a!)' if returns_self else '()'}")
+    try:
+        _native.register_all_reduce(name, known_groups, _general_path)
+    except ImportError:  # a PyTorch that is too old, whose `import torch` must not fail for it
+        _library.impl(name, on_device, "CPU")
+    _library.impl(name, on_device, "CUDA")
+    _library.impl(name, on_device, "Meta")
+    # As with dist.all_reduce, autograd does not see the write.
+    _library.impl(name, torch.library.fallthrough_kernel, "Autograd")
+
+
+def _traced(tensor: Tensor, group_name: str = "") -> Tensor:
+    torch.ops.pgshim._all_reduce_(tensor, group_name)
+    return tensor
+
+
+_define("all_reduce_", returns_self=True)
+# torch.compile takes an op that writes to its argument only if the op does not also return it.
+_define("_all_reduce_", returns_self=False)
+torch.ops.pgshim.all_reduce_.default.py_impl(torch._C.DispatchKey.CompositeImplicitAutograd)(
+    _traced
+)

@@ -1,0 +1,100 @@
+"""torch.ops.pgshim.all_reduce_."""
+
+import os
+import signal
+import threading
+from datetime import timedelta
+from unittest import mock
+
+import pytest
+import torch
+import torch.distributed as dist
+from torch._subclasses import FakeTensorMode
+
+import pgshim  # noqa: F401
+from test_torch import ON_CPU, Trial, gloo, same, world
+
+all_reduce_ = torch.ops.pgshim.all_reduce_
+
+
+def without_python():
+    return mock.patch("torch.distributed.all_reduce", side_effect=AssertionError("ran Python"))
+
+
+@ON_CPU
+def test_same_as_gloo(job):
+    world()
+    all_reduce_(torch.ones(1))  # finds the group
+    for dtype in (
+        torch.float32, torch.float16, torch.bfloat16, torch.float64, torch.complex64,
+        torch.int8, torch.uint8, torch.int32, torch.int64, torch.bool,
+    ):  # fmt: skip
+        for rows in 0, 1, 50_000:
+            plain, expected = (Trial(job, None, dtype).new(rows) for _ in range(2))
+            strided = Trial(job, None, dtype, strided=True).new(rows)
+            dist.all_reduce(expected, group=gloo())
+            with job.on_path(), without_python():
+                assert all_reduce_(plain) is plain
+            same([plain, all_reduce_(strided)], [expected, expected])
+
+
+def test_unusual_tensors(job):
+    world()
+    with torch.inference_mode():
+        frozen = torch.ones(3, 2).T
+    for tensor in torch.tensor(1.0), torch.ones(9)[3:5], torch.ones(2).requires_grad_(), frozen:
+        assert (all_reduce_(tensor) == job.size).all()
+    number = torch.tensor([1 - 2j]).conj() if job.rank else torch.tensor([1 + 2j])
+    assert all_reduce_(number).item() == job.size * (1 + 2j)
+    assert all_reduce_(torch.ones(2, device="meta")).is_meta
+    with FakeTensorMode():
+        assert all_reduce_(torch.ones(2)).shape == (2,)
+
+
+def test_groups_by_name(job):
+    theirs, pair = gloo(), dist.new_group([0, 1])
+    for _ in range(2):
+        assert all_reduce_(torch.ones(1), theirs.group_name).item() == job.size
+        if job.rank < 2:
+            assert all_reduce_(torch.ones(1), pair.group_name).item() == 2
+    if job.rank < 2:
+        name = pair.group_name
+        dist.destroy_process_group(pair)
+        with pytest.raises(RuntimeError, match="Could not resolve the process group"):
+            all_reduce_(torch.ones(1), name)
+
+
+def test_bad_dtype(job):
+    world()
+    with pytest.raises(RuntimeError, match="all_reduce_: the tensor has a dtype that cannot be"):
+        all_reduce_(torch.ones(1).to(torch.float8_e4m3fn))
+
+
+@pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
+def test_timeout_and_ctrl_c(job, error):
+    world()
+    group = dist.new_group()
+    all_reduce_(torch.ones(1), group.group_name)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if job.rank == 0:
+        with pytest.raises(error, match="timeout" if error is RuntimeError else None):
+            if error is RuntimeError:
+                group.set_timeout(timedelta(seconds=0.1))
+            else:
+                threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            all_reduce_(torch.ones(1), group.group_name)
+    dist.barrier()
+    dist.destroy_process_group(group)
+
+
+def test_compiled(job):
+    world()
+
+    @torch.compile(backend="aot_eager", fullgraph=True)
+    def layer(x, total):
+        torch.ops.pgshim.all_reduce_(total)
+        return torch.ops.pgshim.all_reduce_(2 * x) + 1
+
+    total = torch.ones(2)
+    same(layer(torch.ones(3), total), torch.full((3,), 2.0 * job.size + 1))
+    same(total, torch.full((2,), 1.0 * job.size))

@@ -20,3 +20,12 @@ if HAVE_CUDA
 libpgshim_la_SOURCES += shim/mpi/staged.c shim/mpi/staged.h shim/mpi/staged_plan.c \
 	shim/mpi/staged_query.c shim/mpi/staged_refuse.c shim/mpi/staged_requests.c
 endif
+
+# The same for every ABI, so the builds in one prefix share it.
+lib_LTLIBRARIES = libpgshim-auto.la
+libpgshim_auto_la_SOURCES = shim/loader/picker.c shim/loader/picker.h shim/asan.c core/error.c \
+	core/host/objects.c core/host/providers.c
+libpgshim_auto_la_LDFLAGS = -module -avoid-version \
+	-Wl,--version-script=$(srcdir)/shim/loader/picker.map
+EXTRA_libpgshim_auto_la_DEPENDENCIES = shim/loader/picker.map
+EXTRA_DIST += shim/loader/picker.map

@@ -5,8 +5,8 @@ AM_TESTS_ENVIRONMENT = export TEST_SRCDIR='$(abs_srcdir)' TEST_BUILDDIR='$(abs_b
 EXTRA_DIST += tests/run
 
 # All that a script may run or load. tests/run builds those that the script names.
-RUNNABLE = $(abiexec_LTLIBRARIES) $(PROGRAMS) $(check_PROGRAMS) $(check_LTLIBRARIES) \
-	$(check_SCRIPTS)
+RUNNABLE = $(abiexec_LTLIBRARIES) $(lib_LTLIBRARIES) $(PROGRAMS) $(check_PROGRAMS) \
+	$(check_LTLIBRARIES) $(check_SCRIPTS)
 
 # `make print-TESTS` shows that variable.
 print-%:

@@ -14,9 +14,9 @@
 
 /* The standard ABI is first, because its library may be a layer over one of the others. */
 const struct abi abis[ABIS] = {
-    {"abi", "the standard ABI", "^libmpi_abi\\.so", NULL},
-    {"openmpi", "Open MPI", "^libmpi\\.so\\.40", "OMPI_COMM_WORLD_SIZE"},
-    {"mpich", "MPICH's ABI", "^libmpi(ch|_[a-z0-9_]+)?\\.so\\.12", "PMI_RANK"},
+    {"abi", "the standard ABI", "^libmpi_abi\\.so"},
+    {"openmpi", "Open MPI", "^libmpi\\.so\\.40"},
+    {"mpich", "MPICH's ABI", "^libmpi(ch|_[a-z0-9_]+)?\\.so\\.12"},
 };
 
 /* The file that execvp would run. */
@@ -79,12 +79,4 @@ const struct abi *abi_of_program(const char *program)
     fclose(listing);
     waitpid(child, NULL, 0);
     return first < ABIS ? &abis[first] : NULL;
-}
-
-const struct abi *abi_of_launcher(void)
-{
-    for (size_t i = 0; i < ABIS; i++)
-        if (abis[i].launcher_variable && getenv(abis[i].launcher_variable))
-            return &abis[i];
-    return NULL;
 }

@@ -6,7 +6,6 @@ struct abi {
     const char *name; /* of its directory */
     const char *title;
     const char *library; /* an extended regular expression for the start of its file's name */
-    const char *launcher_variable;
 };
 
 #define ABIS 3
@@ -14,8 +13,5 @@ extern const struct abi abis[ABIS];
 
 /* By the libraries that it is linked to; NULL for a script, or a program that loads MPI later. */
 const struct abi *abi_of_program(const char *program);
-
-/* By the variables that mpiexec sets; NULL without them. */
-const struct abi *abi_of_launcher(void);
 
 #endif

@@ -12,6 +12,7 @@
 #include "tools/program_abi.h"
 
 #define LIBRARY "libpgshim.so"
+#define PICKER "libpgshim-auto.so"
 
 /* As env(1) has them. */
 enum {
@@ -102,8 +103,8 @@ static void choose_build(char library[PATH_MAX], const char *libdir, const struc
                     libdir, needed->title);
         return;
     }
-    const struct abi *likely = abi_of_launcher();
-    if (!(likely && find_build(library, libdir, likely)) && !find(library, libdir, LIBRARY))
+    /* A script, or a program that loads its MPI later. */
+    if (!(builds > 1 && find(library, libdir, PICKER)) && !find(library, libdir, LIBRARY))
         GIVE_UP("there is no %s in %s; run make install again", LIBRARY, libdir);
 }
 

@@ -66,12 +66,35 @@ bool pgs_is_in_stub(const void *function)
     return function && pgs_object_at(function, &object) && pgs_is_stub(&object);
 }
 
+const struct pgs_picker *pgs_picker;
+
+size_t pgs_place(void)
+{
+    struct pgs_object picker;
+    return pgs_picker && pgs_object_at(pgs_picker, &picker) ? picker.order
+                                                            : pgs_object_self().order;
+}
+
+static bool is_self(const struct pgs_object *object)
+{
+    return object->order == pgs_object_self().order;
+}
+
+bool pgs_other_defining(const char *name, size_t from, struct pgs_object *found)
+{
+    return pgs_object_defining(name, from, found) &&
+           (!is_self(found) || pgs_object_defining(name, found->order + 1, found));
+}
+
 void *pgs_next_global_symbol(const char *name)
 {
-    void *symbol = dlsym(RTLD_NEXT, name);
+    void *symbol = pgs_picker ? pgs_picker->next_symbol(name) : dlsym(RTLD_NEXT, name);
     if (!symbol)
         dlerror(); /* the program must not take this failure for its own */
-    return pgs_object_original(symbol);
+    symbol = pgs_object_original(symbol);
+    /* A picked build becomes global along with any library that is linked to it. */
+    struct pgs_object owner;
+    return pgs_picker && pgs_object_at(symbol, &owner) && is_self(&owner) ? NULL : symbol;
 }
 
 static bool is_host_library_with(const struct pgs_object *object, const void *name)
@@ -85,7 +108,7 @@ void *pgs_next_symbol(const char *name)
     struct pgs_object owner;
     if (symbol ? !pgs_object_at(symbol, &owner)
                : !pgs_object_search(is_host_library_with, name, 0, &owner) &&
-                     !pgs_object_defining(name, pgs_object_self().order + 1, &owner))
+                     !pgs_other_defining(name, pgs_place() + 1, &owner))
         return symbol;
     if (!dlopen(owner.path, RTLD_LAZY | RTLD_NOLOAD))
         dlerror();

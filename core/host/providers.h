@@ -26,6 +26,21 @@ bool pgs_is_host_library(const struct pgs_object *object);
 bool pgs_is_stub(const struct pgs_object *object);
 bool pgs_is_in_stub(const void *function);
 
+/* A build that libpgshim-auto.so has opened is behind the host, where the loader never looks. It
+ * acts as if it stood in that library's place. */
+struct pgs_picker {
+    void *(*next_symbol)(const char *name); /* dlsym(RTLD_NEXT), called from there */
+};
+
+/* NULL in a build that was preloaded or linked. */
+extern const struct pgs_picker *pgs_picker;
+
+/* Where pgshim stands in the order of loading. */
+size_t pgs_place(void);
+
+/* The first object from number `from` on, other than pgshim, that defines the name. */
+bool pgs_other_defining(const char *name, size_t from, struct pgs_object *found);
+
 /* The first global definition after pgshim's, or NULL. */
 void *pgs_next_global_symbol(const char *name);
 

@@ -22,8 +22,7 @@ static bool is_opaque(const struct pgs_object *tool, const char *name)
 
 bool pgs_bypass_wraps_opaquely(const char *name, struct pgs_object *tool)
 {
-    return pgs_object_defining(name, 0, tool) && tool->order < pgs_object_self().order &&
-           is_opaque(tool, name);
+    return pgs_object_defining(name, 0, tool) && tool->order < pgs_place() && is_opaque(tool, name);
 }
 
 /* Calls on files, windows and communicators are the host's in any case. */
@@ -81,7 +80,7 @@ bool pgs_bypass_ruled_out(void)
 {
     struct pgs_object host;
     const bool in_front =
-        pgs_exports_are_global() && pgs_find_host(&host) && host.order > pgs_object_self().order;
+        pgs_exports_are_global() && pgs_find_host(&host) && host.order > pgs_place();
     enum {
         IN_FRONT,
         BEHIND,

@@ -77,7 +77,7 @@ __attribute__((destructor)) static void explain_at_exit(void)
         pgs_idle_beside_other_mpi();
     else if (is_first_rank() && (settings.report || *settings.report_json || *settings.trace))
         pgs_say("there is no report, because MPI was started without pgshim: %s",
-                host.order < pgs_object_self().order
+                host.order < pgs_place()
                     ? "the MPI library was loaded first; start the program with pgshim-run"
                     : "the call went around it, as PMPI_Init does; call MPI_Init or pg_init, "
                       "and start the program with pgshim-run");

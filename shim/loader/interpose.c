@@ -27,6 +27,8 @@ static bool starts_or_ends_mpi(const char *name)
 
 bool pgs_exports_are_global(void)
 {
+    if (pgs_picker)
+        return true;
     struct pgs_object owner;
     void *symbol = dlsym(dlopen(NULL, RTLD_LAZY), "pg_version");
     if (!symbol)

@@ -29,7 +29,7 @@ void pgs_exports_reset(void);
 /* From now on all calls go straight on, but those that start or end MPI. */
 void pgs_exports_step_aside(void);
 
-/* Whether the loader looks in pgshim for any object's symbols, as it does after a preload. */
+/* Whether any object's calls can reach pgshim, as they do after a preload. */
 bool pgs_exports_are_global(void);
 
 /* The jump leaves its struct pgs_export in a scratch register, for pgs_export_first_call. */

@@ -1,7 +1,8 @@
 /* Corrects what the loader has bound, as each library starts. Left alone, it leads some of the
  * host's calls around pgshim: those of a tool in front of it, those of a library opened with
  * RTLD_DEEPBIND, and those found by dlsym in the host's own handle. And it leads calls to pgshim
- * that were meant for a library's own stub. Nothing is written to an object with no such call. */
+ * that were meant for a library's own stub. Nothing is written to an object with no such call.
+ * To a build that libpgshim-auto.so has picked, the loader leads no call at all. */
 #include <errno.h>
 #include <string.h>
 
@@ -9,6 +10,7 @@
 #include "shim/loader/bypass.h"
 #include "shim/loader/idle.h"
 #include "shim/loader/interpose.h"
+#include "shim/loader/picker.h"
 #include "shim/mpi/init.h"
 
 struct scene {
@@ -31,7 +33,7 @@ static const struct pgs_export *export_profiled_by(const char *name)
 static bool has_rival(const struct scene *scene, const char *name)
 {
     struct pgs_object other = {.order = scene->self};
-    while (pgs_object_defining(name, other.order + 1, &other))
+    while (pgs_other_defining(name, other.order + 1, &other))
         if (!pgs_is_host_library(&other))
             return true;
     return false;
@@ -41,10 +43,19 @@ static bool has_rival(const struct scene *scene, const char *name)
  * calls on, and would get them back for ever, so the names that it wraps stay as they are. */
 static void substitute_exports(const struct scene *scene, const struct pgs_object *library)
 {
-    for (const struct pgs_export *exported = pgs_exports; exported < pgs_exports_end; exported++)
-        if (pgs_object_symbol(library, exported->name) && !has_rival(scene, exported->name))
-            substitution_failed |=
-                !pgs_object_substitute(library, exported->name, exported->address);
+    for (const struct pgs_export *exported = pgs_exports; exported < pgs_exports_end; exported++) {
+        const char *name = exported->name;
+        if (!pgs_object_symbol(library, name))
+            continue;
+        const bool wanted = !has_rival(scene, name);
+        if (wanted && pgs_object_substitute(library, name, exported->address))
+            continue;
+        substitution_failed |= wanted;
+        struct pgs_object tool;
+        if (pgs_picker && pgs_bypass_wraps_opaquely(name, &tool))
+            pgs_bypass_note(&tool,
+                            name); /* its lookup cannot find a picked build in any other way */
+    }
 }
 
 /* For a tool in front that looks these up at run time. */
@@ -92,6 +103,42 @@ static void review(const struct scene *scene, const struct pgs_object *object,
         lead_to_pgshim(scene, object, slot, exported); /* in case of RTLD_DEEPBIND */
 }
 
+/* Whether the loader would have filled the slot from a build in the picker's place. A stub keeps
+ * its calls, and a substitute in the host catches the slots that are filled later. */
+static bool passes_picker(const struct scene *scene, const struct pgs_object *object,
+                          const struct pgs_slot *slot)
+{
+    struct pgs_object owner;
+    if (!slot->unbound)
+        return pgs_object_at(*slot->address, &owner) && owner.order > scene->self &&
+               !pgs_is_stub(&owner);
+    return (substitution_failed || has_rival(scene, slot->name)) &&
+           pgs_other_defining(slot->name, 0, &owner) && owner.order > scene->self &&
+           !(pgs_object_defining_for(object, slot->name, &owner) && pgs_is_stub(&owner));
+}
+
+/* Besides its table of MPI names, pgshim exports a few plain functions, such as UCX's. */
+static void bind_plain_function(const struct pgs_object *object, const struct pgs_slot *slot)
+{
+    const struct pgs_object self = pgs_object_self();
+    void *own = slot->imported && *slot->name != '_' ? pgs_object_symbol(&self, slot->name) : NULL;
+    if (own)
+        pgs_object_write(object, slot->address, (uintptr_t)own);
+}
+
+/* Does for a picked build what the loader does for a preloaded one. */
+static void bind_to_picked_build(const struct scene *scene, const struct pgs_object *object)
+{
+    struct pgs_slot slot;
+    for (size_t cursor = 0; pgs_object_next_slot(object, &cursor, &slot);) {
+        const struct pgs_export *exported = pgs_export_named(slot.name);
+        if (!exported)
+            bind_plain_function(object, &slot);
+        else if (*slot.address != exported->address && passes_picker(scene, object, &slot))
+            lead_to_pgshim(scene, object, &slot, exported);
+    }
+}
+
 static bool is_tool_in_front(const struct scene *scene, const struct pgs_object *object)
 {
     for (const struct pgs_export *exported = pgs_exports;
@@ -107,6 +154,8 @@ static void rebind(const struct scene *scene, const struct pgs_object *object)
         substitute_exports(scene, object);
         substitute_start_and_end(object);
     }
+    if (scene->serving && pgs_picker)
+        bind_to_picked_build(scene, object);
     const bool is_tool = is_tool_in_front(scene, object);
     struct pgs_slot slot;
     for (size_t cursor = 0; pgs_object_next_slot(object, &cursor, &slot);) {
@@ -144,7 +193,7 @@ static void rebind_objects(const struct pgs_object *only)
     struct pgs_object object;
     if (only ? !concerns_mpi(only, NULL) : !pgs_object_search(concerns_mpi, NULL, 0, &object))
         return;
-    struct scene scene = {.self = pgs_object_self().order};
+    struct scene scene = {.self = pgs_place()};
     struct pgs_object host;
     if (pgs_find_host(&host)) {
         pgs_idle_expect_start();
@@ -181,6 +230,16 @@ __attribute__((noinline)) static void rebind_library_at(const void *address)
         pgs_exports_reset();
     rebind_objects(brings_host ? NULL : &library);
     errno = saved_errno;
+}
+
+/* A build that was preloaded or linked keeps its place, and only needs to hear of libraries. */
+pgs_library_hook *pgshim_picked(const struct pgs_picker *picker)
+{
+    if (!pgs_exports_are_global()) {
+        pgs_picker = picker;
+        rebind_objects(NULL);
+    }
+    return rebind_library_at;
 }
 
 /* The C library's start-up code, which is linked into every library, calls this function if there

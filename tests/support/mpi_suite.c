@@ -39,7 +39,8 @@ uint64_t test_count(const char *call, const char *path, const char *detail)
     typedef uint64_t counter(const char *, const char *, const char *);
     static counter *_Atomic count;
     if (!count)
-        count = (counter *)dlsym(RTLD_DEFAULT, "pg_report_count");
+        count =
+            (counter *)dlsym(dlopen("libpgshim.so.0", RTLD_LAZY | RTLD_NOLOAD), "pg_report_count");
     ck_assert_msg(count, "pgshim is neither preloaded nor linked");
     return count(call, path, detail);
 }

@@ -3,7 +3,6 @@
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 run=$TEST_BUILDDIR/pgshim-run
-unset OMPI_COMM_WORLD_SIZE PMI_RANK
 export ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0
 
 succeeds "$run" --print-library
@@ -59,14 +58,15 @@ output_has 'has no pgshim for Open MPI'
 add_build openmpi
 for pair in libmpi.so.40=openmpi libmpich.so.12=mpich libmpi.so.12=mpich libmpi_abi.so.1=abi; do
     program_for "${pair%=*}"
-    picks "${pair#*=}" env PMI_RANK=0 PATH="$scratch:$PATH" "$run" --print-library app
+    picks "${pair#*=}" env PATH="$scratch:$PATH" "$run" --print-library app
 done
 picks openmpi "$run" --abi=openmpi --print-library "$scratch/app"
-picks openmpi env OMPI_COMM_WORLD_SIZE=2 "$run" --print-library sh
-picks mpich env PMI_RANK=0 "$run" --print-library sh
-picks abi "$run" --print-library sh
+
+# A program that is linked to no MPI gets the library that picks later.
+cc -shared -fPIC "$scratch/empty.c" -o "$prefix/lib/libpgshim-auto.so"
 succeeds "$run" cat /proc/self/maps
-output_has 'my prefix/lib/pgshim/abi/libpgshim.so'
+output_has 'my prefix/lib/libpgshim-auto.so'
+output_lacks 'libpgshim.so'
 
 # Removing a later build leaves the first one's links alone.
 "$TEST_SRCDIR/tools/link-abi" mpich "$prefix/lib/pgshim/mpich" "$prefix/bin" "$prefix/lib" remove

@@ -28,6 +28,12 @@ tests_shim_loader_libhardened_la_CFLAGS = $(LOADER_CFLAGS)
 tests_shim_loader_libhardened_la_LDFLAGS = $(LOADER_LDFLAGS) -Wl,-z,now
 tests_shim_loader_libhardened_la_LIBADD = $(MPI_LIBS)
 
+check_LTLIBRARIES += tests/shim/loader/libearly.la
+tests_shim_loader_libearly_la_SOURCES = tests/shim/loader/early.c
+tests_shim_loader_libearly_la_CFLAGS = $(LOADER_CFLAGS)
+tests_shim_loader_libearly_la_LDFLAGS = $(LOADER_LDFLAGS)
+tests_shim_loader_libearly_la_LIBADD = $(MPI_LIBS)
+
 check_LTLIBRARIES += tests/shim/loader/libtool.la
 tests_shim_loader_libtool_la_SOURCES = tests/shim/loader/tool.c
 tests_shim_loader_libtool_la_CFLAGS = $(LOADER_CFLAGS)
@@ -81,5 +87,5 @@ tests_shim_loader_libother_mpi_la_CFLAGS = $(LOADER_CFLAGS) -DPROFILING -DREAL \
 	-DOTHER_ABI=$(OTHER_ABI_MARK)
 tests_shim_loader_libother_mpi_la_LDFLAGS = $(LOADER_LDFLAGS)
 
-TESTS += tests/shim/loader/around.sh tests/shim/loader/aside.sh
-EXTRA_DIST += tests/shim/loader/around.sh tests/shim/loader/aside.sh
+TESTS += tests/shim/loader/around.sh tests/shim/loader/aside.sh tests/shim/loader/picked.sh
+EXTRA_DIST += tests/shim/loader/around.sh tests/shim/loader/aside.sh tests/shim/loader/picked.sh

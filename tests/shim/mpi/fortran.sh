@@ -44,11 +44,14 @@ standins=$TEST_BUILDDIR/tests/gpu/standin/.libs
 device=()
 [ ! -e "$standins/libcuda.so.1" ] || device=(-DDEVICE "$standins/libcuda.so.1" "-Wl,-rpath,$standins")
 
+picked=LD_PRELOAD=${sanitizer:+$sanitizer:}$TEST_BUILDDIR/.libs/libpgshim-auto.so
 for binding in $fortran_bindings; do
     compile "$binding" "${device[@]}" -o program
     run_suite 3 ./program
     check_report
     ((${#device[@]} == 0)) || output_has '^pgshim: MPI_Allreduce +shm .* staged \(3\)'
+    run_suite 2 "$picked" ./program
+    check_report
 done
 
 # Each interposed call that the host has a function of mpi_f08 for needs one of pgshim's too. (Those
@@ -79,5 +82,7 @@ END
 for scope in RTLD_LOCAL RTLD_DEEPBIND; do
     cc -DSCOPE=$scope loader.c -o loader -ldl
     run_suite 2 ./loader
+    check_report
+    run_suite 2 "$picked" ./loader
     check_report
 done

@@ -13,8 +13,11 @@ libengine_la_SOURCES += algos/messages/arrival.c algos/messages/arrival.h \
 	algos/messages/explain.h algos/messages/inspect.c algos/messages/inspect.h \
 	algos/messages/message.c algos/messages/message.h algos/messages/messages.c \
 	algos/messages/messages.h algos/messages/prepare.c algos/messages/prepare.h \
-	algos/messages/progress.c algos/messages/progress.h \
+	algos/messages/progress.c algos/messages/progress.h algos/messages/rounds.c \
+	algos/messages/rounds.h \
 	algos/messages/receive.c algos/messages/receive.h algos/messages/ring.h algos/messages/send.c \
 	algos/messages/send.h algos/messages/shortcuts.h \
 	algos/messages/table.c algos/messages/table.h algos/messages/transport.c \
 	algos/messages/transport.h
+libengine_la_SOURCES += algos/schedules/barrier.c algos/schedules/bcast.c algos/schedules/blocks.c \
+	algos/schedules/neighbors.c algos/schedules/reduce.c algos/schedules/schedules.h

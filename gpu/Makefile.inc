@@ -9,7 +9,7 @@ libengine_la_SOURCES += gpu/bounce.c gpu/bounce.h gpu/clique.h gpu/context.c gpu
 	gpu/nccl_path.c gpu/ordering.c gpu/pool.c gpu/pool.h gpu/residence.c gpu/residence.h \
 	gpu/sliced.c gpu/sliced.h gpu/stage.c gpu/stage.h gpu/staged_path.c gpu/stream.c \
 	gpu/streamed.c gpu/team.h gpu/turn.c gpu/turn.h gpu/vote.c gpu/vote.h gpu/watch.c \
-	gpu/pipe.c gpu/wrap.c
+	gpu/pipe.c gpu/whole.c gpu/wrap.c
 if HAVE_NCCL
 libengine_la_SOURCES += gpu/clique.c gpu/nccl_calls.c gpu/nccl_library.c gpu/nccl_library.h
 else

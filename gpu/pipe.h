@@ -10,9 +10,15 @@
  * and an error if that fails. Only where pgs_gpu_possible(). */
 void pgs_gpu_open_pipe(struct pgs_task *task);
 
+/* The same for a collective that is made of messages. Its task then works on copies in host memory,
+ * and has a pipe that can only be closed, which copies the output in. `keeps_recv` if it may leave
+ * some of that unwritten. False on an error. */
+bool pgs_gpu_stage_whole(struct pgs_task *task, bool keeps_recv);
+
 #else
 
 #define pgs_gpu_open_pipe(task) ((void)(task))
+#define pgs_gpu_stage_whole(task, keeps_recv) ((void)(task), (void)(keeps_recv), true)
 
 #endif
 

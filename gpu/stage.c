@@ -130,6 +130,14 @@ char *pgs_stage_base(const struct pgs_stage *stage, enum pgs_side side, const vo
     return (char *)((uintptr_t)base + stage->sides[side].shift);
 }
 
+void pgs_stage_redirect(const struct pgs_stage *stage, struct pgs_op *op)
+{
+    if (op->send.blocks > 0)
+        op->send.base = pgs_stage_base(stage, PGS_SIDE_SEND, op->send.base);
+    if (op->recv.blocks > 0)
+        op->recv.base = pgs_stage_base(stage, PGS_SIDE_RECV, op->recv.base);
+}
+
 struct transfer {
     struct pgs_mover *mover;
     enum pgs_lane lane;
@@ -263,10 +271,7 @@ bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct 
     if (!made)
         return true;
     made->op = *op;
-    if (op->send.blocks > 0)
-        made->op.send.base = pgs_stage_base(made, PGS_SIDE_SEND, op->send.base);
-    if (op->recv.blocks > 0)
-        made->op.recv.base = pgs_stage_base(made, PGS_SIDE_RECV, op->recv.base);
+    pgs_stage_redirect(made, &made->op);
     pgs_stage_fill(made);
     return true;
 }

@@ -55,6 +55,9 @@ bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *pl
 bool pgs_stage_holds(const struct pgs_stage *stage, enum pgs_side side);
 char *pgs_stage_base(const struct pgs_stage *stage, enum pgs_side side, const void *base);
 
+/* Replaces both bases in that way. */
+void pgs_stage_redirect(const struct pgs_stage *stage, struct pgs_op *op);
+
 /* Starts copying the input out. A persistent request does so, and drains, many times. */
 void pgs_stage_fill(struct pgs_stage *stage);
 

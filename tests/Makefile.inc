@@ -66,7 +66,7 @@ check-asan:
 
 check-tsan:
 	+$(SANITIZE) tsan thread tests/core/shm/threads tests/shim/pg/suite \
-		tests/algos/messages/semantics
+		tests/algos/messages/semantics tests/shim/mpi/door
 	+TEST_BUILDDIR=sanitize-tsan $(srcdir)/tests/run core/shm/threads
 	+TEST_BUILDDIR=sanitize-tsan $(srcdir)/tests/run shim/pg/races
 

@@ -27,7 +27,8 @@ enum pgs_peer_state {
 struct pgs_inbox {
     alignas(PGS_LINE_PAIR) atomic_bool knocked; /* raised after the bit, and lowered before it */
     _Atomic uint64_t knocks[PGS_MOST_CHANNELS / 64];
-    alignas(PGS_LINE_PAIR) atomic_int rest; /* where its progress thread sleeps */
+    alignas(PGS_LINE_PAIR) atomic_int rest;           /* where its progress thread sleeps */
+    alignas(PGS_LINE_PAIR) atomic_bool has_schedules; /* see rounds.h */
     alignas(PGS_LINE_PAIR) _Atomic enum pgs_peer_state state;
     atomic_bool congested; /* it holds so much that long messages should wait for their receive */
     atomic_int awaits;     /* 1 + the channel of the peer that it has long waited for, or 0 */

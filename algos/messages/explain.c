@@ -1,5 +1,6 @@
 #include "algos/messages/explain.h"
 
+#include "algos/messages/inspect.h"
 #include "algos/messages/receive.h"
 #include "core/engine/lock.h"
 
@@ -27,6 +28,30 @@ static void print_arrivals(FILE *text, const struct pgs_team *team)
     if (elsewhere > 0)
         fprintf(text, "; it holds %zu unmatched message%s on other communicators", elsewhere,
                 elsewhere == 1 ? "" : "s");
+}
+
+struct partners {
+    const struct pgs_team *team;
+    bool awaited[PGS_MOST_CHANNELS];
+};
+
+static void note_if_part(struct pgs_task *task, void *context)
+{
+    struct partners *partners = context;
+    if (task->is_part && task->team == partners->team)
+        partners->awaited[task->envelope.peer] = true;
+}
+
+static void print_partners(FILE *text, const struct pgs_team *team)
+{
+    struct partners partners = {.team = team};
+    struct pgs_rank_list list = {0};
+    pgs_messages_visit(note_if_part, &partners);
+    for (int rank = 0; rank < team->facts.size; rank++)
+        if (partners.awaited[rank])
+            pgs_rank_list_add(&list, rank);
+    if (list.count > 0)
+        fprintf(text, "; its collectives wait for %s", pgs_rank_list_text(&list));
 }
 
 static int awaited_by(int index)
@@ -59,6 +84,7 @@ static void print_cycle(FILE *text)
 void pgs_messages_explain(FILE *text, const struct pgs_team *team)
 {
     pgs_lock();
+    print_partners(text, team);
     print_arrivals(text, team);
     pgs_unlock();
     print_cycle(text);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "algos/messages/receive.h"
+#include "algos/messages/rounds.h"
 #include "core/engine/hook.h"
 #include "core/engine/lock.h"
 #include "core/engine/progress_thread.h"
@@ -26,12 +27,20 @@ static int64_t first_delay(void)
                              : FIRST_DELAY_UNHOOKED;
 }
 
+/* A peer that is in a collective too may have to pass on what a third rank has sent it. */
+static bool may_share_a_schedule(const struct pgs_channel *channel)
+{
+    return pgs_scheduled > 0 && channel->index != pgs_channels.own_index &&
+           channel->inbox->has_schedules;
+}
+
 static void wake_if_needed(struct pgs_channel *channel, int64_t now)
 {
     const bool depends = (channel->busy || channel->transfers > 0) && channel->out_is_open;
     const uint32_t taken = depends ? (uint32_t)channel->out->taken : channel->sent.packets;
     const uint64_t progress = (uint64_t)taken << 32 | channel->arrived;
-    if (taken == channel->sent.packets && !(channel->in_is_open && channel->in->stalled)) {
+    if (taken == channel->sent.packets && !(channel->in_is_open && channel->in->stalled) &&
+        !may_share_a_schedule(channel)) {
         channel->wake_at = 0;
     } else if (!channel->wake_at || progress != channel->seen_progress) {
         channel->wake_delay = first_delay();
@@ -181,7 +190,7 @@ void pgs_messages_visit(void (*visit)(struct pgs_task *task, void *context), voi
 static void judge_unasked(struct pgs_task *task, void *unused)
 {
     (void)unused;
-    judge(task, task->team->control != NULL);
+    judge(task, task->team->control || task->is_part); /* which nobody can cancel */
 }
 
 static void buffer_if_old(struct pgs_link *link, void *unused)

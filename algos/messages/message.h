@@ -50,6 +50,12 @@ static inline struct pgs_message *pgs_message_of(struct pgs_task *task)
     return PGS_STATE(task, struct pgs_message);
 }
 
+/* What to add to the origin of its team. */
+PGS_INLINE uint64_t pgs_origin_flag_of(const struct pgs_task *task)
+{
+    return task->is_part ? PGS_PART_ORIGIN : 0;
+}
+
 PGS_INLINE void pgs_message_init(struct pgs_message *message, enum pgs_message_kind kind,
                                  struct pgs_task *task, struct pgs_channel *channel, char *data)
 {

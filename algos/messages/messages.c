@@ -5,6 +5,8 @@
  */
 #include "algos/messages/messages.h"
 
+#include "algos/messages/rounds.h"
+
 static bool has_finished(const struct pgs_task *task)
 {
     return atomic_load_explicit(&task->finished, memory_order_acquire);
@@ -22,6 +24,16 @@ static enum pgs_step start(struct pgs_task *task)
         pgs_task_cancelled(task);
     pgs_message_start(task, NULL);
     return has_finished(task) ? outcome(task) : PGS_STEP_IDLE;
+}
+
+void pgs_schedule_start(struct pgs_request *request)
+{
+    pgs_asan_check(request->task.op);
+    pgs_lock();
+    pgs_rounds_start(request);
+    if (atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed))
+        pgs_messages_push();
+    pgs_unlock();
 }
 
 void pgs_message_cancel(struct pgs_task *task)

@@ -27,6 +27,9 @@ PGS_INLINE void pgs_message_start(struct pgs_task *task, struct pgs_arrival *cla
     pgs_unlock();
 }
 
+/* The same for a collective that is made of messages: see rounds.h. */
+void pgs_schedule_start(struct pgs_request *request);
+
 /* Polls for a moment, and returns whether the request is done. */
 PGS_INLINE bool pgs_message_hope(const struct pgs_request *request)
 {

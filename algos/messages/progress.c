@@ -1,6 +1,7 @@
 #include "algos/messages/progress.h"
 
 #include "algos/messages/receive.h"
+#include "algos/messages/rounds.h"
 #include "algos/messages/send.h"
 #include "core/engine/backoff.h"
 #include "core/engine/lock.h"
@@ -98,6 +99,8 @@ bool pgs_messages_sweep(void)
         moved |= pgs_channels_answer(pgs_receive_packets);
     if (atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed))
         moved |= serve_all(true, PIECES_PER_TURN);
+    if (atomic_load_explicit(&pgs_due_wholes, memory_order_relaxed))
+        moved |= pgs_rounds_resume();
     pgs_unlock();
     return moved;
 }
@@ -108,7 +111,7 @@ static bool is_needed(void)
     pgs_lock();
     pgs_channels_find_lost_knocks();
     bool needed = !pgs_channels.own->congested || pgs_posted.count || pgs_transfers.count ||
-                  pgs_channels.busy;
+                  pgs_channels.busy || pgs_scheduled;
     pgs_unlock();
     return needed;
 }

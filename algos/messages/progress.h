@@ -3,6 +3,7 @@
 #define PGS_ALGOS_MESSAGES_PROGRESS_H
 
 #include "algos/messages/prepare.h"
+#include "core/engine/parts.h"
 
 /* Takes the lock. Returns whether anything moved. */
 bool pgs_messages_sweep(void);
@@ -11,7 +12,8 @@ bool pgs_messages_sweep(void);
 PGS_INLINE bool pgs_channels_need_a_sweep(void)
 {
     return atomic_load_explicit(&pgs_channels.own->knocked, memory_order_relaxed) ||
-           atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed);
+           atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed) ||
+           atomic_load_explicit(&pgs_due_wholes, memory_order_relaxed);
 }
 
 /* Like a sweep, but it costs only a few loads when there is nothing to do. */

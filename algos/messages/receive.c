@@ -59,7 +59,9 @@ static PGS_COLD void refuse_length(struct pgs_task *task, size_t bytes)
 {
     const struct pgs_buffer *buffer = &task->op->recv;
     const struct pgs_envelope *envelope = &task->envelope;
-    if (bytes > envelope->bytes)
+    if (task->is_part)
+        pgs_fitting_bytes(task, envelope->peer, bytes, envelope->bytes);
+    else if (bytes > envelope->bytes)
         pgs_fail(&task->error, PGS_ERR_TRUNCATED,
                  "the message from rank %d with tag %d is longer than the buffer's %zu elements "
                  "(its %zu bytes were truncated)",
@@ -159,7 +161,7 @@ void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival)
     const struct pgs_buffer *buffer = &task->op->recv;
     const int source = task->envelope.peer;
     const int tag = task->envelope.tag;
-    const uint64_t origin = pgs_origin_of(task->team, source);
+    const uint64_t origin = pgs_origin_of(task->team, source) | pgs_origin_flag_of(task);
     struct pgs_message *receive = pgs_message_of(task);
     pgs_message_init(receive, PGS_MESSAGE_RECEIVE, task, NULL,
                      buffer->type.layout || task->pipe ? NULL : buffer->base);

@@ -45,6 +45,9 @@ struct pgs_offer {
 #define PGS_RANK_BITS 10
 #define PGS_RANK_MASK ((1U << PGS_RANK_BITS) - 1)
 
+/* Sets the parts of a collective apart from the program's messages. No id comes near it. */
+#define PGS_PART_ORIGIN ((uint64_t)1 << 63)
+
 struct pgs_packet {
     _Atomic uint32_t stamp; /* the payload's length << 8 | the kind << 1 | the lap */
     int32_t tag;

@@ -93,22 +93,21 @@ bool pgs_send_envelope(struct pgs_message *send)
     struct pgs_channel *channel = send->channel;
     const struct pgs_task *task = send->task;
     const size_t bytes = send->offer.bytes;
+    const uint64_t origin = task->team->messages.origin | pgs_origin_flag_of(task);
     const bool whole = bytes <= PGS_WHOLE_BYTES && !task->synchronous;
     char *payload = pgs_channel_reserve(channel, whole ? bytes : 0);
     if (!payload)
         return false;
     if (whole) {
         if (read_data(send, payload, bytes))
-            pgs_channel_publish(channel, PGS_PACKET_WHOLE, task->team->messages.origin,
-                                task->envelope.tag, bytes);
+            pgs_channel_publish(channel, PGS_PACKET_WHOLE, origin, task->envelope.tag, bytes);
         pgs_message_end(send);
         return true;
     }
     pgs_prepare_restart(channel);
     make_offer(send);
     pgs_channel_next_packet(channel)->offer = send->offer;
-    pgs_channel_publish(channel, PGS_PACKET_OFFER, task->team->messages.origin, task->envelope.tag,
-                        0);
+    pgs_channel_publish(channel, PGS_PACKET_OFFER, origin, task->envelope.tag, 0);
     pgs_transfer_begin(send);
     pgs_line_leave(send);
     if (send->offer.eager && bytes > 0)

@@ -198,7 +198,10 @@ void pgs_messages_leave(struct pgs_team *team)
         return;
     pgs_lock();
     pgs_arrivals_drop(team->messages.origin);
+    pgs_arrivals_drop(team->messages.origin | PGS_PART_ORIGIN);
     pgs_unlock();
     free((void *)team->messages.channels);
+    free(team->messages.neighbors);
     team->messages.channels = NULL;
+    team->messages.neighbors = NULL;
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/engine/request_pool.h"
+#include "core/engine/parts.h"
 #include "core/engine/transport.h"
 
 /* Guards the list, the lines and the callbacks. Never held during a step or a callback, and taken
@@ -15,30 +15,17 @@ static struct pgs_request *newest;
 
 static _Thread_local int callbacks_running;
 
-static void keep_arrays(struct pgs_op *op, int64_t *room, size_t ranks)
-{
-    struct pgs_ints *all[] = {&op->send.counts, &op->send.displs, &op->recv.counts,
-                              &op->recv.displs};
-    for (size_t i = 0; i < PGS_COUNT_OF(all); i++, room += ranks) {
-        if ((i < 2 ? op->send.blocks : op->recv.blocks) == 0 || !all[i]->values)
-            continue;
-        for (size_t rank = 0; rank < ranks; rank++)
-            room[rank] = pgs_ints_at(*all[i], (int)rank);
-        *all[i] = (struct pgs_ints){room, true};
-    }
-}
-
 struct pgs_request *pgs_request_new(size_t size, const struct pgs_request *described)
 {
     struct pgs_team *team = described->task.team;
-    size_t ranks = pgs_coll_is_ragged(described->op.coll) ? (size_t)team->facts.size : 0;
-    struct pgs_request *request = malloc(size + 4 * ranks * sizeof(int64_t));
+    const size_t array_bytes = pgs_op_array_bytes(&described->op);
+    struct pgs_request *request = malloc(size + array_bytes);
     if (!request)
         return NULL;
     pgs_request_init(request, team, described->kind, described->call);
     request->op = described->op;
-    if (ranks)
-        keep_arrays(&request->op, (int64_t *)((char *)request + size), ranks);
+    if (array_bytes)
+        pgs_op_keep_arrays(&request->op, (int64_t *)((char *)request + size));
     atomic_init(&request->references, 1);
     request->listed = request->forsaken = false;
     request->number = 0;
@@ -217,6 +204,10 @@ void pgs_request_unpark(struct pgs_request *request)
 
 void pgs_task_finish_with_care(struct pgs_task *task)
 {
+    if (task->is_part) {
+        pgs_part_finish(pgs_request_of(task));
+        return;
+    }
     if (PGS_UNLIKELY(task->parked && pgs_request_of(task)->began))
         pgs_task_unpark(task); /* the report calls MPI, so a step must end this one */
     if (!task->parked) {

@@ -56,6 +56,11 @@ struct pgs_request {
     void (*callback)(struct pgs_request *request);
     pthread_t finisher;
 
+    /* Only in a request that is made of parts, and in a part: see parts.h. */
+    size_t parts; /* that are pending */
+    bool in_last_round;
+    struct pgs_request *whole;
+
     struct pgs_task task; /* its `error` is the outcome */
 };
 

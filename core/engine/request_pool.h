@@ -28,9 +28,8 @@ PGS_COLD struct pgs_request *pgs_request_pool_grow(void);
 
 /* A request with one reference that is yet to be described, or NULL for lack of memory. `tally`, if
  * not NULL, counts it under pgs_lock until it is back in the pool. */
-PGS_INLINE struct pgs_request *pgs_request_take(size_t *tally)
+PGS_INLINE struct pgs_request *pgs_request_take_locked(size_t *tally)
 {
-    pgs_lock();
     struct pgs_request *request =
         pgs_request_pool.spare ? pgs_request_pool.spare : pgs_request_pool_grow();
     if (PGS_LIKELY(request)) {
@@ -42,6 +41,14 @@ PGS_INLINE struct pgs_request *pgs_request_take(size_t *tally)
         atomic_store_explicit(&request->state, PGS_REQUEST_CLAIMED, memory_order_relaxed);
         request->listed = request->forsaken = false;
     }
+    return request;
+}
+
+/* The same for a caller without the lock. */
+PGS_INLINE struct pgs_request *pgs_request_take(size_t *tally)
+{
+    pgs_lock();
+    struct pgs_request *request = pgs_request_take_locked(tally);
     pgs_unlock();
     return request;
 }

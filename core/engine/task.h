@@ -66,9 +66,10 @@ struct pgs_task {
     bool in_stream_order; /* the program has promised what gpu/streamed.h needs */
     bool synchronous;     /* a send must not end before a receive has matched it */
     bool parked;          /* its request is; under pgs_lock */
+    bool is_part;         /* a message that belongs to a collective: see parts.h */
     atomic_bool finished; /* by the transport, whose release publishes the outcome */
     const struct pgs_original *original; /* or NULL */
-    struct pgs_pipe *pipe;               /* for a message's buffer on a device, or NULL */
+    struct pgs_pipe *pipe;               /* for a parked task's buffer on a device, or NULL */
     struct pgs_envelope envelope;
     alignas(16) unsigned char state[PGS_TASK_STATE];
     struct pgs_error error;
@@ -96,7 +97,7 @@ static inline void pgs_task_init(struct pgs_task *task, struct pgs_team *team,
     task->op = op;
     task->team = team;
     task->staged = task->on_copies = task->cancel = task->posted = task->on_device = false;
-    task->in_stream_order = task->synchronous = task->parked = false;
+    task->in_stream_order = task->synchronous = task->parked = task->is_part = false;
     atomic_store_explicit(&task->finished, false, memory_order_relaxed);
     task->original = NULL;
     task->pipe = NULL;

@@ -85,14 +85,15 @@ struct pgs_team {
     struct pgs_nodes *nodes; /* when facts.nodes > 1 */
     struct pgs_gpu_team *_Atomic gpu;
     struct {
-        struct pgs_channel **channels; /* to each member; NULL if the host has the messages */
-        uint64_t origin;               /* what this member's messages carry: see ring.h */
-        const char *host_reason;       /* why it has them, or NULL if nobody has asked */
-        size_t handles;                /* the MPI door's, under pgs_lock */
+        struct pgs_channel **channels;   /* to each member; NULL if the host has the messages */
+        uint64_t origin;                 /* what this member's messages carry: see ring.h */
+        const char *host_reason;         /* why it has them, or NULL if nobody has asked */
+        size_t handles;                  /* the MPI door's, under pgs_lock */
+        unsigned collectives[3];         /* the MPI door's count of each form, for their tags */
+        struct pgs_neighbors *neighbors; /* from malloc, once a call has needed them */
     } messages;
     struct pgs_receive_cache *receive_cache;
     struct pgs_choices *choices;
-    struct pgs_neighborhood *neighborhood; /* from malloc */
     /* The selection rules, for an algorithm that is made of others; set while READY. */
     const struct pgs_algorithm *(*select)(const struct pgs_op *op, const struct pgs_facts *facts,
                                           enum pgs_need need);

@@ -1,5 +1,6 @@
 #include "core/host/neighbors.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct pgs_degrees pgs_degrees_of(MPI_Comm comm)
@@ -22,7 +23,8 @@ struct pgs_degrees pgs_degrees_of(MPI_Comm comm)
     return degrees;
 }
 
-void pgs_list_neighbors(MPI_Comm comm, struct pgs_degrees degrees, int *ranks)
+/* `ranks` has as much room again, for the weights. */
+static void list(MPI_Comm comm, struct pgs_degrees degrees, int *ranks)
 {
     int *destinations = ranks + degrees.sources;
     int *weights = destinations + degrees.destinations;
@@ -39,4 +41,16 @@ void pgs_list_neighbors(MPI_Comm comm, struct pgs_degrees degrees, int *ranks)
     for (int at = 0; degrees.topology == MPI_CART && at < degrees.sources; at += 2)
         PMPI(Cart_shift)(comm, at / 2, 1, &ranks[at], &ranks[at + 1]);
     memcpy(destinations, ranks, (size_t)degrees.sources * sizeof *ranks);
+}
+
+struct pgs_neighbors *pgs_neighbors_of(MPI_Comm comm)
+{
+    const struct pgs_degrees degrees = pgs_degrees_of(comm);
+    const size_t count = (size_t)degrees.sources + (size_t)degrees.destinations;
+    struct pgs_neighbors *neighbors = malloc(sizeof *neighbors + 2 * count * sizeof(int));
+    if (!neighbors)
+        return NULL;
+    neighbors->degrees = degrees;
+    list(comm, degrees, neighbors->ranks);
+    return neighbors;
 }

@@ -12,8 +12,12 @@ struct pgs_degrees {
 
 struct pgs_degrees pgs_degrees_of(MPI_Comm comm);
 
-/* Fills in the sources and then the destinations, and needs as much room again after those. Beyond
- * the edge of a grid lies MPI_PROC_NULL. */
-void pgs_list_neighbors(MPI_Comm comm, struct pgs_degrees degrees, int *ranks);
+struct pgs_neighbors {
+    struct pgs_degrees degrees;
+    int ranks[]; /* the sources, then the destinations; beyond a grid's edge lies MPI_PROC_NULL */
+};
+
+/* From malloc, or NULL. */
+struct pgs_neighbors *pgs_neighbors_of(MPI_Comm comm);
 
 #endif

@@ -110,3 +110,21 @@ const char *pgs_operator_name(enum pgs_operator op)
 {
     return operator_names[op];
 }
+
+static int64_t *keep_ints(struct pgs_ints *ints, int count, int64_t *room)
+{
+    if (count == 0 || !ints->values)
+        return room;
+    for (int i = 0; i < count; i++)
+        room[i] = pgs_ints_at(*ints, i);
+    *ints = (struct pgs_ints){room, true};
+    return room + count;
+}
+
+void pgs_op_keep_arrays(struct pgs_op *op, int64_t *room)
+{
+    room = keep_ints(&op->send.counts, op->send.blocks, room);
+    room = keep_ints(&op->send.displs, op->send.blocks, room);
+    room = keep_ints(&op->recv.counts, op->recv.blocks, room);
+    keep_ints(&op->recv.displs, op->recv.blocks, room);
+}

@@ -149,6 +149,15 @@ static inline int pgs_recv_blocks(enum pgs_coll coll, bool is_root, int size)
 /* The largest block that this rank sends or receives, which is what the report counts. */
 size_t pgs_op_largest_block(const struct pgs_op *op);
 
+/* The room that a copy of the counts and displacements needs, and their move there. */
+static inline size_t pgs_op_array_bytes(const struct pgs_op *op)
+{
+    const size_t blocks = (size_t)op->send.blocks + (size_t)op->recv.blocks;
+    return pgs_coll_is_ragged(op->coll) ? 2 * blocks * sizeof(int64_t) : 0;
+}
+
+void pgs_op_keep_arrays(struct pgs_op *op, int64_t *room);
+
 /* For plain buffers that reach into each other: makes the descriptor an in-place one, or finds that
  * the blocks miss each other. False if neither is so. */
 bool pgs_op_resolve_overlap(struct pgs_op *op, int rank, int size);

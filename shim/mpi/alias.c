@@ -14,6 +14,7 @@ static int rehearse(const struct pgs_mpi_call *call, MPI_Comm alone)
     const void *one = call->entry->large ? (const void *)&wide_one : &narrow_one;
     int scratch = 0;
     MPI_Datatype type = MPI_INT;
+    MPI_Request request = MPI_REQUEST_NULL;
     struct pgs_mpi_call trial = {
         .entry = call->entry,
         .sendbuf = &scratch,
@@ -32,8 +33,14 @@ static int rehearse(const struct pgs_mpi_call *call, MPI_Comm alone)
         .recvtypes = &type,
         .op = MPI_SUM,
         .comm = alone,
+        .info = MPI_INFO_NULL,
+        .request = &request,
     };
-    return pgs_mpi_forward(&trial);
+    const int code = pgs_mpi_forward(&trial);
+    PMPI(Wait)(&request, MPI_STATUS_IGNORE);
+    if (request != MPI_REQUEST_NULL)
+        PMPI(Request_free)(&request);
+    return code;
 }
 
 static bool is_refused(const struct pgs_mpi_call *call)
@@ -64,15 +71,14 @@ bool pgs_mpi_host_refuses_alias(const struct pgs_mpi_call *call, const struct pg
         return false;
 
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct {
+    static struct verdict {
         bool known, refused;
-    } verdicts[PGS_COLLS];
+    } verdicts[PGS_MPI_COLLECTIVE_INIT + 1][PGS_COLLS];
+    struct verdict *verdict = &verdicts[call->entry->family][op->coll];
     pthread_mutex_lock(&lock);
-    if (!verdicts[op->coll].known) {
-        verdicts[op->coll].refused = is_refused(call);
-        verdicts[op->coll].known = true;
-    }
-    bool refused = verdicts[op->coll].refused;
+    if (!verdict->known)
+        *verdict = (struct verdict){true, is_refused(call)};
+    bool refused = verdict->refused;
     pthread_mutex_unlock(&lock);
     return refused;
 }

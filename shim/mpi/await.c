@@ -39,7 +39,7 @@ static void look_for_trouble(const struct pgs_mpi_awaited *awaited)
 {
     struct pgs_mpi_request *request = awaited->request;
     struct pgs_error error;
-    if (!awaited->team || !pgs_running)
+    if (!awaited->team || !pgs_running || awaited->kind == PGS_COLLECTIVE)
         return;
     if (!request) {
         if (!went_around(awaited, awaited->error))

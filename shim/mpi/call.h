@@ -56,6 +56,9 @@ enum pgs_mpi_shape {
     PGS_SOME
 };
 
+/* In place of an error code: the host must have the call. */
+#define PGS_MPI_DECLINED (-1)
+
 struct pgs_mpi_call;
 
 /* What all calls through one entry point share. */
@@ -141,6 +144,11 @@ static inline int pgs_mpi_staged(struct pgs_mpi_call *call, bool *staged)
 /* Says what went wrong, and gives it to the communicator's error handler as an MPI error with the
  * same text. Returns the code for the call to return. */
 PGS_COLD int pgs_mpi_raise(const char *call, MPI_Comm comm, const struct pgs_error *error);
+
+/* Ends the job, for a rank that cannot take part in a collective which the others have begun. */
+PGS_COLD _Noreturn void pgs_mpi_fail_among_peers(const char *call, const struct pgs_error *error);
+
+PGS_COLD int pgs_mpi_lack_memory(MPI_Comm comm, const struct pgs_mpi_entry *entry);
 
 PGS_COLD bool pgs_mpi_errors_are_fatal(MPI_Comm comm);
 

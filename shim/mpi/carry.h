@@ -4,6 +4,7 @@
 #define PGS_SHIM_MPI_CARRY_H
 
 #include "shim/mpi/messages.h"
+#include "shim/mpi/scheduled.h"
 
 PGS_INLINE bool pgs_mpi_is_about_messages(enum pgs_mpi_family family)
 {
@@ -14,7 +15,7 @@ PGS_INLINE bool pgs_mpi_is_about_messages(enum pgs_mpi_family family)
 PGS_INLINE bool pgs_mpi_may_carry(const struct pgs_mpi_entry *entry)
 {
     return pgs_mpi_is_about_messages(entry->family) || entry->shape == PGS_KEPT ||
-           (entry->family == PGS_MPI_COLLECTIVE && entry->shape >= PGS_NEIGHBOR_ALLGATHER);
+           pgs_mpi_may_schedule(entry);
 }
 
 /* A null pointer where a call must put a result is for the host to refuse. */
@@ -88,8 +89,8 @@ PGS_INLINE int pgs_mpi_carry(const struct pgs_mpi_call *call)
     const struct pgs_mpi_entry *entry = call->entry;
     if (entry->shape == PGS_KEPT)
         pgs_mpi_note_attached(call->recvbuf, call->recvcount);
-    if (entry->family == PGS_MPI_COLLECTIVE && entry->shape >= PGS_NEIGHBOR_ALLGATHER)
-        return pgs_mpi_neighborhood(call);
+    if (pgs_mpi_may_schedule(entry))
+        return pgs_mpi_schedule(call);
     if (!pgs_mpi_is_about_messages(entry->family) || pgs_mpi_lacks_result(call))
         return PGS_MPI_DECLINED;
     switch (entry->family) {

@@ -29,6 +29,12 @@ PGS_INLINE struct pgs_mpi_request *pending_part(struct pgs_mpi_request *request)
     return PGS_UNLIKELY(pgs_mpi_is_pending(request->partner)) ? request->partner : NULL;
 }
 
+/* Whether it holds nothing but its place in the pool. */
+PGS_INLINE bool is_simple(const struct pgs_mpi_request *request)
+{
+    return !request->partner && !request->arrays;
+}
+
 PGS_INLINE MPI_Status *status_at(const struct completion *completion, int place)
 {
     MPI_Status *statuses = completion->call.statuses;
@@ -101,9 +107,10 @@ PGS_INLINE void conclude(struct completion *completion, int index, int place)
     request->active = false;
     if (request->persistent)
         return;
-    if (PGS_UNLIKELY(request->partner))
-        pgs_request_return(&request->partner->request);
-    pgs_request_return(&request->request);
+    if (PGS_LIKELY(is_simple(request)))
+        pgs_request_return(&request->request);
+    else
+        pgs_mpi_release(request);
     *handle = MPI_REQUEST_NULL;
 }
 
@@ -365,11 +372,11 @@ int pgs_mpi_complete(const struct pgs_mpi_completion *call)
 
 /* ---- Shortcuts, for requests that are all pgshim's and ordinary ---- */
 
-/* The request if it is active and has one part, or else NULL. */
+/* The request if it is active and simple, or else NULL. */
 PGS_INLINE struct pgs_mpi_request *ordinary(MPI_Request handle)
 {
     struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)handle);
-    return request && request->active && !request->partner ? request : NULL;
+    return request && request->active && is_simple(request) ? request : NULL;
 }
 
 /* Changes nothing unless all succeed within a moment. */

@@ -63,6 +63,8 @@ enum pgs_coll pgs_mpi_likeness_of(int shape)
         return PGS_ALLTOALL;
     case PGS_NEIGHBOR_ALLTOALLV:
         return PGS_ALLTOALLV;
+    case PGS_NEIGHBOR_ALLTOALLW:
+        return PGS_ALLTOALLW;
     default:
         return (enum pgs_coll)shape;
     }

@@ -16,11 +16,37 @@ struct pgs_mpi_request {
     struct pgs_request request;
     struct pgs_mpi_request *partner; /* the send of an MPI_Isendrecv, or NULL */
     struct pgs_arrival *arrival;     /* of a matched message, or NULL */
+    int64_t *arrays;                 /* a collective's counts and displacements, or NULL */
     enum pgs_mpi_mode mode;
     bool persistent, active;
 };
 
 _Static_assert(sizeof(struct pgs_mpi_request) <= sizeof(struct pgs_pooled), "it must fit");
+
+/* NULL for lack of memory. It keeps the team, even once its communicator is freed. */
+PGS_INLINE struct pgs_mpi_request *pgs_mpi_request_take(struct pgs_team *team)
+{
+    struct pgs_mpi_request *taken =
+        (struct pgs_mpi_request *)pgs_request_take(&team->messages.handles);
+    if (PGS_UNLIKELY(!taken))
+        return NULL;
+    taken->partner = NULL;
+    taken->arrival = NULL;
+    taken->arrays = NULL;
+    taken->mode = PGS_MPI_STANDARD;
+    taken->persistent = taken->active = false;
+    taken->request.task.team = team;
+    return taken;
+}
+
+/* For one that has been described: it then holds its layouts, and is inactive. */
+void pgs_mpi_make_persistent(struct pgs_mpi_request *request);
+
+/* Frees a request. A message may be pending. */
+void pgs_mpi_release(struct pgs_mpi_request *request);
+
+/* Set when a call of this thread has staged a buffer of such a request, for the report. */
+extern _Thread_local bool pgs_mpi_staged_a_message;
 
 /* A handle is this plus twice the request's number, in Fortran too. MPICH takes such an integer for
  * invalid, and where handles are pointers, none is odd. The number 0 stands for all sends that were

@@ -4,9 +4,8 @@
 #include "gpu/pipe.h"
 #include "shim/mpi/await.h"
 #include "shim/mpi/describe.h"
+#include "shim/mpi/scheduled.h"
 #include "shim/teams/comms.h"
-
-_Thread_local bool pgs_mpi_staged_a_message;
 
 static const struct pgs_envelope from_nobody = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
 
@@ -40,33 +39,14 @@ static int describe_buffer(const void *base, int64_t count, MPI_Datatype type,
     return error.code ? pgs_mpi_raise(entry->name, comm, &error) : PGS_MPI_DECLINED;
 }
 
-int pgs_mpi_lack_memory(MPI_Comm comm, pgs_entry entry)
-{
-    struct pgs_error error;
-    pgs_fail(&error, PGS_ERR_NO_MEMORY, "there is no memory for a request");
-    return pgs_mpi_raise(entry->name, comm, &error);
-}
-
 /* NULL for lack of memory. */
 PGS_INLINE struct pgs_mpi_request *make(struct pgs_team *team, enum pgs_request_kind kind,
                                         const struct pgs_buffer *buffer, int peer, int tag)
 {
-    struct pgs_mpi_request *made =
-        (struct pgs_mpi_request *)pgs_request_take(&team->messages.handles);
-    if (PGS_UNLIKELY(!made))
-        return NULL;
-    made->partner = NULL;
-    made->arrival = NULL;
-    made->mode = PGS_MPI_STANDARD;
-    made->persistent = made->active = false;
-    made->request.task.team = team;
-    pgs_request_describe_message(&made->request, kind, buffer, peer, tag);
+    struct pgs_mpi_request *made = pgs_mpi_request_take(team);
+    if (PGS_LIKELY(made))
+        pgs_request_describe_message(&made->request, kind, buffer, peer, tag);
     return made;
-}
-
-PGS_INLINE const struct pgs_buffer *buffer_of(const struct pgs_request *request)
-{
-    return request->kind == PGS_SEND ? &request->op.send : &request->op.recv;
 }
 
 PGS_INLINE void skip(struct pgs_request *request)
@@ -102,31 +82,6 @@ PGS_INLINE bool send_at_once(const struct pgs_team *team, const struct pgs_buffe
     return PGS_UNLIKELY(dest == MPI_PROC_NULL) ||
            (mode != PGS_MPI_SYNCHRONOUS && !pgs_gpu_possible() &&
             pgs_send_at_once(team, dest, tag, buffer));
-}
-
-bool pgs_mpi_begin_part(struct pgs_team *team, enum pgs_request_kind kind,
-                        const struct pgs_buffer *buffer, int peer, int tag,
-                        struct pgs_mpi_request **pending)
-{
-    if (kind == PGS_SEND ? send_at_once(team, buffer, peer, tag, PGS_MPI_STANDARD)
-                         : peer == MPI_PROC_NULL)
-        return true;
-    struct pgs_mpi_request *part = make(team, kind, buffer, peer, tag);
-    if (!part)
-        return false;
-    park(part, false);
-    part->partner = *pending;
-    *pending = part;
-    return true;
-}
-
-void pgs_mpi_release(struct pgs_mpi_request *request)
-{
-    if (PGS_UNLIKELY(request->partner))
-        pgs_request_release(&request->partner->request);
-    if (PGS_UNLIKELY(request->persistent))
-        pgs_layout_release(buffer_of(&request->request)->type.layout);
-    pgs_request_release(&request->request);
 }
 
 static PGS_COLD int fail(struct pgs_mpi_request *request, pgs_entry entry)
@@ -198,12 +153,10 @@ static int send_buffered(struct pgs_team *team, const struct pgs_buffer *buffer,
 /* Gives the program its handle. The request is persistent if its call says so, and else begun. */
 PGS_INLINE int hand_out(struct pgs_mpi_request *request, MPI_Request *handle, pgs_entry entry)
 {
-    request->persistent = entry->family == PGS_MPI_SEND_INIT || entry->family == PGS_MPI_RECV_INIT;
-    request->active = !request->persistent;
-    if (request->persistent) {
-        pgs_layout_retain(buffer_of(&request->request)->type.layout);
-        skip(&request->request);
+    if (entry->family == PGS_MPI_SEND_INIT || entry->family == PGS_MPI_RECV_INIT) {
+        pgs_mpi_make_persistent(request);
     } else {
+        request->active = true;
         park(request, false);
     }
     *handle = (MPI_Request)pgs_mpi_handle_of(request);
@@ -483,6 +436,10 @@ static int start_own(struct pgs_mpi_request *own, pgs_entry entry)
     struct pgs_request *request = &own->request;
     struct pgs_team *team = request->task.team;
     own->active = true;
+    if (request->kind == PGS_COLLECTIVE) {
+        pgs_mpi_start_scheduled(own, entry);
+        return MPI_SUCCESS;
+    }
     if (request->kind == PGS_SEND) {
         skip(request);
         if (send_at_once(team, &request->op.send, request->peer, request->tag, own->mode))
@@ -514,12 +471,19 @@ int pgs_mpi_start(int count, MPI_Request *requests, pgs_entry entry)
     return code;
 }
 
+/* A collective cannot be cancelled, nor freed while it is pending. */
+static bool may_give_up(const struct pgs_mpi_request *own, MPI_Request handle)
+{
+    return own ? own->request.kind != PGS_COLLECTIVE || !pgs_mpi_is_pending(own)
+               : handle == PGS_MPI_SENT;
+}
+
 int pgs_mpi_cancel(MPI_Request *request, pgs_entry entry)
 {
     if (!request || !pgs_mpi_is_own((uintptr_t)*request))
         return PGS_MPI_DECLINED;
     struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
-    if (!own && *request != PGS_MPI_SENT)
+    if (!may_give_up(own, *request))
         return pgs_mpi_refuse_request(entry);
     if (pgs_mpi_is_pending(own))
         pgs_message_cancel(&own->request.task);
@@ -531,7 +495,7 @@ int pgs_mpi_free(MPI_Request *request, pgs_entry entry)
     if (!request || !pgs_mpi_is_own((uintptr_t)*request))
         return PGS_MPI_DECLINED;
     struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
-    if (!own && *request != PGS_MPI_SENT)
+    if (!may_give_up(own, *request))
         return pgs_mpi_refuse_request(entry);
     if (own)
         pgs_mpi_release(own);

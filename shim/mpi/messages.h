@@ -7,8 +7,6 @@
 #include "shim/mpi/call.h"
 #include "shim/mpi/handles.h"
 
-#define PGS_MPI_DECLINED (-1)
-
 /* The functions below take the parameters of the MPI function, after its entry. A NULL `request`
  * makes the call a blocking one. */
 typedef const struct pgs_mpi_entry *pgs_entry;
@@ -58,21 +56,6 @@ bool pgs_mpi_all_pending(const MPI_Request *requests, int count);
 /* Tells of a buffer for buffered sends. */
 void pgs_mpi_note_attached(const void *buffer, int64_t bytes);
 
-/* Frees a request that may be pending. */
-void pgs_mpi_release(struct pgs_mpi_request *request);
-
-/* Begins one of the messages that a collective is made of, and puts it in front of `pending` unless
- * it has ended. False for lack of memory. */
-bool pgs_mpi_begin_part(struct pgs_team *team, enum pgs_request_kind kind,
-                        const struct pgs_buffer *buffer, int peer, int tag,
-                        struct pgs_mpi_request **pending);
-
-int pgs_mpi_neighborhood(const struct pgs_mpi_call *call);
-
-/* Set when a call of this thread has given a message a pipe, for the report. */
-extern _Thread_local bool pgs_mpi_staged_a_message;
-
-PGS_COLD int pgs_mpi_lack_memory(MPI_Comm comm, pgs_entry entry);
 PGS_COLD int pgs_mpi_refuse_request(pgs_entry entry);
 
 #endif

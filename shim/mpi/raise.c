@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/engine/team.h"
+#include "core/host/job.h"
 #include "core/host/quirks.h"
 #include "shim/mpi/call.h"
 
@@ -100,4 +101,17 @@ int pgs_mpi_raise(const char *call, MPI_Comm comm, const struct pgs_error *error
         error->code == PGS_ERR_HOST ? error->host_code : pgs_mpi_error_code(class_of(error), text);
     PMPI(Comm_call_errhandler)(comm, code);
     return code;
+}
+
+void pgs_mpi_fail_among_peers(const char *call, const struct pgs_error *error)
+{
+    pgs_job_abort("rank %d cannot take part in %s, and the other ranks wait for it: %s",
+                  pgs_job.rank, call, error->text);
+}
+
+int pgs_mpi_lack_memory(MPI_Comm comm, const struct pgs_mpi_entry *entry)
+{
+    struct pgs_error error;
+    pgs_fail(&error, PGS_ERR_NO_MEMORY, "there is no memory for a request");
+    return pgs_mpi_raise(entry->name, comm, &error);
 }

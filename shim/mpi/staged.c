@@ -8,8 +8,7 @@
 int pgs_mpi_transfer_failed(const struct pgs_mpi_transfer *transfer, const struct pgs_error *error)
 {
     if (transfer->has_peers)
-        pgs_job_abort("rank %d cannot take part in %s, and the other ranks wait for it: %s",
-                      pgs_job.rank, transfer->name, error->text);
+        pgs_mpi_fail_among_peers(transfer->name, error);
     return pgs_mpi_raise(transfer->name, transfer->comm, error);
 }
 

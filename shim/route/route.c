@@ -1,5 +1,6 @@
 #include "shim/route/route.h"
 
+#include "algos/schedules/schedules.h"
 #include "algos/select/select.h"
 #include "core/host/quirks.h"
 #include "core/settings/settings.h"
@@ -68,6 +69,32 @@ struct pgs_route pgs_route(const struct pgs_op *op, const struct pgs_facts *fact
     }
     bool as_called = form == PGS_FORM_MPI && !host_may_err;
     return (struct pgs_route){as_called ? &pgs_host_original : &pgs_host_collective, reason};
+}
+
+/* Most schedules have a rank send or receive n messages, where a host needs only log n steps for
+ * small blocks. In the ragged forms it too needs n. */
+static bool host_scales_better(const struct pgs_op *op, int size)
+{
+    if (size <= 16 || op->coll == PGS_BARRIER || op->coll == PGS_BCAST ||
+        pgs_coll_is_ragged(op->coll))
+        return false;
+    if (pgs_coll_has_one_sided_size(op->coll) || pgs_coll_scans(op->coll))
+        return true;
+    return op->bytes < (op->coll == PGS_REDUCE || op->coll == PGS_ALLREDUCE ? 64 : 8) * PGS_KIB;
+}
+
+const struct pgs_algorithm *pgs_route_schedule(const struct pgs_op *op,
+                                               const struct pgs_facts *facts)
+{
+    const bool host_is_forced = pgs_settings.algorithm[0] &&
+                                pgs_algorithm_named(pgs_settings.algorithm) == &pgs_host_collective;
+    if ((host_is_forced || host_scales_better(op, facts->size)) && !pgs_host_may_err(op, facts))
+        return NULL;
+    if (op->coll == PGS_BARRIER)
+        return &pgs_schedule_barrier;
+    if (op->coll == PGS_BCAST)
+        return &pgs_schedule_bcast;
+    return pgs_coll_reduces(op->coll) ? &pgs_schedule_reduce : &pgs_schedule_blocks;
 }
 
 /* With GPUs, the size decides whether the ranks vote. */

@@ -20,6 +20,11 @@ struct pgs_route {
 struct pgs_route pgs_route(const struct pgs_op *op, const struct pgs_facts *facts,
                            enum pgs_form form);
 
+/* Likewise for a nonblocking or persistent collective of MPI's, on a team whose messages pgshim
+ * carries: its schedule, or NULL for the host. Of the facts it reads only the size. */
+const struct pgs_algorithm *pgs_route_schedule(const struct pgs_op *op,
+                                               const struct pgs_facts *facts);
+
 /* Whether the host's own collective may give another answer than the one that pgshim promises. */
 bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts);
 

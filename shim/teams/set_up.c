@@ -122,7 +122,5 @@ void pgs_team_tear_down(struct pgs_team *team)
     pgs_shm_destroy(team);
     pgs_team_leave(team);
     free(team->choices);
-    free(team->neighborhood);
     team->choices = NULL;
-    team->neighborhood = NULL;
 }

@@ -22,6 +22,7 @@ run_gpu 2 "${off[@]}" PGSHIM_PINNED_LIMIT=128KiB "${by_host[@]}"
 run_gpu 2 "${off[@]}" PGSHIM_PINNED_LIMIT=128KiB PGSHIM_ALGORITHM=host "$programs/staged" --path=any
 run_gpu 2 "${off[@]}" "$programs/memops"
 run_gpu 4 "${off[@]}" "$programs/unrouted"
+run_gpu 4 "${off[@]}" PGSHIM_MESSAGES=off "$programs/unrouted" --message-path=host
 run_gpu 2 "${off[@]}" "$programs/refused" --file="$scratch/file"
 for call in Put Win_create File_write_all Buffer_attach; do
     output_has "pgshim: MPI_$call cannot take device memory"

@@ -1,5 +1,5 @@
-/* The collectives that the host runs, on device buffers: nonblocking, persistent, scans, `w` forms,
- * neighbourhoods and intercommunicators. Each is compared with the same call on host memory. */
+/* The collectives that are staged whole: nonblocking, persistent, scans, `w` forms, neighbourhoods
+ * and intercommunicators. Each is compared with the same call on host memory. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -212,7 +212,7 @@ START_TEST(iallreduce_through_each_completion)
     int *in = device_ints(count, test_rank);
     int *out = device_ints(count, -1);
     MPI_Request request;
-    ASSERT_PATH("MPI_Iallreduce", "host", "staged",
+    ASSERT_PATH("MPI_Iallreduce", test_message_path(), "staged",
                 MPI_Iallreduce(in, out, count, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request));
     complete(_i, &request, NULL);
     assert_ints(out, count, test_size - 1);

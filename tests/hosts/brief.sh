@@ -8,4 +8,6 @@ run_suite 2 "$TEST_BUILDDIR/tests/shim/mpi/collectives"
 output_has "^pgshim: report: .* of $mpi_version"
 run_suite 3 "$TEST_BUILDDIR/tests/shim/mpi/collectives" --most-bytes=5000
 run_suite 2 CK_RUN_CASE=arrivals "$TEST_BUILDDIR/tests/shim/mpi/door"
-run_suite 2 CK_RUN_CASE=neighborhood "$TEST_BUILDDIR/tests/shim/mpi/door"
+for case in nonblocking neighborhood; do
+    run_suite 2 CK_RUN_CASE=$case "$TEST_BUILDDIR/tests/shim/mpi/door"
+done

@@ -7,6 +7,7 @@
 #include "core/host/job.h"
 #include "core/host/neighbors.h"
 #include "shim/mpi/fortran/sentinels.h"
+#include "shim/mpi/handles.h"
 
 /* Open MPI's own bindings end the job in this case too, under the default error handler. */
 static void *require(void *memory)
@@ -207,6 +208,10 @@ void pgs_fortran_end(struct pgs_fortran_call *call)
         else if (copy->allocated)
             free(copy->c);
     }
-    if (types[0])
+    if (pgs_mpi_is_own((uintptr_t)request)) { /* pgshim has read them already */
+        free(types[0]);
+        free(types[1]);
+    } else if (types[0]) {
         keep_until_reused(request, types);
+    }
 }

@@ -102,7 +102,8 @@ static MPI_Request start_member(const struct member *member, int tag)
     else if (is_persistent(kind))
         MPI_Send_init(BUFFER(member->payload), peer, tag, comm, &request);
     else if (kind == COLLECTIVE)
-        MPI_Ibcast(BUFFER(member->payload), member->receives ? peer : me, pair, &request);
+        MPI_Ibcast(BUFFER(member->payload), member->receives ? peer : me, tag % 2 ? pair : hosts,
+                   &request);
     else if (kind == GENERALIZED)
         MPI_Grequest_complete(request = generalized());
     else if (kind == FILE_WRITE)

@@ -125,6 +125,20 @@ static void dead_sender(void)
     recv();
 }
 
+static void iallreduce(void)
+{
+    MPI_Request request;
+    dawdle();
+    MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, solver, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void skipped_iallreduce(void)
+{
+    if (!is_late)
+        iallreduce();
+}
+
 static void other_collective(void)
 {
     if (is_late)
@@ -186,6 +200,8 @@ static const struct {
             WAY(probe_for_nobody),
             WAY(ssend_to_nobody),
             WAY(cancel_after_finalize),
+            WAY(iallreduce),
+            WAY(skipped_iallreduce),
             WAY(dead_sender)};
 
 int main(int argc, char **argv)

@@ -177,6 +177,18 @@ static void verify(struct run *run)
     side_verify(recv, "receive", reduces, result_end, input_end);
 }
 
+static int complete(const struct call *call)
+{
+    if (call->persistent)
+        MPI_Start(call->later);
+    if (call->meanwhile)
+        call->meanwhile(call);
+    int code = MPI_Wait(call->later, MPI_STATUS_IGNORE);
+    if (call->persistent)
+        MPI_Request_free(call->later);
+    return code;
+}
+
 int call_try(const struct call *call)
 {
     struct run run = {.call = call};
@@ -197,6 +209,8 @@ int call_try(const struct call *call)
                     code = call_invoke(call, &run.send, &run.recv));
     else
         code = call_invoke(call, &run.send, &run.recv);
+    if (code == MPI_SUCCESS && call->later)
+        code = complete(call);
     if (code == MPI_SUCCESS)
         verify(&run);
     side_close(&run.send);

@@ -15,13 +15,17 @@ struct call {
     enum pgs_operator op;
     int units; /* in a block; in the ragged forms, the most */
     bool in_place;
-    uint64_t seed; /* of the data and the ragged sizes */
+    MPI_Request *later; /* if not NULL, the call is nonblocking, and this gets its request */
+    bool persistent;    /* with `later`: it is made, started once and freed; needs MPI 4 */
+    uint64_t seed;      /* of the data and the ragged sizes */
 
     /* This rank's own. No memory means the heap. A reduction ignores the shapes, but under
      * PGS_USER, which takes MPI_UNSIGNED, both of its buffers have `send_shape`. */
     bool large; /* the `_c` form, where the host has one */
     enum shape send_shape, recv_shape;
     const struct memory *send_memory, *recv_memory;
+    /* Runs while a nonblocking call is pending, and may complete it; or NULL. */
+    void (*meanwhile)(const struct call *call);
 
     /* What the report must show; NULL for anything. */
     const char *path, *detail;

@@ -1,6 +1,7 @@
 /* Every collective, on any number of ranks, against results worked out without MPI.
  *
  *   --path, --ragged-path   the path that each call must take
+ *   --nonblocking           makes most calls in their nonblocking or persistent form
  *   --most-bytes            leaves out larger blocks; for runs with tiny chunks
  *   PGSHIM_ALGORITHM              leaves out the collectives that it does not run
  */
@@ -34,6 +35,8 @@ static void check_both_ways(struct call call)
         call.in_place = in_place;
         call.root = (int)((call.seed + in_place) % test_size);
         call.large = (call.seed + test_rank + in_place) % 3 == 0;
+        call.later = test_option("nonblocking") ? &(MPI_Request){MPI_REQUEST_NULL} : NULL;
+        call.persistent = MPI_VERSION >= 4 && call.seed % 3 == 0;
         call_check(&call);
         call.seed += UINT32_MAX;
     }

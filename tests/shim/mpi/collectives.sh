@@ -7,3 +7,8 @@
 for ranks; do
     run_suite "$ranks" "$TEST_BUILDDIR/tests/shim/mpi/collectives"
 done
+later=("$TEST_BUILDDIR/tests/shim/mpi/collectives" --nonblocking)
+run_suite 2 "${later[@]}"
+run_suite 3 PGSHIM_WARMUP= "${later[@]}" --path=shm
+run_suite 4 PGSHIM_CHUNK=64 "${later[@]}" --most-bytes=5000
+run_suite 11 "${later[@]}" --most-bytes=1100

@@ -111,6 +111,18 @@ static void draw_operands(uint64_t *shared, int size, struct call *call)
     call->path = size <= 8 ? test_expected_path(true) : NULL;
 }
 
+/* Only where pgshim runs it, since the hosts' own have bugs. */
+static void draw_later_form(uint64_t *shared, int size, struct call *call)
+{
+    static _Thread_local MPI_Request request;
+    const char *path = test_message_path();
+    if (!path || strcmp(path, "shm") != 0 || size == 1 || size > 16 || call->op == PGS_USER)
+        return;
+    call->later = &request;
+    call->persistent = random_one_in(shared, 3) && MPI_VERSION >= 4;
+    call->path = path;
+}
+
 static struct call draw_call(struct program *program)
 {
     uint64_t *shared = &program->shared;
@@ -135,6 +147,8 @@ static struct call draw_call(struct program *program)
     draw_buffers(program, &call);
     if (pgs_coll_reduces(call.coll) && random_one_in(shared, 3))
         draw_operands(shared, size, &call);
+    if (random_one_in(shared, 4))
+        draw_later_form(shared, size, &call);
     return call;
 }
 

@@ -21,7 +21,9 @@ for ranks in 2 4; do
     run_suite $ranks CK_RUN_CASE=threads MALLOC_PERTURB_=165 "$door" --threads
 done
 run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host
-succeeds run_preloaded 3 PGSHIM_WARMUP=0 CK_RUN_CASE=neighborhood "$door" --path=any
+for case in neighborhood nonblocking; do
+    succeeds run_preloaded 3 PGSHIM_WARMUP=0 CK_RUN_CASE=$case "$door" --path=any
+done
 run_case alltoallw 1
 run_case alltoallw 3 PGSHIM_CHUNK=64
 run_case same-bits 4
@@ -34,6 +36,7 @@ run_case flat 2 PGSHIM_WARMUP=
 run_case warm-up 3 PGSHIM_WARMUP=
 run_case eager 2 PGSHIM_WARMUP=
 run_case eager 2
+run_case nonblocking 3 PGSHIM_WARMUP=
 for ranks in 1 2 3; do
     run_case host-bugs $ranks PGSHIM_WARMUP=
 done

@@ -25,12 +25,12 @@ check_report() {
         Alltoallw; do
         output_has "^pgshim: MPI_$call +shm "
     done
-    for call in Ialltoallw Win_allocate Put; do
+    for call in Win_allocate Put; do
         output_has "^pgshim: MPI_$call +host "
     done
     [[ ! ${PGSHIM_MESSAGES:-} ]] || return 0
     for call in {Send,Ssend,Bsend,Rsend,Recv}{,_init} I{,s,b,r}send Irecv Sendrecv{,_replace} \
-        Probe Iprobe Mprobe Improbe Mrecv Imrecv Start{,all}; do
+        Probe Iprobe Mprobe Improbe Mrecv Imrecv Start{,all} Ialltoallw; do
         output_has "^pgshim: MPI_$call +shm "
         output_lacks "^pgshim: MPI_$call +host "
     done

@@ -1,12 +1,24 @@
 /* From a description to the MPI function. */
+#include <ctype.h>
+#include <stdio.h>
+
 #include "tests/shim/mpi/call.h"
 
+#define LIST(...) __VA_ARGS__
 #if MPI_VERSION >= 4
-#define FORM(name, plain, wide) (call->large ? MPI_##name##_c wide : MPI_##name plain)
+#define SIZED(name, plain, wide) (call->large ? MPI_##name##_c wide : MPI_##name plain)
+#define PERSISTENT(Name, plain, wide)                            \
+    SIZED(Name##_init, (LIST plain, MPI_INFO_NULL, call->later), \
+          (LIST wide, MPI_INFO_NULL, call->later))
 #else
-#define FORM(name, plain, wide) MPI_##name plain
+#define SIZED(name, plain, wide) MPI_##name plain
+#define PERSISTENT(Name, plain, wide) MPI_ERR_OTHER
 #endif
-#define EITHER(name, ...) FORM(name, (__VA_ARGS__), (__VA_ARGS__))
+#define FORM(Name, name, plain, wide)                   \
+    (!call->later       ? SIZED(Name, plain, wide)      \
+     : call->persistent ? PERSISTENT(Name, plain, wide) \
+                        : SIZED(I##name, (LIST plain, call->later), (LIST wide, call->later)))
+#define EITHER(Name, name, ...) FORM(Name, name, (__VA_ARGS__), (__VA_ARGS__))
 
 /* A side's arguments when its blocks are even, and when they are ragged. */
 #define EVEN(side) (side)->counts[0], (side)->datatype
@@ -35,7 +47,24 @@ const char *call_name(const struct call *call)
         [PGS_SCAN] = "MPI_Scan",
         [PGS_EXSCAN] = "MPI_Exscan",
     };
-    return names[call->coll];
+    static _Thread_local char other[40];
+    const char *name = names[call->coll];
+    if (!call->later)
+        return name;
+    if (call->persistent)
+        (void)snprintf(other, sizeof other, "%s_init", name);
+    else
+        (void)snprintf(other, sizeof other, "MPI_I%c%s", tolower(name[4]), name + 5);
+    return other;
+}
+
+static int invoke_barrier(const struct call *call)
+{
+#if MPI_VERSION >= 4
+    if (call->later && call->persistent)
+        return MPI_Barrier_init(call->comm, MPI_INFO_NULL, call->later);
+#endif
+    return call->later ? MPI_Ibarrier(call->comm, call->later) : MPI_Barrier(call->comm);
 }
 
 static int invoke_reduction(const struct call *call, const void *in, void *out,
@@ -46,17 +75,18 @@ static int invoke_reduction(const struct call *call, const void *in, void *out,
     int count = input->counts[0];
     switch (call->coll) {
     case PGS_REDUCE:
-        return EITHER(Reduce, in, out, count, type, op, call->root, call->comm);
+        return EITHER(Reduce, reduce, in, out, count, type, op, call->root, call->comm);
     case PGS_ALLREDUCE:
-        return EITHER(Allreduce, in, out, count, type, op, call->comm);
+        return EITHER(Allreduce, allreduce, in, out, count, type, op, call->comm);
     case PGS_SCAN:
-        return EITHER(Scan, in, out, count, type, op, call->comm);
+        return EITHER(Scan, scan, in, out, count, type, op, call->comm);
     case PGS_EXSCAN:
-        return EITHER(Exscan, in, out, count, type, op, call->comm);
+        return EITHER(Exscan, exscan, in, out, count, type, op, call->comm);
     case PGS_REDUCE_SCATTER_BLOCK:
-        return EITHER(Reduce_scatter_block, in, out, count, type, op, call->comm);
+        return EITHER(Reduce_scatter_block, reduce_scatter_block, in, out, count, type, op,
+                      call->comm);
     default:
-        return FORM(Reduce_scatter, (in, out, input->counts, type, op, call->comm),
+        return FORM(Reduce_scatter, reduce_scatter, (in, out, input->counts, type, op, call->comm),
                     (in, out, input->wide_counts, type, op, call->comm));
     }
 }
@@ -81,8 +111,10 @@ static struct typed typed_of(const struct side *side)
 static int invoke_alltoallw(const struct call *call, const void *in, void *out,
                             const struct side *send, const struct side *recv)
 {
-    const struct typed from = typed_of(send), to = typed_of(recv);
-    return FORM(Alltoallw,
+    static _Thread_local struct typed from, to; /* a nonblocking call may read them later */
+    from = typed_of(send);
+    to = typed_of(recv);
+    return FORM(Alltoallw, alltoallw,
                 (in, send->counts, from.displs, from.types, out, recv->counts, to.displs, to.types,
                  call->comm),
                 (in, send->wide_counts, from.wide_displs, from.types, out, recv->wide_counts,
@@ -103,28 +135,28 @@ int call_invoke(const struct call *call, const struct side *send, const struct s
 
     switch (call->coll) {
     case PGS_BARRIER:
-        return MPI_Barrier(comm);
+        return invoke_barrier(call);
     case PGS_BCAST:
-        return EITHER(Bcast, only->base, EVEN(only), root, comm);
+        return EITHER(Bcast, bcast, only->base, EVEN(only), root, comm);
     case PGS_GATHER:
-        return EITHER(Gather, in, EVEN(send), out, EVEN(recv), root, comm);
+        return EITHER(Gather, gather, in, EVEN(send), out, EVEN(recv), root, comm);
     case PGS_SCATTER:
-        return EITHER(Scatter, in, EVEN(send), out, EVEN(recv), root, comm);
+        return EITHER(Scatter, scatter, in, EVEN(send), out, EVEN(recv), root, comm);
     case PGS_ALLGATHER:
-        return EITHER(Allgather, in, EVEN(send), out, EVEN(recv), comm);
+        return EITHER(Allgather, allgather, in, EVEN(send), out, EVEN(recv), comm);
     case PGS_ALLTOALL:
-        return EITHER(Alltoall, in, EVEN(send), out, EVEN(recv), comm);
+        return EITHER(Alltoall, alltoall, in, EVEN(send), out, EVEN(recv), comm);
     case PGS_GATHERV:
-        return FORM(Gatherv, (in, EVEN(send), out, RAGGED(recv), root, comm),
+        return FORM(Gatherv, gatherv, (in, EVEN(send), out, RAGGED(recv), root, comm),
                     (in, EVEN(send), out, WIDE(recv), root, comm));
     case PGS_SCATTERV:
-        return FORM(Scatterv, (in, RAGGED(send), out, EVEN(recv), root, comm),
+        return FORM(Scatterv, scatterv, (in, RAGGED(send), out, EVEN(recv), root, comm),
                     (in, WIDE(send), out, EVEN(recv), root, comm));
     case PGS_ALLGATHERV:
-        return FORM(Allgatherv, (in, EVEN(send), out, RAGGED(recv), comm),
+        return FORM(Allgatherv, allgatherv, (in, EVEN(send), out, RAGGED(recv), comm),
                     (in, EVEN(send), out, WIDE(recv), comm));
     case PGS_ALLTOALLV:
-        return FORM(Alltoallv, (in, RAGGED(send), out, RAGGED(recv), comm),
+        return FORM(Alltoallv, alltoallv, (in, RAGGED(send), out, RAGGED(recv), comm),
                     (in, WIDE(send), out, WIDE(recv), comm));
     case PGS_ALLTOALLW:
         return invoke_alltoallw(call, in, out, send, recv);

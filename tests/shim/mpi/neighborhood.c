@@ -1,4 +1,5 @@
 /* The neighbourhood collectives, on each kind of topology. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/shim/mpi/door.h"
@@ -65,14 +66,33 @@ enum form {
     FORMS
 };
 
+enum timing {
+    BLOCKING,
+    NONBLOCKING,
+#if MPI_VERSION >= 4
+    PERSISTENT,
+#endif
+    TIMINGS
+};
+
+#if MPI_VERSION >= 4
+#define LATER(name, ...)                                                                     \
+    (timing == PERSISTENT ? MPI_Neighbor_##name##_init(__VA_ARGS__, MPI_INFO_NULL, &request) \
+                          : MPI_Ineighbor_##name(__VA_ARGS__, &request))
+#else
+#define LATER(name, ...) MPI_Ineighbor_##name(__VA_ARGS__, &request)
+#endif
+#define CALL(name, ...) \
+    (timing == BLOCKING ? MPI_Neighbor_##name(__VA_ARGS__) : LATER(name, __VA_ARGS__))
+
 static int value_of(int rank, int block, int at)
 {
     return at * 100 + rank * 10 + block;
 }
 
 /* The ragged forms receive their blocks in reverse order. */
-static void exchange(enum form form, const struct topology *topology, const int *in, int *out,
-                     int count)
+static void exchange(enum form form, enum timing timing, const struct topology *topology,
+                     const int *in, int *out, int count)
 {
     int counts[MOST_NEIGHBORS], forwards[MOST_NEIGHBORS], backwards[MOST_NEIGHBORS];
     MPI_Aint from[MOST_NEIGHBORS], to[MOST_NEIGHBORS];
@@ -84,32 +104,39 @@ static void exchange(enum form form, const struct topology *topology, const int 
         to[i] = (backwards[i] = (MOST_NEIGHBORS - 1 - i) * count) * (MPI_Aint)sizeof(int);
     }
     MPI_Comm comm = topology->comm;
+    MPI_Request request = MPI_REQUEST_NULL;
     if (form == ALLGATHER)
-        MPI_Neighbor_allgather(in, count, MPI_INT, out, count, MPI_INT, comm);
+        CALL(allgather, in, count, MPI_INT, out, count, MPI_INT, comm);
     else if (form == ALLGATHERV)
-        MPI_Neighbor_allgatherv(in, count, MPI_INT, out, counts, backwards, MPI_INT, comm);
+        CALL(allgatherv, in, count, MPI_INT, out, counts, backwards, MPI_INT, comm);
     else if (form == ALLTOALL)
-        MPI_Neighbor_alltoall(in, count, MPI_INT, out, count, MPI_INT, comm);
+        CALL(alltoall, in, count, MPI_INT, out, count, MPI_INT, comm);
     else if (form == ALLTOALLV)
-        MPI_Neighbor_alltoallv(in, counts, forwards, MPI_INT, out, counts, backwards, MPI_INT,
-                               comm);
+        CALL(alltoallv, in, counts, forwards, MPI_INT, out, counts, backwards, MPI_INT, comm);
     else
-        MPI_Neighbor_alltoallw(in, counts, from, types, out, counts, to, types, comm);
+        CALL(alltoallw, in, counts, from, types, out, counts, to, types, comm);
+    if (timing > NONBLOCKING)
+        MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (timing > NONBLOCKING)
+        MPI_Request_free(&request);
 }
 
-static void check(enum form form, const struct topology *topology, int count)
+static void check(enum form form, enum timing timing, const struct topology *topology, int count)
 {
-    static const char *const names[FORMS] = {"MPI_Neighbor_allgather", "MPI_Neighbor_allgatherv",
-                                             "MPI_Neighbor_alltoall", "MPI_Neighbor_alltoallv",
-                                             "MPI_Neighbor_alltoallw"};
+    static const char *const forms[FORMS] = {"allgather", "allgatherv", "alltoall", "alltoallv",
+                                             "alltoallw"};
+    char name[40];
+    (void)snprintf(name, sizeof name, "MPI_%seighbor_%s%s", timing == NONBLOCKING ? "In" : "N",
+                   forms[form], timing > NONBLOCKING ? "_init" : "");
     const size_t all = (size_t)MOST_NEIGHBORS * count;
     int *in = test_alloc((all + 1) * sizeof *in), *out = test_alloc((all + 1) * sizeof *out);
     for (size_t i = 0; i < all; i++) {
         in[i] = value_of(test_rank, (int)i / count, (int)i % count);
         out[i] = -1;
     }
-    test_context("%s of %d", names[form], count);
-    ASSERT_PATH(names[form], test_message_path(), NULL, exchange(form, topology, in, out, count));
+    test_context("%s of %d", name, count);
+    ASSERT_PATH(name, test_message_path(), NULL, exchange(form, timing, topology, in, out, count));
     for (size_t i = 0; i < all; i++) {
         int place = (int)i / count;
         int block = form == ALLGATHER || form == ALLTOALL ? place : MOST_NEIGHBORS - 1 - place;
@@ -134,7 +161,8 @@ START_TEST(every_form_on_every_topology)
     MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, topology.comm, &wildcard);
     for (enum form form = 0; form < FORMS; form++)
         for (size_t i = 0; i < PGS_COUNT_OF(counts); i++)
-            check(form, &topology, counts[i]);
+            for (enum timing timing = 0; timing < TIMINGS; timing++)
+                check(form, timing, &topology, counts[i]);
     MPI_Cancel(&wildcard);
     MPI_Wait(&wildcard, &status);
     MPI_Test_cancelled(&status, &cancelled);
@@ -152,7 +180,7 @@ START_TEST(a_block_that_is_too_long_is_an_error)
                     &error_class);
     ck_assert_int_eq(error_class, MPI_ERR_TRUNCATE);
     ck_assert_int_eq(out[4], -1);
-    check(ALLTOALL, &topology, 5);
+    check(ALLTOALL, BLOCKING, &topology, 5);
     MPI_Comm_free(&topology.comm);
 }
 END_TEST

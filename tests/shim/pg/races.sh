@@ -14,6 +14,9 @@ succeeds run_plain 2 PGSHIM_REPORT=1 PGSHIM_WARMUP=0 "${suite[@]}"
 succeeds run_plain 2 "${suite[@]}" --path=any
 messages=(env "LD_PRELOAD=$preload" "$TEST_BUILDDIR/tests/algos/messages/semantics")
 with_fixed_addresses messages
+door=(env "LD_PRELOAD=$preload" "$TEST_BUILDDIR/tests/shim/mpi/door")
+with_fixed_addresses door
+succeeds run_plain 2 PGSHIM_WARMUP=0 CK_RUN_CASE=nonblocking "${door[@]}" --path=any
 for case in threads progress; do
     succeeds run_plain 2 "CK_RUN_CASE=$case" "${messages[@]}" --threads --path=any
 done

@@ -1,6 +1,7 @@
 /* The router, which needs no MPI. */
 #include "shim/route/route.h"
 
+#include "algos/schedules/schedules.h"
 #include "algos/select/select.h"
 #include "core/settings/settings.h"
 #include "tests/support/suite.h"
@@ -91,6 +92,29 @@ START_TEST(without_a_thread_the_host_runs_asynchronous_calls)
 }
 END_TEST
 
+START_TEST(on_many_ranks_the_host_keeps_short_nonblocking_calls)
+{
+    const struct pgs_facts few = {.size = 16}, many = {.size = 17};
+    struct pgs_op op = sum;
+    reset(NULL);
+    op.bytes = 8;
+    ck_assert(pgs_route_schedule(&op, &few) == &pgs_schedule_reduce);
+    ck_assert(!pgs_route_schedule(&op, &many));
+    op.bytes = PGS_MIB;
+    ck_assert(pgs_route_schedule(&op, &many) == &pgs_schedule_reduce);
+
+    /* A root may name more than is sent, so the size must not decide. */
+    op.coll = PGS_GATHER;
+    ck_assert(!pgs_route_schedule(&op, &many));
+    op.coll = PGS_BCAST;
+    op.bytes = 8;
+    ck_assert(pgs_route_schedule(&op, &many) == &pgs_schedule_bcast);
+    memcpy(pgs_settings.algorithm, "host", sizeof "host");
+    ck_assert(!pgs_route_schedule(&op, &few));
+    pgs_settings.algorithm[0] = '\0';
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("route");
@@ -102,5 +126,6 @@ int main(void)
                         PGS_COUNT_OF(teams));
     tcase_add_loop_test(routes, strangers_see_only_the_programs_own_calls, 0, PGS_COUNT_OF(risky));
     tcase_add_test(routes, without_a_thread_the_host_runs_asynchronous_calls);
+    tcase_add_test(routes, on_many_ranks_the_host_keeps_short_nonblocking_calls);
     return test_run(suite);
 }

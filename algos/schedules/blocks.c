@@ -1,0 +1,62 @@
+/* Gather, scatter, allgather and alltoall in all their forms: each block that is not empty is one
+ * message, and all go in one round.
+ *
+ * Cost: up to n messages each way. */
+#include "algos/messages/progress.h"
+#include "algos/messages/rounds.h"
+#include "algos/schedules/schedules.h"
+
+static struct pgs_buffer block_for(const struct pgs_buffer *buffer, int peer)
+{
+    return pgs_block_as_buffer(buffer, buffer->blocks > 1 ? peer : 0);
+}
+
+static void send_to(struct pgs_task *task, int peer)
+{
+    const struct pgs_op *op = task->op;
+    const struct pgs_buffer block = block_for(&op->send, peer);
+    const bool is_replaced =
+        op->in_place && pgs_coll_is_personalized(op->coll) && pgs_coll_collects(op->coll);
+    if (pgs_block_bytes(&block, 0) > 0)
+        (is_replaced ? pgs_round_send_copy : pgs_round_send)(task, peer, &block);
+}
+
+static void receive_from(struct pgs_task *task, int peer)
+{
+    const struct pgs_buffer block = block_for(&task->op->recv, peer);
+    if (pgs_block_bytes(&block, 0) > 0)
+        pgs_round_receive(task, peer, &block);
+}
+
+static void copy_own_block(struct pgs_task *task)
+{
+    const int rank = task->team->rank;
+    const struct pgs_buffer from = block_for(&task->op->send, rank);
+    const struct pgs_buffer to = block_for(&task->op->recv, rank);
+    if (atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed))
+        pgs_messages_push(); /* so that the peers have work meanwhile */
+    pgs_block_copy(
+        &to, 0, &from, 0, 0,
+        pgs_fitting_bytes(task, rank, pgs_block_bytes(&from, 0), pgs_block_bytes(&to, 0)));
+}
+
+/* Each rank begins with the next, so that they do not all turn to one at a time. */
+static enum pgs_step start(struct pgs_task *task)
+{
+    const struct pgs_op *op = task->op;
+    const int rank = task->team->rank, size = task->team->facts.size;
+    for (int distance = 1; op->send.blocks > 0 && distance < size; distance++) {
+        const int peer = rank + distance - (rank + distance < size ? 0 : size);
+        if (!pgs_coll_fans_in(op->coll) || peer == op->root)
+            send_to(task, peer);
+    }
+    for (int peer = 0; op->recv.blocks > 0 && peer < size; peer++)
+        if (peer != rank && (!pgs_coll_fans_out(op->coll) || peer == op->root))
+            receive_from(task, peer);
+    if (op->send.blocks > 0 && op->recv.blocks > 0 && !op->in_place)
+        copy_own_block(task);
+    return PGS_STEP_DONE;
+}
+
+const struct pgs_algorithm pgs_schedule_blocks = {
+    .name = "pairwise", .path = PGS_PATH_SHM, .start = start};

@@ -1,0 +1,17 @@
+/* The schedules: the algorithms of MPI's nonblocking, persistent and neighbourhood collectives.
+ * They are made of messages (algos/messages/rounds.h), so unlike the board's they need no set-up
+ * and any number of them may run at once, in any order. Their buffers are in host memory. */
+#ifndef PGS_ALGOS_SCHEDULES_SCHEDULES_H
+#define PGS_ALGOS_SCHEDULES_SCHEDULES_H
+
+#include "core/engine/task.h"
+
+extern const struct pgs_algorithm pgs_schedule_barrier, pgs_schedule_bcast, pgs_schedule_reduce;
+
+/* Every other collective: those that only move blocks. */
+extern const struct pgs_algorithm pgs_schedule_blocks;
+
+/* The same among team->messages.neighbors, with a block for each of them. */
+extern const struct pgs_algorithm pgs_schedule_neighbors;
+
+#endif

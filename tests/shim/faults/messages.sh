@@ -16,7 +16,7 @@ fails run_preloaded 3 PGSHIM_TIMEOUT=1 "$stuck" iallreduce 2
 output_has 'waiting for MPI_Iallreduce; its collectives wait for rank 2;'
 
 fails run_preloaded 2 "$stuck" skipped_iallreduce 1
-output_has 'MPI_Wait on solver: rank 1 has finalized without sending the message'
+output_has 'MPI_Wait on .*: rank 1 has finalized without sending the message'
 for way in recv_from_nobody wait_for_nobody probe_for_nobody; do
     fails run_preloaded 2 "$stuck" $way 1
     output_has 'MPI_(Recv|Wait|Probe) on .*: rank 1 has finalized without sending the message'

@@ -213,10 +213,10 @@ START_TEST(ranks_may_order_it_differently_among_blocking_calls)
     MPI_Request request;
     int ranks = 1;
     if (test_rank > 0)
-        ASSERT_PATH("MPI_Barrier", "shm", NULL, MPI_Barrier(WORLD));
+        ASSERT_PATH("MPI_Barrier", expected_path(PGS_BARRIER), NULL, MPI_Barrier(WORLD));
     MPI_Iallreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, WORLD, &request);
     if (test_rank == 0)
-        ASSERT_PATH("MPI_Barrier", "shm", NULL, MPI_Barrier(WORLD));
+        ASSERT_PATH("MPI_Barrier", expected_path(PGS_BARRIER), NULL, MPI_Barrier(WORLD));
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     ck_assert_int_eq(ranks, test_size);
 }

@@ -40,7 +40,7 @@ AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 PGS_DEFINE_DIRECTORY([PGS_LIBDIR], [libdir], [Where pgshim-run looks for the library.])
-PGS_DEFINE_DIRECTORY([PGS_SYSCONFDIR], [sysconfdir], [Where a site keeps its tuning file.])
+PGS_DEFINE_DIRECTORY([PGS_SYSCONFDIR], [sysconfdir], [Where a site keeps its settings and tuning files.])
 
 PGS_MPI
 PGS_CUDA

@@ -1,6 +1,7 @@
 libengine_la_SOURCES += core/base.h core/error.c core/error.h core/float_mode.h
 libengine_la_SOURCES += core/settings/settings.c core/settings/settings.def \
-	core/settings/settings.h core/settings/values.c core/settings/values.h
+	core/settings/settings.h core/settings/file.c core/settings/file.h core/settings/sources.c \
+	core/settings/values.c core/settings/values.h
 libengine_la_SOURCES += core/machine/copy.c core/machine/copy.h core/machine/crowd.c \
 	core/machine/crowd.h core/machine/descriptor.c core/machine/descriptor.h core/machine/memory.c \
 	core/machine/memory.h core/machine/process.c core/machine/process.h \

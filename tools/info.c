@@ -36,7 +36,8 @@ static void complain(const struct pgs_error *error)
 static void read_configuration(void)
 {
     struct pgs_error error;
-    pgs_settings_warn_unknown(environ);
+    if (!pgs_settings_warn(environ))
+        status = EXIT_FAILURE;
     if (!pgs_settings_read(&pgs_settings, environ, &error))
         complain(&error);
     const struct pgs_algorithm *forced = NULL;
@@ -113,7 +114,8 @@ static void print_rules(const char *indent)
 
 static void print_settings(void)
 {
-    puts("\nSettings");
+    const char *file = pgs_settings_file(environ);
+    printf("\nSettings%s%s\n", file ? ", from the environment and " : "", file ? file : "");
     for (const struct pgs_setting *setting = pgs_setting_table; setting->name; setting++) {
         char value[PGS_SETTING_TEXT];
         printf("  %s=%s", setting->name, pgs_setting_value(setting, &pgs_settings, value));

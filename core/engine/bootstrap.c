@@ -17,7 +17,7 @@ static bool agree_on_settings(struct pgs_error *error)
 {
     struct pgs_settings mine;
     if (pgs_job.rank == 0)
-        pgs_settings_warn_unknown(environ);
+        pgs_settings_warn(environ);
     if (!pgs_job_all_succeeded(pgs_settings_read(&mine, environ, error), error))
         return false;
     pgs_settings = mine;

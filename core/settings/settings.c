@@ -2,20 +2,15 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
-#include "core/float_mode.h"
 #include "core/settings/values.h"
-
-#define PREFIX "PGSHIM_"
-#define LONGEST_NAME 64
 
 struct pgs_settings pgs_settings;
 
 #define ROW(type, field, suffix, value, text, ...)   \
     {.kind = PGS_SETTING_##type,                     \
      .offset = offsetof(struct pgs_settings, field), \
-     .name = PREFIX suffix,                          \
+     .name = PGS_SETTING_PREFIX suffix,              \
      .preset = (value),                              \
      .help = (text),                                 \
      __VA_ARGS__},
@@ -44,8 +39,8 @@ static bool parse_size(const struct pgs_setting *setting, const char *text, size
     return true;
 }
 
-static bool parse(const struct pgs_setting *setting, const char *text,
-                  struct pgs_settings *settings)
+bool pgs_setting_parse(const struct pgs_setting *setting, const char *text,
+                       struct pgs_settings *settings)
 {
     void *field = (char *)settings + setting->offset;
     switch (setting->kind) {
@@ -132,90 +127,6 @@ const char *pgs_setting_accepts(const struct pgs_setting *setting, char text[PGS
         break;
     }
     return text;
-}
-
-/* The value in an entry NAME=value, if it has this name. */
-static const char *value_if_named(const char *entry, const char *name)
-{
-    size_t length = strlen(name);
-    return strncmp(entry, name, length) == 0 && entry[length] == '=' ? entry + length + 1 : NULL;
-}
-
-static const char *look_up(char *const *environment, const char *name)
-{
-    const char *value = NULL;
-    for (; environment && *environment && !value; environment++)
-        value = value_if_named(*environment, name);
-    return value;
-}
-
-bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
-                       struct pgs_error *error)
-{
-    bool good = true;
-    struct pgs_float_mode mode = pgs_float_enter(); /* so that all ranks round alike */
-    memset(settings, 0, sizeof *settings);
-    for (const struct pgs_setting *setting = pgs_setting_table; setting->name; setting++) {
-        parse(setting, setting->preset, settings);
-        const char *text = look_up(environment, setting->name);
-        if (!text || pgs_is_word(text, "") || parse(setting, text, settings))
-            continue;
-        char accepted[PGS_SETTING_TEXT];
-        good = pgs_fail(error, PGS_ERR_INVALID, "%s%s%s=%.60s%s is not valid: it takes %s",
-                        good ? "" : error->text, good ? "" : ". ", setting->name, text,
-                        strlen(text) > 60 ? "..." : "", pgs_setting_accepts(setting, accepted));
-    }
-    pgs_float_leave(mode);
-    return good;
-}
-
-/* Levenshtein's distance, ignoring letter case. */
-static size_t distance(const char *typed, size_t length, const char *name)
-{
-    size_t row[LONGEST_NAME + 1];
-    for (size_t i = 0; i <= length; i++)
-        row[i] = i;
-    for (; *name; name++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            size_t replace = diagonal + (strncasecmp(&typed[i - 1], name, 1) != 0);
-            diagonal = row[i];
-            row[i] = pgs_min(replace, pgs_min(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
-static void warn_if_unknown(const char *entry)
-{
-    size_t length = pgs_min(strcspn(entry, "="), LONGEST_NAME);
-    const char *nearest = NULL;
-    size_t least = 4; /* anything further off would be a wild guess */
-    for (const struct pgs_setting *setting = pgs_setting_table; setting->name; setting++) {
-        if (value_if_named(entry, setting->name))
-            return;
-        size_t apart = distance(entry, length, setting->name);
-        if (apart < least) {
-            least = apart;
-            nearest = setting->name;
-        }
-    }
-    /* Names in other letter case may be someone else's, like CMake's pgshim_ROOT. */
-    if (strncmp(entry, PREFIX, strlen(PREFIX)) != 0 && least > 0)
-        return;
-    if (nearest)
-        pgs_say("warning: unknown setting %.*s is ignored; did you mean %s?", (int)length, entry,
-                nearest);
-    else
-        pgs_say("warning: unknown setting %.*s is ignored; pgshim-info lists the settings",
-                (int)length, entry);
-}
-
-void pgs_settings_warn_unknown(char *const *environment)
-{
-    for (; environment && *environment; environment++)
-        if (strncasecmp(*environment, PREFIX, strlen(PREFIX)) == 0)
-            warn_if_unknown(*environment);
 }
 
 bool pgs_settings_differ(const struct pgs_settings *mine, const struct pgs_settings *theirs,

@@ -1,10 +1,11 @@
-/* The PGSHIM_* environment variables. settings.def is the one table of them. */
+/* The PGSHIM_* settings. settings.def is the one table of them. */
 #ifndef PGS_CORE_SETTINGS_SETTINGS_H
 #define PGS_CORE_SETTINGS_SETTINGS_H
 
 #include "core/base.h"
 #include "core/error.h"
 
+#define PGS_SETTING_PREFIX "PGSHIM_"
 #define PGS_SETTING_TEXT 256
 
 enum pgs_isa {
@@ -40,13 +41,19 @@ struct pgs_settings {
 /* Equal on all ranks once the job has started. */
 extern struct pgs_settings pgs_settings;
 
-/* Fills `settings` from a NULL-terminated list of NAME=value. A bad value fails with the name and
- * the accepted values, and leaves that setting at its default. */
+/* The file that PGSHIM_SETTINGS names, or else the site's if there is one, or NULL. */
+const char *pgs_settings_file(char *const *environment);
+
+/* Fills `settings` from that file, and then from a NULL-terminated list of NAME=value. A bad value
+ * changes nothing, and fails with the name and the accepted values, unless it is in the site's
+ * file.
+ */
 bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
                        struct pgs_error *error);
 
-/* Warns of each PGSHIM_ name that is not a setting, and suggests the nearest one. */
-void pgs_settings_warn_unknown(char *const *environment);
+/* Warns of what pgs_settings_read passes over: each PGSHIM_ name that is not a setting, and the
+ * first mistake in the site's file. Returns whether that file is in order. */
+bool pgs_settings_warn(char *const *environment);
 
 /* Whether any setting differs; `text` then lists them, as in "PGSHIM_CHUNK (4KiB, not 32KiB)". */
 bool pgs_settings_differ(const struct pgs_settings *mine, const struct pgs_settings *theirs,
@@ -73,6 +80,10 @@ struct pgs_setting {
 };
 
 extern const struct pgs_setting pgs_setting_table[];
+
+/* Leaves the setting alone if it does not take the text. */
+bool pgs_setting_parse(const struct pgs_setting *setting, const char *text,
+                       struct pgs_settings *settings);
 
 /* The value as a user would type it, and what may be typed ("auto, off or on"). Return `text`. */
 const char *pgs_setting_value(const struct pgs_setting *setting,

@@ -24,6 +24,40 @@ succeeds "$info" --algorithms
 output_has '^stream$'
 output_lacks ' '
 
+# The file's settings, however they are typed, and the environment's over them.
+file=$scratch/settings.conf
+printf '\xef\xbb\xbf# Ours\r\n\r\n  Timeout = 10 MIN # long\r\nexport PGSHIM_TRACE="a # b"\r' >"$file"
+printf 'pgshim_chunk=1k\nPGSHIM_CHUNK\t=4k\nPGSHIM_REPORT_JSON=run#1.json\nPGSHIM_REPORT=yes' >>"$file"
+succeeds env PGSHIM_SETTINGS="$file" "$info"
+for line in TIMEOUT=600 'TRACE=a # b' CHUNK=4KiB 'REPORT_JSON=run#1.json' REPORT=1; do
+    output_has "^  PGSHIM_$line  "
+done
+succeeds env PGSHIM_SETTINGS="$file" PGSHIM_TIMEOUT=5 PGSHIM_TRACE= "$info"
+output_has '^  PGSHIM_TIMEOUT=5  '
+output_has '^  PGSHIM_TRACE=$'
+output_has '^  PGSHIM_CHUNK=4KiB  '
+succeeds run_preloaded 2 PGSHIM_SETTINGS="$file" PGSHIM_TRACE= PGSHIM_REPORT_JSON= "$app" 10
+output_has '^pgshim: MPI_Allreduce +shm +20 '
+
+# refuses LINE MESSAGE
+refuses() {
+    printf '# Ours\r\n%b\nPGSHIM_CHUNK=4k\n' "$1" >"$file"
+    fails env PGSHIM_SETTINGS="$file" "$info"
+    output_has "^pgshim: settings file $file, line 2: $2"
+}
+
+refuses PGSHIM_TIMEOUT=soon 'PGSHIM_TIMEOUT=soon is not valid: it takes seconds'
+refuses timout=5 'there is no setting timout; did you mean PGSHIM_TIMEOUT\?'
+refuses 'PGSHIM_TIMEOUT 5' 'a line takes the form PGSHIM_NAME=value'
+refuses 'PGSHIM_TRACE="a' 'a value that starts with a quote must end with it'
+refuses PGSHIM_SETTINGS=other 'PGSHIM_SETTINGS works only in the environment'
+refuses 'P\0G\0' 'this is not UTF-8 text'
+refuses "$(printf '%01024d' 0)" 'the line is longer than 1023 bytes'
+fails env PGSHIM_SETTINGS="$scratch" "$info"
+output_has '^pgshim: cannot read the settings file .*: Is a directory'
+fails run_preloaded 2 PGSHIM_SETTINGS="$scratch/none" "$app" 1
+output_has '^pgshim: cannot read the settings file .*/none: No such file'
+
 # rules_of FILE: what pgshim makes of it must be the sample's rules.
 rules_of() {
     succeeds env PGSHIM_TUNING="$1" "$info" --rules

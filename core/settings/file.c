@@ -1,0 +1,90 @@
+#include "core/settings/file.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define BLANKS " \t"
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* A line ends in LF, CR or both. */
+static bool read_line(FILE *file, struct pgs_settings_line *line)
+{
+    size_t length = 0;
+    int c = getc(file);
+    if (c == EOF)
+        return false;
+    line->number++;
+    for (; c != EOF && c != '\n' && c != '\r'; c = getc(file)) {
+        if (c == '\0' || length == sizeof line->text - 1) {
+            line->mistake = c ? "the line is longer than 1023 bytes" : "this is not UTF-8 text";
+            return true;
+        }
+        line->text[length++] = (char)c;
+    }
+    line->text[length] = '\0';
+    if (c == '\r' && (c = getc(file)) != '\n')
+        ungetc(c, file);
+    return true;
+}
+
+static char *trim(char *text)
+{
+    text += strspn(text, BLANKS);
+    for (size_t length = strlen(text); length > 0 && strchr(BLANKS, text[length - 1]); length--)
+        text[length - 1] = '\0';
+    return text;
+}
+
+static char *skip(char *text, const char *start)
+{
+    return strncasecmp(text, start, strlen(start)) == 0 ? text + strlen(start) : text;
+}
+
+/* The value without its quotes and its comment, or NULL. */
+static char *bare_value(char *text)
+{
+    char *value = text + strspn(text, BLANKS);
+    if (*value != '"' && *value != '\'') {
+        for (char *at = text; (at = strchr(at, '#')); at++)
+            if (at > text && strchr(BLANKS, at[-1]))
+                *at = '\0';
+        return trim(value);
+    }
+    char *end = strchr(value + 1, *value);
+    if (!end || !strchr("#", *trim(end + 1)))
+        return NULL;
+    *end = '\0';
+    return value + 1;
+}
+
+static void split(char *text, struct pgs_settings_line *line)
+{
+    char *equals = strchr(text, '=');
+    if (!equals || equals == text) {
+        line->mistake = "a line takes the form PGSHIM_NAME=value, or starts with #";
+        return;
+    }
+    *equals = '\0';
+    line->name = trim(skip(text, "export "));
+    line->value = bare_value(equals + 1);
+    if (!line->value)
+        line->mistake = "a value that starts with a quote must end with it";
+}
+
+bool pgs_settings_next_line(FILE *file, struct pgs_settings_line *line)
+{
+    if (line->ended)
+        return false;
+    line->mistake = NULL;
+    while (read_line(file, line)) {
+        line->ended = line->mistake != NULL;
+        if (line->ended)
+            return true;
+        char *text = trim(skip(line->text, BYTE_ORDER_MARK));
+        if (*text && *text != '#') {
+            split(text, line);
+            return true;
+        }
+    }
+    return false;
+}

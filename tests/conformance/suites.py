@@ -182,7 +182,7 @@ def blacs(work):
     return cases
 
 
-MPICH_PARTS = ("coll", "comm", "datatype", "pt2pt", "rma", "threads", "f08")
+MPICH_PARTS = ("coll", "comm", "datatype", "pt2pt", "rma", "threads", "topo", "f08")
 NAMES = (*MPICH_PARTS, "mpi4py", "blacs")
 
 

@@ -65,7 +65,6 @@ static const char *open_up(void)
     const char *reason = pgs_channels_open();
     if (reason)
         return reason;
-    pgs_lock_allow_bias();
     pgs_progress_thread_sleep_on(&pgs_channels.own->rest);
     if (pgs_job_first_rank_with(!pgs_progress_thread_add(PGS_DUTY_TRANSPORT, &error)) != INT_MAX) {
         close_down();

@@ -22,7 +22,8 @@ extern PGS_THREAD_LOCAL struct pgs_lock_flag *pgs_own_lock_flag;
 extern struct pgs_lock_flag *_Atomic pgs_lock_owner;
 extern bool pgs_lock_holds_mutex;
 
-/* Until this is called, nobody becomes the owner. */
+/* Until this has returned, nobody becomes the owner. In a process with threads the kernel takes 10
+ * to 20 ms over it, so the program's own thread should not call it. */
 void pgs_lock_allow_bias(void);
 
 void pgs_lock_mutex(void);

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "core/engine/backoff.h"
+#include "core/engine/lock.h"
 #include "core/engine/queue.h"
 #include "core/engine/transport.h"
 #include "core/engine/wait.h"
@@ -70,6 +71,8 @@ static void *run(void *unused)
 {
     const bool advances_requests = duties & PGS_DUTY_REQUESTS;
     pgs_thread_is_background = true;
+    if (duties & PGS_DUTY_TRANSPORT)
+        pgs_lock_allow_bias();
     while (!stopping) {
         const struct pgs_transport *transport = pgs_transport;
         bool in_demand =

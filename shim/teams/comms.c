@@ -33,15 +33,10 @@ static struct pgs_comm_record *_Atomic *cache_line_of(MPI_Comm comm)
     return &pgs_comm_cache[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
 }
 
-static struct pgs_comm_record *_Atomic *chain_of(MPI_Comm comm)
-{
-    return &pgs_carriers[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
-}
-
 struct pgs_team *pgs_comm_find_carrier(MPI_Comm comm)
 {
     pgs_lock();
-    struct pgs_comm_record *record = *chain_of(comm);
+    struct pgs_comm_record *record = *pgs_carrier_chain(comm);
     while (record && record->carried != (uintptr_t)comm)
         record = record->next_carrier;
     pgs_unlock();
@@ -51,18 +46,18 @@ struct pgs_team *pgs_comm_find_carrier(MPI_Comm comm)
 static void start_carrying(struct pgs_comm_record *record)
 {
     pgs_lock();
-    record->next_carrier = *chain_of(record->team.comm);
+    record->next_carrier = *pgs_carrier_chain(record->team.comm);
     record->carried = record->handle;
-    *chain_of(record->team.comm) = record;
+    *pgs_carrier_chain(record->team.comm) = record;
     pgs_unlock();
 }
 
 static void stop_carrying(struct pgs_comm_record *record)
 {
     pgs_lock();
-    struct pgs_comm_record *before = *chain_of(record->team.comm);
+    struct pgs_comm_record *before = *pgs_carrier_chain(record->team.comm);
     if (before == record)
-        *chain_of(record->team.comm) = record->next_carrier;
+        *pgs_carrier_chain(record->team.comm) = record->next_carrier;
     while (before != record && before->next_carrier != record)
         before = before->next_carrier;
     if (before != record)

@@ -30,14 +30,18 @@ PGS_INLINE struct pgs_team *pgs_comm_cached_team(MPI_Comm comm)
 /* All communicators whose messages pgshim carries, in chains that change under pgs_lock. */
 extern struct pgs_comm_record *_Atomic pgs_carriers[1 << PGS_COMM_CACHE_BITS];
 
+PGS_INLINE struct pgs_comm_record *_Atomic *pgs_carrier_chain(MPI_Comm comm)
+{
+    return &pgs_carriers[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
+}
+
 struct pgs_team *pgs_comm_find_carrier(MPI_Comm comm);
 
 /* The team if pgshim carries the messages, or else NULL. It takes any handle, even an invalid one.
  */
 PGS_INLINE struct pgs_team *pgs_comm_carrier(MPI_Comm comm)
 {
-    struct pgs_comm_record *first =
-        pgs_carriers[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
+    struct pgs_comm_record *first = *pgs_carrier_chain(comm);
     if (!first || !comm)
         return NULL;
     return PGS_LIKELY(first->carried == (uintptr_t)comm) ? &first->team

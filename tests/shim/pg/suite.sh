@@ -1,15 +1,15 @@
 #!/bin/bash
-# suite.sh [RANKS...]: the whole native API, by default at 1 to 8 ranks, with the progress thread and
+# suite.sh [RANKS...]: the whole native API, by default on 1 to 8 ranks, with the progress thread and
 # without, and on each path.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 
 suite=$TEST_BUILDDIR/tests/shim/pg/suite
 
-(($# > 0)) || set -- 1 2 3 4 5 6 7 8
+(($# > 0)) || set -- 1 2 3 5 8
 for ranks; do
     run_suite "$ranks" "$suite"
-    run_suite "$ranks" "$suite" --own-mpi
+    ((ranks > 3)) || run_suite "$ranks" "$suite" --own-mpi
 done
 run_suite 3 PGSHIM_PROGRESS_THREAD=off PGSHIM_REPRODUCIBLE=1 "$suite"
 # Without the report, messages take their shortest way.

@@ -9,11 +9,16 @@ struct format {
     size_t step; /* bytes of memory in one vector */
     vec (*load)(const char *from, size_t bytes);
     void (*store)(char *to, vec value, size_t bytes);
+    /* Where a step fills two vectors: what loads the second, and what makes one of both. */
+    vec (*load_second)(const char *from, size_t bytes);
+    vec (*merge)(vec first, vec second);
 };
 
-#define PLAIN ((struct format){PGS_VECTOR, load_bytes, store_bytes})
-#define F16 ((struct format){PGS_VECTOR / 2, load_f16, store_f16})
-#define BF16 ((struct format){PGS_VECTOR / 2, load_bf16, store_bf16})
+#define PLAIN ((struct format){PGS_VECTOR, load_bytes, store_bytes, NULL, NULL})
+#define F16 ((struct format){PGS_VECTOR / 2, load_f16, store_f16, NULL, NULL})
+#define BF16 ((struct format){PGS_VECTOR / 2, load_bf16, store_bf16, NULL, NULL})
+#define BF16_IN_PAIRS \
+    ((struct format){PGS_VECTOR, load_low_bf16, store_bytes, load_high_bf16, merge_bf16})
 
 #define FLOAT_INFINITY 0x7f800000
 #define FLOAT_MAGNITUDE 0x7fffffff
@@ -99,6 +104,27 @@ static inline void store_bf16(char *to, vec value, size_t bytes)
     vec rounded = CHOOSE(is_nan, bits | FLOAT_QUIET, bits + 0x7fff + ((bits >> 16) & 1));
     halves narrow = HALVES_TRUNCATE((vec)((u32)rounded >> 16));
     memcpy(to, &narrow, bytes);
+}
+
+/* Arithmetic does not care which lane an element is in, so a bfloat16 can stay in the 32 bits that
+ * it shares with its neighbour. That takes no shuffle. */
+static inline vec load_low_bf16(const char *from, size_t bytes)
+{
+    return (vec)((u32)load_bytes(from, bytes) << 16);
+}
+
+static inline vec load_high_bf16(const char *from, size_t bytes)
+{
+    return (vec)((u32)load_bytes(from, bytes) & 0xffff0000);
+}
+
+/* Rounds both to the nearest, ties to even. Only for results of arithmetic on bfloat16, where a NaN
+ * is quiet and has nothing to round. AVX512-BF16's conversion would flush denormals to zero. */
+static inline vec merge_bf16(vec low, vec high)
+{
+    u16 kept = (u16)((u32)low >> 16 | ((u32)high & 0xffff0000));
+    u16 dropped = (u16)(((u32)low & 0xffff) | (u32)high << 16);
+    return (vec)(kept - (u16)((dropped | (kept & 1)) > 0x8000));
 }
 
 #endif

@@ -12,25 +12,54 @@ struct recipe {
     vec (*finish)(vec value, int inputs);
 };
 
-/* The result for `bytes` bytes, one vector at most, from offset `at`. */
+/* The elements of one step. With most formats `second` is never used, and costs nothing. */
+struct operand {
+    vec first, second;
+};
+
+PGS_INLINE struct operand load_operand(struct format format, const char *from, size_t bytes)
+{
+    return (struct operand){format.load(from, bytes),
+                            format.merge ? format.load_second(from, bytes) : (vec){0}};
+}
+
+PGS_INLINE struct operand combine_with(struct recipe recipe, struct operand left, const char *from,
+                                       size_t bytes)
+{
+    struct operand right = load_operand(recipe.format, from, bytes);
+    left.first = recipe.combine(left.first, right.first);
+    if (recipe.format.merge)
+        left.second = recipe.combine(left.second, right.second);
+    return left;
+}
+
+/* What the format stores. */
+PGS_INLINE vec result_of(struct recipe recipe, struct operand value, int inputs)
+{
+    vec first = recipe.finish(value.first, inputs);
+    return recipe.format.merge ? recipe.format.merge(first, recipe.finish(value.second, inputs))
+                               : first;
+}
+
+/* The result for `bytes` bytes, one step at most, from offset `at`. */
 PGS_INLINE vec reduce_one(struct recipe recipe, const char *const *in, int inputs, size_t at,
                           size_t bytes)
 {
-    vec value = recipe.format.load(in[0] + at, bytes);
+    struct operand value = load_operand(recipe.format, in[0] + at, bytes);
     int input = 1;
     do
-        value = recipe.combine(value, recipe.format.load(in[input] + at, bytes));
+        value = combine_with(recipe, value, in[input] + at, bytes);
     while (++input < inputs);
-    return recipe.finish(value, inputs);
+    return result_of(recipe, value, inputs);
 }
 
 PGS_INLINE void reduce_pair(struct recipe recipe, char *out, const char *left, const char *right,
                             size_t at)
 {
     struct format format = recipe.format;
-    vec value =
-        recipe.combine(format.load(left + at, format.step), format.load(right + at, format.step));
-    format.store(out + at, recipe.finish(value, 2), format.step);
+    struct operand value = load_operand(format, left + at, format.step);
+    value = combine_with(recipe, value, right + at, format.step);
+    format.store(out + at, result_of(recipe, value, 2), format.step);
 }
 
 #define STREAMED_BYTES (8 * PGS_KIB)
@@ -67,18 +96,18 @@ PGS_INLINE void reduce_many(struct recipe recipe, char *out, const char *const *
     struct format format = recipe.format;
     size_t step = format.step;
     for (; at + 3 * step < end; at += 4 * step) {
-        vec values[4];
+        struct operand values[4];
 #pragma GCC unroll 4
         for (size_t i = 0; i < 4; i++)
-            values[i] = format.load(in[0] + at + i * step, step);
+            values[i] = load_operand(format, in[0] + at + i * step, step);
         for (int input = 1; input < inputs; input++) {
 #pragma GCC unroll 4
             for (size_t i = 0; i < 4; i++)
-                values[i] = recipe.combine(values[i], format.load(in[input] + at + i * step, step));
+                values[i] = combine_with(recipe, values[i], in[input] + at + i * step, step);
         }
 #pragma GCC unroll 4
         for (size_t i = 0; i < 4; i++)
-            format.store(out + at + i * step, recipe.finish(values[i], inputs), step);
+            format.store(out + at + i * step, result_of(recipe, values[i], inputs), step);
     }
     for (; at < end; at += step)
         format.store(out + at, reduce_one(recipe, in, inputs, at, step), step);

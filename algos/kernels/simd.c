@@ -65,12 +65,12 @@
         pgs_float_leave(mode);                                                            \
     }
 
-#define FLOAT_KERNELS(type, element, format, lanes)                \
-    FLOAT_KERNEL(sum_##type, element, format, sum_##lanes, keep)   \
-    FLOAT_KERNEL(prod_##type, element, format, prod_##lanes, keep) \
-    FLOAT_KERNEL(min_##type, element, format, min_##lanes, keep)   \
-    FLOAT_KERNEL(max_##type, element, format, max_##lanes, keep)   \
-    FLOAT_KERNEL(avg_##type, element, format, sum_##lanes, divide_##lanes)
+#define FLOAT_KERNELS(type, element, arithmetic, format, lanes)        \
+    FLOAT_KERNEL(sum_##type, element, arithmetic, sum_##lanes, keep)   \
+    FLOAT_KERNEL(prod_##type, element, arithmetic, prod_##lanes, keep) \
+    FLOAT_KERNEL(min_##type, element, format, min_##lanes, keep)       \
+    FLOAT_KERNEL(max_##type, element, format, max_##lanes, keep)       \
+    FLOAT_KERNEL(avg_##type, element, arithmetic, sum_##lanes, divide_##lanes)
 
 #define PAIR_KERNELS(pair)                                     \
     FLOAT_KERNEL(minloc_##pair, 8, PLAIN, minloc_##pair, keep) \
@@ -83,10 +83,10 @@ INTEGER_KERNELS(8)
 INTEGER_KERNELS(16)
 INTEGER_KERNELS(32)
 INTEGER_KERNELS(64)
-FLOAT_KERNELS(f16, 2, F16, f32)
-FLOAT_KERNELS(bf16, 2, BF16, f32)
-FLOAT_KERNELS(f32, 4, PLAIN, f32)
-FLOAT_KERNELS(f64, 8, PLAIN, f64)
+FLOAT_KERNELS(f16, 2, F16, F16, f32)
+FLOAT_KERNELS(bf16, 2, BF16_IN_PAIRS, BF16, f32)
+FLOAT_KERNELS(f32, 4, PLAIN, PLAIN, f32)
+FLOAT_KERNELS(f64, 8, PLAIN, PLAIN, f64)
 FLOAT_KERNEL(prod_complex_f32, 8, PLAIN, prod_complex_f32, keep)
 FLOAT_KERNEL(prod_complex_f64, 16, PLAIN, prod_complex_f64, keep)
 PAIR_KERNELS(float_int)

@@ -148,6 +148,34 @@ START_TEST(halves_convert_exactly)
 }
 END_TEST
 
+/* Every value with partners that make ties, denormals, overflow and NaNs, in either lane. */
+START_TEST(bfloat16_arithmetic_rounds_like_a_conversion)
+{
+    enum {
+        ALL = 1 << 16
+    };
+    static const uint16_t partners[] = {0x0001, 0x3f80, 0x3f81, 0xbfff, 0x7f7f, 0xff80, 0x7f81};
+    static const enum pgs_operator ops[] = {PGS_SUM, PGS_PROD, PGS_AVG};
+    static uint16_t halves[2][ALL], result[ALL], expected[ALL];
+    static float floats[2][ALL];
+    pgs_kernels_select(_i);
+    for (size_t round = 0; round < PGS_COUNT_OF(partners) * PGS_COUNT_OF(ops) * 2; round++) {
+        enum pgs_operator op = ops[round / 2 % PGS_COUNT_OF(ops)];
+        for (size_t i = 0; i < ALL; i++) {
+            halves[0][i] = (uint16_t)(i + round);
+            halves[1][i] = partners[round / 2 / PGS_COUNT_OF(ops)];
+        }
+        for (int input = 0; input < 2; input++)
+            pgs_half_widen(PGS_BF16, floats[input], halves[input], ALL);
+        pgs_kernels[PGS_F32][op](floats[0], (const void *[]){floats[0], floats[1]}, 2,
+                                 sizeof floats[0]);
+        pgs_half_narrow(PGS_BF16, expected, floats[0], ALL);
+        pgs_kernels[PGS_BF16][op](result, (const void *[]){halves[0], halves[1]}, 2, sizeof result);
+        ck_assert_msg(memcmp(result, expected, sizeof result) == 0, "round %zu differs", round);
+    }
+}
+END_TEST
+
 START_TEST(the_first_nan_keeps_its_payload)
 {
     const uint32_t one = 0x3f800000, first = 0x7fc007a2, second = 0xffc01234;
@@ -238,6 +266,8 @@ int main(void)
     tcase_add_loop_test(all, right_and_the_same_bits_for_every_length_and_isa, 0, PGS_ELEMS);
     tcase_add_loop_test(all, divide_turns_a_sum_into_the_average, PGS_ISA_PORTABLE, isa_end);
     tcase_add_loop_test(all, halves_convert_exactly, PGS_ISA_PORTABLE, isa_end);
+    tcase_add_loop_test(all, bfloat16_arithmetic_rounds_like_a_conversion, PGS_ISA_PORTABLE,
+                        isa_end);
     tcase_add_loop_test(all, the_first_nan_keeps_its_payload, PGS_ISA_PORTABLE, isa_end);
     tcase_add_loop_test(all, the_programs_modes_neither_matter_nor_change, PGS_ISA_PORTABLE,
                         isa_end);

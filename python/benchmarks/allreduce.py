@@ -1,9 +1,18 @@
-"""Times pgshim beside Gloo or mpi4py, alternating them in one run.
+"""Times pgshim beside a rival, alternating them in one run.
 
-mpiexec -n 2 -bind-to core python python/benchmarks/allreduce.py gloo|mpi4py
+mpiexec -n 2 -bind-to core python python/benchmarks/allreduce.py RIVAL
+
+gloo       torch.distributed's calls, and a step of DDP
+nothing    the same on backends that do nothing
+deepspeed  torch.ops.pgshim.all_reduce_ and DeepSpeed's kernel
+tensor     collectives on lists, and on one tensor
+mpi4py     pgshim.ProcessGroup
 """
 
 import argparse
+import functools
+import importlib
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -51,12 +60,13 @@ def compare(world: pgshim.ProcessGroup, refill: Call, *contenders: Call) -> list
 
 def sum_row(label: str, ranks: int, array: Any, rival: Call, own: Call) -> Row:
     """Both calls must sum `array` in place."""
+    refill = functools.partial(array.fill if isinstance(array, np.ndarray) else array.fill_, 1)
     for call in rival, own:
-        array.fill(1)
+        refill()
         call()
         if not (array == ranks).all():
             raise SystemExit(f"{label}: wrong result")
-    return label, lambda: array.fill(1), rival, own
+    return label, refill, rival, own
 
 
 def beside_mpi4py(world: pgshim.ProcessGroup) -> Iterator[Row]:
@@ -78,63 +88,133 @@ def beside_mpi4py(world: pgshim.ProcessGroup) -> Iterator[Row]:
     yield row("allreduce 1 MiB, pgshim.empty", pgshim.empty(1 << 18, np.float32))
 
 
-def beside_gloo(world: pgshim.ProcessGroup) -> Iterator[Row]:
+def start_torch() -> tuple[Any, Any]:
     import torch
     import torch.distributed as dist
-    from torch.distributed.algorithms.ddp_comm_hooks.debugging_hooks import noop_hook
 
     torch.set_num_threads(1)
     dist.init_process_group("pgshim")
+    return torch, dist
+
+
+def training_step(group: object = None, *, communicates: bool = True) -> Call:
+    import torch
+    from torch.distributed.algorithms.ddp_comm_hooks.debugging_hooks import noop_hook
+
+    layers = [layer for _ in range(4) for layer in (torch.nn.Linear(500, 500), torch.nn.ReLU())]
+    model = torch.nn.parallel.DistributedDataParallel(
+        torch.nn.Sequential(*layers), process_group=group
+    )
+    if not communicates:
+        model.register_comm_hook(None, noop_hook)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+    batch = torch.randn(32, 500)
+
+    def step() -> None:
+        optimizer.zero_grad()
+        model(batch).square().mean().backward()
+        optimizer.step()
+
+    return step
+
+
+def beside_gloo(world: pgshim.ProcessGroup) -> Iterator[Row]:
+    torch, dist = start_torch()
     gloo = dist.new_group(backend="gloo")
-
-    def row(label: str, tensor: torch.Tensor) -> Row:
-        return sum_row(
-            label,
-            world.size,
-            tensor.numpy(),
-            lambda: dist.all_reduce(tensor, group=gloo),
-            lambda: dist.all_reduce(tensor),
-        )
-
-    def training_step(group: dist.ProcessGroup | None, *, communicates: bool = True) -> Call:
-        layers = [layer for _ in range(4) for layer in (torch.nn.Linear(500, 500), torch.nn.ReLU())]
-        model = torch.nn.parallel.DistributedDataParallel(
-            torch.nn.Sequential(*layers), process_group=group
-        )
-        if not communicates:
-            model.register_comm_hook(None, noop_hook)
-        optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-        batch = torch.randn(32, 500)
-
-        def step() -> None:
-            optimizer.zero_grad()
-            model(batch).square().mean().backward()
-            optimizer.step()
-
-        return step
-
     for name, size in SIZES.items():
-        yield row(f"all_reduce {name}", torch.empty(size // 4))
-    yield "DDP step, 1M parameters", lambda: None, training_step(gloo), training_step(None)
-    limit = training_step(None, communicates=False)
-    yield "its limit: no communication", lambda: None, training_step(gloo), limit
+        tensor = torch.empty(size // 4)
+        own = functools.partial(dist.all_reduce, tensor)
+        rival = functools.partial(own, group=gloo)
+        yield sum_row(f"all_reduce {name}", world.size, tensor.numpy(), rival, own)
+    yield "DDP step, 1M parameters", lambda: None, training_step(gloo), training_step()
+    dist.destroy_process_group()
+
+
+def beside_nothing(world: pgshim.ProcessGroup) -> Iterator[Row]:
+    torch, dist = start_torch()
+    importlib.import_module("torch.testing._internal.distributed.fake_pg")  # registers "fake"
+    tensor = torch.empty(2)
+    shape = type(dist.group.WORLD._get_backend(tensor.device)).__bases__[-1]
+    idle = type(
+        "Idle", (shape,), {"allreduce": lambda *_: None, "getBackendName": lambda _: "idle"}
+    )
+    dist.Backend.register_backend("idle", lambda _, rank, size, __: idle(rank, size), devices="cpu")
+    refill = functools.partial(tensor.numpy().fill, 1)
+    own = functools.partial(dist.all_reduce, tensor, group=dist.group.WORLD)
+    for name, label in ("fake", "PyTorch's fake, in C++"), ("idle", "an empty one in Python"):
+        rival = functools.partial(dist.all_reduce, tensor, group=dist.new_group(backend=name))
+        yield f"8 B: {label}", refill, rival, own
+    yield (
+        "DDP step, 1M parameters",
+        lambda: None,
+        training_step(communicates=False),
+        training_step(),
+    )
+    dist.destroy_process_group()
+
+
+def beside_deepspeed(world: pgshim.ProcessGroup) -> Iterator[Row]:
+    torch, dist = start_torch()
+    # DeepSpeed names its shared memory after the port.
+    job = np.array([os.getpid()])
+    world.broadcast(job)
+    os.environ.update(DS_ACCELERATOR="cpu", LOCAL_SIZE=str(world.size), MASTER_PORT=str(job[0]))
+    builders = importlib.import_module("deepspeed.ops.op_builder.cpu.comm")
+    builders.ShareMemCommBuilder().load(verbose=False).initialize(world.size, world.rank)
+    ops = torch.ops.deepspeed.inference_all_reduce_, torch.ops.pgshim.all_reduce_
+    for dtype in torch.bfloat16, torch.float32:
+        for kib in (4**power for power in range(8)):
+            tensor = torch.empty(1024 * kib // dtype.itemsize, dtype=dtype)
+            rival, own = (functools.partial(op, tensor) for op in ops)
+            yield sum_row(f"{dtype} {kib} KiB", world.size, tensor, rival, own)
+    dist.destroy_process_group()
+
+
+def beside_tensor(world: pgshim.ProcessGroup) -> Iterator[Row]:
+    torch, dist = start_torch()
+    for name in "1 KiB", "1 MiB", "16 MiB":
+        block = torch.ones(SIZES[name] // 4)
+        blocks = [block.clone() for _ in range(world.size)]
+        joined = torch.cat(blocks)
+        yield (
+            f"all_gather {name}",
+            functools.partial(block.fill_, 1),
+            functools.partial(dist.all_gather_into_tensor, joined, block),
+            functools.partial(dist.all_gather, blocks, block),
+        )
+        yield (
+            f"reduce_scatter {name}",
+            functools.partial(torch._foreach_zero_, [joined, *blocks]),
+            functools.partial(dist.reduce_scatter_tensor, block, joined),
+            functools.partial(dist.reduce_scatter, block, blocks),
+        )
     dist.destroy_process_group()
 
 
 def main() -> None:
-    rivals = {"gloo": beside_gloo, "mpi4py": beside_mpi4py}
-    parser = argparse.ArgumentParser(description=__doc__)
+    rivals = {
+        "gloo": beside_gloo,
+        "nothing": beside_nothing,
+        "deepspeed": beside_deepspeed,
+        "tensor": beside_tensor,
+        "mpi4py": beside_mpi4py,
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("rival", choices=rivals)
     rival = parser.parse_args().rival
 
     world = pgshim.ProcessGroup()
-    if world.rank == 0:
-        print(f"{world.size} ranks, {pgshim.host_version()}; microseconds")
-        print(f"{'':30}{rival:>10}{'pgshim':>10}{'ratio':>8}")
+    show = print if world.rank == 0 else lambda _: None
+    show(f"{world.size} ranks, {pgshim.host_version()}; microseconds")
+    show(f"{'':30}{rival:>10}{'pgshim':>10}{'ratio':>8}")
+    ratios = []
     for label, refill, *contenders in rivals[rival](world):
         theirs, ours = compare(world, refill, *contenders)
-        if world.rank == 0:
-            print(f"{label:30}{theirs * 1e6:10.2f}{ours * 1e6:10.2f}{theirs / ours:7.2f}x")
+        ratios.append(theirs / ours)
+        show(f"{label:30}{theirs * 1e6:10.2f}{ours * 1e6:10.2f}{theirs / ours:7.2f}x")
+    show(f"{'geometric mean':50}{statistics.geometric_mean(ratios):7.2f}x")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ PYTHON = python3
 python_native = python/native/arguments.c python/native/collectives.c python/native/errors.c \
 	python/native/group.c python/native/launcher.c python/native/library.c python/native/loan.c \
 	python/native/memory.c python/native/messages.c python/native/module.c python/native/view.c \
-	python/native/torch_op.c python/native/work.c
+	python/native/lanes.c python/native/torch_op.c python/native/torch_tensor.c python/native/work.c
 python_headers = python/native/dlpack.h python/native/native.h
 python_modules = python/pgshim/__init__.py python/pgshim/_errors.py python/pgshim/_foreign.py \
 	python/pgshim/_group.py python/pgshim/_launch.py python/pgshim/_memory.py \
@@ -12,6 +12,8 @@ python_modules = python/pgshim/__init__.py python/pgshim/_errors.py python/pgshi
 	python/pgshim/_watcher.py python/pgshim/py.typed python/pgshim/_torch/__init__.py \
 	python/pgshim/_torch/backend.py python/pgshim/_torch/options.py python/pgshim/_torch/sparse.py \
 	python/pgshim/_torch/ops.py \
+	python/pgshim/_torch/agreement.py python/pgshim/_torch/collectives.py \
+	python/pgshim/_torch/profiling.py \
 	python/pgshim/_torch/staging.py python/pgshim/_torch/startup.py python/pgshim/_torch/work.py
 
 EXTRA_DIST += pyproject.toml setup.py MANIFEST.in python/benchmarks/allreduce.py examples/ddp.py \

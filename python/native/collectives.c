@@ -26,6 +26,7 @@ struct side {
     enum parameter parameter;
     struct view *view;
     size_t *counts, *offsets;
+    bool scattered; /* the blocks are buffers of their own, and both arrays count bytes */
 };
 
 struct call {
@@ -41,15 +42,33 @@ struct collective {
     struct signature signature;
     struct rule in, out;
     pg_status (*start)(pg_group *group, const struct call *call, pg_work **work);
+    lane_collective *on_lane; /* NULL if it is never cut into slices */
     bool reduces;
     bool works_in_place; /* without an output, the result replaces the input */
 };
+
+static bool open_scattered(struct call *call, struct side *side)
+{
+    const int ranks = call->group->size;
+    side->scattered = true;
+    side->counts = PyMem_Calloc(ranks, sizeof(size_t));
+    side->offsets = side->counts ? PyMem_Calloc(ranks, sizeof(size_t)) : NULL;
+    if (!side->offsets) {
+        PyErr_NoMemory();
+        return false;
+    }
+    return view_open_blocks(side->view, &call->arguments, side->parameter, ranks, side->counts,
+                            side->offsets);
+}
 
 static bool open_side(struct call *call, struct side *side, const struct rule *rule, bool writable)
 {
     if (rule->extent == UNUSED || (rule->root_only && call->group->rank != call->root))
         return true;
     side->rule = rule;
+    if (rule->offsets && !is_given(&call->arguments, rule->counts) &&
+        PyTuple_CheckExact(argument_or_none(&call->arguments, side->parameter)))
+        return open_scattered(call, side);
     if (!view_open(side->view, &call->arguments, side->parameter, writable, call->group))
         return false;
     if (rule->extent != VARYING)
@@ -112,7 +131,7 @@ static size_t elements_needed(const struct call *call, const struct side *side,
 
 static bool check_size(const struct call *call, const struct side *side, const struct side *other)
 {
-    if (!side->rule)
+    if (!side->rule || side->scattered)
         return true;
     size_t needed = elements_needed(call, side, other);
     return side->view->count == needed ||
@@ -174,6 +193,19 @@ static void scale_sizes(size_t *sizes, int ranks, size_t scale)
         sizes[rank] *= scale;
 }
 
+/* Scattered blocks need not lie a whole number of elements apart, so such a call moves bytes. */
+static void count_in_bytes(const struct side *side, int ranks)
+{
+    struct view *view = side->view;
+    if (!side->scattered) {
+        scale_sizes(side->counts, ranks, view->item_size);
+        scale_sizes(side->offsets, ranks, view->item_size);
+    }
+    view->count *= view->item_size;
+    view->item_size = 1;
+    view->type = PG_UINT8;
+}
+
 static void convert_to_wire(struct call *call, const struct view *view)
 {
     size_t scale = view_wire_scale(view);
@@ -200,9 +232,14 @@ static bool prepare(struct call *call, const struct collective *collective)
     const struct side *first = call->in.rule ? &call->in : &call->out;
     if (!first->rule)
         return true;
-    if (!check_types(call, first, collective->reduces) || !find_count(call, first) ||
-        !check_size(call, &call->in, &call->out) || !check_size(call, &call->out, &call->in) ||
-        !check_aliasing(call, collective->reduces))
+    if (!check_types(call, first, collective->reduces))
+        return false;
+    if (call->in.scattered || call->out.scattered) {
+        count_in_bytes(&call->in, call->group->size);
+        count_in_bytes(&call->out, call->group->size);
+    }
+    if (!find_count(call, first) || !check_size(call, &call->in, &call->out) ||
+        !check_size(call, &call->out, &call->in) || !check_aliasing(call, collective->reduces))
         return false;
     convert_to_wire(call, first->view);
     return true;
@@ -214,6 +251,36 @@ static void free_sizes(const struct side *side)
         PyMem_Free(side->counts);
         PyMem_Free(side->offsets);
     }
+}
+
+static struct whole whole_of(const struct call *call)
+{
+    const struct view *in = call->in.view, *out = call->out.view;
+    return (struct whole){in->data,
+                          out->data,
+                          in->count * in->item_size,
+                          out->count * out->item_size,
+                          call->count,
+                          call->type,
+                          call->op,
+                          call->root};
+}
+
+/* Sets *work, or leaves it NULL if the call is over. The handle is read last, because preparing and
+ * voting may run Python, which may destroy the group. */
+static bool start(const struct collective *collective, const struct call *call, bool blocks,
+                  struct loan *loan, pg_work **work)
+{
+    struct group *group = call->group;
+    if (group->lane_limit > 1 && collective->on_lane) {
+        const struct whole whole = whole_of(call);
+        int lanes = group_handle(group) ? lanes_vote(group, &whole, blocks) : 0;
+        loan->started = lanes > 1;
+        if (lanes != 1)
+            return lanes && group_handle(group) &&
+                   lanes_run(group, lanes, collective->on_lane, &whole);
+    }
+    return group_handle(group) && succeeded(collective->start(group->handle, call, work));
 }
 
 static PyObject *run(const struct collective *collective, struct group *group,
@@ -230,15 +297,14 @@ static PyObject *run(const struct collective *collective, struct group *group,
     call.in = (struct side){.parameter = INPUT, .view = &loan->in};
     call.out = (struct side){.parameter = OUTPUT, .view = &loan->out};
 
-    /* The handle is read last: preparing may run Python, which may destroy the group. */
     pg_work *work = NULL;
-    bool started = prepare(&call, collective) && group_handle(group) &&
-                   succeeded(collective->start(group->handle, &call, &work));
+    bool started = prepare(&call, collective) && start(collective, &call, !is_async, loan, &work);
+    group->collectives += started;
     free_sizes(&call.in);
     free_sizes(&call.out);
-    if (!started) {
+    if (!work) {
         loan_end(loan);
-        return NULL;
+        return started ? Py_NewRef(Py_None) : NULL;
     }
     return is_async ? work_new(work, loan) : work_finish(work, loan);
 }
@@ -268,22 +334,26 @@ COLLECTIVE(barrier, (group, work),
 
 COLLECTIVE(broadcast, (group, IN, call->count, call->type, call->root, work),
     .signature = {"broadcast", 1, {BUFFER, ROOT, ASYNC_OP}},
+    .on_lane = lane_broadcast,
     .in = {.extent = BLOCK})
 
 COLLECTIVE(reduce, (group, IN, OUT, call->count, call->type, call->op, call->root, work),
     .signature = {"reduce", 1, {INPUT, OUTPUT, OP, ROOT, ASYNC_OP}},
+    .on_lane = lane_reduce,
     .in = {.extent = BLOCK},
     .out = {.extent = BLOCK, .root_only = true},
     .reduces = true, .works_in_place = true)
 
 COLLECTIVE(allreduce, (group, IN, OUT, call->count, call->type, call->op, work),
     .signature = {"allreduce", 1, {INPUT, OUTPUT, OP, ASYNC_OP}},
+    .on_lane = lane_allreduce,
     .in = {.extent = BLOCK},
     .out = {.extent = BLOCK},
     .reduces = true, .works_in_place = true)
 
 COLLECTIVE(reduce_scatter, (group, IN, OUT, call->count, call->type, call->op, work),
     .signature = {"reduce_scatter", 2, {INPUT, OUTPUT, OP, ASYNC_OP}},
+    .on_lane = lane_reduce_scatter,
     .in = {.extent = PER_RANK},
     .out = {.extent = BLOCK},
     .reduces = true)
@@ -300,6 +370,7 @@ COLLECTIVE(scatter, (group, IN, OUT, call->count, call->type, call->root, work),
 
 COLLECTIVE(allgather, (group, IN, OUT, call->count, call->type, work),
     .signature = {"allgather", 2, {INPUT, OUTPUT, ASYNC_OP}},
+    .on_lane = lane_allgather,
     .in = {.extent = BLOCK},
     .out = {.extent = PER_RANK})
 

@@ -22,7 +22,9 @@ enum dlpack_code {
     DLPACK_BOOL
 };
 
-/* A capsule named "dltensor" points to this. */
+#define DLPACK_PLAIN "dltensor"
+
+/* A capsule of that name points to this. */
 struct dlpack_tensor {
     char *data;
     int32_t device, device_index;
@@ -57,6 +59,15 @@ struct dlpack_versioned {
     void (*deleter)(struct dlpack_versioned *self);
     uint64_t flags;
     struct dlpack_tensor tensor;
+};
+
+/* The capsule __dlpack_c_exchange_api__ of an array's type points to this. */
+struct dlpack_exchange {
+    uint32_t major, minor;
+    const struct dlpack_exchange *older;
+    void (*allocate)(void), (*export)(void), (*import)(void);
+    /* Takes no reference to the array. Anything but 0 means that an exception is set. */
+    int (*describe)(void *array, struct dlpack_tensor *description);
 };
 
 #endif

@@ -38,19 +38,19 @@ static void dealloc(struct group *group)
 {
     if (group_peek(group) && !group->is_world && !group_has_failed(group))
         (void)pg_group_destroy(group->handle);
+    lanes_close(group);
     PyTypeObject *type = Py_TYPE((PyObject *)group);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(group);
     Py_DECREF((PyObject *)type);
 }
 
-/* Bracket a blocking call on a live group, which no other thread may destroy meanwhile. */
-static PyThreadState *use(struct group *group)
+PyThreadState *group_use(struct group *group)
 {
     group->users++;
     return library_enter();
 }
 
-static void release(struct group *group, PyThreadState *thread)
+void group_release(struct group *group, PyThreadState *thread)
 {
     library_leave(thread);
     group->users--;
@@ -80,10 +80,10 @@ static PyObject *create(struct group *parent, PyObject *values)
         !group_handle(parent))
         return NULL;
     pg_group *handle;
-    PyThreadState *thread = use(parent);
+    PyThreadState *thread = group_use(parent);
     pg_status status = pg_group_create(parent->handle, (const int *)ranks,
                                        (int)(bytes / sizeof(int)), &options, &handle);
-    release(parent, thread);
+    group_release(parent, thread);
     return succeeded(status) ? wrap(Py_TYPE((PyObject *)parent), handle) : NULL;
 }
 
@@ -95,9 +95,9 @@ static PyObject *split(struct group *parent, PyObject *values)
         !group_handle(parent))
         return NULL;
     pg_group *handle;
-    PyThreadState *thread = use(parent);
+    PyThreadState *thread = group_use(parent);
     pg_status status = pg_group_split(parent->handle, color, key, &options, &handle);
-    release(parent, thread);
+    group_release(parent, thread);
     return succeeded(status) ? wrap(Py_TYPE((PyObject *)parent), handle) : NULL;
 }
 
@@ -132,9 +132,9 @@ static PyObject *to_comm(struct group *group, PyObject *place)
     MPI_Comm *comm;
     if (!read_comm(place, &comm) || !group_handle(group))
         return NULL;
-    PyThreadState *thread = use(group);
+    PyThreadState *thread = group_use(group);
     pg_status status = pg_group_to_comm(group->handle, comm);
-    release(group, thread);
+    group_release(group, thread);
     return succeeded(status) ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -155,6 +155,7 @@ static PyObject *destroy(struct group *group, PyObject *unused)
         group->handle = NULL;
     if (!succeeded(status))
         return NULL;
+    lanes_close(group);
     loans_collect();
     loans_write_off(group);
     Py_RETURN_NONE;
@@ -186,9 +187,9 @@ static PyObject *monitored_barrier(struct group *group, PyObject *const *values,
     if (!arguments_parse(&arguments, &signature, values, positional, keywords) ||
         !argument_seconds(&arguments, TIMEOUT, &seconds) || !group_handle(group))
         return NULL;
-    PyThreadState *thread = use(group);
+    PyThreadState *thread = group_use(group);
     pg_status status = pg_monitored_barrier(group->handle, seconds, NULL, NULL);
-    release(group, thread);
+    group_release(group, thread);
     return succeeded(status) ? Py_NewRef(Py_None) : NULL;
 }
 
@@ -214,6 +215,7 @@ static PyObject *get_world_ranks(struct group *group, void *unused)
 
 GETTER(rank, PyLong_FromLong(group->rank))
 GETTER(size, PyLong_FromLong(group->size))
+GETTER(collectives, PyLong_FromUnsignedLongLong(group->collectives))
 GETTER(name, PyUnicode_DecodeFSDefault(pg_group_name(group->handle)))
 GETTER(shares_memory, PyBool_FromLong(pg_group_shares_memory(group->handle)))
 GETTER(has_progress_thread, PyBool_FromLong(pg_group_has_progress_thread(group->handle)))
@@ -295,6 +297,7 @@ static PyMethodDef methods[] = {
      "abort($self)\n--\n\nFail the group on this rank, and end the work that can be taken back."},
     {"exception", AS_METHOD(exception), METH_NOARGS,
      "exception($self)\n--\n\nWhy the group has failed, or None."},
+    {"_allow_lanes", AS_METHOD(group_allow_lanes), METH_O, NULL},
     {"_world", AS_METHOD(world), METH_NOARGS | METH_CLASS, NULL},
     {"_from_comm", AS_METHOD(from_comm), METH_VARARGS | METH_CLASS, NULL},
     {"_to_comm", AS_METHOD(to_comm), METH_O, NULL},
@@ -318,6 +321,7 @@ static PyGetSetDef properties[] = {
      "The CUDA stream, as an integer, after which calls on device memory are ordered.", NULL},
     {"stream_order", (getter)get_stream_order, (setter)set_stream_order,
      "Whether collectives are queued on the GPU, as by c10d's NCCL backend.", NULL},
+    {"_collectives", (getter)get_collectives, NULL, NULL, NULL},
     {0},
 };
 

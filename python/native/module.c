@@ -9,6 +9,7 @@ static struct PyModuleDef definition = {
 
 static PyMethodDef torch_functions[] = {
     {"register_all_reduce", torch_register_all_reduce, METH_VARARGS, NULL},
+    {"usual_capsule", torch_usual_capsule, METH_O, NULL},
     {0},
 };
 

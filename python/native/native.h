@@ -119,6 +119,10 @@ struct view {
  * failure too. */
 bool view_open(struct view *view, const struct arguments *arguments, enum parameter parameter,
                bool writable, const struct group *group);
+/* The same for a tuple with a DLPack capsule for each rank, wherever they lie in the CPU's memory.
+ * It fills in each one's bytes and its offset in bytes from `data`, and leaves `count` at 0. */
+bool view_open_blocks(struct view *view, const struct arguments *arguments,
+                      enum parameter parameter, int ranks, size_t *bytes, size_t *offsets);
 void view_close(struct view *view);
 
 /* What to tell the library: elements of a type that it lacks travel as bytes. */
@@ -134,6 +138,8 @@ static inline size_t view_wire_scale(const struct view *view)
 
 /* ---- group.c ---- */
 
+#define MAX_LANES 8 /* each takes as much shared memory as its group */
+
 struct group {
     PyObject ob_base;
     pg_group *handle; /* NULL once destroyed */
@@ -143,6 +149,9 @@ struct group {
     int users;    /* threads that use the handle without the GIL */
     bool is_world;
     struct loan *stranded; /* of failed operations, whose buffers the host may still touch */
+    unsigned long long collectives; /* that have been started */
+    int lane_limit;                 /* equal on all ranks */
+    PyObject *lanes[MAX_LANES];     /* groups, made when they are first needed */
 };
 
 extern PyType_Spec group_spec;
@@ -156,6 +165,9 @@ static inline pg_group *group_peek(const struct group *group)
 }
 pg_group *group_handle(const struct group *group);
 bool group_has_failed(const struct group *group);
+/* Bracket a blocking call on a live group, which no other thread may destroy meanwhile. */
+PyThreadState *group_use(struct group *group);
+void group_release(struct group *group, PyThreadState *thread);
 
 /* ---- loan.c ---- */
 
@@ -201,6 +213,36 @@ group_method group_barrier, group_broadcast, group_reduce, group_allreduce, grou
     group_gather, group_scatter, group_allgather, group_alltoall, group_reduce_scatterv,
     group_gatherv, group_scatterv, group_allgatherv, group_alltoallv;
 group_method group_isend, group_irecv;
+
+/* ---- lanes.c ---- */
+
+/* A collective with equal blocks, before it is cut into slices. */
+struct whole {
+    char *in, *out;
+    size_t in_bytes, out_bytes;
+    size_t count; /* of one block */
+    pg_dtype type;
+    pg_op op;
+    int root;
+};
+
+/* Blocks, without the GIL, until `count` elements of each block are done, from `first` on. */
+typedef pg_status lane_collective(pg_group *lane, const struct whole *whole, size_t first,
+                                  size_t count);
+lane_collective lane_broadcast, lane_reduce, lane_allreduce, lane_reduce_scatter, lane_allgather;
+
+/* Group._allow_lanes(limit) */
+PyObject *group_allow_lanes(struct group *group, PyObject *limit);
+/* Collective. The number of lanes for a call; 1 leaves it to the group itself, and 0 is failure. */
+int lanes_vote(struct group *group, const struct whole *whole, bool blocks);
+bool lanes_run(struct group *group, int lanes, lane_collective *collective,
+               const struct whole *whole);
+void lanes_close(struct group *group);
+
+/* ---- torch_tensor.c ---- */
+
+/* usual_capsule(tensor): None unless it is real, contiguous and in the CPU's memory. */
+PyObject *torch_usual_capsule(PyObject *module, PyObject *tensor);
 
 /* ---- torch_op.c ---- */
 

@@ -102,8 +102,8 @@ static const char *read_tensor(struct view *view, const struct dlpack_tensor *te
 /* The capsule is not marked as used, so its own destructor gives the memory back. */
 static const char *read_capsule(struct view *view, PyObject *capsule)
 {
-    if (PyCapsule_IsValid(capsule, "dltensor"))
-        return read_tensor(view, PyCapsule_GetPointer(capsule, "dltensor"));
+    if (PyCapsule_IsValid(capsule, DLPACK_PLAIN))
+        return read_tensor(view, PyCapsule_GetPointer(capsule, DLPACK_PLAIN));
     if (!PyCapsule_IsValid(capsule, DLPACK_VERSIONED))
         return "is not an unused DLPack capsule";
     const struct dlpack_versioned *versioned = PyCapsule_GetPointer(capsule, DLPACK_VERSIONED);
@@ -169,6 +169,44 @@ bool view_open(struct view *view, const struct arguments *arguments, enum parame
     if (view->count == 0)
         view->data = NULL;
     return !fault || argument_error(arguments, parameter, PyExc_ValueError, "%s", fault);
+}
+
+static bool read_blocks(struct view *view, const struct arguments *arguments,
+                        enum parameter parameter, int ranks, size_t *bytes, size_t *addresses)
+{
+    for (int rank = 0; rank < ranks; rank++) {
+        struct view block = {0};
+        const char *fault = read_capsule(&block, PyTuple_GetItem(view->owner, rank));
+        if (fault)
+            return argument_error(arguments, parameter, PyExc_ValueError, "has a block that %s",
+                                  fault);
+        if (rank > 0 && (block.type != view->type || block.item_size != view->item_size))
+            return argument_error(arguments, parameter, PyExc_TypeError,
+                                  "has blocks of different element types");
+        view->type = block.type;
+        view->item_size = block.item_size;
+        bytes[rank] = block.count * block.item_size;
+        addresses[rank] = bytes[rank] ? (uintptr_t)block.data : SIZE_MAX;
+    }
+    return true;
+}
+
+bool view_open_blocks(struct view *view, const struct arguments *arguments,
+                      enum parameter parameter, int ranks, size_t *bytes, size_t *offsets)
+{
+    view->owner = Py_NewRef(arguments->values[parameter]);
+    if (PyTuple_Size(view->owner) != ranks)
+        return argument_error(arguments, parameter, PyExc_ValueError,
+                              "must have a block for each of %d ranks", ranks);
+    if (!read_blocks(view, arguments, parameter, ranks, bytes, offsets))
+        return false;
+    size_t lowest = SIZE_MAX;
+    for (int rank = 0; rank < ranks; rank++)
+        lowest = offsets[rank] < lowest ? offsets[rank] : lowest;
+    for (int rank = 0; rank < ranks; rank++)
+        offsets[rank] = bytes[rank] ? offsets[rank] - lowest : 0;
+    view->data = lowest == SIZE_MAX ? NULL : (void *)lowest;
+    return true;
 }
 
 void view_close(struct view *view)

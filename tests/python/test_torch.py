@@ -7,6 +7,7 @@ import signal
 import threading
 import warnings
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 import torch
@@ -195,10 +196,92 @@ def test_lists_of_unequal_tensors(job):
     same(received, [gathered[job.rank] + 10 * rank for rank in ranks])
 
 
+def without_copies():
+    return mock.patch("pgshim._torch.staging._blank", side_effect=AssertionError("made a copy"))
+
+
+@pytest.mark.paths("shm", "host", "multi-node", "staged")
+def test_lists_are_used_where_they_lie(job):
+    """Large tensors are mapped far from small ones, and one here lies at an odd address."""
+    group, ranks = world(), range(job.size)
+    sizes = [(40 << 20 if rank == 0 else 3 * rank - 3) // 4 for rank in ranks]
+
+    def blocks(sizes, values):
+        tensors = [torch.empty(size) for size in sizes]
+        if sizes[-1]:
+            memory = bytearray(4 * sizes[-1] + 1)
+            tensors[-1] = torch.frombuffer(memory, dtype=torch.float32, offset=1)
+        return [tensor.fill_(value) for tensor, value in zip(tensors, values, strict=True)]
+
+    gathered, outbox = blocks(sizes, [-1] * job.size), blocks([5] * job.size, ranks)
+    inbox, own = blocks([5] * job.size, [-1] * job.size), torch.empty(5)
+    with without_copies():
+        dist.all_gather(gathered, torch.full((sizes[job.rank],), 1.0 * job.rank), group)
+        assert all((tensor == rank).all() for rank, tensor in enumerate(gathered))
+        dist.all_to_all(inbox, outbox)
+        assert all((tensor == job.rank).all() for tensor in inbox)
+        dist.scatter(own, outbox if job.rank == 1 else None, 1)
+        assert (own == job.rank).all()
+        dist.gather(own, inbox if job.rank == 1 else None, 1)
+        same(inbox if job.rank == 1 else outbox, outbox)
+
+
+def test_large_list_is_reduced_where_it_lies(job):
+    trial = Trial(job, None)
+    inputs, ours, theirs = [trial.new(5000) for _ in trial.ranks], trial.new(5000), trial.new(5000)
+    dist.reduce_scatter(theirs, inputs, group=gloo())
+    with without_copies():
+        dist.reduce_scatter(ours, inputs)
+    same(ours, theirs)
+    dist.reduce_scatter(inputs[0], inputs, async_op=True).wait()
+    same(inputs[0], theirs)
+
+
+def test_lists_that_hold_the_input(job):
+    world()
+    tensors = list(torch.full((job.size, 2), 1.0 * job.rank))
+    dist.all_to_all(tensors, tensors)
+    same(tensors, [torch.full((2,), 1.0 * rank) for rank in range(job.size)])
+    dist.all_gather(tensors, tensors[0].fill_(10 + job.rank))
+    same(tensors, [torch.full((2,), 10.0 + rank) for rank in range(job.size)])
+
+
+# Rank 0 sends `rows` to rank 1, which expects 2.
+def splits_that_disagree(job, rows, how):
+    sent = [rows if (job.rank, peer) == (0, 1) else 2 for peer in range(job.size)]
+    output = torch.empty(2 * job.size)
+    return dist.all_to_all_single(output, torch.ones(sum(sent)), [2] * job.size, sent, **how)
+
+
+def lists_that_disagree(job, rows, how):
+    inputs = [torch.ones(rows if (job.rank, peer) == (0, 1) else 2) for peer in range(job.size)]
+    return dist.all_to_all([torch.empty(2) for _ in inputs], inputs, **how)
+
+
+def gathers_that_disagree(job, rows, how):
+    sizes = [rows if job.rank != 1 else 2] + [4] * (job.size - 1)
+    return dist.all_gather(
+        [torch.empty(size) for size in sizes], torch.ones(sizes[job.rank]), **how
+    )
+
+
+@ON_CPU
+@pytest.mark.parametrize("call", [splits_that_disagree, lists_that_disagree, gathers_that_disagree])
+def test_ranks_that_disagree_on_sizes_raise(job, call):
+    world()
+    for rows, how in (1, "blocking"), (3, "wait"), (1, "future"), (0, "blocking"):
+        group = dist.new_group()
+        with pytest.raises(RuntimeError, match="the ranks disagree on the sizes of their blocks"):
+            if work := call(job, rows, {"group": group, "async_op": how != "blocking"}):
+                (work.get_future() if how == "future" else work).wait()
+        dist.barrier()
+        dist.destroy_process_group(group)
+
+
 def test_unusual_tensors(job):
     number = torch.tensor([1 + 2j])
     conjugate = (number.clone() if job.rank == 0 else torch.zeros_like(number)).conj()
-    world().broadcast(conjugate if job.rank else number, 0).wait()
+    world()._get_backend(number.device).broadcast(conjugate if job.rank else number, 0).wait()
     assert (conjugate if job.rank else number).item() == 1 + 2j
 
     eighths = torch.full((4,), job.rank + 1.0).to(torch.float8_e4m3fn)
@@ -262,7 +345,8 @@ def test_subgroup_reports_global_ranks(job):
     group, value = dist.new_group([1, 2]), torch.tensor([job.rank])
     if job.rank > 0:
         dist.all_reduce(value, group=group)
-        assert value.item() == 3 and dist.get_backend(group) == group.name() == "pgshim"
+        assert value.item() == 3 and dist.get_backend(group) == "pgshim"
+        assert group._get_backend(value.device).name() == "pgshim"
     if job.rank == 1:
         assert dist.recv(value, group=group) == 2
     elif job.rank == 2:

@@ -42,9 +42,9 @@ def register() -> None:
 
 
 def _create_group(options: Any, backend_options: object) -> object:
-    from pgshim._torch import backend, startup
+    from pgshim._torch import backend
 
-    return backend.ProcessGroup(startup.join(options))
+    return backend.create(options)
 
 
 class _Finder:

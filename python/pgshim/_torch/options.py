@@ -19,6 +19,7 @@ class Options(NamedTuple):
     factor: Tensor | float | None  # by which each input is multiplied first
     root: int
     timeout: float | None
+    blocks: bool  # the caller would wait at once
 
 
 def read(opts: Any, op: Any = None, root: int = 0, timeout: timedelta | None = None) -> Options:
@@ -31,13 +32,14 @@ def read(opts: Any, op: Any = None, root: int = 0, timeout: timedelta | None = N
     elif opts is not None:
         op = opts
     seconds = timeout.total_seconds() if timeout and timeout > timedelta(0) else None
+    blocks = not getattr(opts, "asyncOp", True)
     if op is None:
-        return Options(ReduceOp.SUM, None, root, seconds)
+        return Options(ReduceOp.SUM, None, root, seconds, blocks)
     if (code := hash(op)) == _PREMUL_SUM:
-        return Options(ReduceOp.SUM, op.__getstate__()[1], root, seconds)
+        return Options(ReduceOp.SUM, op.__getstate__()[1], root, seconds, blocks)
     if code not in OPS:
         raise ValueError(f"pgshim does not know the reduction {op}")
-    return Options(OPS[code], None, root, seconds)
+    return Options(OPS[code], None, root, seconds, blocks)
 
 
 def one(tensors: Tensor | Sequence[Tensor]) -> Tensor:

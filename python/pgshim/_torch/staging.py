@@ -6,17 +6,40 @@ import torch
 from torch import Tensor
 from torch.utils.dlpack import to_dlpack
 
+from pgshim._native import usual_capsule
+
 _NO_DISPATCH = Tensor.__torch_dispatch__
 
 
-def is_plain(tensor: Tensor) -> bool:
-    """Whether the tensor's memory holds its values, in order."""
-    return (
+def capsule_of(tensor: Tensor) -> object | None:
+    """A DLPack capsule, if the tensor's memory holds its values, in order."""
+    if tensor.is_neg():
+        return None
+    if type(tensor) is Tensor and (capsule := usual_capsule(tensor)):
+        return capsule
+    is_plain = (
         tensor.layout is torch.strided
         and tensor.is_contiguous()
         and type(tensor).__torch_dispatch__ is _NO_DISPATCH
-        and not (tensor.is_conj() or tensor.is_neg())
+        and not tensor.is_conj()
     )
+    return to_dlpack(tensor) if is_plain else None
+
+
+def _copy(tensor: Tensor) -> Tensor:
+    return _blank(tensor, tensor.shape).copy_(tensor.detach())
+
+
+def apart(sources: Sequence[Tensor], targets: Sequence[Tensor]) -> list[Tensor]:
+    """The sources, with copies of those that the targets may write over."""
+    written = {_storage(target) for target in targets if target.numel()}
+    return [_copy(source) if _storage(source) in written else source for source in sources]
+
+
+def _storage(tensor: Tensor) -> int:
+    """Its address. Other tensors are staged, so nothing writes to them while the call runs."""
+    is_direct = tensor.layout is torch.strided and type(tensor).__torch_dispatch__ is _NO_DISPATCH
+    return tensor.untyped_storage().data_ptr() if is_direct else id(tensor)
 
 
 def _blank(like: Tensor, shape: Sequence[int]) -> Tensor:
@@ -36,24 +59,29 @@ def _pieces(tensors: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
 
 
 class Staging:
-    """The tensors of one operation. Each method returns a DLPack capsule."""
+    """The tensors of one operation. The methods return DLPack capsules.
+
+    The `v` collectives take a tuple of them in the CPU's memory. Elsewhere a list has to be joined.
+    """
 
     def __init__(self) -> None:
         self.copies: list[tuple[Tensor, Tensor]] = []  # (to, from), due when the operation ends
 
     def source(self, tensor: Tensor) -> object:
-        if not is_plain(tensor):
-            tensor = _blank(tensor, tensor.shape).copy_(tensor.detach())
-        return to_dlpack(tensor)
+        return capsule_of(tensor) or to_dlpack(_copy(tensor))
 
     def target(self, tensor: Tensor, *, keep_values: bool = False) -> object:
-        if is_plain(tensor):
-            return to_dlpack(tensor)
-        stand_in = _blank(tensor, tensor.shape)
-        if keep_values:
-            stand_in.copy_(tensor.detach())
+        if capsule := capsule_of(tensor):
+            return capsule
+        stand_in = _copy(tensor) if keep_values else _blank(tensor, tensor.shape)
         self.copies.append((tensor, stand_in))
         return to_dlpack(stand_in)
+
+    def sources(self, tensors: Sequence[Tensor]) -> tuple[object, ...]:
+        return tuple(map(self.source, tensors))
+
+    def targets(self, tensors: Sequence[Tensor]) -> tuple[object, ...]:
+        return tuple(map(self.target, tensors))
 
     def joined_source(self, tensors: Sequence[Tensor]) -> object:
         flat, pieces = _pieces(tensors)

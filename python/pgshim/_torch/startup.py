@@ -1,10 +1,11 @@
 """From PyTorch's ranks and store to a pgshim group, whoever launched the processes."""
 
+import array
 import os
 import socket
 import urllib.parse
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -12,11 +13,12 @@ import torch.distributed as dist
 
 from pgshim import _launch, _native, _pmi
 from pgshim._errors import Error
-from pgshim._group import ProcessGroup
+from pgshim._group import ProcessGroup, ReduceOp
 
 Meeting = tuple[dist.Store, int, int]  # with this process's rank and the world's size
 
 _HOST_NAME_BYTES = 256
+_CPU_LIMIT = 4096
 
 
 def rendezvous(
@@ -80,10 +82,30 @@ def join(options: Any) -> ProcessGroup:
             f"{world.size}), and MPI starts once per process. Use mpiexec, or else call "
             "init_process_group before importing mpi4py.MPI or making a pgshim.ProcessGroup"
         )
-    timeout = options.timeout.total_seconds() or None
-    group = world.new_group(members, timeout=timeout, name=f"torch {options.group_id}")
+    group = subgroup(world, members, options.timeout, options.group_id)
     assert group is not None
     return group
+
+
+def subgroup(
+    parent: ProcessGroup, ranks: Sequence[int], timeout: timedelta, name: str
+) -> ProcessGroup | None:
+    group = parent.new_group(ranks, timeout=timeout.total_seconds() or None, name=f"torch {name}")
+    if group and group.shares_memory and group.has_progress_thread:
+        group._allow_lanes(_cpus_for_each(group))
+    return group
+
+
+def _cpus_for_each(group: ProcessGroup) -> int:
+    """How many CPUs every rank can have to itself. PyTorch may run more threads than that."""
+    own = os.sched_getaffinity(0)
+    used = bytearray(_CPU_LIMIT)
+    for cpu in own:
+        used[cpu % _CPU_LIMIT] = 1
+    group.allreduce(used, op=ReduceOp.MAX)
+    share = array.array("i", [min(len(own), sum(used) // group.size)])
+    group.allreduce(share, op=ReduceOp.MIN)
+    return share[0]
 
 
 def _fresh_part(options: Any) -> dist.Store:

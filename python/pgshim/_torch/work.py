@@ -14,8 +14,9 @@ import torch.distributed as dist
 from torch import Tensor
 from torch.futures import Future
 
-from pgshim import _errors, _native, _watcher
+from pgshim import _errors, _watcher
 from pgshim._group import ProcessGroup, finish_receive
+from pgshim._torch.profiling import profiled
 from pgshim._torch.staging import Staging
 from pgshim._waiting import wait_all
 
@@ -45,7 +46,7 @@ class Work(dist.Work):
     def __init__(
         self,
         group: ProcessGroup,
-        parts: Sequence[_native.Work],
+        parts: Sequence[Any],  # pgshim.Work, or like it
         results: list[Tensor],
         staging: Staging,
         device: torch.device | None = None,
@@ -73,6 +74,7 @@ class Work(dist.Work):
             works[0]._device if works else None,
         )
 
+    @profiled("wait")
     def wait(self, timeout: timedelta | None = NO_TIMEOUT) -> bool:
         """With a timeout, this blocks even for CUDA tensors, and may be repeated if it expires."""
         if timeout is not None and timeout > NO_TIMEOUT:

@@ -91,6 +91,7 @@ struct pgs_channels {
 
     struct pgs_channel *probed; /* its next packet is a message that a probe has reported */
     uint32_t capacity;          /* of a ring's data */
+    size_t uncached_bytes;      /* a message so long leaves the caches before it is read */
     int count, own_index;
     struct pgs_channel *all; /* in the order of their world ranks */
 };

@@ -195,10 +195,26 @@ PGS_INLINE void deliver(struct pgs_message *receive, struct pgs_channel *channel
         pgs_message_end(receive);
 }
 
+static bool bypasses_caches(const struct pgs_message *receive)
+{
+    return receive->data && receive->task->envelope.bytes >= pgs_channels.uncached_bytes;
+}
+
+static void write_piece(struct pgs_message *receive, const char *from, size_t bytes)
+{
+    if (bytes < PGS_FILLER_MIN_BYTES || !bypasses_caches(receive) ||
+        receive->moved + bytes > receive->task->envelope.bytes) {
+        write_data(receive, from, bytes);
+        return;
+    }
+    pgs_copy_bypassing(receive->data + receive->moved, from, bytes);
+    receive->moved += bytes;
+}
+
 static bool take_piece(struct pgs_message *message, const char *payload, size_t bytes)
 {
     if (message->kind == PGS_MESSAGE_RECEIVE) {
-        write_data(message, payload, bytes);
+        write_piece(message, payload, bytes);
         if (message->moved == message->offer.bytes && message->line == PGS_LINES)
             pgs_message_end(message);
         return true;
@@ -271,11 +287,15 @@ bool pgs_receive_packets(struct pgs_channel *channel)
 }
 
 /* Two ranks that copy at once are faster than one that reads through the kernel, if neither has
- * anything else to copy. */
+ * anything else to copy. Where both have, that holds only if the pieces bypass the caches, which
+ * the kernel's copy does not. */
 static bool gains_from_pieces(const struct pgs_message *receive)
 {
-    return receive->moved == 0 && pgs_long_sends == 0 && !pgs_job.crowded &&
-           atomic_load_explicit(&receive->channel->in->awaited, memory_order_relaxed);
+    if (receive->moved > 0 || pgs_job.crowded)
+        return false;
+    return pgs_long_sends > 0
+               ? bypasses_caches(receive)
+               : atomic_load_explicit(&receive->channel->in->awaited, memory_order_relaxed);
 }
 
 void pgs_receive_fetch(struct pgs_message *receive)

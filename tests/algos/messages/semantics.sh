@@ -11,4 +11,5 @@ took_shm {Send,Ssend,Bsend,Rsend,Recv}{,_init} I{,s,b,r}send Irecv Sendrecv{,_re
 
 unreported 2 "$semantics"
 unreported 2 PGSHIM_SINGLE_COPY=0 PGSHIM_CHUNK=1KiB "$semantics"
+unreported 2 PGSHIM_BYPASS_CACHE=on "$semantics"
 reported 4 PGSHIM_SINGLE_COPY=0 PGSHIM_CHUNK=4KiB "$semantics"

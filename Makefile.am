@@ -53,5 +53,6 @@ include tools/bench/Makefile.inc
 include tools/kit/Makefile.inc
 include examples/Makefile.inc
 include man/Makefile.inc
+include packaging/Makefile.inc
 include python/Makefile.inc
 include tests/Makefile.inc

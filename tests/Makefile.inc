@@ -49,7 +49,7 @@ check-local:
 	@exit 1
 endif
 
-.PHONY: check-fuzz check-gpu check-hosts
+.PHONY: check-aarch64 check-conda check-deb check-fuzz check-gpu check-hosts
 include tests/python/Makefile.inc
 include tests/conformance/Makefile.inc
 

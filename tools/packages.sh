@@ -43,6 +43,27 @@ need_debian() {
         die "could not install ${missing[*]}"
 }
 
+# unpack_debian NAME ARCHITECTURE PACKAGE...: unpacks the packages into $PGS_CACHE/NAME, without
+# what they depend on. Nothing is installed, so no daemon starts and no native library is replaced.
+unpack_debian() {
+    local root=$PGS_CACHE/$1 architecture=$2 package
+    shift 2
+    [ "$(cat "$root/packages" 2>/dev/null)" != "$*" ] || return 0
+    local apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+        -o "Dir::State=$root/apt" -o "Dir::State::status=/dev/null" -o "Dir::Cache=$root/apt"
+        -o "APT::Sandbox::User=$(id -un)")
+    say "unpacking $* into $root"
+    rm -rf "$root"
+    mkdir -p "$root/apt/lists/partial"
+    "${apt[@]}" update >&2 || say "could not fetch every package list"
+    (cd "$root/apt" && "${apt[@]}" download "$@") || die "could not download $*"
+    for package in "$root"/apt/*.deb; do
+        dpkg-deb --extract "$package" "$root"
+    done
+    rm -rf "$root/apt"
+    echo "$*" >"$root/packages"
+}
+
 # need_conda NAME SPEC...: puts conda-forge's packages into the prefix $PGS_CACHE/NAME.
 need_conda() {
     local prefix=$PGS_CACHE/$1 spec tool verb=create missing=()

@@ -199,6 +199,11 @@ static void disturb_modes(void)
     modes.__mxcsr |= 0x8040;
     modes.__control_word &= ~0x100;
     fesetenv(&modes);
+#elif defined(__aarch64__)
+    fenv_t modes;
+    fegetenv(&modes);
+    modes.__fpcr |= 1U << 24; /* flush denormals to zero */
+    fesetenv(&modes);
 #endif
 }
 

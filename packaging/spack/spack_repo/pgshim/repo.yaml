@@ -1,0 +1,3 @@
+repo:
+  namespace: pgshim
+  api: v2.0

@@ -1,4 +1,5 @@
-# `make python-package` assembles the package in python/site, for the tests and for setup.py.
+# `make python-package` assembles the package in python/site, for the tests and the kit.
+# pip builds it with python/builder, which reads the sources and flags from these Makefiles.
 PYTHON = python3
 
 python_native = python/native/arguments.c python/native/collectives.c python/native/errors.c \
@@ -19,8 +20,12 @@ python_modules = python/pgshim/__init__.py python/pgshim/_errors.py python/pgshi
 EXTRA_DIST += pyproject.toml setup.py MANIFEST.in python/benchmarks/allreduce.py examples/ddp.py \
 	$(python_native) $(python_headers) \
 	$(python_modules)
+EXTRA_DIST += python/builder/__init__.py python/builder/automake.py python/builder/binaries.py \
+	python/builder/compiler.py python/builder/dependencies.py python/pgshim/_host.py
+EXTRA_DIST += examples/tensor_parallel.py examples/trainer.py
 
 python_site = python/site/pgshim
+python_cflags = -I$(srcdir) -I$(srcdir)/include $(MPI_CFLAGS) $(AM_CFLAGS)
 
 $(python_site)/libpgshim.so.0: libpgshim.la
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && rm -f $@ && cp .libs/libpgshim.so.0 $@
@@ -28,9 +33,9 @@ $(python_site)/libpgshim.so.0: libpgshim.la
 # One compiler run, because the extension is small and the stable ABI makes it fit every Python.
 $(python_site)/_native.abi3.so: $(python_native) $(python_headers) include/pg.h \
 		$(python_site)/libpgshim.so.0
-	$(AM_V_CCLD)$(CC) -shared -fPIC -I$(srcdir) -I$(srcdir)/include $(MPI_CFLAGS) $(CPPFLAGS) \
+	$(AM_V_CCLD)$(CC) -shared -fPIC $(python_cflags) $(CPPFLAGS) \
 		-isystem "$$('$(PYTHON)' -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
-		$(AM_CFLAGS) $(CFLAGS) $$(printf '$(srcdir)/%s ' $(python_native)) \
+		$(CFLAGS) $$(printf '$(srcdir)/%s ' $(python_native)) \
 		$(LDFLAGS) $(python_site)/libpgshim.so.0 -Wl,-rpath,'$$ORIGIN' -o $@
 
 .PHONY: python-package clean-python

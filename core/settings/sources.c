@@ -11,6 +11,7 @@
 
 #define PREFIX PGS_SETTING_PREFIX
 #define FILE_SETTING PREFIX "SETTINGS"
+#define PYTHON_SETTING PREFIX "MPI_LIBRARY" /* read before the library is loaded */
 #define SITE_FILE PGS_SYSCONFDIR "/pgshim/settings.conf"
 #define LONGEST_NAME 64
 #define WILD_GUESS 4 /* edits between a typed name and a real one */
@@ -94,8 +95,8 @@ static bool apply_line(const struct pgs_settings_line *line, struct pgs_settings
     if (!setting)
         return pgs_fail(error, PGS_ERR_INVALID, "there is no setting %.60s; %s", line->name,
                         advice_on(name, strlen(name), advice));
-    if (strcmp(setting->name, FILE_SETTING) == 0)
-        return pgs_fail(error, PGS_ERR_INVALID, FILE_SETTING " works only in the environment");
+    if (strcmp(setting->name, FILE_SETTING) == 0 || strcmp(setting->name, PYTHON_SETTING) == 0)
+        return pgs_fail(error, PGS_ERR_INVALID, "%s works only in the environment", setting->name);
     return assign(setting, line->value, settings, error);
 }
 

@@ -40,11 +40,23 @@ static void finalize_after_success(int exit_status, void *unused)
         fprintf(stderr, "pgshim: %s\n", pg_last_error());
 }
 
+/* Comes before each call that would make the library look for an MPI by itself. */
+static bool load_host(void)
+{
+    PyObject *host = PyImport_ImportModule("pgshim._host");
+    PyObject *none = host ? PyObject_CallMethod(host, "load", NULL) : NULL;
+    Py_XDECREF(host);
+    Py_XDECREF(none);
+    return none != NULL;
+}
+
 static PyObject *init(PyObject *module, PyObject *finalize_at_exit)
 {
     (void)module;
     if (started)
         Py_RETURN_NONE;
+    if (!load_host())
+        return NULL;
     PyThreadState *thread = library_enter();
     pg_status status = pg_init();
     library_leave(thread);
@@ -84,7 +96,7 @@ static PyObject *is_initialized(PyObject *module, PyObject *unused)
 static PyObject *mpi_has_started(PyObject *module, PyObject *unused)
 {
     (void)module, (void)unused;
-    return PyBool_FromLong(pg_host_state() != PG_MPI_NOT_STARTED);
+    return load_host() ? PyBool_FromLong(pg_host_state() != PG_MPI_NOT_STARTED) : NULL;
 }
 
 static PyObject *version(PyObject *module, PyObject *unused)
@@ -96,6 +108,8 @@ static PyObject *version(PyObject *module, PyObject *unused)
 static PyObject *host_version(PyObject *module, PyObject *unused)
 {
     (void)module, (void)unused;
+    if (!load_host())
+        return NULL;
     const char *text = pg_host_version();
     return text ? PyUnicode_FromString(text) : error_raise(PG_ERR_HOST, pg_last_error());
 }

@@ -1,5 +1,9 @@
 """Fast process groups over MPI, and the torch.distributed backend "pgshim"."""
 
+from pgshim import _host
+
+__path__[:0] = _host.builds()
+
 from pgshim import _native, _torch
 from pgshim._errors import Error, TimeoutError
 from pgshim._group import Envelope, ProcessGroup, ReduceOp

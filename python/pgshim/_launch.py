@@ -6,37 +6,50 @@ import os
 import sys
 from collections.abc import Iterator
 
-from pgshim import _errors, _native, _pmi
+from pgshim import _errors, _host, _native, _pmi
 
-_LAUNCHER_MARKS = ("PMI_RANK", "PMI_PORT", "PMIX_RANK", "OMPI_COMM_WORLD_SIZE")
+_LAUNCHER_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 _LAUNCHER_PREFIXES = ("PMI_", "PMIX_", "MPI_LOCAL", "HYDI_", "OMPI_COMM_WORLD_")
 _HOSTS_WITH_PMI = ("MPICH", "Intel")
 _REPORT_SETTINGS = ("PGSHIM_REPORT", "PGSHIM_REPORT_JSON", "PGSHIM_TRACE")
 _REPORT_PATIENCE = 10.0  # seconds that a rank waits at exit for the others
-
-
-def _under_torchrun() -> bool:
-    return "TORCHELASTIC_RUN_ID" in os.environ
-
-
-def _is_spawned() -> bool:
-    multiprocessing = sys.modules.get("multiprocessing")
-    return _under_torchrun() or bool(multiprocessing and multiprocessing.parent_process())
+_ADVICE = (
+    "Name the launcher's own MPI library in PGSHIM_MPI_LIBRARY, or use another launcher, "
+    "such as torchrun or `srun --mpi=pmi2`"
+)
 
 
 def has_launcher() -> bool:
-    """Whether mpiexec or srun started this very process; children only inherit the variables."""
-    return any(name in os.environ for name in _LAUNCHER_MARKS) and not _is_spawned()
+    """Whether MPI starts under mpiexec or srun. If it cannot, PyTorch's variables may do."""
+    fits = _host.chosen().fits_launcher
+    return bool(_host.launcher_variable()) and (fits or "MASTER_ADDR" not in os.environ)
 
 
 def start() -> None:
     """Start MPI in the usual way, unless it is running."""
-    if _under_torchrun() and not _native.mpi_has_started():
-        # MPI would start each process as a job of its own, and every sum would be wrong.
+    if _native.is_initialized():
+        return
+    # In each of these cases MPI would start every process as a job of its own, with wrong sums.
+    if _host.under_torchrun() and not _native.mpi_has_started():
         raise _errors.Error(
             'under torchrun, call torch.distributed.init_process_group("pgshim") first'
         )
+    if not _host.chosen().fits_launcher and not _native.mpi_has_started():
+        raise _errors.Error(
+            f"found no MPI for the launcher that set {_host.launcher_variable()}. {_ADVICE}"
+        )
     _native.init(True)
+    if (launched := _launched_ranks()) > _native.Group._world().size == 1:
+        _native.finalize()
+        raise _errors.Error(
+            f"the launcher started {launched} ranks, but {_native.host_version()} does not "
+            f"understand it and runs each one alone. {_ADVICE}"
+        )
+
+
+def _launched_ranks() -> int:
+    sizes = (os.environ.get(name, "") for name in _LAUNCHER_SIZES)
+    return int(next(filter(str.isdecimal, sizes), 1)) if has_launcher() else 1
 
 
 def start_over(store: _pmi.Store, rank: int, size: int) -> None:
@@ -49,7 +62,7 @@ def start_over(store: _pmi.Store, rank: int, size: int) -> None:
     if not host.startswith(_HOSTS_WITH_PMI):
         raise _errors.Error(
             f"{host} cannot start under torchrun or mp.spawn: use `mpiexec -n {size} python ...`, "
-            "or build pgshim for MPICH"
+            "or a pgshim that runs on MPICH"
         )
     with _pmi.Server(store, rank, size) as server, _launcher_variables(server.variables):
         _native.init(False)

@@ -7,12 +7,13 @@ EXTRA_DIST += tests/python/conftest.py tests/python/cuda_driver.py tests/python/
 	tests/python/test_launch.py tests/python/test_messages.py tests/python/test_torch.py \
 	tests/python/test_torch_cuda.py tests/python/test_torch_op.py \
 	tests/python/test_torch_backend.py tests/python/test_torch_threads.py tests/python/upstream.py
+EXTRA_DIST += tests/python/recipes_check.py tests/python/test_host.py tests/python/torchrun.py
 
 python_suite = $(AM_TESTS_ENVIRONMENT) bash $(srcdir)/tests/python/suite.sh
 
 .PHONY: check-python-package check-torch lint-python
 check-python-package: libpgshim.la
-	$(AM_V_at)export MPICC='$(MPICC)'; $(python_suite) packaging_check.py $(PYTEST_FLAGS)
+	$(AM_V_at)$(python_suite) packaging_check.py recipes_check.py $(PYTEST_FLAGS)
 
 check-torch: libpgshim.la
 	$(AM_V_at)$(python_suite) upstream.py $(PYTEST_FLAGS)

@@ -4,7 +4,7 @@ set -euo pipefail
 # shellcheck source=tests/python/environment.sh
 . "$(dirname "$0")/environment.sh"
 
-modules=(torch numpy pytest expecttest mpi4py build mypy ruff)
+modules=(torch numpy pytest expecttest mpi4py build mypy ruff auditwheel transformers accelerate)
 ! has_modules "${modules[@]}" || exit 0
 [ "$TEST_PYTHON" = "$PGS_CACHE/python/bin/python" ] ||
     die "TEST_PYTHON=$TEST_PYTHON lacks some of: ${modules[*]}"
@@ -18,4 +18,4 @@ else
 fi
 say "installing ${modules[*]} into $PGS_CACHE/python"
 "$TEST_PYTHON" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
-    "${modules[@]}"
+    "${modules[@]}" patchelf 'setuptools>=77'

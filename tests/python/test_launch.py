@@ -48,19 +48,7 @@ def test_recreated_under_mpiexec():
 
 @needs_pmi
 def test_recreated_under_torchrun():
-    """The agent's store would listen on every interface, so the test lends it one on loopback."""
-    launcher = python("""
-        import socket, sys
-        from torch.distributed import TCPStore, run
-        listener = socket.create_server(("127.0.0.1", 0))
-        port = listener.getsockname()[1]
-        store = TCPStore(
-            "127.0.0.1", port, is_master=True, multi_tenant=True, master_listen_fd=listener.detach()
-        )
-        run.main(["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}",
-                  sys.argv[1]])
-    """)
-    output = run([sys.executable, *launcher, HERE / "spawned.py"], PGSHIM_REPORT="1")
+    output = run([sys.executable, HERE / "torchrun.py", HERE / "spawned.py"], PGSHIM_REPORT="1")
     assert output.count("finished") == 2
     assert re.search(r"pg_allgather\b.*\bshm\b", output)
 
@@ -147,3 +135,46 @@ def test_mpi4py_imported_first(level, ending):
         assert ("destroyed" in repr(group)) == {ending != "pass"}
     """)
     assert run(mpiexec(2, *code)) == ""
+
+
+def test_forked_data_loader_workers_have_their_own_shared_tensors():
+    code = python("""
+        import torch, torch.distributed as dist, pgshim
+        from torch.utils.data import DataLoader
+
+        def shared(value):
+            return pgshim.empty((4, 1 << 16), torch.float32).fill_(value)
+
+        class Rows:
+            def __len__(self):
+                return 4
+
+            def __getitem__(self, row):
+                shared(9)  # a worker's allocation must not take one of its parent's blocks
+                return self.tensor[row].add_(1).clone()
+
+        dist.init_process_group("pgshim")
+        rows = Rows()
+        rows.tensor = shared(1)
+        loader = DataLoader(
+            rows, num_workers=1, persistent_workers=True, multiprocessing_context="fork"
+        )
+        assert all((row == 2).all() for row in loader) and (rows.tensor == 1).all()
+
+        address = rows.tensor.data_ptr()
+        del rows.tensor
+        recycled = shared(7)
+        assert recycled.data_ptr() == address and all((row == 3).all() for row in loader)
+
+        dist.all_reduce(recycled)
+        assert (recycled == 14).all() and pgshim.report_count("pg_allreduce", "shm", "direct") == 1
+    """)
+    run(mpiexec(2, *code), PGSHIM_REPORT="1")
+
+
+def test_no_job_of_one_under_a_launcher_that_mpi_does_not_understand():
+    code = python("import pgshim; pgshim.ProcessGroup()")
+    foreign = {"OMPI_COMM_WORLD_SIZE": "2"}
+    if pgshim.host_version().startswith("Open MPI"):
+        foreign = {"PMI_RANK": "0", "PMI_SIZE": "2"}
+    assert "launcher started 2 ranks" in run([sys.executable, *code], fails=True, **foreign)

@@ -51,6 +51,7 @@ refuses timout=5 'there is no setting timout; did you mean PGSHIM_TIMEOUT\?'
 refuses 'PGSHIM_TIMEOUT 5' 'a line takes the form PGSHIM_NAME=value'
 refuses 'PGSHIM_TRACE="a' 'a value that starts with a quote must end with it'
 refuses PGSHIM_SETTINGS=other 'PGSHIM_SETTINGS works only in the environment'
+refuses mpi_library=/opt/mpi 'PGSHIM_MPI_LIBRARY works only in the environment'
 refuses 'P\0G\0' 'this is not UTF-8 text'
 refuses "$(printf '%01024d' 0)" 'the line is longer than 1023 bytes'
 fails env PGSHIM_SETTINGS="$scratch" "$info"

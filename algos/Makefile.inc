@@ -1,10 +1,11 @@
 libengine_la_SOURCES += algos/select/rules.c algos/select/rules.h algos/select/select.c \
 	algos/select/select.h algos/select/tuning.c algos/select/tuning.h algos/select/tuning_file.c
-libengine_la_SOURCES += algos/shm/across.c algos/shm/across.h algos/shm/alone.c \
-	algos/shm/announce.c algos/shm/blocks.h algos/shm/carry.c algos/shm/carry.h \
+shm_algorithm_sources = algos/shm/across.c algos/shm/across.h algos/shm/alone.c \
+	algos/shm/announce.c algos/shm/blocks.h algos/shm/carry.c algos/shm/carry.h algos/shm/chain.c \
 	algos/shm/direct.c algos/shm/eager.c algos/shm/fold.c \
 	algos/shm/outbox.c algos/shm/outbox.h algos/shm/refusal.c algos/shm/relay.c algos/shm/shm.h \
 	algos/shm/split.c algos/shm/stream.c algos/shm/tree.c
+libengine_la_SOURCES += $(shm_algorithm_sources) algos/kernels/partial.h
 libengine_la_SOURCES += algos/host/bytes.c algos/host/bytes.h algos/host/collective.c \
 	algos/host/host.h algos/host/message.c algos/host/ops.c algos/host/ops.h algos/host/original.c \
 	algos/host/post.c algos/host/post.h algos/host/receive.c algos/host/receive.h

@@ -13,7 +13,7 @@
 #define MAPPED_FROM PGS_MIB
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct pgs_pin arena;
+static struct pgs_pin arena, shared;
 static size_t reserved;
 
 /* The ring of leases in the arena, through an empty one at its start. */
@@ -48,14 +48,30 @@ size_t pgs_pool_capacity(void)
     return pgs_settings.pinned_limit / 4 * 3 / page * page;
 }
 
-bool pgs_pool_reserve(size_t bytes)
+static bool reserve(size_t bytes)
 {
-    pthread_mutex_lock(&lock);
     bool fits = bytes <= pgs_settings.pinned_limit / 4 - reserved;
     if (fits)
         reserved += bytes;
+    return fits;
+}
+
+bool pgs_pool_reserve(size_t bytes)
+{
+    pthread_mutex_lock(&lock);
+    bool fits = reserve(bytes);
     pthread_mutex_unlock(&lock);
     return fits;
+}
+
+void pgs_pool_pin_shared(void *start, size_t bytes, size_t booked, struct pgs_context *context)
+{
+    pthread_mutex_lock(&lock);
+    if (!shared.start && reserve(booked))
+        shared = (struct pgs_pin){.start = start, .bytes = bytes};
+    if (shared.start)
+        pgs_pin_hold(&shared, context);
+    pthread_mutex_unlock(&lock);
 }
 
 void pgs_pool_unreserve(size_t bytes)
@@ -162,6 +178,7 @@ void pgs_pool_release(void)
 {
     struct pgs_pin kept = {.start = arena.start, .bytes = arena.bytes};
     pgs_pin_release(&arena);
+    pgs_pin_release(&shared);
     if (origin.after != &origin)
         arena = kept; /* the host may still use the memory of a request that was never completed */
     else if (kept.start)

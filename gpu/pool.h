@@ -23,6 +23,9 @@ void pgs_pin_release(struct pgs_pin *pin);
 bool pgs_pool_reserve(size_t bytes);
 void pgs_pool_unreserve(size_t bytes);
 
+/* Books and pins the shared memory that all teams use, until pgs_pool_release. */
+void pgs_pool_pin_shared(void *start, size_t bytes, size_t booked, struct pgs_context *context);
+
 /* Must not move while it is taken. */
 struct pgs_lease {
     char *start; /* aligned to PGS_LEASE_ALIGNMENT; NULL when not taken */

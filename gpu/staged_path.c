@@ -86,17 +86,19 @@ static enum pgs_step run_with_mover(struct pgs_gpu_team *gpu)
 }
 
 /* The device then reads and writes the slots itself, and no CPU copies a chunk. A rank books its
- * share of the segment, since all of them pin the same pages. */
-static void pin_segment(struct pgs_gpu_team *gpu)
+ * share of them, since all ranks pin the same pages. */
+static void pin_slots(struct pgs_gpu_team *gpu)
 {
+    const struct pgs_shared_range pool = pgs_shm_pool_slots(gpu->team->shm);
+    const struct pgs_shared_range own = pgs_shm_team_slots(gpu->team->shm);
+    if (own.bytes == 0)
+        return;
+    pgs_pool_pin_shared(pool.start, pool.bytes, pool.own_bytes, gpu->context);
     if (!gpu->segment.start) {
-        size_t bytes = 0;
-        void *start = pgs_shm_segment(gpu->team->shm, &bytes);
-        size_t share = bytes / (size_t)gpu->team->facts.size;
-        if (!pgs_pool_reserve(share))
+        if (!pgs_pool_reserve(own.own_bytes))
             return;
-        gpu->segment = (struct pgs_pin){.start = start, .bytes = bytes};
-        gpu->segment_share = share;
+        gpu->segment = (struct pgs_pin){.start = own.start, .bytes = own.bytes};
+        gpu->segment_share = own.own_bytes;
     }
     pgs_pin_hold(&gpu->segment, gpu->context);
 }
@@ -104,7 +106,7 @@ static void pin_segment(struct pgs_gpu_team *gpu)
 static enum pgs_step attach_mover(struct pgs_gpu_team *gpu)
 {
     if (gpu->inner.path == PGS_PATH_SHM && gpu->team->shm)
-        pin_segment(gpu);
+        pin_slots(gpu);
     pgs_copier_init(&gpu->copier, gpu->send_context, gpu->recv_context);
     gpu->moved_op = *gpu->task->op;
     gpu->moved_op.send.mover = gpu->send_context ? &gpu->copier.mover : NULL;

@@ -21,6 +21,7 @@
 #include "shim/route/site_rules.h"
 #include "shim/teams/comms.h"
 #include "shim/teams/groups.h"
+#include "shim/teams/set_up.h"
 
 bool pgs_running;
 bool pgs_mpi_monitored;
@@ -65,6 +66,7 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
     pgs_report_finish();
     pgs_blocked_leave(&blocked);
     pgs_gpu_stop();
+    pgs_teams_release_memory();
     pgs_views_unmap();
     pgs_topology_release();
     pgs_job_stop();

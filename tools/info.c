@@ -77,6 +77,7 @@ static void print_topology(void)
     for (size_t i = 0; topology && i < PGS_COUNT_OF(levels); i++)
         printf("  %-16s %d\n", levels[i].title, hwloc_get_nbobjs_by_type(topology, levels[i].type));
 
+    pgs_cpus_survey();
     struct pgs_caches caches = pgs_topology_caches();
     char sizes[3][PGS_VALUE_TEXT];
     printf("  cache sizes      L1 %s, L2 %s, last level %s\n",
@@ -108,6 +109,7 @@ static void print_table(const char *indent, const char *origin, const char *name
 static void print_rules(const char *indent)
 {
     print_table(indent, "from ", tuning.path, (struct pgs_rules){tuning.rules, tuning.count});
+    print_table(indent, "for ranks in several groups", "", pgs_grouped_rules);
     print_table(indent, "for this CPU", "", pgs_cpu_rules());
     print_table(indent, "built in", "", pgs_built_in_rules);
 }

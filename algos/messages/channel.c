@@ -206,12 +206,8 @@ struct pgs_channel *pgs_channel_to(int world_rank)
 static PGS_COLD void open_ring(struct pgs_ring *ring, bool *is_open)
 {
     int saved = errno;
-    bool opened = mprotect(ring, ring_bytes, PROT_READ | PROT_WRITE) == 0;
-#ifdef MADV_POPULATE_WRITE
-    while (opened && madvise(ring, ring_bytes, MADV_POPULATE_WRITE) != 0 && errno != EINVAL)
-        opened = errno == EINTR;
-#endif
-    if (!opened) {
+    if (mprotect(ring, ring_bytes, PROT_READ | PROT_WRITE) != 0 ||
+        !pgs_memory_populate(ring, ring_bytes)) {
         pgs_say("rank %d has no memory for the messages of one more peer; PGSHIM_MESSAGES=off "
                 "leaves them to the host",
                 pgs_job.rank);

@@ -3,20 +3,6 @@
 
 #include <string.h>
 
-#include "algos/kernels/kernels.h"
-
-struct pgs_partial pgs_partial_of(const struct pgs_op *op)
-{
-    struct pgs_reduction reduction = op->reduction;
-    if (reduction.op == PGS_AVG)
-        reduction.op = PGS_SUM;
-    bool rounds = reduction.op == PGS_SUM || reduction.op == PGS_PROD;
-    if (rounds && (reduction.elem == PGS_F16 || reduction.elem == PGS_BF16))
-        reduction.elem = PGS_F32;
-    return (struct pgs_partial){reduction, pgs_elem_size(reduction.elem),
-                                pgs_elem_size(op->reduction.elem)};
-}
-
 void pgs_partial_begin(const struct pgs_plan *plan, void *out, const void *in, size_t count)
 {
     struct pgs_partial partial = pgs_partial_of(plan->op);
@@ -28,13 +14,7 @@ void pgs_partial_begin(const struct pgs_plan *plan, void *out, const void *in, s
 
 void pgs_partial_end(const struct pgs_plan *plan, void *out, void *in, size_t count)
 {
-    struct pgs_partial partial = pgs_partial_of(plan->op);
-    if (plan->op->reduction.op == PGS_AVG)
-        pgs_divide(partial.reduction.elem, in, count, plan->map.size);
-    if (pgs_partial_is_wider(partial))
-        pgs_half_narrow(plan->op->reduction.elem, out, in, count);
-    else if (count > 0 && out != in)
-        memcpy(out, in, count * partial.unit);
+    pgs_partial_finish(plan->op, plan->map.size, out, in, count);
 }
 
 const char *pgs_partial_input(struct pgs_plan *plan, size_t first, size_t count, char *spare)

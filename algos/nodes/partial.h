@@ -1,22 +1,9 @@
-/* Partial results. A reduction across nodes has several stages, and must round and divide as if it
- * had one: between the stages an average is still a sum, and a half type is float. */
+/* The partial results of a reduction across nodes: see algos/kernels/partial.h. */
 #ifndef PGS_ALGOS_NODES_PARTIAL_H
 #define PGS_ALGOS_NODES_PARTIAL_H
 
+#include "algos/kernels/partial.h"
 #include "algos/nodes/pieces.h"
-
-struct pgs_partial {
-    struct pgs_reduction reduction; /* that each stage applies */
-    size_t unit;                    /* bytes in an element of a partial result */
-    size_t caller_unit;             /* and in one of the caller's */
-};
-
-struct pgs_partial pgs_partial_of(const struct pgs_op *op);
-
-static inline bool pgs_partial_is_wider(struct pgs_partial partial)
-{
-    return partial.unit > partial.caller_unit;
-}
 
 /* Turn `count` of the caller's elements into partial ones, and back when all ranks are in. The
  * second spoils `in`. Neither is a move. */

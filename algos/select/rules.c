@@ -79,6 +79,18 @@ static const struct pgs_rule for_user_ops[] = {
     {SUMS,                     2, MANY,   0, HUGE,            NO,  ANY, &pgs_shm_split},
 };
 
+/* Ranks in several caches or packages, or too many to share a slot. docs/large-nodes.md has the
+ * counts behind the limits. */
+static const struct pgs_rule for_groups[] = {
+    {ON(ALLREDUCE),            33, MANY,  257, HUGE,          NO,  NO,  &pgs_shm_chain},
+    {ON(REDUCE),               33, MANY,  4 * KIB, HUGE,      NO,  NO,  &pgs_shm_chain},
+    {SCATTERED_SUMS,           33, MANY,  256, HUGE,          NO,  NO,  &pgs_shm_chain},
+    {SUMS,                     2, MANY,   32 * KIB, HUGE,     NO,  NO,  &pgs_shm_chain},
+    {SCATTERED_SUMS,           2, MANY,   4 * KIB, HUGE,      NO,  NO,  &pgs_shm_chain},
+    {ON(BCAST),                33, MANY,  0, HUGE,            NO,  NO,  &pgs_shm_relay},
+    {ON(BCAST),                2, MANY,   32 * KIB, HUGE,     NO,  NO,  &pgs_shm_relay},
+};
+
 /* These cores pass lines to each other three times as fast as the kernel copies. */
 static const struct pgs_rule for_amd[] = {
     {ALL,                      2, 2,      128 * KIB, HUGE,    NO,  NO,  &pgs_shm_direct},
@@ -88,6 +100,7 @@ static const struct pgs_rule for_amd[] = {
 /* clang-format on */
 
 const struct pgs_rules pgs_built_in_rules = {built_in, PGS_COUNT_OF(built_in)};
+const struct pgs_rules pgs_grouped_rules = {for_groups, PGS_COUNT_OF(for_groups)};
 const struct pgs_rules pgs_user_op_rules = {for_user_ops, PGS_COUNT_OF(for_user_ops)};
 
 struct pgs_rules pgs_cpu_rules(void)

@@ -30,6 +30,9 @@ extern const struct pgs_rules pgs_built_in_rules;
  */
 extern const struct pgs_rules pgs_user_op_rules;
 
+/* The exceptions to them for ranks of one node that form several groups. */
+extern const struct pgs_rules pgs_grouped_rules;
+
 /* The exceptions to them for this machine's CPU. They cover only ranks of one node, which thus
  * agree even in a cluster of several makes. */
 struct pgs_rules pgs_cpu_rules(void);

@@ -8,17 +8,29 @@
 #include "algos/shm/shm.h"
 
 const struct pgs_algorithm *const pgs_algorithms[] = {
-    &pgs_shm_alone,       &pgs_shm_eager,
-    &pgs_shm_tree,        &pgs_shm_relay,
-    &pgs_shm_stream,      &pgs_shm_fold,
-    &pgs_shm_split,       &pgs_shm_direct,
-    &pgs_shm_single_copy, &pgs_nodes_barrier,
-    &pgs_nodes_bcast,     &pgs_nodes_leaders,
-    &pgs_nodes_lanes,     &pgs_nodes_reduce_scatter,
-    &pgs_nodes_gather,    &pgs_nodes_scatter,
-    &pgs_nodes_allgather, &pgs_nodes_allgather_lanes,
-    &pgs_nodes_alltoall,  &pgs_nodes_alltoallv,
-    &pgs_host_collective, NULL,
+    &pgs_shm_alone,
+    &pgs_shm_eager,
+    &pgs_shm_tree,
+    &pgs_shm_relay,
+    &pgs_shm_stream,
+    &pgs_shm_fold,
+    &pgs_shm_split,
+    &pgs_shm_chain,
+    &pgs_shm_direct,
+    &pgs_shm_single_copy,
+    &pgs_nodes_barrier,
+    &pgs_nodes_bcast,
+    &pgs_nodes_leaders,
+    &pgs_nodes_lanes,
+    &pgs_nodes_reduce_scatter,
+    &pgs_nodes_gather,
+    &pgs_nodes_scatter,
+    &pgs_nodes_allgather,
+    &pgs_nodes_allgather_lanes,
+    &pgs_nodes_alltoall,
+    &pgs_nodes_alltoallv,
+    &pgs_host_collective,
+    NULL,
 };
 
 static struct pgs_policy policy;
@@ -69,7 +81,7 @@ static bool suits(const struct pgs_algorithm *algorithm, const struct pgs_op *op
                   const struct pgs_facts *facts, enum pgs_need need)
 {
     if (need == PGS_NEED_PIPELINE && algorithm != &pgs_shm_stream && algorithm != &pgs_shm_fold &&
-        algorithm != &pgs_shm_split)
+        algorithm != &pgs_shm_split && algorithm != &pgs_shm_chain)
         return false;
     return (need == PGS_NEED_ANY || algorithm != &pgs_host_collective) &&
            algorithm->can_run(op, facts);
@@ -96,6 +108,8 @@ const struct pgs_algorithm *pgs_select(const struct pgs_op *op, const struct pgs
     /* With one rank on each node there is no memory to share, and nothing to merge. */
     if (!found && need == PGS_NEED_ANY && facts->nodes > 1 && facts->nodes == facts->size)
         return &pgs_host_collective;
+    if (!found && facts->grouped)
+        found = look_up(pgs_grouped_rules, op, facts, need);
     if (!found)
         found = look_up(policy.cpu, op, facts, need);
     if (!found)

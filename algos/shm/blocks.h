@@ -4,7 +4,7 @@
 #define PGS_ALGOS_SHM_BLOCKS_H
 
 #include "algos/shm/shm.h"
-#include "core/shm/board.h"
+#include "core/shm/pool.h"
 
 /* Bytes of one block in a round. A short message still takes a few rounds, so that the reader works
  * while the writer does; `sharing` blocks must fit one slot beside a length for each. */
@@ -65,6 +65,12 @@ PGS_INLINE bool pgs_board_sends(const struct pgs_shm *shm, enum pgs_coll coll, i
     if (pgs_coll_scans(coll))
         return shm->rank < shm->size - 1;
     return coll != PGS_BARRIER && !(pgs_coll_fans_in(coll) && root == shm->rank);
+}
+
+/* Who reads this rank's rounds. */
+PGS_INLINE const int *pgs_board_readers(const struct pgs_shm *shm, enum pgs_coll coll, int root)
+{
+    return pgs_coll_fans_in(coll) && shm->size > 2 ? shm->peers[root].alone : PGS_ALL_PEERS;
 }
 
 /* The block that concerns `rank`, in a buffer with one block or one for each rank. */

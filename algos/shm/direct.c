@@ -9,11 +9,17 @@
  *   map     each maps the others' buffers, and votes on whether it could (not for the kernel)
  *   finish  each does its part of the work, and votes on whether the kernel allowed it
  *
+ * A vote costs each rank n flags. So once a large team has failed to agree a few times in a row, it
+ * goes straight to the pipeline for the next n calls.
+ *
  * Cost on n ranks with m bytes: three hops, and one copy of each byte, shared between its sender
  * and its receiver where one of them would be idle. In a reduction each rank reads m and writes at
  * most m, however large n is. */
 #include "algos/shm/across.h"
 #include "core/shm/heap.h"
+
+#define FEWEST_RANKS_TO_PAUSE 17
+#define FAILURES_TO_PAUSE 2
 
 enum round {
     OFFER,
@@ -174,14 +180,35 @@ static bool count_votes(struct pgs_task *task)
     return true;
 }
 
-static enum pgs_step fall_back(struct pgs_task *task)
+static struct pgs_failed_votes *failed_votes(const struct pgs_task *task)
+{
+    return &task->team->shm->failed_votes[task->algorithm == &pgs_shm_single_copy];
+}
+
+/* By the calls' numbers, on which the ranks agree even after one has made another call. */
+static bool votes_are_paused(const struct pgs_task *task)
+{
+    const struct pgs_shm *shm = task->team->shm;
+    const struct pgs_failed_votes *failed = failed_votes(task);
+    return shm->size >= FEWEST_RANKS_TO_PAUSE && failed->in_a_row >= FAILURES_TO_PAUSE &&
+           shm->call - failed->last_call <= (uint32_t)shm->size;
+}
+
+static enum pgs_step start_pipeline(struct pgs_task *task)
 {
     const struct pgs_algorithm *pipeline =
         task->team->select(task->op, &task->team->shm->facts, PGS_NEED_PIPELINE);
-    pgs_board_end(task);
     task->algorithm = pipeline;
     task->detail = pipeline->name;
     return pipeline->start(task);
+}
+
+static enum pgs_step fall_back(struct pgs_task *task)
+{
+    failed_votes(task)->in_a_row++;
+    failed_votes(task)->last_call = task->team->shm->call;
+    pgs_board_end(task);
+    return start_pipeline(task);
 }
 
 /* The stages of a call follow, from the last to the first. */
@@ -195,6 +222,7 @@ static enum pgs_step await_finish(struct pgs_task *task)
         task->team->shm->single_copy = false;
         return fall_back(task); /* no input has changed, so the pipeline can start afresh */
     }
+    failed_votes(task)->in_a_row = 0;
     task->detail = (state->across.mapped ? pgs_shm_direct : pgs_shm_single_copy).name;
     return pgs_board_end(task);
 }
@@ -258,6 +286,8 @@ static enum pgs_step step(struct pgs_task *task)
 
 static enum pgs_step start(struct pgs_task *task)
 {
+    if (votes_are_paused(task))
+        return start_pipeline(task);
     *PGS_STATE(task, struct direct) = (struct direct){.next = offer, .access = MAPPED | KERNEL};
     pgs_board_begin(task->team->shm, task->op);
     return offer(task);

@@ -33,10 +33,13 @@ static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
 
 PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, enum pgs_coll coll, bool in_cell)
 {
-    if (!pgs_board_cell_is_free(shm))
+    const bool sends = pgs_board_sends(shm, coll, op->root);
+    const size_t in_slot = sends && !in_cell ? posted_bytes(coll, op->bytes, shm->size) : 0;
+    if (!pgs_board_has_room(shm, in_slot))
         return false;
-    if (pgs_board_sends(shm, coll, op->root)) {
-        char *to = in_cell ? (char *)pgs_board_cell(shm, shm->rank)->data : pgs_board_claim(shm, 0);
+    if (sends) {
+        char *to = in_cell ? (char *)pgs_board_cell(shm, shm->rank)->data
+                           : pgs_board_claim(shm, 0, pgs_board_readers(shm, coll, op->root));
         if (!to)
             return false;
         if (!pgs_coll_is_personalized(coll))
@@ -48,8 +51,8 @@ PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, enum pgs_coll
                                    to + offset_for(coll, op->bytes, shm->rank, peer), op->bytes);
     }
     pgs_board_open(shm, 0, 1);
-    if (!in_cell && posted_bytes(coll, op->bytes, shm->size) <= WARMED_BYTES)
-        pgs_board_warm(shm, posted_bytes(coll, op->bytes, shm->size));
+    if (in_slot > 0 && in_slot <= WARMED_BYTES)
+        pgs_board_warm(shm, in_slot);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* fold: a pipeline in which each receiver reduces its result straight from the senders' slots.
  *
- * For every reduction, at any size. It is the best there is for a reduce_scatter; for a reduce or
- * an allreduce on more than a few ranks, split does less work.
+ * For every reduction, at any size. Within one group of ranks it is the best there is for a
+ * reduce_scatter; for a reduce or an allreduce on more than a few ranks, split does less work.
  *
  * Cost on n ranks with a result of m bytes: a sender copies its input once, and a receiver reads
  * n m and writes m, in m / piece rounds. In a scan, rank r reads r m. */
@@ -34,7 +34,7 @@ static bool fold_round(struct fold *state, struct pgs_task *task)
         int peer = pgs_board_source(shm, sources, state->sources_ready);
         if (!pgs_board_await(task, peer, round + 1))
             return false;
-        shm->inputs[peer] = pgs_outbox_piece(shm, op, peer, round);
+        shm->inputs[peer] = pgs_outbox_piece(&state->outbox, task, peer, round);
     }
     size_t offset = state->outbox.piece * round;
     size_t part = pgs_part_in_round(state->bytes, state->outbox.piece, round);
@@ -42,7 +42,7 @@ static bool fold_round(struct fold *state, struct pgs_task *task)
                                     shm->rank,   state->own,
                                     offset,      .bytes = part};
     if (state->outbox.to_self) {
-        shm->inputs[shm->rank] = pgs_outbox_piece(shm, op, shm->rank, round);
+        shm->inputs[shm->rank] = pgs_outbox_piece(&state->outbox, task, shm->rank, round);
         operands.own = PGS_NONE_OWN;
     }
     if (part > 0 && pgs_reduction_is_regular(op->reduction))

@@ -20,10 +20,10 @@ static bool can_run(const struct pgs_op *op, const struct pgs_facts *facts)
 /* The neighbour towards the root: the parent, unless the root lies below. */
 static int upstream_of(const struct pgs_shm *shm, int root)
 {
-    for (int rank = root; rank >= 0; rank = shm->branches[rank].parent)
-        if (shm->branches[rank].parent == shm->rank)
+    for (int rank = root; rank >= 0; rank = shm->shape.branches[rank].parent)
+        if (shm->shape.branches[rank].parent == shm->rank)
             return rank;
-    return root == shm->rank ? -1 : shm->branches[shm->rank].parent;
+    return root == shm->rank ? -1 : shm->shape.branches[shm->rank].parent;
 }
 
 static enum pgs_step step(struct pgs_task *task)
@@ -33,11 +33,9 @@ static enum pgs_step step(struct pgs_task *task)
     const struct pgs_op *op = task->op;
     const bool is_root = state->upstream < 0;
     if (!shm->opened) {
-        if (!pgs_board_cell_is_free(shm))
+        if (!pgs_board_has_room(shm, state->forwards ? pgs_min(op->bytes, state->piece) : 0))
             return PGS_STEP_IDLE;
         pgs_board_open(shm, 0, 0);
-        if (is_root && !pgs_board_glance(task))
-            return pgs_board_end(task);
     }
 
     if (!is_root && !pgs_board_await(task, state->upstream, state->round + 1))
@@ -46,7 +44,7 @@ static enum pgs_step step(struct pgs_task *task)
     size_t offset = state->piece * state->round;
     size_t part = pgs_part_in_round(op->bytes, state->piece, state->round);
     if (state->forwards) {
-        char *slot = pgs_board_claim(shm, state->round);
+        char *slot = pgs_board_claim(shm, state->round, shm->shape.neighbours);
         if (!slot)
             return PGS_STEP_IDLE;
         if (is_root)
@@ -54,22 +52,24 @@ static enum pgs_step step(struct pgs_task *task)
         else
             pgs_copy(slot, from, part);
         pgs_board_post(shm, state->round + 1);
+        from = slot; /* the nearer copy */
     }
     if (!is_root)
         pgs_result_write(op, state->bypasses, 0, offset, from, part);
     pgs_board_consumed(shm, ++state->round);
-    return state->round == state->rounds ? pgs_board_end(task) : PGS_STEP_MOVED;
+    if (state->round < state->rounds)
+        return PGS_STEP_MOVED;
+    pgs_board_glance_around(task);
+    return pgs_board_end(task);
 }
 
 static enum pgs_step start(struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    const struct pgs_branch *me = &shm->branches[shm->rank];
     size_t piece = pgs_board_piece(shm, op, 1);
     /* Only a rank with a single neighbour, the one upstream, has no one to serve. */
-    bool one_neighbour =
-        me->parent >= 0 ? me->weight == 1 : shm->branches[shm->rank_at[1]].weight == shm->size - 1;
+    bool one_neighbour = shm->shape.neighbours[1] == PGS_NO_MORE_RANKS;
     *PGS_STATE(task, struct relay) =
         (struct relay){.upstream = upstream_of(shm, op->root),
                        .forwards = op->root == shm->rank || !one_neighbour,

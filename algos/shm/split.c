@@ -47,9 +47,9 @@ static struct share share_of(const struct split *state, const struct pgs_task *t
 static bool fill_input(struct split *state, struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
-    if (!shm->opened && !pgs_board_cell_is_free(shm))
+    if (!shm->opened && !pgs_board_has_room(shm, state->piece * (size_t)shm->size))
         return false;
-    state->slot = pgs_board_claim(shm, state->round);
+    state->slot = pgs_board_claim(shm, state->round, PGS_ALL_PEERS);
     for (int peer = 0; state->slot && peer < shm->size; peer++) {
         struct share share = share_of(state, task, state->round, peer);
         if (peer != shm->rank)

@@ -26,11 +26,24 @@ static void learn_length(struct stream *state, struct pgs_task *task, int peer)
 {
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_buffer *recv = &task->op->recv;
-    size_t length =
-        pgs_fitting_bytes(task, shm->peers[peer].team_rank, pgs_outbox_length(shm, task->op, peer),
-                          pgs_block_bytes(recv, pgs_block_of(recv, peer)));
+    size_t length = pgs_fitting_bytes(task, shm->peers[peer].team_rank,
+                                      pgs_outbox_length(&state->outbox, task, peer, state->read),
+                                      pgs_block_bytes(recv, pgs_block_of(recv, peer)));
     shm->peers[peer].length = length;
-    state->rounds = (uint32_t)pgs_max(state->rounds, pgs_rounds_for(length, state->outbox.piece));
+    state->rounds = (uint32_t)pgs_max(state->rounds, pgs_outbox_rounds(&state->outbox, length));
+}
+
+/* In the present round. With turns, they may include this rank. */
+static struct pgs_sources sources_of(const struct stream *state, const struct pgs_shm *shm,
+                                     const struct pgs_op *op)
+{
+    if (PGS_LIKELY(state->outbox.turn_bits == 0))
+        return pgs_board_sources(shm, op->coll, op->root);
+    struct pgs_sources partners = pgs_outbox_partners(&state->outbox, shm, state->read);
+    if (!pgs_coll_fans_out(op->coll))
+        return partners;
+    bool meets_root = op->root >= partners.first && op->root < partners.first + partners.count;
+    return (struct pgs_sources){op->root, meets_root};
 }
 
 /* Returns whether it read anything. */
@@ -38,24 +51,27 @@ static bool read_round(struct stream *state, struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    const struct pgs_sources sources = pgs_board_sources(shm, op->coll, op->root);
-    const size_t piece = state->outbox.piece;
+    const struct pgs_outbox *outbox = &state->outbox;
     const uint32_t round = state->read;
-    if (round == state->rounds || !pgs_outbox_has_sent(&state->outbox, shm, round))
+    /* Even a round without sources takes one of a mover's fences. */
+    if (round == state->rounds || !pgs_outbox_has_sent(outbox, shm, round) ||
+        round - state->released == PGS_SLOTS)
         return false;
 
+    const struct pgs_sources sources = sources_of(state, shm, op);
+    const size_t offset = pgs_outbox_offset(outbox, round);
     for (int before = state->sources_read; state->sources_read < sources.count;
          state->sources_read++) {
         int peer = pgs_board_source(shm, sources, state->sources_read);
-        if (round > 0 && shm->peers[peer].length <= piece * round)
+        if (peer == shm->rank || (offset > 0 && shm->peers[peer].length <= offset))
             continue;
         if (!pgs_board_await(task, peer, round + 1))
             return state->sources_read > before;
-        if (round == 0)
+        if (offset == 0)
             learn_length(state, task, peer);
-        pgs_result_write(op, state->bypasses, pgs_block_of(&op->recv, peer), piece * round,
-                         pgs_outbox_piece(shm, op, peer, round),
-                         pgs_part_in_round(shm->peers[peer].length, piece, round));
+        pgs_result_write(op, state->bypasses, pgs_block_of(&op->recv, peer), offset,
+                         pgs_outbox_piece(outbox, task, peer, round),
+                         pgs_outbox_part(outbox, shm->peers[peer].length, round));
     }
     state->sources_read = 0;
     state->read++;
@@ -131,9 +147,10 @@ static enum pgs_step start(struct pgs_task *task)
     struct stream *state = PGS_STATE(task, struct stream);
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    *state = (struct stream){.rounds = pgs_board_sources(shm, op->coll, op->root).count > 0,
-                             .bypasses = pgs_result_bypasses(shm, op)};
+    *state = (struct stream){.bypasses = pgs_result_bypasses(shm, op)};
     pgs_outbox_begin(&state->outbox, task, false);
+    if (pgs_board_sources(shm, op->coll, op->root).count > 0)
+        state->rounds = pgs_outbox_turns(&state->outbox);
     if (op->send.blocks > 0)
         state->mover = op->send.mover;
     if (op->recv.blocks > 0 && op->recv.mover)

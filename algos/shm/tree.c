@@ -8,7 +8,7 @@
  * O(n) cache misses in all where eager has n^2; the top reads n m. */
 #include "algos/kernels/operands.h"
 #include "algos/shm/shm.h"
-#include "core/shm/board.h"
+#include "core/shm/pool.h"
 
 enum {
     UP,
@@ -37,10 +37,10 @@ static char *place_of(const struct pgs_shm *shm, int rank, int round, size_t byt
 
 static bool open_cell(struct tree *state, struct pgs_shm *shm, const struct pgs_op *op)
 {
-    if (!pgs_board_cell_is_free(shm))
+    if (!pgs_board_has_room(shm, op->bytes * (size_t)shm->shape.branches[shm->rank].weight))
         return false;
     for (; op->bytes > 0 && state->claimed <= DOWN; state->claimed++)
-        if (!pgs_board_claim(shm, state->claimed))
+        if (!pgs_board_claim(shm, state->claimed, shm->shape.neighbours))
             return false;
     pgs_board_open(shm, 0, 0);
     return true;
@@ -49,14 +49,14 @@ static bool open_cell(struct tree *state, struct pgs_shm *shm, const struct pgs_
 static bool collect(struct tree *state, struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
-    const struct pgs_branch *me = &shm->branches[shm->rank];
+    const struct pgs_branch *me = &shm->shape.branches[shm->rank];
     const size_t bytes = task->op->bytes;
     char *inputs = place_of(shm, shm->rank, UP, bytes * (size_t)me->weight);
     while (state->collected < me->weight) {
-        int child = shm->rank_at[me->position + state->collected];
+        int child = shm->shape.rank_at[me->position + state->collected];
         if (!pgs_board_await(task, child, UP + 1))
             return false;
-        int weight = shm->branches[child].weight;
+        int weight = shm->shape.branches[child].weight;
         pgs_copy(inputs + bytes * (size_t)state->collected,
                  place_of(shm, child, UP, bytes * (size_t)weight), bytes * (size_t)weight);
         state->collected += weight;
@@ -72,7 +72,7 @@ static void reduce_all(struct pgs_task *task, char *result)
     const struct pgs_op *op = task->op;
     const char *inputs = place_of(shm, shm->rank, UP, op->bytes * (size_t)shm->size);
     for (int rank = 0; rank < shm->size; rank++)
-        shm->inputs[rank] = inputs + op->bytes * (size_t)shm->branches[rank].position;
+        shm->inputs[rank] = inputs + op->bytes * (size_t)shm->shape.branches[rank].position;
     pgs_reduce(op,
                (struct pgs_operands){shm->inputs, shm->size, PGS_NONE_OWN, .bytes = op->bytes,
                                      .packed = result},
@@ -84,7 +84,7 @@ static enum pgs_step step(struct pgs_task *task)
     struct tree *state = PGS_STATE(task, struct tree);
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    const struct pgs_branch *me = &shm->branches[shm->rank];
+    const struct pgs_branch *me = &shm->shape.branches[shm->rank];
     if (!shm->opened && !open_cell(state, shm, op))
         return PGS_STEP_IDLE;
     if (!state->went_up) {

@@ -10,6 +10,7 @@
 #include "core/float_mode.h"
 #include "core/host/job.h"
 #include "core/machine/crowd.h"
+#include "core/machine/topology.h"
 #include "core/settings/settings.h"
 
 /* Rank 0's settings win, except that pgshim is disabled if it is so anywhere. */
@@ -42,6 +43,15 @@ static bool allocate_together(void **memory, size_t count, size_t size, struct p
         *memory || pgs_fail(error, PGS_ERR_NO_MEMORY, "there is no memory to start with"), error);
 }
 
+/* hwloc reads some files for each CPU, which every rank of a large node must not do for itself. */
+static void share_cpus(MPI_Comm node, bool surveys)
+{
+    if (surveys)
+        pgs_cpus_survey();
+    PMPI(Bcast)(&pgs_cpus.count, 1, MPI_INT, 0, node);
+    PMPI(Bcast)(pgs_cpus.each, pgs_cpus.count * (int)sizeof *pgs_cpus.each, MPI_BYTE, 0, node);
+}
+
 static bool find_nodes(struct pgs_error *error)
 {
     if (!allocate_together((void **)&pgs_job.node_of, (size_t)pgs_job.size, sizeof(int), error))
@@ -53,6 +63,8 @@ static bool find_nodes(struct pgs_error *error)
     pgs_doorbell_share(node);
     int size = 0;
     PMPI(Comm_size)(node, &size);
+    if (size > 1 && !pgs_settings.disable)
+        share_cpus(node, first == pgs_job.rank);
     pgs_job.on_one_node = size == pgs_job.size;
     PMPI(Comm_free)(&node);
     PMPI(Allgather)(&first, 1, MPI_INT, pgs_job.node_of, 1, MPI_INT, pgs_job.comm);

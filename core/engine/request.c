@@ -7,6 +7,7 @@
 
 #include "core/engine/control.h"
 #include "core/engine/hook.h"
+#include "core/host/job.h"
 
 #define INSPECTION_PERIOD PGS_MILLISECOND
 
@@ -254,7 +255,7 @@ enum pgs_step pgs_request_begin(struct pgs_request *request)
         return take_long_path(request, ticket);
 
     enum pgs_step step = task->algorithm->start(task);
-    if (step == PGS_STEP_IDLE && !task->team->facts.crowded && !task->on_device)
+    if (step == PGS_STEP_IDLE && !(task->team->facts.crowded | pgs_job.crowded) && !task->on_device)
         for (int polls = 0; step == PGS_STEP_IDLE && polls < HOPEFUL_POLLS; polls++)
             step = task->algorithm->step(task);
     if (PGS_UNLIKELY(step != PGS_STEP_DONE))

@@ -72,6 +72,7 @@ static void number_nodes(struct pgs_team *team, int *scratch)
     int *number_plus_one = scratch;
     int *population = scratch + pgs_job.size;
     struct pgs_facts *facts = &team->facts;
+    int crowded = 0;
     for (int rank = 0; rank < facts->size; rank++) {
         struct pgs_member *member = &team->members[rank];
         int *number = &number_plus_one[pgs_job.node_of[member->world_rank]];
@@ -79,8 +80,9 @@ static void number_nodes(struct pgs_team *team, int *scratch)
             *number = ++facts->nodes;
         member->node = *number - 1;
         population[member->node]++;
-        facts->crowded |= member->crowded;
+        crowded += member->crowded;
     }
+    facts->crowded = 8 * crowded >= facts->size;
     facts->most_per_node = facts->fewest_per_node = population[0];
     for (int node = 1; node < facts->nodes; node++) {
         if (population[node] > facts->most_per_node)

@@ -11,7 +11,8 @@ struct pgs_facts {
     int size;
     int nodes;
     int most_per_node, fewest_per_node;
-    bool crowded;  /* some member shares its CPUs */
+    bool crowded;  /* at least one member in eight shares its CPUs */
+    bool grouped;  /* on one node, in several groups: see core/shm/shape.h */
     bool threaded; /* every member has a progress thread */
     bool foreign;  /* some member may lack pgshim, so only the program's calls may travel */
     const char *host_reason; /* why the host must have every call; NULL once the team is ready */
@@ -23,7 +24,7 @@ struct pgs_member {
     int node; /* from 0, in the order of each node's first member */
     int tag;  /* send to this member on the hidden communicator with this tag */
     bool crowded;
-    struct pgs_memory_key memory; /* of the segment that this member made for its node, if any */
+    struct pgs_memory_key memory; /* of the file that this member last made for its node, if any */
 };
 
 enum pgs_team_state {

@@ -16,6 +16,10 @@
 #define NAME_FORMAT "pgshim-%016" PRIx64
 #define PATH_BYTES 64
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 bool pgs_memory_resize(int fd, size_t bytes)
 {
     struct rlimit limit; /* growing a file past it would raise SIGXFSZ */
@@ -89,4 +93,21 @@ bool pgs_memory_reserve(int fd, size_t offset, size_t bytes)
             return false;
     }
     return true;
+}
+
+bool pgs_memory_populate(void *memory, size_t bytes)
+{
+    const int programs_errno = errno;
+    bool populated = true;
+    while (populated && madvise(memory, bytes, MADV_POPULATE_WRITE) != 0 && errno != EINVAL)
+        populated = errno == EINTR;
+    errno = programs_errno;
+    return populated;
+}
+
+void pgs_memory_discard(void *memory, size_t bytes)
+{
+    const int programs_errno = errno;
+    madvise(memory, bytes, MADV_REMOVE);
+    errno = programs_errno;
 }

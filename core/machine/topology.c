@@ -2,8 +2,11 @@
 #include "core/machine/topology.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include "core/float_mode.h"
+
+struct pgs_cpus pgs_cpus;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static hwloc_topology_t machine;
@@ -77,27 +80,9 @@ void pgs_topology_release(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* The CPUs that this thread may run on, which the caller frees; NULL if they are unknown. */
-static hwloc_cpuset_t bound_cpus(hwloc_topology_t topology)
-{
-    hwloc_cpuset_t cpus = topology ? hwloc_bitmap_alloc() : NULL;
-    if (cpus && hwloc_get_cpubind(topology, cpus, HWLOC_CPUBIND_THREAD) == 0 &&
-        hwloc_bitmap_and(cpus, cpus, hwloc_topology_get_topology_cpuset(topology)) == 0 &&
-        !hwloc_bitmap_iszero(cpus))
-        return cpus;
-    hwloc_bitmap_free(cpus);
-    return NULL;
-}
-
-struct pgs_caches pgs_topology_caches(void)
+static struct pgs_caches caches_above(hwloc_obj_t object)
 {
     struct pgs_caches caches = {.l1 = 32 * PGS_KIB, .l2 = 512 * PGS_KIB, .last = 8 * PGS_MIB};
-    hwloc_topology_t topology = pgs_topology();
-    hwloc_cpuset_t cpus = bound_cpus(topology);
-    if (!cpus)
-        return caches;
-
-    hwloc_obj_t object = hwloc_get_pu_obj_by_os_index(topology, (unsigned)hwloc_bitmap_first(cpus));
     for (; object; object = object->parent) {
         if (!hwloc_obj_type_is_dcache(object->type) || object->attr->cache.size == 0)
             continue;
@@ -109,7 +94,6 @@ struct pgs_caches pgs_topology_caches(void)
         if (object->type == HWLOC_OBJ_L2CACHE)
             caches.l2 = bytes;
     }
-    hwloc_bitmap_free(cpus);
     return caches;
 }
 
@@ -137,11 +121,44 @@ struct pgs_place pgs_place_of(hwloc_topology_t topology, hwloc_const_cpuset_t cp
     return place;
 }
 
-struct pgs_place pgs_place_here(void)
+void pgs_cpus_survey(void)
 {
     hwloc_topology_t topology = pgs_topology();
-    hwloc_cpuset_t cpus = bound_cpus(topology);
-    struct pgs_place place = pgs_place_of(topology, cpus);
-    hwloc_bitmap_free(cpus);
-    return place;
+    int last = topology ? hwloc_bitmap_last(hwloc_topology_get_topology_cpuset(topology)) : -1;
+    pgs_cpus.count = last < PGS_MOST_CPUS ? last + 1 : PGS_MOST_CPUS;
+    for (int cpu = 0; cpu < pgs_cpus.count; cpu++) {
+        hwloc_obj_t unit = hwloc_get_pu_obj_by_os_index(topology, (unsigned)cpu);
+        pgs_cpus.each[cpu] = (struct pgs_cpu){pgs_place_of(topology, unit ? unit->cpuset : NULL),
+                                              caches_above(unit)};
+    }
+}
+
+/* The caches of the first CPU that this thread may run on, and the domains that all of them share.
+ */
+static struct pgs_cpu here(void)
+{
+    struct pgs_cpu found = {pgs_place_of(NULL, NULL), caches_above(NULL)};
+    cpu_set_t bound[PGS_MOST_CPUS / CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof bound, bound) != 0)
+        return found;
+    for (int cpu = 0, seen = 0; cpu < pgs_cpus.count; cpu++) {
+        if (!CPU_ISSET_S(cpu, sizeof bound, bound))
+            continue;
+        if (seen++ == 0)
+            found = pgs_cpus.each[cpu];
+        for (int level = 0; level < PGS_PLACE_LEVELS; level++)
+            if (found.place.domain[level] != pgs_cpus.each[cpu].place.domain[level])
+                found.place.domain[level] = -1;
+    }
+    return found;
+}
+
+struct pgs_caches pgs_topology_caches(void)
+{
+    return here().caches;
+}
+
+struct pgs_place pgs_place_here(void)
+{
+    return here().place;
 }

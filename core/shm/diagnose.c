@@ -54,10 +54,10 @@ static const char *why_gone(const struct pgs_shm *shm, int peer, bool check_pid)
 {
     const struct pgs_region *region = &shm->regions[peer];
     const char *why = NULL;
-    if (region->presence == PGS_LEFT)
-        why = "has freed the communicator or finalized without making this call";
-    else if (region->presence == PGS_GAVE_UP)
+    if (region->absence & PGS_GAVE_UP)
         why = "has given up a call on this communicator";
+    else if (region->absence & PGS_LEFT)
+        why = "has freed the communicator or finalized without making this call";
     else if (check_pid && pgs_process_has_died(region->pid))
         why = "has died";
     /* Read last: a peer that finished the call and only then went away is no loss. */
@@ -67,6 +67,13 @@ static const char *why_gone(const struct pgs_shm *shm, int peer, bool check_pid)
 bool pgs_board_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
 {
     struct pgs_shm *shm = task->team->shm;
+    if (shm->out_of_memory) {
+        shm->out_of_memory = false;
+        pgs_board_abandon(task);
+        return pgs_fail(&task->error, PGS_ERR_NO_MEMORY,
+                        "rank %d has no shared memory for one more collective at the same time",
+                        task->team->rank);
+    }
     int64_t now = pgs_now();
     bool check_pids = shm->same_pids && now - shm->checked_at > LIVENESS_PERIOD;
     if (check_pids)
@@ -112,7 +119,7 @@ void pgs_shm_list_behind(const struct pgs_shm *shm, struct pgs_rank_list *behind
 void pgs_shm_give_up(struct pgs_shm *shm)
 {
     if (shm->regions)
-        shm->mine->presence = PGS_GAVE_UP;
+        shm->mine->absence |= PGS_GAVE_UP;
 }
 
 bool pgs_board_abandon(struct pgs_task *task)

@@ -1,25 +1,21 @@
-/* Sets up a team's shared memory: the first rank of each node makes one segment, and each rank
- * reserves its own region, which so lands on its own NUMA node. */
+/* Sets up a team's shared memory: a segment on each node, with a region for each rank. */
+#include "core/shm/segment.h"
+
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/machine/process.h"
 #include "core/settings/settings.h"
-#include "core/shm/board.h"
-#include "core/shm/segment.h"
-
-#define TREE_RADIX 8
+#include "core/shm/pool.h"
 
 /* Just short of the wrap-around, so that every run of some length goes through it. */
 #define FIRST_CALL (UINT32_MAX - 100)
 
-static atomic_size_t bytes_shared;
+/* Under a limit on the address space, this many segments may take more than an eighth of it. */
+#define FEW_SEGMENTS 64
 
-static size_t segment_bytes(const struct pgs_shm *shm)
-{
-    return (size_t)shm->size * sizeof(struct pgs_region);
-}
+static atomic_size_t segment_count;
 
 static void release(struct pgs_shm *shm)
 {
@@ -28,37 +24,27 @@ static void release(struct pgs_shm *shm)
     free(shm->peers);
     free((void *)shm->inputs);
     free(shm->carry);
-    free(shm->places);
-    free(shm->branches);
-    free(shm->rank_at);
+    pgs_shape_free(&shm->shape);
     free(shm);
 }
 
-static struct pgs_shm *allocate(const struct pgs_team *team)
+static struct pgs_shm *allocate(const struct pgs_team *team, struct pgs_seat seat,
+                                struct pgs_slot_pool *pool)
 {
-    int node = team->members[team->rank].node;
-    size_t size = 1;
-    for (int rank = 0; rank < team->facts.size; rank++)
-        size += rank != team->rank && team->members[rank].node == node;
-
     struct pgs_shm *shm = calloc(1, sizeof *shm);
     if (!shm)
         return NULL;
-    shm->peers = calloc(size, sizeof *shm->peers);
-    shm->inputs = calloc(size, sizeof *shm->inputs);
-    shm->places = calloc(size, sizeof *shm->places);
-    shm->branches = calloc(size, sizeof *shm->branches);
-    shm->rank_at = calloc(size, sizeof *shm->rank_at);
-    if (!shm->peers || !shm->inputs || !shm->places || !shm->branches || !shm->rank_at) {
+    shm->peers = calloc((size_t)seat.count, sizeof *shm->peers);
+    shm->inputs = calloc((size_t)seat.count, sizeof *shm->inputs);
+    if (!shm->peers || !shm->inputs || !pgs_shape_allocate(&shm->shape, seat.count)) {
         release(shm);
         return NULL;
     }
-    for (int rank = 0; rank < team->facts.size; rank++) {
-        if (rank == team->rank)
-            shm->rank = shm->size;
-        if (team->members[rank].node == node)
+    shm->rank = seat.index;
+    shm->pool = pool;
+    for (int rank = 0; rank < team->facts.size; rank++)
+        if (team->members[rank].node == team->members[team->rank].node)
             shm->peers[shm->size++].team_rank = rank;
-    }
     shm->facts = (struct pgs_facts){.size = shm->size,
                                     .nodes = 1,
                                     .most_per_node = shm->size,
@@ -81,6 +67,7 @@ static void introduce_myself(struct pgs_shm *shm)
 {
     struct pgs_region *mine = shm->mine;
     mine->pid = getpid();
+    mine->seat = shm->pool->seat.index;
     mine->bell = pgs_own_bell;
     mine->pid_namespace = pgs_pid_namespace();
     mine->chunk = preferred_chunk(shm);
@@ -89,34 +76,31 @@ static void introduce_myself(struct pgs_shm *shm)
     shm->call = FIRST_CALL - 1;
     shm->horizon = pgs_progress(FIRST_CALL, 0);
     mine->progress = shm->horizon;
+    mine->starved_call = shm->call;
     for (int i = 0; i < PGS_CELLS; i++)
         mine->cells[i].call = shm->call;
     for (int i = 0; i < PGS_SLOTS; i++)
-        shm->last_use[i] = shm->horizon;
+        shm->last_use[i].progress = shm->horizon;
     for (int rank = 0; rank < shm->size; rank++)
         shm->peers[rank].progress = shm->horizon;
 }
 
-static bool attach(struct pgs_shm *shm, const struct pgs_memory_key *key)
+static bool leaves_address_space(const struct pgs_shm *shm)
 {
-    const size_t region = sizeof(struct pgs_region);
-    int fd = pgs_memory_open(key);
-    if (fd < 0)
-        return false;
-    if (pgs_memory_reserve(fd, (size_t)shm->rank * region, region))
-        shm->regions = pgs_memory_map(fd, 0, segment_bytes(shm));
-    close(fd);
-    if (!shm->regions)
-        return false;
-    /* A forked child has no use for it, and would keep it alive. */
-    madvise(shm->regions, segment_bytes(shm), MADV_DONTFORK);
+    struct rlimit space;
+    return segment_count < FEW_SEGMENTS || getrlimit(RLIMIT_AS, &space) != 0 ||
+           segment_count * pgs_segment_bytes(shm->size) <= space.rlim_cur / 8;
+}
+
+static bool attach(void *context, char *memory)
+{
+    struct pgs_shm *shm = context;
+    if (!shm || !memory)
+        return shm != NULL;
+    shm->regions = (struct pgs_region *)memory;
     shm->mine = &shm->regions[shm->rank];
-#ifdef MADV_POPULATE_WRITE
-    /* Far cheaper than a fault for each page, and peers then map many pages with one. */
-    madvise(shm->mine, region, MADV_POPULATE_WRITE);
-#endif
     introduce_myself(shm);
-    return true;
+    return leaves_address_space(shm);
 }
 
 /* Ranks that are not bound to one cache count as sharing it. A quarter is left for the slots and
@@ -133,77 +117,69 @@ static size_t cache_share(const struct pgs_shm *shm)
     return pgs_topology_caches().last / sharers / 4 * 3;
 }
 
+static void meet_peer(struct pgs_shm *shm, int rank)
+{
+    struct pgs_region *region = &shm->regions[rank];
+    struct pgs_peer *peer = &shm->peers[rank];
+    char *segment_end = (char *)shm->regions + pgs_segment_bytes(shm->size);
+    peer->bell = region->bell;
+    peer->alone[0] = rank;
+    peer->alone[1] = PGS_NO_MORE_RANKS;
+    peer->rings[PGS_SMALL_RING] = region->small_slots;
+    peer->rings[PGS_SPARE_RING] = segment_end - (size_t)(rank + 1) * PGS_RING_BYTES;
+    for (int ring = 0; ring < PGS_POOL_RINGS; ring++)
+        peer->rings[PGS_FIRST_POOL_RING + ring] = pgs_slot_pool_ring(shm->pool, region->seat, ring);
+    shm->shape.places[rank] = region->place;
+    shm->chunk = pgs_min(shm->chunk, region->chunk);
+    shm->same_pids &= region->pid_namespace == shm->mine->pid_namespace;
+}
+
 /* Once all have introduced themselves. */
 static void meet_peers(struct pgs_shm *shm)
 {
     shm->chunk = PGS_SLOT_BYTES;
     shm->same_pids = true;
-    for (int rank = 0; rank < shm->size; rank++) {
-        const struct pgs_region *region = &shm->regions[rank];
-        shm->places[rank] = region->place;
-        shm->peers[rank].bell = region->bell;
-        shm->chunk = pgs_min(shm->chunk, region->chunk);
-        shm->same_pids &= region->pid_namespace == shm->mine->pid_namespace;
-    }
+    for (int rank = 0; rank < shm->size; rank++)
+        meet_peer(shm, rank);
     shm->cache_share = cache_share(shm);
     shm->single_copy = pgs_settings.single_copy && shm->same_pids;
-    pgs_shape_build(shm->places, shm->size, TREE_RADIX, shm->branches, shm->rank_at);
+    pgs_shape_build(&shm->shape, shm->rank);
+    shm->facts.grouped = shm->shape.group_count > 1;
 }
 
-bool pgs_shm_book(size_t bytes)
-{
-    if (atomic_fetch_add(&bytes_shared, bytes) + bytes <= pgs_settings.shm_limit)
-        return true;
-    pgs_shm_unbook(bytes);
-    return false;
-}
-
-void pgs_shm_unbook(size_t bytes)
-{
-    bytes_shared -= bytes;
-}
-
-static const char *share_segment(struct pgs_team *team, struct pgs_shm *shm)
-{
-    struct pgs_memory_key *my_key = &team->members[team->rank].memory;
-    bool shares = shm && shm->size > 1;
-    bool made = shares && shm->rank == 0 && pgs_memory_create(my_key, segment_bytes(shm));
-    pgs_team_share(team);
-    bool ready = shares ? attach(shm, &team->members[shm->peers[0].team_rank].memory) : shm != NULL;
-    ready = pgs_team_all_agree(team, ready);
-    if (made)
-        close(my_key->fd);
-    if (ready && shares)
-        meet_peers(shm);
-    return ready ? NULL : "no shared memory";
-}
-
-const char *pgs_shm_create(struct pgs_team *team)
+const char *pgs_shm_create(struct pgs_team *team, struct pgs_slot_pool *pool)
 {
     if (team->facts.most_per_node > PGS_SHM_MAX_RANKS)
         return "too many ranks on a node";
-    struct pgs_shm *shm = allocate(team);
-    bool shares = shm && shm->size > 1;
-    bool allowed = shares && pgs_shm_book(sizeof(struct pgs_region));
-    const char *reason = "over PGSHIM_SHM_LIMIT";
-    if (pgs_team_all_agree(team, allowed || !shares))
-        reason = share_segment(team, shm);
-    if (allowed && !shm->regions)
-        pgs_shm_unbook(sizeof(struct pgs_region));
+    if (team->facts.most_per_node > 1 && pool->failure)
+        return pool->failure;
+    const struct pgs_seat seat = pgs_seat_in(team);
+    const size_t region = sizeof(struct pgs_region);
+    struct pgs_shm *shm = allocate(team, seat, pool);
+    const char *reason = pgs_shm_share(team, &(struct pgs_sharing){pgs_segment_bytes(seat.count),
+                                                                   (size_t)seat.index * region,
+                                                                   region, attach, shm});
+    if (reason || !shm) {
+        release(shm);
+        return reason;
+    }
+    if (shm->regions) {
+        segment_count++;
+        meet_peers(shm);
+    }
     team->shm = shm;
-    if (reason)
-        pgs_shm_destroy(team);
-    return reason;
+    team->facts.grouped = team->facts.nodes == 1 && shm->facts.grouped;
+    return NULL;
 }
 
 void pgs_shm_destroy(struct pgs_team *team)
 {
     struct pgs_shm *shm = team->shm;
     if (shm && shm->regions) {
-        if (shm->mine->presence == PGS_PRESENT)
-            shm->mine->presence = PGS_LEFT;
-        munmap(shm->regions, segment_bytes(shm));
+        shm->mine->absence |= PGS_LEFT;
+        pgs_slot_pool_leave(shm);
         pgs_shm_unbook(sizeof(struct pgs_region));
+        segment_count--;
     }
     release(shm);
     team->shm = NULL;
@@ -214,8 +190,15 @@ const struct pgs_facts *pgs_shm_facts(const struct pgs_shm *shm)
     return &shm->facts;
 }
 
-void *pgs_shm_segment(const struct pgs_shm *shm, size_t *bytes)
+struct pgs_shared_range pgs_shm_team_slots(const struct pgs_shm *shm)
 {
-    *bytes = shm->regions ? segment_bytes(shm) : 0;
-    return shm->regions;
+    const size_t share = shm->regions ? sizeof(struct pgs_region) : 0;
+    return (struct pgs_shared_range){shm->regions, share * (size_t)shm->size, share};
+}
+
+struct pgs_shared_range pgs_shm_pool_slots(const struct pgs_shm *shm)
+{
+    const size_t share = shm->regions ? PGS_POOL_RINGS * PGS_RING_BYTES : 0;
+    return (struct pgs_shared_range){shm->pool->memory, share * (size_t)shm->pool->seat.count,
+                                     share};
 }

@@ -2,24 +2,29 @@
 #ifndef PGS_CORE_SHM_SEGMENT_H
 #define PGS_CORE_SHM_SEGMENT_H
 
-#include "core/engine/team.h"
+#include "core/shm/share.h"
+
+struct pgs_slot_pool;
 
 /* Collective, after pgs_team_meet: makes team->shm. Returns NULL, or on all members the reason why
  * there is none. */
-const char *pgs_shm_create(struct pgs_team *team);
+const char *pgs_shm_create(struct pgs_team *team, struct pgs_slot_pool *pool);
 
 /* Local: peers keep their own mappings. Takes a team without shm too. */
 void pgs_shm_destroy(struct pgs_team *team);
 
-/* Counts memory against PGSHIM_SHM_LIMIT, unless it would not fit; and undoes that. */
-bool pgs_shm_book(size_t bytes);
-void pgs_shm_unbook(size_t bytes);
-
 /* The members on this node as a team of their own. */
 const struct pgs_facts *pgs_shm_facts(const struct pgs_shm *shm);
 
-/* All the memory that a mover copies to and from; NULL for a rank that is alone on its node. */
-void *pgs_shm_segment(const struct pgs_shm *shm, size_t *bytes);
+/* The memory that a mover copies to and from: the team's own, and the pool, which is the same for
+ * all teams. Both are empty for a rank that is alone on its node. */
+struct pgs_shared_range {
+    void *start;
+    size_t bytes, own_bytes;
+};
+
+struct pgs_shared_range pgs_shm_team_slots(const struct pgs_shm *shm);
+struct pgs_shared_range pgs_shm_pool_slots(const struct pgs_shm *shm);
 
 /* Lists the ranks that have not finished the last call that this one made. Calls no MPI. */
 void pgs_shm_list_behind(const struct pgs_shm *shm, struct pgs_rank_list *behind);

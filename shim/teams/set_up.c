@@ -7,9 +7,10 @@
 #include "algos/select/select.h"
 #include "algos/shm/shm.h"
 #include "core/settings/settings.h"
+#include "core/shm/pool.h"
 #include "gpu/gpu.h"
 
-/* Setting a team up costs about as much as a thousand small calls or a few megabytes. A call earns
+/* Setting a team up costs about as much as a hundred small calls or a few large ones. A call earns
  * one credit towards PGSHIM_WARMUP, and one more for each so many bytes. */
 #define BYTES_PER_CREDIT (32 * PGS_KIB)
 
@@ -29,6 +30,9 @@
 #define UNUSED_LIMIT 64
 
 static atomic_int wasted_set_ups, unused_teams;
+
+/* It comes with the team of MPI_COMM_WORLD, which is the first. */
+static struct pgs_slot_pool pool = PGS_CLOSED_SLOT_POOL;
 
 static void leave_to_host(struct pgs_team *team, const char *reason)
 {
@@ -52,8 +56,10 @@ static const char *build(struct pgs_team *team)
     if (pgs_settings.disable)
         return "PGSHIM_DISABLE";
     const char *reason = pgs_team_meet(team);
+    if (!reason && team->comm == MPI_COMM_WORLD && pool.seat.count == 0)
+        pgs_slot_pool_open(&pool, team);
     if (!reason)
-        reason = pgs_shm_create(team);
+        reason = pgs_shm_create(team, &pool);
     if (!reason && team->facts.nodes > 1 && !pgs_team_all_agree(team, pgs_nodes_create(team)))
         reason = "no memory";
     return reason;
@@ -123,4 +129,9 @@ void pgs_team_tear_down(struct pgs_team *team)
     pgs_team_leave(team);
     free(team->choices);
     team->choices = NULL;
+}
+
+void pgs_teams_release_memory(void)
+{
+    pgs_slot_pool_close(&pool);
 }

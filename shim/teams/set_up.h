@@ -19,4 +19,7 @@ void pgs_team_warm_up(struct pgs_team *team, const struct pgs_op *op, bool urgen
 /* Local: frees all that the team holds, in any state. */
 void pgs_team_tear_down(struct pgs_team *team);
 
+/* Local, after the last team has been torn down. */
+void pgs_teams_release_memory(void);
+
 #endif

@@ -12,7 +12,8 @@ static struct pgs_facts node_of(int size, bool crowded)
                               .nodes = 1,
                               .most_per_node = size,
                               .fewest_per_node = size,
-                              .crowded = crowded};
+                              .crowded = crowded,
+                              .grouped = size > 32};
 }
 
 static struct pgs_op op_of(enum pgs_coll coll, size_t bytes)
@@ -48,7 +49,8 @@ START_TEST(a_large_node_avoids_quadratic_traffic)
 {
     ck_assert_str_eq(choice(PGS_BARRIER, 0, 128, false), "tree");
     ck_assert_str_eq(choice(PGS_ALLREDUCE, 8, 128, false), "tree");
-    ck_assert_str_eq(choice(PGS_ALLREDUCE, 32 * PGS_KIB, 128, false), "split");
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 32 * PGS_KIB, 128, false), "chain");
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 32 * PGS_KIB, 32, false), "split");
     ck_assert_str_eq(choice(PGS_BCAST, PGS_MIB, 128, false), "relay");
     ck_assert_str_eq(choice(PGS_BARRIER, 0, 128, true), "eager");
     ck_assert_str_eq(choice(PGS_SCAN, 8, 128, false), "eager");
@@ -123,7 +125,8 @@ START_TEST(every_call_has_a_pipeline_to_fall_back_on)
         for (size_t bytes = 0; coll != PGS_BARRIER && bytes < PGS_MIB; bytes = bytes * 2 + 4) {
             struct pgs_op op = op_of(coll, bytes);
             const char *name = pgs_select(&op, &facts, PGS_NEED_PIPELINE)->name;
-            ck_assert_ptr_nonnull(strstr(pgs_coll_reduces(coll) ? "fold split" : "stream", name));
+            ck_assert_ptr_nonnull(
+                strstr(pgs_coll_reduces(coll) ? "fold split chain" : "stream", name));
         }
     pgs_select_configure(&(struct pgs_policy){0});
 }

@@ -6,6 +6,8 @@
  * orderings. The real ranks remember their peers' progress, which is harmless as long as what they
  * remember is true, so the model asserts that where the code infers it.
  *
+ * A team's rings of slots count as one, since each slot is guarded alike in whichever it lies.
+ *
  * Each BUG_* seeds a mistake that board.sh expects spin to find. */
 #ifndef RANKS
 #define RANKS 3
@@ -17,11 +19,11 @@
 #define SLOTS 2
 #define LONG (SLOTS + 1) /* rounds: enough to go round the ring */
 
-#define ALL_ROUNDS 7
-#define AT(call, rounds) ((call) * 8 + (rounds))
+#define ALL_ROUNDS 15
+#define AT(call, rounds) ((call) * 16 + (rounds))
 #define LAST (RANKS - 1)
 
-mtype = { eager, stream, split, relay, tree };
+mtype = { eager, stream, split, relay, tree, chain };
 mtype = { to_all, fan_out, fan_in };
 
 typedef Plan { mtype algorithm, flow; byte root, rounds, arrived };
@@ -39,6 +41,8 @@ Region region[RANKS];
 
 #define PAST(rank, goal) (rank >= RANKS || rank == me || region[rank % RANKS].progress >= (goal))
 #define PASSED(goal) (PAST(0, goal) && PAST(1, goal) && PAST(2, goal))
+#define READ_BY(rank, goal) (!(readers[next_slot] & 1 << rank) || PAST(rank, goal))
+#define READ(goal) (READ_BY(0, goal) && READ_BY(1, goal) && READ_BY(2, goal))
 #define POSTED(rank, rounds) (CELL(rank).call == call && CELL(rank).posted >= (rounds))
 
 #ifdef BUG_CELL_REUSED_EARLY
@@ -48,10 +52,23 @@ Region region[RANKS];
 #endif
 
 #ifdef BUG_SLOT_REUSED_EARLY
-#define SLOT_IS_FREE (call - last_use[next_slot] / 8 >= CELLS || PASSED(last_use[next_slot] - 1))
+#define SLOT_IS_FREE (call - last_use[next_slot] / 16 >= CELLS || READ(last_use[next_slot] - 1))
 #else
-#define SLOT_IS_FREE (call - last_use[next_slot] / 8 >= CELLS || PASSED(last_use[next_slot]))
+#define SLOT_IS_FREE (call - last_use[next_slot] / 16 >= CELLS || READ(last_use[next_slot]))
 #endif
+
+/* Who may read this rank's rounds, as bits. A flow into the last rank also stands for a scan, whose
+ * senders wait for all. */
+#define ALL_PEERS 7
+#define NEIGHBOURS (5 << me >> 1 & ALL_PEERS)
+#ifdef BUG_READER_LEFT_OUT
+#define GROUP_READERS (2 << me)
+#else
+#define GROUP_READERS (me == LAST -> ALL_PEERS : 2 << me)
+#endif
+#define READERS (P.algorithm == relay || P.algorithm == tree -> NEIGHBOURS : \
+                 (P.algorithm == chain -> GROUP_READERS : \
+                 (P.algorithm != split && P.flow == fan_in && P.root == 0 -> 1 : ALL_PEERS)))
 
 /* Lets histories merge. */
 inline forget(old)
@@ -71,11 +88,14 @@ inline choose()
         :: NEW.algorithm = split; NEW.rounds = LONG
         :: NEW.algorithm = relay; NEW.rounds = LONG
         :: NEW.algorithm = tree; NEW.rounds = 2
+        :: NEW.algorithm = chain; NEW.rounds = 2 /* segments */
         fi;
         if
         :: NEW.algorithm != relay -> NEW.flow = to_all
-        :: NEW.algorithm != split && NEW.algorithm != tree -> NEW.flow = fan_out
-        :: NEW.algorithm != relay && NEW.algorithm != tree -> NEW.flow = fan_in
+        :: NEW.algorithm == eager || NEW.algorithm == stream || NEW.algorithm == relay ->
+            NEW.flow = fan_out
+        :: NEW.algorithm == eager || NEW.algorithm == stream || NEW.algorithm == split ->
+            NEW.flow = fan_in
         fi;
         if
         :: NEW.root = 0
@@ -99,6 +119,7 @@ inline fill()
         SLOT_IS_FREE;
         region[me].slot[next_slot] = AT(call, filled + 1);
         last_use[next_slot] = AT(call, filled + 1);
+        readers[next_slot] = READERS;
         next_slot = (next_slot + 1) % SLOTS;
         filled++
     }
@@ -236,10 +257,40 @@ inline run_tree()
     assert(PASSED(AT(call, 0))) /* pgs_board_all_arrived */
 }
 
+/* An allreduce in which each rank is a group, and all hang below the last. `filled` is the round. */
+#define DUE(lag) (filled >= (lag) && filled < (lag) + P.rounds)
+#define REDUCES (me > 0 && DUE(me + 1))
+#define FORWARDS (me < LAST && DUE(RANKS + 1))
+inline run_chain()
+{
+    open(0);
+    do
+    :: filled == RANKS + 1 + P.rounds -> break
+    :: else ->
+        if
+        :: DUE(me) || DUE(me + 1) || FORWARDS ->
+            i = (REDUCES -> me : (FORWARDS -> RANKS : 0)); /* 1 + the rank that it reads first */
+            done = REDUCES && FORWARDS;
+            fill();
+            if
+            :: i > 0 -> read(i - 1, filled - 2)
+            :: else
+            fi;
+            if
+            :: done -> read(LAST, filled - 2)
+            :: else
+            fi;
+            CELL(me).posted = filled
+        :: else -> atomic { next_slot = (next_slot + 1) % SLOTS; filled++ } /* pgs_board_skip */
+        fi;
+        consumed(filled - 1)
+    od
+}
+
 active [RANKS] proctype rank()
 {
     Plan P;
-    byte call = 1, first_slot, next_slot, last_use[SLOTS], filled, done, i;
+    byte call = 1, first_slot, next_slot, last_use[SLOTS], readers[SLOTS], filled, done, i;
     do
     :: atomic { call <= CALLS -> choose() };
         atomic { CELL_IS_FREE; CELL(me).stamp = call; first_slot = next_slot };
@@ -249,6 +300,7 @@ active [RANKS] proctype rank()
         :: P.algorithm == split -> run_split()
         :: P.algorithm == relay -> run_relay()
         :: P.algorithm == tree -> run_tree()
+        :: P.algorithm == chain -> run_chain()
         fi;
         atomic {
             forget(P);

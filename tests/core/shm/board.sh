@@ -28,5 +28,7 @@ for bug in SLOT_REUSED_EARLY RELEASE_BEFORE_READ; do
 done
 verify 2x3 -O0 -DBUG_CELL_REUSED_EARLY
 output_has 'assertion violated +\(+region|pan:1: invalid end state'
+verify 2x2 -O0 -DBUG_READER_LEFT_OUT
+output_has 'assertion violated +\(+region'
 verify 3x1 -O0 -DBUG_SENDER_KEEPS_QUIET
 output_has 'pan:1: invalid end state'

@@ -62,7 +62,7 @@ static void grow(struct tree *tree, hwloc_topology_t topology, enum placement pl
     tree->size = size;
     for (int rank = 0; rank < size; rank++)
         tree->places[rank] = pgs_place_of(topology, cpus_of(topology, placement, rank));
-    pgs_shape_build(tree->places, size, radix, tree->branches, tree->rank_at);
+    pgs_tree_build(tree->places, size, radix, tree->branches, tree->rank_at);
 }
 
 /* Whether two ranks share all domains down to `level`. */
@@ -213,6 +213,7 @@ END_TEST
 static struct pgs_caches caches_of(const char *description)
 {
     setenv("HWLOC_SYNTHETIC", description, 1);
+    pgs_cpus_survey();
     struct pgs_caches caches = pgs_topology_caches();
     pgs_topology_release();
     unsetenv("HWLOC_SYNTHETIC");

@@ -15,7 +15,7 @@ export UCX_TLS=self,sysv OMPI_MCA_btl_vader_backing_directory=$scratch
 export OMPI_MCA_btl_sm_backing_directory=$scratch
 
 # At every third of the requests that a set-up makes, and in the middle of a copy.
-for skipped in 0 3 6 9 12 15 18; do
+for skipped in 0 3 6 9 12 15; do
     fails run_preloaded 2 PGSHIM_WARMUP=0 CK_RUN_CASE=kill "$survive" --kill=$skipped
     output_lacks FAILED
     [[ -z $(ls -A /dev/shm) ]] || fail "left behind: $(ls -A /dev/shm)"

@@ -69,7 +69,7 @@ START_TEST(memory_and_descriptors_stay_flat)
     struct usage crowded = usage_now();
     ck_assert_int_eq(crowded.mappings > first.mappings, _i == 1);
     ck_assert_int_le(crowded.descriptors, first.descriptors + 4);
-    ck_assert_int_le(crowded.shared_bytes, test_size * (64L << 20));
+    ck_assert_int_le(crowded.mappings, first.mappings + LIVE);
 
     for (int i = 0; i < LIVE; i++)
         MPI_Comm_free(&live[i]);

@@ -35,6 +35,7 @@ include tests/shim/mpi/Makefile.inc
 include tests/shim/loader/Makefile.inc
 include tests/shim/faults/Makefile.inc
 include tests/core/shm/Makefile.inc
+include tests/algos/shm/Makefile.inc
 include tests/algos/messages/Makefile.inc
 include tests/algos/nodes/Makefile.inc
 include tests/shim/pg/Makefile.inc

@@ -1,0 +1,113 @@
+/* Real processes: many ranks on one node, and many communicators in one process. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/shim/mpi/call.h"
+#include "tests/support/mpi_suite.h"
+
+#define COMMUNICATORS 100
+
+/* By the rules of large_node.sh; NULL for any in shared memory. */
+static const char *algorithm_of(enum pgs_coll coll, bool small)
+{
+    if (coll == PGS_BARRIER || (coll == PGS_ALLREDUCE && small))
+        return "tree";
+    if (pgs_coll_reduces(coll) && !pgs_coll_scans(coll) && !small)
+        return "chain";
+    return coll == PGS_BCAST ? "relay" : NULL;
+}
+
+START_TEST(every_collective_is_right)
+{
+    const enum pgs_coll coll = _i / 2;
+    const bool small = _i % 2;
+    const bool one_block = coll == PGS_BCAST || coll == PGS_REDUCE || coll == PGS_ALLREDUCE;
+    /* Too long for a slot to hold a block for each rank, and short enough for a scan to stay. */
+    struct call call = call_of(coll, MPI_COMM_WORLD, small ? 3 : one_block ? 70001 : 601);
+    call.root = _i * 7 % test_size;
+    call.detail = algorithm_of(coll, small);
+    call_check(&call);
+}
+END_TEST
+
+/* The pages of all ranks, divided by their number. */
+static long shared_kib(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    FILE *maps = fopen("/proc/self/smaps", "r");
+    ck_assert(maps);
+    long kib = 0;
+    bool is_ours = false;
+    for (char line[1024]; fgets(line, sizeof line, maps);) {
+        is_ours |= strstr(line, "memfd:pgshim") != NULL;
+        if (is_ours && strncmp(line, "Pss:", 4) == 0) {
+            kib += strtol(line + 4, NULL, 10);
+            is_ours = false;
+        }
+    }
+    (void)fclose(maps);
+    MPI_Allreduce(MPI_IN_PLACE, &kib, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    return kib / test_size;
+}
+
+/* Enough to go round the small slots and the large ones. */
+static void *keep_busy(void *comm)
+{
+    static const enum pgs_coll colls[] = {PGS_ALLREDUCE, PGS_BCAST, PGS_ALLTOALL};
+    for (int i = 0; i < 18; i++) {
+        struct call call = call_of(colls[i % 3], *(MPI_Comm *)comm, i < 9 ? 200 : 3000);
+        call.root = i / 3 % test_size;
+        call_check(&call);
+    }
+    return NULL;
+}
+
+static void assert_little_memory(const char *when)
+{
+    long kib = shared_kib();
+    if (test_rank == 0)
+        printf("%s: %ld KiB for each rank\n", when, kib);
+    ck_assert(kib > COMMUNICATORS * 16L && kib < 8 * 1024L);
+}
+
+START_TEST(a_hundred_busy_communicators_take_little_memory)
+{
+    MPI_Comm comms[COMMUNICATORS];
+    pthread_t threads[COMMUNICATORS];
+    for (int i = 0; i < COMMUNICATORS; i++)
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+    for (int i = 0; i < COMMUNICATORS; i++)
+        keep_busy(&comms[i]);
+    assert_little_memory("in turn");
+
+    /* All at once, in another order on each rank. The next large call frees the spare rings. */
+    for (int i = 0; i < COMMUNICATORS; i++) {
+        MPI_Comm *comm = &comms[test_rank % 2 ? COMMUNICATORS - 1 - i : i];
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, keep_busy, comm), 0);
+    }
+    for (int i = 0; i < COMMUNICATORS; i++)
+        pthread_join(threads[i], NULL);
+    MPI_Comm world = MPI_COMM_WORLD;
+    MPI_Barrier(world);
+    keep_busy(&world);
+    assert_little_memory("after all at once");
+    for (int i = 0; i < COMMUNICATORS; i++)
+        MPI_Comm_free(&comms[i]);
+}
+END_TEST
+
+static Suite *make_suite(void)
+{
+    Suite *suite = suite_create("large_node");
+    tcase_add_loop_test(test_case(suite, "ranks"), every_collective_is_right, 0, 2 * PGS_COLLS);
+    tcase_add_test(test_case(suite, "communicators"),
+                   a_hundred_busy_communicators_take_little_memory);
+    return suite;
+}
+
+int main(void)
+{
+    return test_mpi_main(make_suite, MPI_THREAD_MULTIPLE);
+}

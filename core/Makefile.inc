@@ -9,7 +9,9 @@ libengine_la_SOURCES += core/machine/copy.c core/machine/copy.h core/machine/cro
 libengine_la_SOURCES += core/host/host.c core/host/host.h core/host/job.c core/host/job.h \
 	core/host/objects.c core/host/objects.h core/host/providers.c core/host/providers.h \
 	core/host/quirks.c core/host/quirks.h core/host/neighbors.c core/host/neighbors.h \
-	core/host/status.c core/host/status.h
+	core/host/status.c core/host/status.h core/host/hosts.c core/host/hosts.h
+libengine_la_SOURCES += core/engine/counting.c core/machine/thread.c \
+	core/machine/thread.h
 libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/checkers.c \
 	core/types/checkers.h core/types/layout.h core/types/layout_cache.c core/types/layout_decode.c \
 	core/types/layout_recipe.c core/types/layout_recipe.h core/types/layout_tree.c \

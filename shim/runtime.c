@@ -12,6 +12,7 @@
 #include "core/host/job.h"
 #include "core/host/status.h"
 #include "core/machine/topology.h"
+#include "core/report/trace.h"
 #include "core/shm/views.h"
 #include "gpu/gpu.h"
 #include "shim/loader/bypass.h"
@@ -24,7 +25,7 @@
 #include "shim/teams/set_up.h"
 
 bool pgs_running;
-bool pgs_mpi_monitored;
+bool pgs_mpi_monitored, pgs_mpi_only_counts;
 bool pgs_mpi_carries, pgs_mpi_carries_unwatched;
 
 static bool finalizing;
@@ -56,7 +57,7 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
     pgs_groups_stop();
     if (at_stop)
         at_stop();
-    pgs_running = pgs_mpi_monitored = false;
+    pgs_running = pgs_mpi_monitored = pgs_mpi_only_counts = false;
     pgs_mpi_carries_unwatched = pgs_mpi_carries;
     pgs_comms_stop();
     pgs_messages_stop();
@@ -121,6 +122,17 @@ static const char *start_messages(bool sees_calls, bool with_mpi)
     return reason;
 }
 
+static void start_report(void)
+{
+    struct pgs_blocked blocked = {0};
+    pgs_blocked_enter(&blocked);
+    pgs_report_start();
+    pgs_blocked_leave(&blocked);
+    if (pgs_sites_wanted)
+        pgs_exports_reset();
+    pgs_mpi_only_counts = pgs_reporting && !pgs_tracing && pgs_job.timeout == PGS_FOREVER;
+}
+
 bool pgs_runtime_start(bool with_mpi, struct pgs_error *error)
 {
     if (pgs_running)
@@ -133,13 +145,13 @@ bool pgs_runtime_start(bool with_mpi, struct pgs_error *error)
         return false;
     }
     pgs_kernels_select(pgs_settings.isa);
-    pgs_report_start();
     pgs_gpu_start();
     const bool sees_calls = pgs_bypass_ruled_out();
     if (!sees_calls)
         pgs_exports_step_aside();
     pgs_predefined_learn();
     pgs_comms_start(start_messages(sees_calls, with_mpi));
+    start_report();
 
     int keyval = MPI_KEYVAL_INVALID;
     PMPI(Comm_create_keyval)(pgs_copy_no_attribute, stop, &keyval, NULL);

@@ -11,6 +11,9 @@ extern bool pgs_running;
  * for. */
 extern bool pgs_mpi_monitored;
 
+/* Whether a report is asked for, but neither a trace nor a timeout. */
+extern bool pgs_mpi_only_counts;
+
 /* Whether the MPI door carries messages, or has done so; and whether it also needs no report of
  * them and no timeout. */
 extern bool pgs_mpi_carries, pgs_mpi_carries_unwatched;

@@ -14,6 +14,9 @@
 #include "core/engine/wait.h"
 #include "core/host/job.h"
 
+/* Pending messages, among which the report still looks for the parts of a collective. */
+#define MOST_SEARCHED 1024
+
 static const char *host_reason = "point-to-point";
 
 static bool poll(void)
@@ -34,8 +37,43 @@ static void unpark(const struct pgs_team *team)
     pgs_unlock();
 }
 
+/* A long message that has its grant waits only for the copying. */
+static void add_peer_if_missing(struct pgs_task *task, struct pgs_rank_list *missing)
+{
+    const struct pgs_message *message = pgs_message_of(task);
+    const int peer = task->envelope.peer;
+    if (message->kind == PGS_MESSAGE_RECEIVE
+            ? message->posted
+            : message->line == PGS_LINE_ENVELOPES ||
+                  (message->in_transfer && (!message->granted || message->offer.eager)))
+        pgs_rank_list_add(missing, peer < 0 ? -1 : task->team->messages.channels[peer]->world_rank);
+}
+
+struct search {
+    const struct pgs_request *whole;
+    struct pgs_rank_list *missing;
+};
+
+static void add_if_part_of(struct pgs_task *task, void *context)
+{
+    const struct search *search = context;
+    if (task->is_part && pgs_request_of(task)->whole == search->whole)
+        add_peer_if_missing(task, search->missing);
+}
+
+static void list_missing(struct pgs_task *task, struct pgs_rank_list *missing)
+{
+    const struct pgs_request *request = pgs_request_of(task);
+    pgs_lock();
+    if (request->kind != PGS_COLLECTIVE)
+        add_peer_if_missing(task, missing);
+    else if (pgs_posted.count + pgs_transfers.count <= MOST_SEARCHED)
+        pgs_messages_visit(add_if_part_of, &(struct search){request, missing});
+    pgs_unlock();
+}
+
 static const struct pgs_transport transport = {poll, pgs_messages_inspect, pgs_messages_help,
-                                               unpark};
+                                               unpark, list_missing};
 
 static void end_if_matched(struct pgs_task *task, void *unused)
 {

@@ -8,6 +8,7 @@
 #include "core/engine/handshake.h"
 #include "core/engine/hook.h"
 #include "core/float_mode.h"
+#include "core/host/hosts.h"
 #include "core/host/job.h"
 #include "core/machine/crowd.h"
 #include "core/machine/topology.h"
@@ -103,7 +104,8 @@ static bool meet(struct pgs_error *error)
     /* The copy's group, not WORLD's, because of PGS_QUIRK_CREATE_GROUP_NEEDS_GROUP. */
     PMPI(Comm_group)(pgs_job.comm, &pgs_job.group);
     PMPI(Comm_set_errhandler)(pgs_job.comm, MPI_ERRORS_ARE_FATAL);
-    if (!agree_on_settings(error) || !find_nodes(error) || !count_the_crowd(error)) {
+    if (!agree_on_settings(error) || !find_nodes(error) || !pgs_hosts_learn(error) ||
+        !count_the_crowd(error)) {
         pgs_job_stop();
         return false;
     }
@@ -142,6 +144,7 @@ void pgs_job_stop(void)
     pgs_hook_remove();
     PMPI(Comm_free)(&pgs_job.comm);
     PMPI(Group_free)(&pgs_job.group);
+    pgs_hosts_forget();
     free(pgs_job.node_of);
     pgs_job.node_of = NULL;
 }

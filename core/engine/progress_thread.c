@@ -8,7 +8,6 @@
 #include "core/engine/progress_thread.h"
 
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -19,6 +18,7 @@
 #include "core/engine/queue.h"
 #include "core/engine/transport.h"
 #include "core/engine/wait.h"
+#include "core/machine/thread.h"
 
 #define WORTH_A_WAKE_UP (2 * PGS_MIB) /* takes long enough to hide the system call */
 
@@ -127,18 +127,12 @@ static int restart(unsigned wanted)
     duties = wanted;
     if (!wanted)
         return 0;
-    /* The program's signals go to the program's threads. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int failure =
+        pgs_thread_start(&thread, run, wanted & PGS_DUTY_REQUESTS ? "pgshim" : "pgshim-messages");
     if (failure) {
         duties = 0;
         return failure;
     }
-    pthread_setname_np(thread, wanted & PGS_DUTY_REQUESTS ? "pgshim" : "pgshim-messages");
     if (!owner)
         atexit(stop_at_exit);
     owner = getpid();

@@ -176,6 +176,7 @@ static void keep_pending(struct pgs_request *request)
 
 bool pgs_request_submit(struct pgs_request *request)
 {
+    request->background = true;
     bool pending = !pgs_step_is_final(pgs_request_begin(request));
     if (pending)
         keep_pending(request);
@@ -256,6 +257,8 @@ bool pgs_request_advance(struct pgs_request *request)
     bool waited = request->phase == PGS_REQUEST_WAITING;
     enum pgs_step step = pgs_request_step(request);
     if (!pgs_step_is_final(step) && waited == (request->phase == PGS_REQUEST_WAITING)) {
+        if (PGS_UNLIKELY(pgs_reporting) && step == PGS_STEP_IDLE)
+            pgs_request_blame(request);
         set_state(request, PGS_REQUEST_UNCLAIMED);
         return (waited && pgs_requests_advance(0)) || step == PGS_STEP_MOVED;
     }
@@ -285,7 +288,7 @@ bool pgs_requests_advance(int64_t now)
         pthread_mutex_unlock(&lock);
         enum pgs_step step = pgs_request_step(request);
         if (step == PGS_STEP_IDLE && now)
-            pgs_request_inspect(request, now, false);
+            pgs_request_inspect(request, now);
         moved |= step != PGS_STEP_IDLE;
         pthread_mutex_lock(&lock);
         next = account(request, step);

@@ -66,26 +66,13 @@ static PGS_COLD void note_failure(struct pgs_request *request)
                          error->text);
 }
 
-static PGS_COLD void report(const struct pgs_request *request)
-{
-    const struct pgs_task *task = &request->task;
-    if (request->call)
-        pgs_report_event(&(struct pgs_event){.call = request->call,
-                                             .path = task->path,
-                                             .detail = task->detail,
-                                             .staged = task->staged,
-                                             .bytes = pgs_op_largest_block(&request->op),
-                                             .began = request->began,
-                                             .comm = task->team->comm});
-}
-
 /* Every request ends here. */
 static enum pgs_step end(struct pgs_request *request, enum pgs_step step)
 {
     if (PGS_UNLIKELY(step == PGS_STEP_FAILED))
         note_failure(request);
     if (PGS_UNLIKELY(request->began))
-        report(request);
+        pgs_request_count(request);
     if (PGS_UNLIKELY(pgs_request_has_layouts(request))) {
         pgs_layout_release(request->op.send.type.layout);
         pgs_layout_release(request->op.recv.type.layout);
@@ -188,10 +175,18 @@ static void open_books(struct pgs_request *request, uint64_t ticket, enum pgs_re
     atomic_init(&request->cancel, false);
 }
 
-static void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request_phase phase)
+PGS_INLINE int64_t start_clock(const struct pgs_request *request)
+{
+    if (PGS_LIKELY(!pgs_reporting) || !request->call)
+        return 0;
+    return request->background ? pgs_ticks() : pgs_report_enter(request->call);
+}
+
+static void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request_phase phase,
+                  int64_t began)
 {
     open_books(request, ticket, phase);
-    request->began = pgs_reporting && phase != PGS_REQUEST_RUNNING ? pgs_now() : 0;
+    request->began = began;
     atomic_init(&request->state, PGS_REQUEST_CLAIMED);
     if (pgs_request_has_layouts(request)) {
         pgs_layout_retain(request->op.send.type.layout);
@@ -202,16 +197,16 @@ static void admit(struct pgs_request *request, uint64_t ticket, enum pgs_request
 static __attribute__((noinline)) enum pgs_step take_long_path(struct pgs_request *request,
                                                               uint64_t ticket)
 {
-    admit(request, ticket, PGS_REQUEST_WAITING);
+    admit(request, ticket, PGS_REQUEST_WAITING, start_clock(request));
     if (ticket && ticket % CALLS_PER_HOST_TURN == 0)
         pgs_host_progress();
     return pgs_request_step(request);
 }
 
-static __attribute__((noinline)) enum pgs_step leave_short_path(struct pgs_request *request,
-                                                                uint64_t ticket, enum pgs_step step)
+static __attribute__((noinline)) enum pgs_step
+leave_short_path(struct pgs_request *request, uint64_t ticket, enum pgs_step step, int64_t began)
 {
-    admit(request, ticket, PGS_REQUEST_RUNNING);
+    admit(request, ticket, PGS_REQUEST_RUNNING, began);
     return pgs_step_is_final(step) ? end(request, step) : step;
 }
 
@@ -230,9 +225,34 @@ static enum pgs_step begin_message(struct pgs_request *request)
 {
     if (!pgs_request_may_skip_queue(request))
         return take_long_path(request, 0);
-    admit(request, 0, PGS_REQUEST_POSTED);
+    admit(request, 0, PGS_REQUEST_POSTED, start_clock(request));
     enum pgs_step step = request->task.algorithm->start(&request->task);
     return pgs_step_is_final(step) ? end(request, step) : step;
+}
+
+PGS_INLINE enum pgs_step take_short_path(struct pgs_request *request, uint64_t ticket,
+                                         int64_t began)
+{
+    struct pgs_task *task = &request->task;
+    struct pgs_queue *queue = &task->team->queues[PGS_COLLECTIVE];
+    enum pgs_step step = task->algorithm->start(task);
+    if (step == PGS_STEP_IDLE && !(task->team->facts.crowded | pgs_job.crowded) && !task->on_device)
+        for (int polls = 0; step == PGS_STEP_IDLE && polls < HOPEFUL_POLLS; polls++)
+            step = task->algorithm->step(task);
+    if (PGS_UNLIKELY(step != PGS_STEP_DONE))
+        return leave_short_path(request, ticket, step, began);
+    if (began) {
+        request->began = began;
+        pgs_request_count(request);
+    }
+    atomic_store_explicit(&queue->served, ticket, memory_order_release);
+    return step;
+}
+
+static __attribute__((noinline)) enum pgs_step take_counted_path(struct pgs_request *request,
+                                                                 uint64_t ticket)
+{
+    return take_short_path(request, ticket, start_clock(request));
 }
 
 /* A collective in shared memory that finds its queue empty takes the short path: it keeps no books
@@ -249,19 +269,13 @@ enum pgs_step pgs_request_begin(struct pgs_request *request)
     atomic_store_explicit(&queue->issued, ticket, memory_order_relaxed);
     uint64_t ahead = ticket - 1 - atomic_load_explicit(&queue->served, memory_order_acquire);
     ahead |= (uint64_t)atomic_load_explicit(&queue->overlapping, memory_order_acquire);
-    if (PGS_UNLIKELY(ahead | (task->path != PGS_PATH_SHM) | request->doomed | pgs_reporting |
-                     pgs_request_has_layouts(request)) ||
-        PGS_UNLIKELY(ticket % CALLS_PER_HOST_TURN == 0))
-        return take_long_path(request, ticket);
-
-    enum pgs_step step = task->algorithm->start(task);
-    if (step == PGS_STEP_IDLE && !(task->team->facts.crowded | pgs_job.crowded) && !task->on_device)
-        for (int polls = 0; step == PGS_STEP_IDLE && polls < HOPEFUL_POLLS; polls++)
-            step = task->algorithm->step(task);
-    if (PGS_UNLIKELY(step != PGS_STEP_DONE))
-        return leave_short_path(request, ticket, step);
-    atomic_store_explicit(&queue->served, ticket, memory_order_release);
-    return step;
+    const uint64_t obstacles =
+        ahead | (task->path != PGS_PATH_SHM) | request->doomed | pgs_request_has_layouts(request);
+    const bool serves_host = ticket % CALLS_PER_HOST_TURN == 0;
+    if (PGS_UNLIKELY(obstacles | pgs_reporting) || PGS_UNLIKELY(serves_host))
+        return obstacles || serves_host ? take_long_path(request, ticket)
+                                        : take_counted_path(request, ticket);
+    return take_short_path(request, ticket, 0);
 }
 
 static void look_for_missing(struct pgs_request *request, struct pgs_rank_list *missing)
@@ -275,20 +289,15 @@ static void look_for_missing(struct pgs_request *request, struct pgs_rank_list *
     errno = saved;
 }
 
-void pgs_request_inspect(struct pgs_request *request, int64_t now, bool blames)
+void pgs_request_inspect(struct pgs_request *request, int64_t now)
 {
     if (!request->inspected_at)
         request->inspected_at = now;
-    int64_t waited = now - request->inspected_at;
-    if (waited < INSPECTION_PERIOD)
+    if (now - request->inspected_at < INSPECTION_PERIOD)
         return;
     request->inspected_at = now;
     struct pgs_rank_list missing = {0};
     look_for_missing(request, &missing);
-    const struct pgs_member *members = request->task.team->members;
-    int blamed = (int)pgs_min((size_t)missing.count, PGS_COUNT_OF(missing.first));
-    for (int i = 0; blames && pgs_reporting && members && i < blamed; i++)
-        pgs_report_late(members[missing.first[i]].world_rank, waited / blamed);
 }
 
 static void describe_message(const struct pgs_request *request, char *text, size_t capacity)
@@ -304,7 +313,7 @@ static void describe_message(const struct pgs_request *request, char *text, size
 }
 
 void pgs_request_describe_wait(struct pgs_request *request, bool claimed, char *text,
-                               size_t capacity)
+                               size_t capacity, struct pgs_whereabouts *named)
 {
     struct pgs_task *task = &request->task;
     struct pgs_rank_list missing = {0};
@@ -314,6 +323,7 @@ void pgs_request_describe_wait(struct pgs_request *request, bool claimed, char *
     }
     if (request->kind != PGS_COLLECTIVE) {
         describe_message(request, text, capacity);
+        pgs_whereabouts_add(named, request->peer, pgs_team_world_rank(task->team, request->peer));
         return;
     }
     if (claimed)
@@ -324,4 +334,5 @@ void pgs_request_describe_wait(struct pgs_request *request, bool claimed, char *
         pgs_control_list_absent(task->team, request->ticket, &missing);
     }
     snprintf(text, capacity, "%s", pgs_rank_list_text(&missing));
+    pgs_team_locate(task->team, &missing, named);
 }

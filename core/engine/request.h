@@ -29,10 +29,11 @@ struct pgs_request {
     struct pgs_op op; /* a buffer that it does not use has a NULL layout */
     const char *call; /* for messages and the report, which leaves it out if NULL */
     enum pgs_request_kind kind;
-    bool overlaps; /* once it is posted, later requests of its queue may start */
-    bool doomed;   /* it can never finish, and its task holds the reason */
-    bool streamed; /* it was queued on NCCL's stream before its call returned */
-    int peer, tag; /* a message's, as the call named them */
+    bool overlaps;   /* once it is posted, later requests of its queue may start */
+    bool doomed;     /* it can never finish, and its task holds the reason */
+    bool streamed;   /* it was queued on NCCL's stream before its call returned */
+    bool background; /* its call does not wait for it */
+    int peer, tag;   /* a message's, as the call named them */
 
     /* Unset in a request that ends on the short path. */
     enum pgs_request_phase phase;
@@ -42,7 +43,7 @@ struct pgs_request {
     struct pgs_queue *queue;
     uint64_t ticket;          /* 0 until it has one */
     uint64_t served;          /* of its queue, when it last looked */
-    int64_t began;            /* only while reporting */
+    int64_t began;            /* in ticks; 0 unless it is to be counted */
     int64_t inspected_at;     /* 0 whenever it has just moved */
     struct pgs_request *next; /* in queue.c's list, or the blocking request that it is inside */
 
@@ -71,7 +72,7 @@ static inline void pgs_request_init(struct pgs_request *request, struct pgs_team
     request->call = call;
     request->kind = kind;
     request->overlaps = kind != PGS_COLLECTIVE;
-    request->doomed = request->streamed = false;
+    request->doomed = request->streamed = request->background = false;
     pgs_task_init(&request->task, team, &request->op, NULL);
 }
 
@@ -123,7 +124,8 @@ static inline bool pgs_request_has_layouts(const struct pgs_request *request)
  * `began` until pgs_request_admit_parked has filled in the rest. */
 PGS_INLINE void pgs_request_park(struct pgs_request *request)
 {
-    request->began = request->call && pgs_reporting ? pgs_now() : 0;
+    request->background = true;
+    request->began = request->call && pgs_reporting ? pgs_ticks() : 0;
     request->task.parked = true;
     atomic_store_explicit(&request->state, PGS_REQUEST_PARKED, memory_order_relaxed);
     if (PGS_UNLIKELY(pgs_request_has_layouts(request))) {
@@ -141,12 +143,23 @@ void pgs_request_end_parked(struct pgs_request *request);
 enum pgs_step pgs_request_step(struct pgs_request *request);
 
 /* For a claimed request that is idle. About once a millisecond it looks for a peer that is in
- * another call or has gone. If `blames`, the report charges the time to the missing ranks. */
-void pgs_request_inspect(struct pgs_request *request, int64_t now, bool blames);
+ * another call or has gone. */
+void pgs_request_inspect(struct pgs_request *request, int64_t now);
 
-/* Says what a request waits for, as in "rank 2". Unless claimed, it reads only what is fixed. */
+/* Says what a request waits for, as in "rank 2", and adds those ranks to `named`. Unless claimed,
+ * it reads only what is fixed. */
 void pgs_request_describe_wait(struct pgs_request *request, bool claimed, char *text,
-                               size_t capacity);
+                               size_t capacity, struct pgs_whereabouts *named);
+
+/* For a request that ends, and has a `began`. */
+void pgs_request_count(const struct pgs_request *request);
+
+/* For the end of a wait for work in the background. `awaited` is NULL if all of it was done. */
+void pgs_count_wait(const struct pgs_request *awaited, int64_t began);
+
+/* For an idle request that this thread has claimed, or a parked one: if the thread is in a counted
+ * call, it charges the time to the ranks that have not come. */
+void pgs_request_blame(struct pgs_request *request);
 
 /* Ends a claimed request with the error that its task holds. */
 PGS_COLD void pgs_request_give_up(struct pgs_request *request);

@@ -7,6 +7,7 @@
 #include "core/engine/hook.h"
 #include "core/engine/transport.h"
 #include "core/host/job.h"
+#include "core/report/comms.h"
 
 /* A tag only has to be unique among the live teams of the rank that receives with it. */
 static atomic_bool tag_taken[PGS_TAG_END - PGS_TAG_TEAM_FIRST];
@@ -31,6 +32,7 @@ static void return_tag(int tag)
 
 void pgs_team_init(struct pgs_team *team, MPI_Comm comm, int rank, int size)
 {
+    pgs_report_forget_comms();
     *team = (struct pgs_team){.comm = comm,
                               .rank = rank,
                               .facts = {.size = size, .host_reason = "new communicator"},
@@ -138,6 +140,20 @@ void pgs_team_leave(struct pgs_team *team)
         return_tag(team->members[team->rank].tag);
     free(team->members);
     team->members = NULL;
+}
+
+int pgs_team_world_rank(const struct pgs_team *team, int rank)
+{
+    return team && team->members && rank >= 0 && rank < team->facts.size
+               ? team->members[rank].world_rank
+               : -1;
+}
+
+void pgs_team_locate(const struct pgs_team *team, const struct pgs_rank_list *ranks,
+                     struct pgs_whereabouts *named)
+{
+    for (size_t i = 0; i < pgs_min((size_t)ranks->count, PGS_COUNT_OF(ranks->first)); i++)
+        pgs_whereabouts_add(named, ranks->first[i], pgs_team_world_rank(team, ranks->first[i]));
 }
 
 const char *pgs_comm_name(MPI_Comm comm, char name[MPI_MAX_OBJECT_NAME])

@@ -4,6 +4,7 @@
 #define PGS_CORE_ENGINE_TEAM_H
 
 #include "core/host/host.h"
+#include "core/host/hosts.h"
 #include "core/machine/memory.h"
 
 /* What all members know and agree on. */
@@ -66,6 +67,7 @@ enum pgs_need {
 };
 
 struct pgs_op;
+struct pgs_task;
 
 struct pgs_team {
     MPI_Comm comm; /* borrowed */
@@ -98,6 +100,8 @@ struct pgs_team {
     /* The selection rules, for an algorithm that is made of others; set while READY. */
     const struct pgs_algorithm *(*select)(const struct pgs_op *op, const struct pgs_facts *facts,
                                           enum pgs_need need);
+    /* Adds the world ranks that have not come to the call on `shm`; set with that. */
+    void (*list_missing)(const struct pgs_task *task, struct pgs_rank_list *missing);
     struct {
         size_t calls, credit, next_vote;
         bool members_checked;
@@ -142,6 +146,13 @@ bool pgs_team_all_agree(const struct pgs_team *team, bool yes);
 
 /* Local: undoes pgs_team_meet. */
 void pgs_team_leave(struct pgs_team *team);
+
+/* A member's rank in WORLD, or -1 if that is not known. `team` may be NULL. */
+int pgs_team_world_rank(const struct pgs_team *team, int rank);
+
+/* Adds the listed members to `named`. */
+void pgs_team_locate(const struct pgs_team *team, const struct pgs_rank_list *ranks,
+                     struct pgs_whereabouts *named);
 
 /* The communicator's name for messages, as in `MPI_COMM_WORLD` or `an unnamed communicator of 4`.
  */

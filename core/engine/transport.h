@@ -8,6 +8,8 @@
 
 #include "core/base.h"
 
+struct pgs_rank_list;
+struct pgs_task;
 struct pgs_team;
 
 struct pgs_transport {
@@ -20,6 +22,8 @@ struct pgs_transport {
     void (*help)(void);
     /* Lists the team's parked requests, so that they react to its condition. */
     void (*unpark)(const struct pgs_team *team);
+    /* Adds the world ranks that a started message or its parts wait for; -1 is any rank. */
+    void (*list_missing)(struct pgs_task *task, struct pgs_rank_list *missing);
 };
 
 /* NULL while all messages are the host's. */

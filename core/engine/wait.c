@@ -5,6 +5,7 @@
 #include "core/engine/queue.h"
 #include "core/engine/transport.h"
 #include "core/host/job.h"
+#include "core/report/lateness.h"
 
 #define SPINS 256
 
@@ -30,6 +31,8 @@ PGS_INLINE enum pgs_step step_blocking(struct pgs_request *request)
         return state == PGS_REQUEST_DONE ? PGS_STEP_DONE : PGS_STEP_IDLE;
     atomic_store_explicit(&request->state, PGS_REQUEST_CLAIMED, memory_order_relaxed);
     enum pgs_step step = pgs_request_step(request);
+    if (step == PGS_STEP_IDLE && PGS_UNLIKELY(pgs_reporting) && request == blocking)
+        pgs_request_blame(request);
     state = pgs_step_is_final(step) ? PGS_REQUEST_DONE : PGS_REQUEST_UNCLAIMED;
     atomic_store_explicit(&request->state, state, memory_order_relaxed);
     return step;
@@ -46,7 +49,7 @@ static bool advance_all(int64_t now)
             continue;
         enum pgs_step step = step_blocking(request);
         if (step == PGS_STEP_IDLE)
-            pgs_request_inspect(request, now, request == blocking);
+            pgs_request_inspect(request, now);
         moved |= step != PGS_STEP_IDLE;
     }
     pgs_control_serve_when_due(now);
@@ -57,6 +60,13 @@ bool pgs_advance_all(void)
 {
     return (blocking || pgs_transport || pgs_control_is_open() || pgs_requests_pending()) &&
            advance_all(pgs_now());
+}
+
+static void pause_politely(struct pgs_backoff *backoff)
+{
+    pgs_back_off(backoff, true);
+    if (pgs_reporting)
+        pgs_lateness_after_pause();
 }
 
 /* Inlined where `poll` is known, which keeps a small collective's polls close together. */
@@ -92,7 +102,7 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
             if (moved || limit <= 0)
                 backoff.left_at = 0;
             else
-                pgs_back_off(&backoff, true);
+                pause_politely(&backoff);
         }
         if (now - began >= limit)
             return pgs_step_is_final(poll(context));
@@ -158,7 +168,8 @@ void pgs_request_expire(struct pgs_request *request, int64_t limit)
 {
     char awaited[PGS_ERROR_TEXT];
     struct pgs_error *error = &request->task.error;
-    pgs_request_describe_wait(request, true, awaited, sizeof awaited);
+    struct pgs_whereabouts named = {0};
+    pgs_request_describe_wait(request, true, awaited, sizeof awaited, &named);
     if (request->kind == PGS_RECEIVE) {
         request->cancel = true;
         pgs_request_resume(request, PGS_FOREVER);
@@ -166,8 +177,8 @@ void pgs_request_expire(struct pgs_request *request, int64_t limit)
             return;
     }
     if (!request->doomed)
-        pgs_fail(error, PGS_ERR_TIMEOUT, "timed out after %g s waiting for %s", (double)limit / 1e9,
-                 awaited);
+        pgs_fail(error, PGS_ERR_TIMEOUT, "timed out after %g s waiting for %s%s",
+                 (double)limit / 1e9, awaited, pgs_whereabouts_text(&named));
     if (request->kind == PGS_RECEIVE)
         pgs_name_the_caller(error->text, request->call, request->task.team, error->text);
     else
@@ -221,9 +232,13 @@ static enum pgs_step poll_any(void *requests)
 
 static size_t wait_for_requests(pgs_poll *poll, struct requests requests, int64_t limit)
 {
+    const int64_t began =
+        pgs_reporting && !pgs_tally_in_call() ? pgs_report_enter(PGS_WORK_WAIT) : 0;
     atomic_fetch_add_explicit(&waiting_callers, 1, memory_order_relaxed);
     wait_and_ask(poll, &requests, limit, &requests.awaited);
     atomic_fetch_sub_explicit(&waiting_callers, 1, memory_order_relaxed);
+    if (began)
+        pgs_count_wait(requests.awaited, began);
     return requests.index;
 }
 

@@ -35,6 +35,8 @@ void pgs_job_abort(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     pgs_say("%s", text);
+    if (pgs_job.before_abort)
+        pgs_job.before_abort(text);
     /* Lets the launcher pass the message on, and ranks that are stuck elsewhere add theirs. */
     usleep(300 * 1000);
     if (!pgs_inside_host)

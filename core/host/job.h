@@ -26,6 +26,7 @@ struct pgs_job {
     bool on_one_node;
     int64_t timeout; /* PGSHIM_TIMEOUT, or PGS_FOREVER */
     bool crowded;    /* the ranks that share this rank's CPUs outnumber them */
+    void (*before_abort)(const char *why); /* or NULL */
 };
 
 extern struct pgs_job pgs_job;

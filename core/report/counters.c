@@ -1,72 +1,65 @@
 #include "core/report/counters.h"
 
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
 
-#define BUCKETS 251
-#define MOST_NAMES 1024 /* a program may name communicators without end */
+#include "core/report/report.h"
 
-/* Keyed by the strings' addresses; equal strings at two addresses merge in the summary. */
-struct call_counter {
-    struct call_counter *next;
-    const char *call, *detail;
-    enum pgs_path path;
-    struct pgs_totals totals;
-};
-
-struct comm_counter {
-    struct comm_counter *next;
-    struct pgs_totals totals;
-    char name[PGS_ROW_TEXT];
-};
-
-static struct call_counter *calls[BUCKETS];
-static struct comm_counter *comms[BUCKETS];
-static size_t names;
-
-static struct call_counter *counter_of_call(const struct pgs_event *event)
+uint16_t pgs_counter_add(struct pgs_tally *tally, const char *call, const char *detail,
+                         const char *comm, const void *site, uint32_t traits)
 {
-    struct call_counter **at =
-        &calls[((uintptr_t)event->call + (uintptr_t)event->detail) % BUCKETS];
-    for (; *at; at = &(*at)->next)
-        if ((*at)->call == event->call && (*at)->detail == event->detail &&
-            (*at)->path == event->path)
-            return *at;
-    *at = malloc(sizeof **at);
-    if (*at)
-        **at = (struct call_counter){
-            .call = event->call, .detail = event->detail, .path = event->path};
-    return *at;
+    const size_t used = tally->used;
+    const bool detailed = used < PGS_DETAILED_COUNTERS;
+    const struct pgs_counter_key key = {call, detail, detailed ? comm : NULL,
+                                        detailed ? site : NULL, traits};
+    uint16_t *place = pgs_counter_place(tally, key);
+    if (*place || used == PGS_MOST_COUNTERS)
+        return *place;
+    const int programs_errno = errno;
+    tally->counters[used].key = key;
+    tally->counters[used].site = pgs_site_describe(key.site);
+    atomic_store_explicit(&tally->used, used + 1, memory_order_release);
+    errno = programs_errno;
+    return *place = (uint16_t)(used + 1);
 }
 
-static struct comm_counter *counter_of_comm(const char *name)
+void pgs_report_event(const struct pgs_event *event)
 {
-    size_t hash = 0;
-    for (const char *c = name; *c; c++)
-        hash = hash * 31 + (unsigned char)*c;
-    struct comm_counter **at = &comms[hash % BUCKETS];
-    for (; *at; at = &(*at)->next)
-        if (strcmp((*at)->name, name) == 0)
-            return *at;
-    *at = names < MOST_NAMES ? calloc(1, sizeof **at) : NULL;
-    if (*at) {
-        snprintf((*at)->name, sizeof(*at)->name, "%s", name);
-        names++;
-    }
-    return *at;
+    pgs_count(event, pgs_tracing);
 }
 
-const char *pgs_counters_add(const struct pgs_event *event, int64_t ended, const char *comm)
+void pgs_report_arrive(const char *call)
 {
-    struct pgs_totals one = {1, event->staged, event->bytes, (uint64_t)(ended - event->began)};
-    struct call_counter *by_call = counter_of_call(event);
-    if (by_call)
-        pgs_totals_add(&by_call->totals, &one);
-    struct comm_counter *by_comm = *comm ? counter_of_comm(comm) : NULL;
-    if (!by_comm)
-        return NULL;
-    pgs_totals_add(&by_comm->totals, &one);
-    return by_comm->name;
+    pgs_call_start.ticks = pgs_report_enter(call);
+}
+
+void pgs_report_leave(void)
+{
+    struct pgs_tally *tally = pgs_own_tally;
+    if (!tally)
+        return;
+    pgs_call_start.ticks = 0;
+    atomic_store_explicit(&tally->call, NULL, memory_order_relaxed);
+    atomic_store_explicit(&tally->lateness.waited, 0, memory_order_relaxed);
+}
+
+void pgs_report_sent(int world_rank, size_t bytes)
+{
+    if (pgs_tally())
+        pgs_flow_add(pgs_own_tally->sent, world_rank, bytes);
+}
+
+void pgs_report_fetched(int world_rank, size_t bytes)
+{
+    if (pgs_tally())
+        pgs_flow_add(pgs_own_tally->fetched, world_rank, bytes);
+}
+
+void pgs_report_blocks(MPI_Comm comm, int own_rank, const struct pgs_buffer *sent)
+{
+    for (int peer = 0; peer < sent->blocks; peer++)
+        if (peer != own_rank && pgs_block_bytes(sent, peer) > 0)
+            pgs_report_sent(pgs_report_comm_peer(comm, peer), pgs_block_bytes(sent, peer));
 }
 
 static bool matches(const char *wanted, const char *text)
@@ -74,49 +67,22 @@ static bool matches(const char *wanted, const char *text)
     return !wanted || (text && strcmp(wanted, text) == 0);
 }
 
-uint64_t pgs_counters_find(const char *call, const char *path, const char *detail)
+/* Work counts once, so waits for it count only for who asks for them. */
+static bool is_asked_for(const struct pgs_counter_key *key, const char *call, const char *path,
+                         const char *detail)
 {
-    bool staged = detail && strcmp(detail, "staged") == 0;
+    return (call ? matches(call, key->call) : !matches(PGS_WORK_WAIT, key->call)) &&
+           matches(path, pgs_path_name(key->traits & PGS_TRAIT_PATH)) &&
+           (matches(detail, key->detail) ||
+            (key->traits & PGS_TRAIT_STAGED && matches(detail, "staged")));
+}
+
+uint64_t pgs_report_count(const char *call, const char *path, const char *detail)
+{
     uint64_t count = 0;
-    for (size_t bucket = 0; bucket < BUCKETS; bucket++)
-        for (const struct call_counter *c = calls[bucket]; c; c = c->next) {
-            if (!matches(call, c->call) || !matches(path, pgs_path_name(c->path)))
-                continue;
-            if (matches(detail, c->detail))
-                count += c->totals.count;
-            else if (staged)
-                count += c->totals.staged;
-        }
+    for (struct pgs_tally *tally = pgs_reporting ? pgs_tallies : NULL; tally; tally = tally->next)
+        for (size_t i = 0, used = tally->used; i < used; i++)
+            if (is_asked_for(&tally->counters[i].key, call, path, detail))
+                count += pgs_figure_read(&tally->counters[i].count);
     return count;
-}
-
-static void add_row(struct pgs_rows *rows, const char *name, enum pgs_path path, const char *detail,
-                    const struct pgs_totals *totals)
-{
-    struct pgs_row row;
-    memset(&row, 0, sizeof row);
-    snprintf(row.name, sizeof row.name, "%s", name);
-    snprintf(row.detail, sizeof row.detail, "%s", detail ? detail : "");
-    row.path = path;
-    row.totals = *totals;
-    pgs_rows_add(rows, &row);
-}
-
-void pgs_counters_drain(struct pgs_summary *summary)
-{
-    for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
-        while (calls[bucket]) {
-            struct call_counter *call = calls[bucket];
-            add_row(&summary->calls, call->call, call->path, call->detail, &call->totals);
-            calls[bucket] = call->next;
-            free(call);
-        }
-        while (comms[bucket]) {
-            struct comm_counter *comm = comms[bucket];
-            add_row(&summary->comms, comm->name, PGS_PATH_HOST, NULL, &comm->totals);
-            comms[bucket] = comm->next;
-            free(comm);
-        }
-    }
-    names = 0;
 }

@@ -1,82 +1,244 @@
 /* The report as JSON. docs/report.md describes the members; they may be added to, never changed. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "core/host/job.h"
-#include "core/report/parts.h"
-#include "core/settings/values.h"
+#include "core/report/quote.h"
+#include "core/report/summary.h"
+#include "core/report/tally.h"
+#include "core/settings/settings.h"
 
-static void write_seconds(FILE *file, const char *key, uint64_t ns)
+struct json {
+    FILE *file;
+    const struct pgs_summary *summary;
+    bool first; /* nothing has been written into the innermost object or list */
+    int depth;
+};
+
+/* The members of the whole, and the objects in its lists, each start a line. */
+static void begin_value(struct json *json, const char *key)
 {
-    char text[PGS_VALUE_TEXT];
-    fprintf(file, "\"%s\": %s", key, pgs_format_seconds((double)ns / 1e9, text));
+    if (!json->first)
+        fputc(',', json->file);
+    if (json->depth == 1 || (!key && json->depth > 0))
+        fprintf(json->file, "\n%*s", 2 * json->depth, "");
+    else if (!json->first)
+        fputc(' ', json->file);
+    if (key)
+        fprintf(json->file, "\"%s\": ", key);
+    json->first = false;
 }
 
-static void write_totals(FILE *file, const struct pgs_totals *totals)
+static void open_with(struct json *json, const char *key, char bracket)
 {
-    fprintf(file, "\"count\": %" PRIu64 ", \"staged\": %" PRIu64 ", \"bytes\": %" PRIu64 ", ",
-            totals->count, totals->staged, totals->bytes);
-    write_seconds(file, "seconds", totals->ns);
+    begin_value(json, key);
+    fputc(bracket, json->file);
+    json->first = true;
+    json->depth++;
 }
 
-/* The rows from `first` up to `end` that have a name: their detail's, or else their own. */
-static void write_list(FILE *file, const struct pgs_rows *rows, size_t first, size_t end,
-                       bool details)
+static void close_with(struct json *json, char bracket)
 {
-    const char *comma = "";
-    fputc('[', file);
-    for (size_t i = first; i < end; i++) {
-        const char *name = details ? rows->row[i].detail : rows->row[i].name;
-        char quoted[PGS_QUOTED_TEXT];
-        if (!*name)
-            continue;
-        fprintf(file, "%s\n%*s{\"name\": %s, ", comma, details ? 6 : 4, "",
-                pgs_quote(name, quoted));
-        write_totals(file, &rows->row[i].totals);
-        fputc('}', file);
-        comma = ",";
-    }
-    fputc(']', file);
+    fputc(bracket, json->file);
+    json->first = false;
+    json->depth--;
 }
 
-static void write_calls(FILE *file, const struct pgs_rows *calls)
+static void put_word(struct json *json, const char *key, const char *word)
 {
-    fputc('[', file);
-    for (size_t first = 0, end = 0; first < calls->count; first = end) {
-        struct pgs_totals sum;
-        char name[PGS_QUOTED_TEXT];
-        end = pgs_rows_group(calls, first, &sum);
-        fprintf(file, "%s\n    {\"call\": %s, \"path\": \"%s\", ", first > 0 ? "," : "",
-                pgs_quote(calls->row[first].name, name), pgs_path_name(calls->row[first].path));
-        write_totals(file, &sum);
-        fputs(", \"details\": ", file);
-        write_list(file, calls, first, end, true);
-        fputc('}', file);
-    }
-    fputc(']', file);
+    begin_value(json, key);
+    fputs(word, json->file);
 }
 
-static void write_lateness(FILE *file, const struct pgs_summary *summary)
+static void put_text(struct json *json, const char *key, const char *text)
 {
-    fputc('{', file);
-    write_seconds(file, "seconds", summary->late_ns);
-    if (summary->late_ns > 0)
-        fprintf(file, ", \"rank\": %d, ", summary->latest_rank);
+    begin_value(json, key);
+    pgs_quote(json->file, text);
+}
+
+static void put_number(struct json *json, const char *key, uint64_t number)
+{
+    begin_value(json, key);
+    fprintf(json->file, "%" PRIu64, number);
+}
+
+static void put_seconds(struct json *json, const char *key, uint64_t ns)
+{
+    begin_value(json, key);
+    fprintf(json->file, "%" PRIu64 ".%09" PRIu64, ns / PGS_SECOND, ns % PGS_SECOND);
+}
+
+static void put_rank(struct json *json, const char *key, int64_t rank)
+{
+    if (rank < 0)
+        put_word(json, key, "null");
     else
-        fputs(", \"rank\": null, ", file);
-    write_seconds(file, "rank_seconds", summary->latest_ns);
-    fputc('}', file);
+        put_number(json, key, (uint64_t)rank);
 }
 
-void pgs_summary_write_json(const struct pgs_summary *summary, FILE *file)
+static void put_totals(struct json *json, const struct pgs_row *row)
 {
-    char host[PGS_QUOTED_TEXT];
-    fprintf(file, "{\n  \"format\": 1,\n  \"pgshim\": \"%s\",\n  \"mpi\": %s,\n  \"ranks\": %d",
-            PACKAGE_VERSION, pgs_quote(pgs_host.version, host), pgs_job.size);
-    fputs(",\n  \"calls\": ", file);
-    write_calls(file, &summary->calls);
-    fputs(",\n  \"communicators\": ", file);
-    write_list(file, &summary->comms, 0, summary->comms.count, false);
-    fputs(",\n  \"late\": ", file);
-    write_lateness(file, summary);
+    put_number(json, "count", row->totals.count);
+    put_number(json, "staged", row->totals.staged);
+    put_number(json, "bytes", row->totals.bytes);
+    put_seconds(json, "seconds", row->totals.ns);
+    put_seconds(json, "waiting_seconds", row->totals.waited_ns);
+}
+
+static void put_range(struct json *json, const char *key, const struct pgs_row *row,
+                      struct pgs_range range, uint64_t sum)
+{
+    range = pgs_summary_range(json->summary, row, range);
+    open_with(json, key, '{');
+    put_seconds(json, "least", range.least);
+    put_seconds(json, "mean", sum / pgs_max(1, (size_t)json->summary->ranks));
+    put_seconds(json, "most", range.most);
+    put_rank(json, "least_rank", range.least_rank);
+    put_rank(json, "most_rank", range.most_rank);
+    close_with(json, '}');
+}
+
+static void put_spread(struct json *json, const struct pgs_row *row)
+{
+    open_with(json, "over_ranks", '{');
+    put_range(json, "all", row, row->time, row->totals.ns);
+    put_range(json, "waiting", row, row->waiting, row->totals.waited_ns);
+    put_range(json, "moving", row, row->moving, row->totals.ns - row->totals.waited_ns);
+    close_with(json, '}');
+}
+
+static void put_list(struct json *json, const char *key, enum pgs_row_kind kind,
+                     void (*put_members)(struct json *json, const struct pgs_row *row))
+{
+    const struct pgs_rows rows = pgs_rows_of(json->summary->rows, kind);
+    open_with(json, key, '[');
+    for (size_t i = 0; i < rows.count; i++) {
+        open_with(json, NULL, '{');
+        put_members(json, &rows.row[i]);
+        close_with(json, '}');
+    }
+    close_with(json, ']');
+}
+
+static void put_call(struct json *json, const struct pgs_row *call)
+{
+    const struct pgs_rows details = pgs_rows_of(json->summary->rows, PGS_ROW_DETAIL);
+    put_text(json, "call", call->name);
+    put_text(json, "path", pgs_path_name(call->path));
+    put_totals(json, call);
+    put_number(json, "background", call->totals.background);
+    put_spread(json, call);
+    open_with(json, "details", '[');
+    for (size_t i = 0; i < details.count; i++) {
+        if (!pgs_row_is_detail_of(&details.row[i], call))
+            continue;
+        open_with(json, NULL, '{');
+        put_text(json, "name", details.row[i].detail);
+        put_totals(json, &details.row[i]);
+        close_with(json, '}');
+    }
+    close_with(json, ']');
+}
+
+static void put_comm(struct json *json, const struct pgs_row *row)
+{
+    put_text(json, "name", row->name);
+    put_totals(json, row);
+}
+
+static void put_size(struct json *json, const struct pgs_row *row)
+{
+    put_text(json, "call", row->name);
+    put_number(json, "from_bytes", row->number > 0 ? (uint64_t)1 << (row->number - 1) : 0);
+    put_totals(json, row);
+}
+
+static void put_site(struct json *json, const struct pgs_row *row)
+{
+    put_text(json, "call", row->name);
+    put_text(json, "object", row->detail);
+    put_number(json, "address", (uint64_t)row->number);
+    put_totals(json, row);
+    put_spread(json, row);
+}
+
+static void put_object(struct json *json, const struct pgs_row *row)
+{
+    put_text(json, "path", row->name);
+    put_text(json, "build_id", row->detail);
+}
+
+static void put_flow(struct json *json, const struct pgs_row *row)
+{
+    put_number(json, "from", (uint64_t)row->number << pgs_traffic_shift);
+    put_number(json, "to", (uint64_t)row->other << pgs_traffic_shift);
+    put_number(json, "count", row->totals.count);
+    put_number(json, "bytes", row->totals.bytes);
+}
+
+static void put_run(struct json *json, const struct pgs_row *row)
+{
+    put_rank(json, "rank", row->number);
+    put_text(json, "host", row->name);
+    put_seconds(json, "run_seconds", (uint64_t)row->other);
+    put_seconds(json, "seconds", row->totals.ns);
+    put_seconds(json, "waiting_seconds", row->totals.waited_ns);
+}
+
+static void put_late_rank(struct json *json, const struct pgs_row *row)
+{
+    put_rank(json, "rank", row->number);
+    put_seconds(json, "seconds", row->totals.ns);
+}
+
+static void put_pending(struct json *json, const struct pgs_row *row)
+{
+    put_late_rank(json, row);
+    put_text(json, "call", row->name);
+}
+
+static void put_lateness(struct json *json)
+{
+    const struct pgs_row *latest = json->summary->latest;
+    open_with(json, "late", '{');
+    put_seconds(json, "seconds", json->summary->waited_ns);
+    put_rank(json, "rank", latest ? latest->number : -1);
+    put_seconds(json, "rank_seconds", latest ? latest->totals.ns : 0);
+    put_list(json, "ranks", PGS_ROW_LATE, put_late_rank);
+    close_with(json, '}');
+}
+
+static void put_job(struct json *json)
+{
+    const struct pgs_summary *summary = json->summary;
+    put_number(json, "format", 1);
+    put_text(json, "pgshim", PACKAGE_VERSION);
+    put_text(json, "mpi", pgs_host.version);
+    put_number(json, "ranks", (uint64_t)pgs_job.size);
+    put_text(json, "program", program_invocation_short_name);
+    put_word(json, "disabled", pgs_settings.disable ? "true" : "false");
+    put_word(json, "complete", summary->complete ? "true" : "false");
+    if (summary->ending) {
+        put_text(json, "ended_by", summary->ending->name);
+        put_rank(json, "ended_by_rank", summary->ending->number);
+    }
+    put_seconds(json, "run_seconds", summary->longest_run_ns);
+}
+
+void pgs_summary_write_json(FILE *file, void *summary)
+{
+    struct json json = {file, summary, .first = true};
+    open_with(&json, NULL, '{');
+    put_job(&json);
+    put_list(&json, "calls", PGS_ROW_CALL, put_call);
+    put_list(&json, "communicators", PGS_ROW_COMM, put_comm);
+    put_lateness(&json);
+    put_list(&json, "per_rank", PGS_ROW_RANK, put_run);
+    put_list(&json, "pending", PGS_ROW_PENDING, put_pending);
+    put_list(&json, "sizes", PGS_ROW_SIZE, put_size);
+    put_list(&json, "sites", PGS_ROW_SITE, put_site);
+    put_list(&json, "objects", PGS_ROW_OBJECT, put_object);
+    put_number(&json, "traffic_group", (uint64_t)1 << pgs_traffic_shift);
+    put_list(&json, "traffic", PGS_ROW_TRAFFIC, put_flow);
     fputs("\n}\n", file);
 }

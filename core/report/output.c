@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/host/job.h"
@@ -47,10 +49,33 @@ static ssize_t write_text(void *cookie, const char *text, size_t bytes)
     return pgs_write(output->descriptor.fd, text, bytes) ? (ssize_t)bytes : 0;
 }
 
+/* Such as /dev/stdout, which may lead to a file that others write too. */
+static bool is_stream(const char *path)
+{
+    return fnmatch("/dev/std*", path, 0) == 0 || fnmatch("*/fd/[0-9]*", path, 0) == 0;
+}
+
+const char *pgs_output_replaceable_path(const struct pgs_output *output)
+{
+    struct stat file;
+    const bool is_plain = output->full_path && stat(output->full_path, &file) == 0 &&
+                          S_ISREG(file.st_mode) && file.st_nlink == 1;
+    return is_plain && !is_stream(output->path) ? output->full_path : "";
+}
+
+static bool was_replaced(const struct pgs_output *output)
+{
+    struct stat file;
+    return *pgs_output_replaceable_path(output) && stat(output->full_path, &file) == 0 &&
+           file.st_ino != output->descriptor.inode;
+}
+
 FILE *pgs_output_begin(struct pgs_output *output)
 {
     if (!output->path)
         return NULL;
+    if (was_replaced(output))
+        pgs_descriptor_close(&output->descriptor);
     if (!pgs_descriptor_is_intact(&output->descriptor) &&
         !(output->full_path && open_file(output, output->full_path, O_NONBLOCK))) {
         pgs_say("warning: cannot write %s: the program has closed its descriptor", output->path);

@@ -18,6 +18,9 @@ struct pgs_output {
  * asks for no file. */
 void pgs_output_open(struct pgs_output *output, const char *setting, const char *path);
 
+/* The file's absolute path if another may be renamed to it, or else "". */
+const char *pgs_output_replaceable_path(const struct pgs_output *output);
+
 /* Empties the file, now that there is something to put in it. Returns output->stream, or NULL. */
 FILE *pgs_output_begin(struct pgs_output *output);
 

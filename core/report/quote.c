@@ -1,7 +1,5 @@
-/* Users choose the names of communicators, so a name may hold any bytes. */
-#include <string.h>
-
-#include "core/report/parts.h"
+/* Users choose the names of communicators and programs, so a name may hold any bytes. */
+#include "core/report/quote.h"
 
 #define REPLACEMENT 0xFFFD
 
@@ -32,26 +30,20 @@ static bool is_invisible(unsigned code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
-const char *pgs_quote(const char *bytes, char text[PGS_QUOTED_TEXT])
+void pgs_quote(FILE *file, const char *bytes)
 {
-    const size_t escape = strlen("\\u0000");
-    size_t used = 0;
-    text[used++] = '"';
-    while (*bytes && used + escape + 2 <= PGS_QUOTED_TEXT) {
+    fputc('"', file);
+    while (*bytes) {
         unsigned code = 0;
         size_t length = decode((const unsigned char *)bytes, &code);
         if (length == 0 || is_invisible(code)) {
-            snprintf(text + used, escape + 1, "\\u%04x", length ? code & 0xFFFF : REPLACEMENT);
-            used += escape;
+            fprintf(file, "\\u%04x", length ? code & 0xFFFF : REPLACEMENT);
         } else {
             if (code == '"' || code == '\\')
-                text[used++] = '\\';
-            memcpy(text + used, bytes, length);
-            used += length;
+                fputc('\\', file);
+            fwrite(bytes, 1, length, file);
         }
-        bytes += pgs_max(length, 1);
+        bytes += length ? length : 1;
     }
-    text[used++] = '"';
-    text[used] = '\0';
-    return text;
+    fputc('"', file);
 }

@@ -1,28 +1,19 @@
-/* Takes events from all threads, and runs the report from start to finish. */
+/* Runs the report from start to finish. */
 #include "core/report/report.h"
 
-#include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
+#include <errno.h>
 
-#include "core/float_mode.h"
 #include "core/host/job.h"
-#include "core/report/counters.h"
 #include "core/report/output.h"
+#include "core/report/parts.h"
+#include "core/report/rank.h"
+#include "core/report/snapshot.h"
+#include "core/report/stream.h"
+#include "core/report/summary.h"
+#include "core/report/trace.h"
 #include "core/settings/settings.h"
 
-#define RECENT 6
-
-_Static_assert(MPI_MAX_OBJECT_NAME <= PGS_ROW_TEXT, "a row holds any communicator's name");
-
 bool pgs_reporting;
-
-/* No MPI call is made under the lock: the host's progress loop may ask for the recent calls. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool recording;
-static struct pgs_event recent[RECENT];
-static size_t events;
-static uint64_t *late_ns; /* for each world rank */
 
 static struct pgs_output json, trace;
 
@@ -39,89 +30,75 @@ static bool wants_summary(void)
 
 void pgs_report_start(void)
 {
-    bool wants_recent = pgs_settings.timeout > 0 && pgs_settings.on_timeout == PGS_ON_TIMEOUT_WARN;
+    const bool wants_recent =
+        pgs_settings.timeout > 0 && pgs_settings.on_timeout == PGS_ON_TIMEOUT_WARN;
+    const bool wants_files = *pgs_settings.report_json || *pgs_settings.trace;
+    if (!wants_summary() && !wants_files && !wants_recent)
+        return;
+    const int programs_errno = errno;
     pgs_output_open(&json, "PGSHIM_REPORT_JSON", pgs_settings.report_json);
     pgs_output_open(&trace, "PGSHIM_TRACE", pgs_settings.trace);
-    if (*pgs_settings.trace)
-        pgs_trace_start(pgs_settings.trace_calls);
-    if (wants_summary())
-        late_ns = calloc((size_t)pgs_job.size, sizeof *late_ns);
-    pgs_reporting = recording = wants_summary() || *pgs_settings.trace || wants_recent;
+    const bool has_files = wants_files && pgs_parts_start(pgs_output_replaceable_path(&json),
+                                                          pgs_output_replaceable_path(&trace));
+    if (*pgs_settings.trace || wants_recent)
+        pgs_trace_start(*pgs_settings.trace ? pgs_settings.trace_calls : PGS_RECENT_CALLS);
+    if (wants_summary() && pgs_settings.report_sites)
+        pgs_sites_start();
+    pgs_tallies_start();
+    pgs_ticks_start();
+    pgs_snapshots_start(has_files);
+    pgs_job.before_abort = pgs_snapshots_end_early;
+    pgs_reporting = true;
+    errno = programs_errno;
 }
 
-void pgs_report_event(const struct pgs_event *event)
+void pgs_report_abort(void)
 {
-    int64_t ended = pgs_now();
-    char name[MPI_MAX_OBJECT_NAME] = "";
-    int length = 0;
-    if (event->comm != MPI_COMM_NULL)
-        PMPI(Comm_get_name)(event->comm, name, &length);
-
-    pthread_mutex_lock(&lock);
-    if (recording) {
-        pgs_trace_add(event, ended, pgs_counters_add(event, ended, name));
-        recent[events++ % RECENT] = *event;
-    }
-    pthread_mutex_unlock(&lock);
+    pgs_snapshots_end_early("MPI_Abort");
 }
 
-void pgs_report_late(int world_rank, int64_t waited_ns)
+/* Up a binomial tree, to rank 0. */
+static void gather(struct pgs_rows *rows)
 {
-    pthread_mutex_lock(&lock);
-    if (recording && late_ns && world_rank >= 0 && world_rank < pgs_job.size && waited_ns > 0)
-        late_ns[world_rank] += (uint64_t)waited_ns;
-    pthread_mutex_unlock(&lock);
+    const int rank = pgs_job.rank;
+    int bit = 1;
+    for (; bit < pgs_job.size && !(rank & bit); bit *= 2)
+        if (rank + bit < pgs_job.size)
+            pgs_stream_receive(rank + bit, pgs_rows_read, rows);
+    pgs_rows_sort(rows);
+    if (rank > 0)
+        pgs_stream_send(rank - bit, pgs_rows_write, rows);
 }
 
-uint64_t pgs_report_count(const char *call, const char *path, const char *detail)
+static void finish_summary(struct pgs_elapsed run)
 {
-    pthread_mutex_lock(&lock);
-    uint64_t count = pgs_counters_find(call, path, detail);
-    pthread_mutex_unlock(&lock);
-    return count;
-}
-
-void pgs_report_recent(char *text, size_t capacity)
-{
-    pthread_mutex_lock(&lock);
-    snprintf(text, capacity, "%s", events > 0 ? "" : "none");
-    for (size_t i = events - pgs_min(events, RECENT); i < events; i++) {
-        const struct pgs_event *event = &recent[i % RECENT];
-        size_t used = strlen(text);
-        snprintf(text + used, capacity - used, "%s%s (%zu B, %s)", used > 0 ? ", " : "",
-                 event->call, event->bytes, pgs_path_name(event->path));
-    }
-    pthread_mutex_unlock(&lock);
+    struct pgs_rows rows = {0};
+    pgs_rank_add_rows(&rows, run);
+    pgs_rank_add_hidden_waits(&rows, run);
+    pgs_rows_close(&rows, pgs_job.rank);
+    gather(&rows);
+    struct pgs_summary summary = pgs_summarize(&rows, true);
+    if (pgs_settings.report && pgs_job.rank == 0)
+        pgs_summary_print(&summary);
+    if (pgs_output_begin(&json))
+        pgs_summary_write_json(json.stream, &summary);
+    pgs_output_close(&json);
+    pgs_rows_free(&rows);
 }
 
 void pgs_report_finish(void)
 {
-    pthread_mutex_lock(&lock);
-    pgs_reporting = recording = false;
-    events = 0;
-    pthread_mutex_unlock(&lock);
-
-    if (*pgs_settings.trace)
-        pgs_trace_finish(pgs_output_begin(&trace));
-    pgs_output_close(&trace);
-
-    struct pgs_summary summary = {0};
-    pthread_mutex_lock(&lock);
-    pgs_counters_drain(&summary);
-    pthread_mutex_unlock(&lock);
+    if (!pgs_reporting)
+        return;
+    pgs_reporting = false;
+    const struct pgs_elapsed run = pgs_elapsed_now();
+    /* Snapshots go on until all are here, since another rank may be stuck. */
+    PMPI(Barrier)(pgs_job.comm);
+    pgs_snapshots_stop();
     if (wants_summary())
-        pgs_summary_gather(&summary, late_ns);
-    if (pgs_settings.report && pgs_job.rank == 0)
-        pgs_summary_print(&summary);
-    if (pgs_output_begin(&json)) {
-        struct pgs_float_mode mode = pgs_float_enter();
-        pgs_summary_write_json(&summary, json.stream);
-        pgs_float_leave(mode);
-    }
-    pgs_output_close(&json);
-
-    free(summary.calls.row);
-    free(summary.comms.row);
-    free(late_ns);
-    late_ns = NULL;
+        finish_summary(run);
+    if (*pgs_settings.trace)
+        pgs_trace_gather(pgs_output_begin(&trace));
+    pgs_output_close(&trace);
+    pgs_trace_stop();
 }

@@ -72,6 +72,7 @@ struct pgs_region {
     alignas(2 * PGS_CACHE_LINE) _Atomic uint64_t progress;
     alignas(2 * PGS_CACHE_LINE) _Atomic int absence;
     _Atomic uint32_t starved_call; /* the last in which it had to wait for the pool */
+    _Atomic uint32_t waiting_call; /* the last in which it looked for late ranks, for the report */
     _Atomic uint64_t voice; /* in the first region, written by all: see pgs_shm_claim_voice */
 
     /* Written once, during set-up. */

@@ -64,6 +64,38 @@ static const char *why_gone(const struct pgs_shm *shm, int peer, bool check_pid)
     return pgs_reaches(region->progress, pgs_progress(shm->call + 1, 0)) ? NULL : why;
 }
 
+/* A peer that waits for a slot has not opened its cell either, but is not to blame if some other
+ * has not even finished the last call. */
+static bool is_absent(const struct pgs_shm *shm, int peer)
+{
+    return !pgs_cell_is_open(shm, pgs_board_cell(shm, peer)) &&
+           (shm->opened || !pgs_reaches(shm->regions[peer].progress, pgs_progress(shm->call, 0)));
+}
+
+/* In a tree a rank opens its cell only after others have, so those that wait say that they are
+ * here. */
+void pgs_shm_list_missing(const struct pgs_task *task, struct pgs_rank_list *missing)
+{
+    const struct pgs_team *team = task->team;
+    const struct pgs_shm *shm = team->shm;
+    if (!shm || !shm->regions)
+        return;
+    if (shm->mine->waiting_call != shm->call)
+        shm->mine->waiting_call = shm->call;
+    for (int peer = 0; peer < shm->size; peer++) {
+        const int team_rank = shm->peers[peer].team_rank;
+        if (!is_absent(shm, peer) || shm->regions[peer].waiting_call == shm->call)
+            continue;
+        const bool is_only_sender =
+            pgs_coll_fans_out(task->op->coll) && team_rank == task->op->root;
+        if (is_only_sender)
+            missing->count = 0;
+        pgs_rank_list_add(missing, team->members[team_rank].world_rank);
+        if (is_only_sender)
+            return;
+    }
+}
+
 bool pgs_board_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
 {
     struct pgs_shm *shm = task->team->shm;
@@ -97,12 +129,9 @@ bool pgs_board_inspect(struct pgs_task *task, struct pgs_rank_list *missing)
             pgs_board_abandon(task);
             return pgs_fail(&task->error, PGS_ERR_PEER, "rank %d %s", team_rank, why);
         }
-        /* A peer that waits for a slot has not opened its cell either, but is not to blame if some
-         * other has not even finished the last call. */
-        uint64_t progress = shm->regions[peer].progress;
-        if (!arrived && (shm->opened || !pgs_reaches(progress, pgs_progress(shm->call, 0))))
+        if (is_absent(shm, peer))
             pgs_rank_list_add(&absent, team_rank);
-        else if (!pgs_reaches(progress, pgs_progress(shm->call + 1, 0)))
+        else if (!pgs_reaches(shm->regions[peer].progress, pgs_progress(shm->call + 1, 0)))
             pgs_rank_list_add(&unfinished, team_rank);
     }
     pgs_rank_list_merge(missing, absent.count > 0 ? &absent : &unfinished);

@@ -168,6 +168,7 @@ const char *pgs_shm_create(struct pgs_team *team, struct pgs_slot_pool *pool)
         meet_peers(shm);
     }
     team->shm = shm;
+    team->list_missing = pgs_shm_list_missing;
     team->facts.grouped = team->facts.nodes == 1 && shm->facts.grouped;
     return NULL;
 }

@@ -29,6 +29,9 @@ struct pgs_shared_range pgs_shm_pool_slots(const struct pgs_shm *shm);
 /* Lists the ranks that have not finished the last call that this one made. Calls no MPI. */
 void pgs_shm_list_behind(const struct pgs_shm *shm, struct pgs_rank_list *behind);
 
+/* A team's `list_missing`. */
+void pgs_shm_list_missing(const struct pgs_task *task, struct pgs_rank_list *missing);
+
 /* Tells the node's other ranks that this one will join no more calls. */
 void pgs_shm_give_up(struct pgs_shm *shm);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/host/host.h"
+#include "core/report/sites.h"
 #include "shim/loader/idle.h"
 
 static atomic_bool aside;
@@ -51,6 +52,24 @@ static bool program_asked_for_pgshim(void)
     struct pgs_object user;
     return pgs_object_search(links_pgshim, NULL, 0, &user) || !pgs_exports_are_global();
 }
+
+/* Takes the place of pgshim's own function: it fills pgs_call_start, and then jumps there. */
+void pgs_export_note_caller(void);
+/* clang-format off */
+#if defined(__x86_64__)
+__asm__(".hidden pgs_export_note_caller\n" PGS_ASSEMBLE("pgs_export_note_caller", PGS_LANDING_PAD
+        "cmpb $0, pgs_ticks_are_steady(%rip)\n je 1f\n mov %rdx, %r10\n rdtsc\n"
+        "shl $32, %rdx\n or %rax, %rdx\n mov pgs_call_start@gottpoff(%rip), %rax\n"
+        "mov %rdx, %fs:16(%rax)\n mov %r10, %rdx\n"
+        "1: mov pgs_call_start@gottpoff(%rip), %rax\n"
+        "mov (%rsp), %r10\n mov %r10, %fs:(%rax)\n lea 8(%rsp), %r10\n mov %r10, %fs:8(%rax)\n"
+        "jmp *16(%r11)\n"));
+#elif defined(__aarch64__)
+__asm__(".hidden pgs_export_note_caller\n" PGS_ASSEMBLE("pgs_export_note_caller", PGS_LANDING_PAD
+        "adrp x9, :gottprel:pgs_call_start\n ldr x9, [x9, :gottprel_lo12:pgs_call_start]\n"
+        "mrs x10, tpidr_el0\n str x30, [x10, x9]\n ldr x17, [x16, 16]\n br x17\n"));
+#endif
+/* clang-format on */
 
 static void *choose_target(const struct pgs_export *exported)
 {
@@ -100,6 +119,13 @@ __attribute__((used)) void *pgs_export_bind(struct pgs_export *exported)
 {
     const int saved_errno = errno;
     void *target = choose_target(exported);
+#ifdef PGS_JUMP
+    if (target == exported->own && pgs_sites_wanted) {
+        exported->target = (void *)pgs_export_note_caller;
+        errno = saved_errno;
+        return exported->address;
+    }
+#endif
     if (target)
         exported->target = target;
     else

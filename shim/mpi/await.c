@@ -4,6 +4,7 @@
 #include "algos/messages/inspect.h"
 #include "core/engine/wait.h"
 #include "core/host/quirks.h"
+#include "core/report/lateness.h"
 #include "shim/mpi/watch.h"
 
 #define POLLS_PER_LOOK 32 /* at the clock */
@@ -79,12 +80,28 @@ static void look_up(struct wait *wait)
         check_deadline(wait, now - wait->began);
 }
 
+/* A wait without a request is a probe's. */
+static void blame(const struct pgs_mpi_awaited *awaited, bool moved)
+{
+    if (moved) {
+        pgs_lateness_interrupt();
+    } else if (awaited->request) {
+        pgs_request_blame(&awaited->request->request);
+    } else if (awaited->team && pgs_lateness_is_due()) {
+        const int peer = awaited->peer;
+        const int world_rank = peer < 0 ? -1 : awaited->team->messages.channels[peer]->world_rank;
+        pgs_lateness_note(&(struct pgs_rank_list){.count = 1, .first = {world_rank}}, true);
+    }
+}
+
 static enum pgs_step poll(void *context)
 {
     struct wait *wait = context;
     const bool moved = pgs_messages_poll();
     if (wait->is_over(wait->context) || (wait->awaited.error && wait->awaited.error->code))
         return PGS_STEP_DONE;
+    if (PGS_UNLIKELY(pgs_reporting))
+        blame(&wait->awaited, moved);
     if (++wait->polls % POLLS_PER_LOOK == 0) {
         look_up(wait);
         if (moved) { /* and the wait loop, which does this when idle, may never be */

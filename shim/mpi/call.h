@@ -114,6 +114,23 @@ static inline bool pgs_mpi_sends_recvbuf(const struct pgs_mpi_call *call)
            (call->entry->shape == PGS_EXSCAN && call->sendbuf == MPI_IN_PLACE);
 }
 
+PGS_INLINE bool pgs_mpi_exchanges(enum pgs_mpi_family family)
+{
+    return family == PGS_MPI_SENDRECV || family == PGS_MPI_ISENDRECV;
+}
+
+/* Whether a call has `dest` and `sendtag`, and whether it has `source` and `recvtag`. */
+PGS_INLINE bool pgs_mpi_names_dest(enum pgs_mpi_family family)
+{
+    return pgs_mpi_exchanges(family) || (family >= PGS_MPI_SEND && family <= PGS_MPI_SEND_INIT);
+}
+
+PGS_INLINE bool pgs_mpi_names_source(enum pgs_mpi_family family)
+{
+    return pgs_mpi_exchanges(family) || family == PGS_MPI_PROBE || family == PGS_MPI_IPROBE ||
+           (family >= PGS_MPI_RECV && family <= PGS_MPI_RECV_INIT);
+}
+
 /* If not, a call that pgshim does not run itself jumps straight to the host. */
 PGS_INLINE bool pgs_mpi_needs_care(void)
 {

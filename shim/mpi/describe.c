@@ -219,7 +219,7 @@ PGS_INLINE void set_reduction(struct pgs_op *op, const struct pgs_mpi_call *call
 }
 
 /* Takes any call. */
-static int enter(struct pgs_mpi_call *call)
+static int describe_and_run(struct pgs_mpi_call *call)
 {
     const struct pgs_mpi_entry *entry = call->entry;
     const enum pgs_coll coll = (enum pgs_coll)entry->shape;
@@ -252,6 +252,17 @@ static int enter(struct pgs_mpi_call *call)
         code = pgs_mpi_route_and_run(call, &request, verdict == PGS_MPI_UNEVEN);
     if (coll == PGS_ALLTOALLW)
         pgs_mpi_release_typed(&request.op.send, &request.op.recv, &room);
+    return code;
+}
+
+/* Setting the communicator up is part of the call's time. */
+static int enter(struct pgs_mpi_call *call)
+{
+    if (!pgs_reporting)
+        return describe_and_run(call);
+    pgs_report_arrive(call->entry->name);
+    const int code = describe_and_run(call);
+    pgs_report_leave();
     return code;
 }
 

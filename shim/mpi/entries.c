@@ -1,9 +1,33 @@
 /* The C entry points of the calls that the router does not see: messages, and what the host runs.
  */
 #include "core/engine/doorbell.h"
+#include "core/report/comms.h"
 #include "shim/mpi/carry.h"
+#include "shim/mpi/count.h"
 #include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
+
+/* The quick way of count.h, which falls back on the careful one. */
+#define COUNTED(Symbol, width, ...)                                                          \
+    __attribute__((noinline)) static int counted_##Symbol(PGS_PARAMS(width, __VA_ARGS__))    \
+    {                                                                                        \
+        size_t bytes = 0;                                                                    \
+        if (!pgs_mpi_measure_quickly(PGS_THIS_CALL(Symbol, __VA_ARGS__), &bytes))            \
+            return pass_##Symbol(__VA_ARGS__);                                               \
+        const int64_t began = pgs_report_enter(entry_##Symbol.name);                         \
+        int code = pgs_mpi_carries ? pgs_mpi_carry(PGS_THIS_CALL(Symbol, __VA_ARGS__))       \
+                                   : PGS_MPI_DECLINED;                                       \
+        const enum pgs_path path = code == PGS_MPI_DECLINED ? PGS_PATH_HOST : PGS_PATH_SHM;  \
+        if (path == PGS_PATH_HOST) {                                                         \
+            if (!pgs_mpi_may_forward_quickly(PGS_THIS_CALL(Symbol, __VA_ARGS__)))            \
+                return pass_##Symbol(__VA_ARGS__);                                           \
+            code = NEXT(Symbol)(__VA_ARGS__);                                                \
+            if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))          \
+                return pass_##Symbol(__VA_ARGS__);                                           \
+        }                                                                                    \
+        pgs_mpi_count_quickly(PGS_THIS_CALL(Symbol, __VA_ARGS__), path, bytes, began, code); \
+        return code;                                                                         \
+    }
 
 /* The careful half is a function of its own, so that only a poll needs a stack frame. */
 #define PASSED(Symbol, Name, width, family, shape, ...)                                          \
@@ -12,6 +36,7 @@
     {                                                                                            \
         return pgs_mpi_pass(PGS_THIS_CALL(Symbol, __VA_ARGS__), NULL);                           \
     }                                                                                            \
+    COUNTED(Symbol, width, __VA_ARGS__)                                                          \
     PGS_INTERPOSE(MPI_##Symbol)(PGS_PARAMS(width, __VA_ARGS__))                                  \
     {                                                                                            \
         if (PGS_MPI_##family == PGS_MPI_WINDOW)                                                  \
@@ -23,7 +48,8 @@
         if (code != PGS_MPI_DECLINED)                                                            \
             return code;                                                                         \
         if (pgs_mpi_needs_care() || pgs_mpi_poll_needs_care(PGS_MPI_##family))                   \
-            return pass_##Symbol(__VA_ARGS__);                                                   \
+            return pgs_mpi_may_count_quickly(PGS_MPI_##family) ? counted_##Symbol(__VA_ARGS__)   \
+                                                               : pass_##Symbol(__VA_ARGS__);     \
         code = NEXT(Symbol)(__VA_ARGS__);                                                        \
         if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))                  \
             return pass_##Symbol(__VA_ARGS__);                                                   \
@@ -52,5 +78,13 @@
 
 #define PGS_BLOCKING(Name, name, ...) BLOCKING(Name, NULL, __VA_ARGS__)
 #define PGS_CREATING(Name, name, ...) BLOCKING(Name, newcomm, __VA_ARGS__)
+
+#define PGS_NOTED(Name, name, note, ...)                    \
+    PGS_INTERPOSE(MPI_##Name)(PGS_PARAMS(INT, __VA_ARGS__)) \
+    {                                                       \
+        if (pgs_reporting)                                  \
+            note();                                         \
+        return NEXT(Name)(__VA_ARGS__);                     \
+    }
 
 #include "shim/mpi/calls.def"

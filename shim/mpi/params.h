@@ -49,6 +49,7 @@
 #define PGS_TYPE_assertion(width) int
 #define PGS_TYPE_kind(width) int
 #define PGS_TYPE_key(width) int
+#define PGS_TYPE_errorcode(width) int
 #define PGS_TYPE_reorder(width) int
 #define PGS_TYPE_outdegree(width) int
 #define PGS_TYPE_flag(width) int *

@@ -8,6 +8,8 @@
 #include "algos/shm/shm.h"
 #include "core/host/job.h"
 #include "core/host/quirks.h"
+#include "core/report/comms.h"
+#include "core/report/trace.h"
 #include "core/settings/settings.h"
 #include "shim/mpi/handles.h"
 #include "shim/teams/comms.h"
@@ -21,30 +23,31 @@ struct note {
     const char *name; /* of the call that made it */
     bool sends, receives;
     int dest, sendtag, source, recvtag;
+    int world_dest, world_source; /* or -1 */
 };
 
 static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct note notes[1 << NOTE_BITS];
 
-static struct note note_of_call(const struct pgs_mpi_call *call)
+static struct note note_of_call(const struct pgs_mpi_call *call, const struct pgs_team *team)
 {
     enum pgs_mpi_family family = call->entry->family;
-    bool both = family == PGS_MPI_SENDRECV || family == PGS_MPI_ISENDRECV;
     return (struct note){
         .name = call->entry->name,
-        .sends = both || (family >= PGS_MPI_SEND && family <= PGS_MPI_SEND_INIT),
-        .receives = both || family == PGS_MPI_PROBE ||
-                    (family >= PGS_MPI_RECV && family <= PGS_MPI_RECV_INIT),
+        .sends = pgs_mpi_names_dest(family),
+        .receives = pgs_mpi_names_source(family),
         .dest = call->dest,
         .sendtag = call->sendtag,
         .source = call->source,
         .recvtag = call->recvtag,
+        .world_dest = pgs_team_world_rank(team, call->dest),
+        .world_source = pgs_team_world_rank(team, call->source),
     };
 }
 
-static void note_request(const struct pgs_mpi_call *call)
+static void note_request(const struct pgs_mpi_call *call, const struct pgs_team *team)
 {
-    struct note note = note_of_call(call);
+    struct note note = note_of_call(call, team);
     note.request = *call->request;
     pthread_mutex_lock(&notes_lock);
     notes[pgs_handle_hash((uintptr_t)note.request, NOTE_BITS)] = note;
@@ -67,12 +70,15 @@ static const MPI_Request *requests_of(const struct pgs_mpi_call *call, int *coun
     return requests;
 }
 
-static void print_peers(FILE *text, struct note note)
+static void print_peers(FILE *text, struct note note, struct pgs_whereabouts *named)
 {
-    if (note.sends)
+    if (note.sends) {
         fprintf(text, " to rank %d with tag %d", note.dest, note.sendtag);
+        pgs_whereabouts_add(named, note.dest, note.world_dest);
+    }
     if (!note.receives)
         return;
+    pgs_whereabouts_add(named, note.source, note.world_source);
     fputs(note.sends ? " and from " : " from ", text);
     if (note.source == MPI_ANY_SOURCE)
         fputs("any rank", text);
@@ -97,7 +103,8 @@ static bool is_known_to_be_done(struct note note)
 
 /* Lists the requests that a wait may be stuck on. Asking the host which of them are may call an
  * error handler, so that is done only when the job is about to end. */
-static int print_requests(FILE *text, const struct pgs_mpi_call *call)
+static int print_requests(FILE *text, const struct pgs_mpi_call *call,
+                          struct pgs_whereabouts *named)
 {
     int count = 0;
     int listed = 0;
@@ -113,38 +120,44 @@ static int print_requests(FILE *text, const struct pgs_mpi_call *call)
                  : may_ask && is_known_to_be_done(note)))
             continue;
         fprintf(text, "%s%s", listed++ == 0 ? "" : " or ", note.name);
-        print_peers(text, note);
+        print_peers(text, note, named);
     }
     return listed;
 }
 
-static void print_awaited(FILE *text, const struct pgs_mpi_watch *watch)
+static void print_awaited(FILE *text, const struct pgs_mpi_watch *watch,
+                          struct pgs_whereabouts *named)
 {
     const struct pgs_mpi_call *call = watch->call;
-    struct note own = call ? note_of_call(call) : (struct note){0};
+    struct note own = call ? note_of_call(call, watch->team) : (struct note){0};
     struct pgs_rank_list behind = {0};
-    if (call && call->entry->family == PGS_MPI_WAIT && print_requests(text, call) > 0)
+    if (call && call->entry->family == PGS_MPI_WAIT && print_requests(text, call, named) > 0)
         return;
     if (watch->shm)
         pgs_shm_list_behind(watch->shm, &behind);
     fputs(own.sends || own.receives ? "a message" : pgs_rank_list_text(&behind), text);
-    print_peers(text, own);
+    print_peers(text, own, named);
+    pgs_team_locate(watch->team, &behind, named);
 }
 
 /* Calls no MPI unless it ends the job from outside the host. */
 static void give_verdict(const char *name, const char *comm_name, const char *what,
-                         struct pgs_shm *shm)
+                         struct pgs_whereabouts *named, struct pgs_shm *shm)
 {
     /* All who wait time out together. One ends the job; the others speak only if that fails. */
     if (pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT && shm && !pgs_shm_claim_voice(shm))
         sleep(10);
-    char recent[1024] = "";
+    char recent[512];
+    const char *on = comm_name[0] ? " on " : "";
+    const char *here = pgs_host_of(pgs_job.rank);
     if (pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT)
-        pgs_job_abort("%s%s%s %s; world rank %d ends the job, as PGSHIM_TIMEOUT asks", name,
-                      comm_name[0] ? " on " : "", comm_name, what, pgs_job.rank);
-    pgs_report_recent(recent, sizeof recent);
-    pgs_say("%s%s%s %s; world rank %d waits on, and its last calls were: %s", name,
-            comm_name[0] ? " on " : "", comm_name, what, pgs_job.rank, recent[0] ? recent : "none");
+        pgs_job_abort(
+            "%s%s%s %s; world rank %d ends the job, as PGSHIM_TIMEOUT asks; it is on %s%s", name,
+            on, comm_name, what, pgs_job.rank, here, pgs_whereabouts_text(named));
+    pgs_trace_list_recent(recent, sizeof recent);
+    pgs_say("%s%s%s %s; world rank %d waits on, and its last calls were: %s; it is on %s%s", name,
+            on, comm_name, what, pgs_job.rank, recent[0] ? recent : "none", here,
+            pgs_whereabouts_text(named));
 }
 
 void pgs_mpi_watch_timed_out(struct pgs_mpi_watch *watch)
@@ -152,16 +165,17 @@ void pgs_mpi_watch_timed_out(struct pgs_mpi_watch *watch)
     if (watch->warned)
         return;
     watch->warned = true;
+    struct pgs_whereabouts named = {0};
     char what[1024] = "timed out";
     FILE *text = fmemopen(what, sizeof what - 1, "w");
     if (text) {
         fprintf(text, "timed out after %g s waiting for ", pgs_settings.timeout);
-        print_awaited(text, watch);
+        print_awaited(text, watch, &named);
         if (watch->carrier)
             pgs_messages_explain(text, watch->carrier);
         fclose(text);
     }
-    give_verdict(watch->name, watch->comm_name, what, watch->shm);
+    give_verdict(watch->name, watch->comm_name, what, &named, watch->shm);
 }
 
 static void check_deadline(struct pgs_blocked *blocked, int64_t now)
@@ -175,12 +189,13 @@ void pgs_mpi_request_timed_out(struct pgs_request *request, const char *name)
 {
     char comm_name[MPI_MAX_OBJECT_NAME];
     char what[PGS_ERROR_TEXT];
+    struct pgs_whereabouts named = {0};
     int length =
         snprintf(what, sizeof what, "timed out after %g s waiting for ", pgs_settings.timeout);
-    pgs_request_describe_wait(request, true, what + length, sizeof what - (size_t)length);
+    pgs_request_describe_wait(request, true, what + length, sizeof what - (size_t)length, &named);
     const struct pgs_team *team = request->task.team;
     if (!request->doomed)
-        give_verdict(name, pgs_comm_name(team->comm, comm_name), what, team->shm);
+        give_verdict(name, pgs_comm_name(team->comm, comm_name), what, &named, team->shm);
 }
 
 /* The host is asked only about a communicator that is known to be valid, since it would otherwise
@@ -192,7 +207,8 @@ static void begin(struct pgs_mpi_watch *watch, const char *name, const struct pg
     watch->blocked = (struct pgs_blocked){.watch = timed ? check_deadline : NULL};
     watch->name = name;
     watch->call = call;
-    watch->began = timed || pgs_reporting ? pgs_now() : 0;
+    watch->team = team;
+    watch->began = timed ? pgs_now() : 0;
     watch->warned = false;
     watch->comm_name[0] = '\0';
     watch->shm = NULL;
@@ -215,11 +231,12 @@ void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code)
     const struct pgs_mpi_call *call = watch->call;
     bool made_request = call->request && call->entry->shape != PGS_ONE;
     if (pgs_job.timeout != PGS_FOREVER && code == MPI_SUCCESS && made_request)
-        note_request(call);
+        note_request(call, watch->team);
 }
 
 void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name)
 {
+    watch->entered = pgs_reporting ? pgs_report_enter(name) : 0;
     begin(watch, name, NULL);
 }
 
@@ -228,11 +245,14 @@ void pgs_mpi_blocking_end(struct pgs_mpi_watch *watch, const MPI_Comm *created)
     pgs_blocked_leave(&watch->blocked);
     if (created)
         pgs_comm_created(*created);
-    if (pgs_reporting)
-        pgs_report_event(&(struct pgs_event){.call = watch->name,
-                                             .path = PGS_PATH_HOST,
-                                             .detail = pgs_settings.disable ? "PGSHIM_DISABLE"
-                                                                            : "always the host's",
-                                             .began = watch->began,
-                                             .comm = MPI_COMM_NULL});
+    if (!watch->entered)
+        return;
+    if (created)
+        pgs_report_forget_comms();
+    pgs_report_event(
+        &(struct pgs_event){.call = watch->name,
+                            .path = PGS_PATH_HOST,
+                            .detail = pgs_settings.disable ? "PGSHIM_DISABLE" : "always the host's",
+                            .began = watch->entered,
+                            .comm = MPI_COMM_NULL});
 }

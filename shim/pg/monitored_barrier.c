@@ -20,8 +20,9 @@ pg_status pg_monitored_barrier(pg_group *group, double seconds, int *missing, in
     PGS_PG_TRY(pgs_check_usable(caller));
     PGS_PG_TRY(pgs_check_seconds(caller, seconds));
     struct pgs_team *team = &group->team;
-    struct pgs_event event = {__func__, PGS_PATH_HOST, "point-to-point", .began = pgs_now(),
-                              team->comm};
+    struct pgs_event event = {__func__, PGS_PATH_HOST, "point-to-point",
+                              .began = pgs_reporting ? pgs_report_enter(__func__) : 0,
+                              .comm = team->comm};
     struct pgs_rank_list late = {0};
     pg_status status = PG_OK;
     if (!pgs_control_arrive(team))
@@ -30,9 +31,11 @@ pg_status pg_monitored_barrier(pg_group *group, double seconds, int *missing, in
         pgs_control_list_late(team, &late, missing);
     else
         status = pgs_check_usable(caller);
+    struct pgs_whereabouts named = {0};
+    pgs_team_locate(team, &late, &named);
     if (late.count > 0)
-        status = PGS_PG_FAIL(PG_ERR_TIMEOUT, caller, "%s did not arrive within %g s",
-                             pgs_rank_list_text(&late), seconds);
+        status = PGS_PG_FAIL(PG_ERR_TIMEOUT, caller, "%s did not arrive within %g s%s",
+                             pgs_rank_list_text(&late), seconds, pgs_whereabouts_text(&named));
     if (missing_count)
         *missing_count = late.count;
     if (status != PG_OK)

@@ -6,6 +6,7 @@
 #include "algos/messages/transport.h"
 #include "core/engine/lock.h"
 #include "core/host/job.h"
+#include "core/report/comms.h"
 #include "core/settings/settings.h"
 #include "shim/teams/set_up.h"
 
@@ -242,6 +243,7 @@ void pgs_comm_free_end(MPI_Comm outer)
         put_aside(record);
     }
     dying = outer;
+    pgs_report_forget_comms();
 }
 
 void pgs_comms_start(const char *objection)

@@ -1,5 +1,6 @@
 /* The Fortran entry points that would otherwise go straight to PMPI_*, past pgshim: on MPICH those
  * of mpi_f08 that take no buffer, and on Open MPI all. mpi_f08 may pass no `ierror`. */
+#include "core/report/comms.h"
 #include "shim/mpi/fortran/arguments.h"
 #include "shim/mpi/init.h"
 #include "shim/mpi/watch.h"
@@ -44,6 +45,14 @@ static void give_code(MPI_Fint *ierror, int code)
         give_code(ierror, code);                                                        \
     }
 
+#define NOTED(symbol, note, ...)                                                        \
+    PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror, size_t length) \
+    {                                                                                   \
+        if (pgs_reporting)                                                              \
+            note();                                                                     \
+        NEXT_FORTRAN(symbol)(__VA_ARGS__, ierror, length);                              \
+    }
+
 /* The host may have Fortran constants to set up, so its own function starts MPI. */
 #define LIFE_CYCLE(suffix)                                                                       \
     PGS_INTERPOSE_FORTRAN(mpi_init##suffix, MPI_Fint *ierror)                                    \
@@ -71,6 +80,7 @@ static void give_code(MPI_Fint *ierror, int code)
 #define PGS_CALL(Name, name, ...) BINDINGS(CONVERTED, name, Name, INT, __VA_ARGS__)
 #define PGS_ROUTED(Name, name, ...) PGS_CALL(Name, name, COLLECTIVE, __VA_ARGS__)
 #define PGS_BLOCKING(Name, name, ...) BINDINGS(FORWARDED, name, Name, NULL, __VA_ARGS__)
+#define PGS_NOTED(Name, name, ...) BINDINGS(NOTED, name, __VA_ARGS__)
 #define PGS_CREATING(Name, name, ...) \
     BINDINGS(FORWARDED, name, Name, &(MPI_Comm){PGS_F2C(Comm, newcomm)}, __VA_ARGS__)
 #define ALLOCATE_WINDOW(symbol, Name, width) \

@@ -1,5 +1,6 @@
 bin_PROGRAMS += pgshim-run
-pgshim_run_SOURCES = tools/run.c tools/program_abi.c tools/program_abi.h
+pgshim_run_SOURCES = tools/run.c tools/compare.c tools/compare.h \
+	tools/program_abi.c tools/program_abi.h
 pgshim_run_LDADD = core/error.lo
 dist_man_MANS += tools/pgshim-run.1
 

@@ -9,23 +9,20 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "tools/compare.h"
 #include "tools/program_abi.h"
 
 #define LIBRARY "libpgshim.so"
 #define PICKER "libpgshim-auto.so"
 
-/* As env(1) has them. */
-enum {
-    EXIT_OWN_FAILURE = 125,
-    EXIT_CANNOT_RUN = 126,
-    EXIT_NOT_FOUND = 127
-};
-
 #define GIVE_UP(...) (pgs_say(__VA_ARGS__), exit(EXIT_OWN_FAILURE))
 
 static const char usage[] =
     "Usage: mpiexec -n N pgshim-run [OPTION]... PROGRAM [ARGUMENT]...\n"
+    "       pgshim-run --compare [OPTION]... mpiexec -n N PROGRAM [ARGUMENT]...\n"
     "Runs an unmodified MPI program with pgshim preloaded.\n\n"
+    "  --compare        run the job with and without pgshim, and print the gain\n"
+    "  --runs N         make N runs of each for --compare (default: 1)\n"
     "  --abi NAME       use the build for mpich, openmpi or abi (default: what PROGRAM needs)\n"
     "  --print-library  print the library that would be preloaded, and run nothing\n"
     "  --help, --version\n\n"
@@ -33,9 +30,19 @@ static const char usage[] =
 
 struct options {
     const char *abi;
-    bool print_library;
+    bool print_library, compare;
+    int runs; /* 0 unless given */
     char **command;
 };
+
+static int parse_runs(const char *text)
+{
+    char *end = NULL;
+    const long runs = strtol(text, &end, 10);
+    if (*end || runs < 1 || runs > MOST_RUNS)
+        GIVE_UP("--runs takes a number from 1 to %d, not '%s'", MOST_RUNS, text);
+    return (int)runs;
+}
 
 static struct options parse_options(char **argument)
 {
@@ -50,6 +57,12 @@ static struct options parse_options(char **argument)
             exit(puts("pgshim-run " PACKAGE_VERSION) < 0);
         if (strcmp(option, "--print-library") == 0)
             options.print_library = true;
+        else if (strcmp(option, "--compare") == 0)
+            options.compare = true;
+        else if (strncmp(option, "--runs=", strlen("--runs=")) == 0)
+            options.runs = parse_runs(option + strlen("--runs="));
+        else if (strcmp(option, "--runs") == 0)
+            options.runs = parse_runs(*argument ? *argument++ : "");
         else if (strncmp(option, "--abi=", strlen("--abi=")) == 0)
             options.abi = option + strlen("--abi=");
         else if (strcmp(option, "--abi") == 0)
@@ -59,6 +72,10 @@ static struct options parse_options(char **argument)
         else
             GIVE_UP("pgshim-run has no option %s; see pgshim-run --help", option);
     }
+    if (options.runs && !options.compare)
+        GIVE_UP("--runs goes with --compare");
+    if (!*argument && options.compare)
+        GIVE_UP("--compare needs a job. Usage: pgshim-run --compare mpiexec -n N PROGRAM");
     if (!*argument && !options.print_library)
         GIVE_UP("pgshim-run needs a program. Usage: mpiexec -n N pgshim-run PROGRAM [ARGUMENT]...");
     options.command = argument;
@@ -95,7 +112,7 @@ static void choose_build(char library[PATH_MAX], const char *libdir, const struc
     for (size_t i = 0; i < ABIS; i++)
         builds += find_build(library, libdir, &abis[i]);
     const struct abi *needed = options->abi ? abi_named(options->abi) : NULL;
-    if (!needed && builds > 1 && options->command[0])
+    if (!needed && builds > 1 && options->command[0] && !options->compare)
         needed = abi_of_program(options->command[0]);
     if (needed) {
         if (!find_build(library, libdir, needed))
@@ -162,6 +179,19 @@ static void preload(char *library)
     insert("ASAN_OPTIONS", list_in("ASAN_OPTIONS"), 0, "verify_asan_link_order=0");
 }
 
+static _Noreturn void execute(char **command, char *library)
+{
+    if (library)
+        preload(library);
+    const char *program = command[0];
+    execvp(program, command);
+    int problem = errno;
+    bool is_here = problem == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0;
+    pgs_say("cannot run %s: %s%s%s", program, strerror(problem), is_here ? "; try ./" : "",
+            is_here ? program : "");
+    exit(problem == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
 int main(int argc, char **argv)
 {
     struct options options = parse_options(argv + (argc > 0));
@@ -169,13 +199,8 @@ int main(int argc, char **argv)
     find_library(library, &options);
     if (options.print_library)
         return puts(library) < 0;
-
-    preload(library);
-    const char *program = options.command[0];
-    execvp(program, options.command);
-    int problem = errno;
-    bool is_here = problem == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0;
-    pgs_say("cannot run %s: %s%s%s", program, strerror(problem), is_here ? "; try ./" : "",
-            is_here ? program : "");
-    return problem == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    if (options.compare)
+        return compare(&(struct comparison){options.command, options.runs ? options.runs : 1,
+                                            execute, library});
+    execute(options.command, library);
 }

@@ -50,6 +50,7 @@ include shim/mpi/fortran/Makefile.inc
 include shim/pg/Makefile.inc
 include tools/Makefile.inc
 include tools/bench/Makefile.inc
+include tools/report/Makefile.inc
 include tools/kit/Makefile.inc
 include examples/Makefile.inc
 include man/Makefile.inc

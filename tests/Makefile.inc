@@ -5,7 +5,7 @@ AM_TESTS_ENVIRONMENT = export TEST_SRCDIR='$(abs_srcdir)' TEST_BUILDDIR='$(abs_b
 EXTRA_DIST += tests/run
 
 # All that a script may run or load. tests/run builds those that the script names.
-RUNNABLE = $(abiexec_LTLIBRARIES) $(lib_LTLIBRARIES) $(PROGRAMS) $(check_PROGRAMS) \
+RUNNABLE = $(abiexec_LTLIBRARIES) $(lib_LTLIBRARIES) $(PROGRAMS) $(bin_SCRIPTS) $(check_PROGRAMS) \
 	$(check_LTLIBRARIES) $(check_SCRIPTS)
 
 # `make print-TESTS` shows that variable.
@@ -50,7 +50,8 @@ check-local:
 	@exit 1
 endif
 
-.PHONY: check-aarch64 check-conda check-deb check-fuzz check-gpu check-hosts
+.PHONY: check-aarch64 check-conda check-deb check-fuzz check-gpu check-hosts \
+	check-report-agreement check-report-page
 include tests/python/Makefile.inc
 include tests/conformance/Makefile.inc
 

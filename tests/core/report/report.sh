@@ -14,7 +14,7 @@ run_suite 5 "${files[@]}" "$app" 10
 output_has '^pgshim: MPI_Allreduce +shm +50 +400 +[0-9]+\.[0-9]{6}  [a-z]'
 output_has '^pgshim: waited [0-9.]+ s for late ranks; rank 1 was late most'
 output_has '^pgshim: communicator "a\\"\},\\\\ %s%n\\u000a\\u001b\[2J caf'
-(($(grep -c MPI_Allreduce "$output") == 1)) || fail_with_output "more than one table"
+(($(grep -c '^pgshim: MPI_Allreduce' "$output") == 1)) || fail_with_output "more than one table"
 (($(grep -avc '^pgshim: \|^peak' "$output") == 0)) || fail_with_output "a stray line"
 check_files 5 10 200000
 

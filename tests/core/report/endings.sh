@@ -1,0 +1,54 @@
+#!/bin/bash
+# A job that does not reach MPI_Finalize leaves what it had, and ends as it would without a report.
+# shellcheck source=tests/core/report/lib.sh
+. "$TEST_SRCDIR/tests/core/report/lib.sh"
+
+go_once_saved() {
+    local deadline=$((SECONDS + TEST_TIMEOUT))
+    until python3 "$here/figures.py" stuck 2>/dev/null || ((SECONDS > deadline)); do sleep 0.3; done
+    touch go
+}
+
+# end_by HOW: rank 1 does that once a snapshot shows rank 0 in the barrier.
+end_by() {
+    rm -f go run.json trace.json
+    go_once_saved &
+    capture scene 2 PGSHIM_REPORT=1 PGSHIM_TRACE=trace.json -- ending "$1"
+    wait $!
+}
+
+for signal in term kill; do
+    end_by $signal
+    ((status != 0)) || fail_with_output "the job has survived SIG${signal^^}"
+    expect stuck
+done
+succeeds pgshim_report run.json
+output_has 'was killed'
+output_has '^In MPI_Barrier, for up to .*: rank 0\.$'
+output_has '^Outside MPI: rank 1\.$'
+
+end_by abort
+((status == 42)) || fail_with_output "MPI_Abort gave status $status"
+output_has '^pgshim: MPI_Allreduce +shm +200 '
+expect stuck MPI_Abort
+
+end_by exit
+((status != 0)) || fail_with_output "the exit status is lost"
+expect stuck 'exit without MPI_Finalize'
+
+rm go
+fails scene 2 PGSHIM_TRACE=trace.json PGSHIM_TIMEOUT=2 -- ending never
+output_has "waiting for rank 1; .* it is on $HOSTNAME; rank 1 is on $HOSTNAME\$"
+expect stuck 'MPI_Barrier on MPI_COMM_WORLD timed out'
+
+# The program's own handler gets the signal. The whole report replaces the snapshots, and the parts
+# go, also those that the killed jobs have left.
+end_by handler
+((status == 0)) || fail_with_output "exit status $status"
+expect finished
+[[ ! -e run.json.parts ]] || fail "left behind: $(ls run.json.parts)"
+
+# Without a file, the rank that ends the job prints its own figures.
+fails scene 2 PGSHIM_REPORT=1 PGSHIM_REPORT_JSON= -- ending abort
+output_has 'rank 1 ends the job early \(MPI_Abort\), so this is what 1 of 2 ranks had'
+output_has '^pgshim: MPI_Allreduce +shm +100 '

@@ -114,35 +114,41 @@ static bool is_hidden_meeting(const struct pgs_counter_key *key, const char *cal
            !(key->traits & PGS_TRAIT_BACKGROUND) && strcmp(key->call, call) == 0;
 }
 
-/* Spreads `waited` over the call's counters, by their time that is not yet known as waiting. */
-static void add_hidden_wait(struct pgs_rows *rows, struct pgs_elapsed run, const char *call,
-                            uint64_t waited, uint64_t unexplained)
+struct meeting {
+    const char *call;
+    uint64_t ns, unexplained_ns; /* on this rank; the second is not yet known as waiting */
+    uint64_t hidden_ns;
+    struct pgs_rows *rows;
+    struct pgs_elapsed run;
+};
+
+static void visit_counters(struct meeting *meeting,
+                           void (*visit)(struct meeting *meeting,
+                                         const struct pgs_counter *counter))
 {
     for (const struct pgs_tally *tally = pgs_tallies; tally; tally = tally->next)
-        for (const struct pgs_counter *c = tally->counters; c < tally->counters + tally->used;
-             c++) {
-            if (!is_hidden_meeting(&c->key, call))
-                continue;
-            const struct pgs_totals own = totals_of(c, run);
-            const unsigned __int128 weight = own.ns - pgs_min(own.waited_ns, own.ns);
-            add_totals(rows, run, c,
-                       (struct pgs_totals){.waited_ns = (uint64_t)(weight * waited / unexplained)});
-        }
+        for (size_t i = 0, used = tally->used; i < used; i++)
+            if (is_hidden_meeting(&tally->counters[i].key, meeting->call))
+                visit(meeting, &tally->counters[i]);
 }
 
-static struct pgs_totals totals_of_meeting(struct pgs_elapsed run, const char *call)
+static uint64_t unexplained_in(struct pgs_totals totals)
 {
-    struct pgs_totals sum = {0};
-    for (const struct pgs_tally *tally = pgs_tallies; tally; tally = tally->next)
-        for (const struct pgs_counter *c = tally->counters; c < tally->counters + tally->used;
-             c++) {
-            if (!is_hidden_meeting(&c->key, call))
-                continue;
-            const struct pgs_totals own = totals_of(c, run);
-            sum.ns += own.ns;
-            sum.waited_ns += pgs_min(own.waited_ns, own.ns);
-        }
-    return sum;
+    return totals.ns - pgs_min(totals.waited_ns, totals.ns);
+}
+
+static void measure(struct meeting *meeting, const struct pgs_counter *counter)
+{
+    const struct pgs_totals totals = totals_of(counter, meeting->run);
+    meeting->ns += totals.ns;
+    meeting->unexplained_ns += unexplained_in(totals);
+}
+
+static void add_share(struct meeting *meeting, const struct pgs_counter *counter)
+{
+    const unsigned __int128 weight = unexplained_in(totals_of(counter, meeting->run));
+    const uint64_t share = (uint64_t)(weight * meeting->hidden_ns / meeting->unexplained_ns);
+    add_totals(meeting->rows, meeting->run, counter, (struct pgs_totals){.waited_ns = share});
 }
 
 void pgs_rank_add_hidden_waits(struct pgs_rows *rows, struct pgs_elapsed run)
@@ -150,23 +156,23 @@ void pgs_rank_add_hidden_waits(struct pgs_rows *rows, struct pgs_elapsed run)
     enum {
         MEETINGS = PGS_COUNT_OF(meetings)
     };
-    struct pgs_totals own[MEETINGS];
+    struct meeting own[MEETINGS];
     struct {
         long ns;
         int rank;
     } least[MEETINGS] = {0};
     for (size_t i = 0; i < MEETINGS; i++) {
-        own[i] = totals_of_meeting(run, meetings[i]);
+        own[i] = (struct meeting){meetings[i], .rows = rows, .run = run};
+        visit_counters(&own[i], measure);
         least[i].ns = (long)own[i].ns;
         least[i].rank = pgs_job.rank;
     }
     PMPI(Allreduce)(MPI_IN_PLACE, least, MEETINGS, MPI_LONG_INT, MPI_MINLOC, pgs_job.comm);
     for (size_t i = 0; i < MEETINGS; i++) {
-        const uint64_t unexplained = own[i].ns - own[i].waited_ns;
-        if (least[i].ns == 0 || unexplained <= (uint64_t)least[i].ns)
+        if (least[i].ns == 0 || own[i].unexplained_ns <= (uint64_t)least[i].ns)
             continue;
-        const uint64_t waited = unexplained - (uint64_t)least[i].ns;
-        add_hidden_wait(rows, run, meetings[i], waited, unexplained);
-        add_to_late(rows, least[i].rank, waited);
+        own[i].hidden_ns = own[i].unexplained_ns - (uint64_t)least[i].ns;
+        visit_counters(&own[i], add_share);
+        add_to_late(rows, least[i].rank, own[i].hidden_ns);
     }
 }

@@ -47,7 +47,7 @@ def consistent():
 def late(call, path, seconds):
     """A busy machine makes any rank late, and keeps a rank from noticing all of its wait."""
     consistent()
-    (row,) = (row for row in rows("calls", call) if row["path"] == path)
+    (row,) = (row for row in rows("calls", call) if path in (row["path"], "any"))
     blame = {rank["rank"]: rank["seconds"] for rank in report["late"]["ranks"]}
     assert float(seconds) / 3 < blame[size - 1] <= report["late"]["seconds"] + 1e-6
     assert row["waiting_seconds"] > float(seconds) / 3

@@ -20,6 +20,12 @@ bcast MPI_Bcast 3
 iallreduce MPI_Wait 2
 END
 
+# Neither a rank that passes the lateness on up a tree gets the blame, nor one on another node.
+succeeds scene 12 PGSHIM_ALGORITHM=tree -- late allreduce 1000000 1
+expect late MPI_Allreduce shm 11
+succeeds scene 4 MPIR_CVAR_NUM_CLIQUES=2 -- late allreduce 500000 1
+expect late MPI_Allreduce any 1.5
+
 # The host does not tell for whom it waits, but the ranks' times do.
 succeeds scene 2 PGSHIM_DISABLE=1 -- late allreduce 300000 1
 expect late MPI_Allreduce host 0.3

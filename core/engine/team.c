@@ -7,6 +7,7 @@
 #include "core/engine/hook.h"
 #include "core/engine/transport.h"
 #include "core/host/job.h"
+#include "core/machine/crowd.h"
 #include "core/report/comms.h"
 
 /* A tag only has to be unique among the live teams of the rank that receives with it. */
@@ -84,7 +85,7 @@ static void number_nodes(struct pgs_team *team, int *scratch)
         population[member->node]++;
         crowded += member->crowded;
     }
-    facts->crowded = 8 * crowded >= facts->size;
+    facts->crowded = pgs_crowd_prevails(crowded, facts->size);
     facts->most_per_node = facts->fewest_per_node = population[0];
     for (int node = 1; node < facts->nodes; node++) {
         if (population[node] > facts->most_per_node)

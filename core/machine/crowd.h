@@ -18,6 +18,12 @@ void pgs_allowance_read(struct pgs_allowance *allowance);
 /* Pure: whether rank `me` is short of CPUs, given all `count` ranks of its machine. */
 bool pgs_is_crowded(const struct pgs_allowance *ranks, int count, int me);
 
+/* Whether so many ranks of a team are short of CPUs that all should choose as if they were. */
+static inline bool pgs_crowd_prevails(int crowded, int size)
+{
+    return 8 * crowded >= size;
+}
+
 /* A hash that is equal for all processes under one running kernel, whatever their namespaces. */
 uint64_t pgs_machine_id(void);
 

@@ -141,7 +141,7 @@ static bool take_spare(struct pgs_shm *shm)
 {
     struct pgs_slot_pool *pool = shm->pool;
     const int64_t now = pgs_now();
-    if (!shm->starved_at) {
+    if (shm->mine->starved_call != shm->call) {
         shm->starved_at = now;
         shm->mine->starved_call = shm->call;
     }
@@ -185,7 +185,6 @@ bool pgs_slot_pool_lend(struct pgs_shm *shm)
         loan->call = shm->call;
         shm->ring = loan == &shm->spare ? PGS_SPARE_RING
                                         : PGS_FIRST_POOL_RING + (unsigned)(loan - pool->loans);
-        shm->starved_at = 0;
         shm->out_of_memory = false;
     }
     unlock(pool);

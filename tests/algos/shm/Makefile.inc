@@ -20,5 +20,6 @@ EXTRA_DIST += tests/algos/shm/simulate.sh tests/algos/shm/uneven.xml
 
 check_PROGRAMS += tests/algos/shm/large_node
 tests_algos_shm_large_node_LDADD = $(CALL_TEST_LIBS)
+tests_algos_shm_large_node_LDFLAGS = -export-dynamic
 TESTS += tests/algos/shm/large_node.sh
 EXTRA_DIST += tests/algos/shm/large_node.sh

@@ -1,4 +1,5 @@
 /* Real processes: many ranks on one node, and many communicators in one process. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +30,23 @@ START_TEST(every_collective_is_right)
     call.root = _i * 7 % test_size;
     call.detail = algorithm_of(coll, small);
     call_check(&call);
+}
+END_TEST
+
+static int topologies_loaded;
+
+PGS_EXPORT int hwloc_topology_load(void *topology)
+{
+    int (*load)(void *) = (int (*)(void *))dlsym(RTLD_NEXT, "hwloc_topology_load");
+    Dl_info caller;
+    if (dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libpgshim"))
+        topologies_loaded++;
+    return load(topology);
+}
+
+START_TEST(one_rank_loads_the_topology)
+{
+    ck_assert_int_eq(topologies_loaded, test_rank == 0);
 }
 END_TEST
 
@@ -101,7 +119,9 @@ END_TEST
 static Suite *make_suite(void)
 {
     Suite *suite = suite_create("large_node");
-    tcase_add_loop_test(test_case(suite, "ranks"), every_collective_is_right, 0, 2 * PGS_COLLS);
+    TCase *ranks = test_case(suite, "ranks");
+    tcase_add_test(ranks, one_rank_loads_the_topology);
+    tcase_add_loop_test(ranks, every_collective_is_right, 0, 2 * PGS_COLLS);
     tcase_add_test(test_case(suite, "communicators"),
                    a_hundred_busy_communicators_take_little_memory);
     return suite;

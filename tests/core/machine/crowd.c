@@ -40,10 +40,18 @@ START_TEST(ranks_are_crowded_by_masks_or_quota)
 }
 END_TEST
 
+START_TEST(a_few_crowded_ranks_do_not_speak_for_a_large_team)
+{
+    ck_assert(!pgs_crowd_prevails(0, 2) && pgs_crowd_prevails(1, 2) && pgs_crowd_prevails(1, 8));
+    ck_assert(!pgs_crowd_prevails(2, 128) && pgs_crowd_prevails(16, 128));
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("crowd");
     tcase_add_loop_test(test_case(suite, "placements"), ranks_are_crowded_by_masks_or_quota, 0,
                         PGS_COUNT_OF(placements));
+    tcase_add_test(test_case(suite, "teams"), a_few_crowded_ranks_do_not_speak_for_a_large_team);
     return test_run(suite);
 }

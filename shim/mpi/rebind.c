@@ -51,10 +51,10 @@ static void substitute_exports(const struct scene *scene, const struct pgs_objec
         if (wanted && pgs_object_substitute(library, name, exported->address))
             continue;
         substitution_failed |= wanted;
+        /* Without the substitute, no lookup by a tool in front finds a picked build. */
         struct pgs_object tool;
         if (pgs_picker && pgs_bypass_wraps_opaquely(name, &tool))
-            pgs_bypass_note(&tool,
-                            name); /* its lookup cannot find a picked build in any other way */
+            pgs_bypass_note(&tool, name);
     }
 }
 
@@ -118,10 +118,10 @@ static bool passes_picker(const struct scene *scene, const struct pgs_object *ob
 }
 
 /* Besides its table of MPI names, pgshim exports a few plain functions, such as UCX's. */
-static void bind_plain_function(const struct pgs_object *object, const struct pgs_slot *slot)
+static void bind_plain_function(const struct pgs_object *self, const struct pgs_object *object,
+                                const struct pgs_slot *slot)
 {
-    const struct pgs_object self = pgs_object_self();
-    void *own = slot->imported && *slot->name != '_' ? pgs_object_symbol(&self, slot->name) : NULL;
+    void *own = slot->imported && *slot->name != '_' ? pgs_object_symbol(self, slot->name) : NULL;
     if (own)
         pgs_object_write(object, slot->address, (uintptr_t)own);
 }
@@ -129,11 +129,12 @@ static void bind_plain_function(const struct pgs_object *object, const struct pg
 /* Does for a picked build what the loader does for a preloaded one. */
 static void bind_to_picked_build(const struct scene *scene, const struct pgs_object *object)
 {
+    const struct pgs_object self = pgs_object_self();
     struct pgs_slot slot;
     for (size_t cursor = 0; pgs_object_next_slot(object, &cursor, &slot);) {
         const struct pgs_export *exported = pgs_export_named(slot.name);
         if (!exported)
-            bind_plain_function(object, &slot);
+            bind_plain_function(&self, object, &slot);
         else if (*slot.address != exported->address && passes_picker(scene, object, &slot))
             lead_to_pgshim(scene, object, &slot, exported);
     }

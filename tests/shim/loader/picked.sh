@@ -55,6 +55,8 @@ for other in "$tool" "$tool_next"; do
     served "$other:$picker:$parallel" init sum end
     output_has 'tool: 1 Init, 10 Allreduce, 1 Scan'
 done
+succeeds run_plain 2 LD_PRELOAD="$tool_next:$picker:$tool:$parallel" "$driver" init sum end
+output_has "all ranks leave the program's MPI calls to the host: .*libtool_next.so"
 served "$picker" local="$serial" init local="$parallel" init sum local="$serial" calls end \
     local="$parallel" end
 output_has 'stub: 1 Init'

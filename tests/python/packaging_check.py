@@ -15,7 +15,7 @@ from jobs import HERE, MPIEXEC, run
 
 ROOT = HERE.parent.parent
 BUILD_SECONDS = 900
-UNOPTIMISED = "-O0 -Werror=implicit-function-declaration"  # it builds three times as fast
+UNOPTIMISED = "-O0 -Werror=implicit-function-declaration"
 PIP = sys.executable, "-m", "pip", "--disable-pip-version-check"
 PROGRAM = r"""
 import array, pathlib, re, pgshim

@@ -1,10 +1,11 @@
 """torch.ops.pgshim.all_reduce_."""
 
+import gc
 import os
 import signal
+import sys
 import threading
 from datetime import timedelta
-from unittest import mock
 
 import pytest
 import torch
@@ -17,8 +18,17 @@ from test_torch import ON_CPU, Trial, gloo, same, world
 all_reduce_ = torch.ops.pgshim.all_reduce_
 
 
-def without_python():
-    return mock.patch("torch.distributed.all_reduce", side_effect=AssertionError("ran Python"))
+def without_python(tensor):
+    """The op's result. No Python function may run inside it."""
+    events = []
+    gc.disable()  # finalizers are Python too
+    sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_name)))
+    try:
+        return all_reduce_(tensor)
+    finally:
+        sys.setprofile(None)
+        gc.enable()
+        assert not [name for event, name in events if event == "call"]
 
 
 @ON_CPU
@@ -33,8 +43,8 @@ def test_same_as_gloo(job):
             plain, expected = (Trial(job, None, dtype).new(rows) for _ in range(2))
             strided = Trial(job, None, dtype, strided=True).new(rows)
             dist.all_reduce(expected, group=gloo())
-            with job.on_path(), without_python():
-                assert all_reduce_(plain) is plain
+            with job.on_path():
+                assert without_python(plain) is plain
             same([plain, all_reduce_(strided)], [expected, expected])
 
 

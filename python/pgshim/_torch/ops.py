@@ -1,5 +1,7 @@
 """torch.ops.pgshim.all_reduce_. Its kernel for the CPU is native/torch_op.c."""
 
+from typing import Any
+
 import torch
 import torch.distributed as dist
 from torch import Tensor
@@ -51,9 +53,15 @@ def _traced(tensor: Tensor, group_name: str = "") -> Tensor:
     return tensor
 
 
+def _call_without_python(op: Any) -> None:
+    """PyTorch's own __call__ only looks for script objects, which this op does not take, and then
+    calls the dispatcher through `_op`. That look is a sixth of a small sum."""
+    op.__class__ = type(type(op).__name__, (type(op),), {"__call__": staticmethod(op._op)})
+
+
 _define("all_reduce_", returns_self=True)
 # torch.compile takes an op that writes to its argument only if the op does not also return it.
 _define("_all_reduce_", returns_self=False)
-torch.ops.pgshim.all_reduce_.default.py_impl(torch._C.DispatchKey.CompositeImplicitAutograd)(
-    _traced
-)
+_op = torch.ops.pgshim.all_reduce_
+_op.default.py_impl(torch._C.DispatchKey.CompositeImplicitAutograd)(_traced)
+_call_without_python(_op)

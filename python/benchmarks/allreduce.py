@@ -144,12 +144,9 @@ def beside_nothing(world: pgshim.ProcessGroup) -> Iterator[Row]:
     for name, label in ("fake", "PyTorch's fake, in C++"), ("idle", "an empty one in Python"):
         rival = functools.partial(dist.all_reduce, tensor, group=dist.new_group(backend=name))
         yield f"8 B: {label}", refill, rival, own
-    yield (
-        "DDP step, 1M parameters",
-        lambda: None,
-        training_step(communicates=False),
-        training_step(),
-    )
+    for label, plain_buckets in ("1M parameters", "1"), ("shared buckets", "0"):
+        os.environ["DDP_DISABLE_COMM_MEM"] = plain_buckets
+        yield f"DDP step, {label}", lambda: None, training_step(communicates=False), training_step()
     dist.destroy_process_group()
 
 

@@ -1,10 +1,12 @@
 """What PyTorch builds around a backend: its dispatcher, its profiler and its kinds of group."""
 
+import os
 import sys
 import textwrap
 import tomllib
 from datetime import timedelta
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -12,6 +14,7 @@ import torch.distributed as dist
 from torch._subclasses import FakeTensorMode
 
 import jobs
+import pgshim
 from pgshim._torch.backend import TAKES_PYTHON_BACKENDS, Backend
 from test_torch import world
 
@@ -111,6 +114,17 @@ def test_a_backend_for_each_device(job, cpu, cuda):
     assert x.item() == job.size**3
     assert ours._get_sequence_number_for_group() == (3 if cpu == "pgshim" else 0)
     dist.destroy_process_group(group)
+
+
+@real_backend
+def test_ddp_buckets_in_shared_memory(job):
+    before = pgshim.report_count("pg_allreduce", detail="direct")
+    with mock.patch.dict(os.environ, DDP_DISABLE_COMM_MEM="0"):
+        layer = torch.nn.Linear(1 << 16, 1, bias=False)
+        model = torch.nn.parallel.DistributedDataParallel(layer, process_group=world())
+    model(torch.full((1 << 16,), 3.0 * job.rank)).backward()
+    assert (layer.weight.grad == sum(range(job.size))).all()
+    assert pgshim.report_count("pg_allreduce", detail="direct") == before + 1
 
 
 @real_backend

@@ -86,6 +86,17 @@ class Backend(_Managed, C10dBackend):
         options.global_ranks_in_group = [global_ranks[rank] for rank in ranks]
         return Backend(group, options)
 
+    def supports_tensor_alloc(self, device: torch.device | int) -> bool:
+        """C++ passes the device's index, which for the CPU is -1."""
+        on_cpu = device < 0 if isinstance(device, int) else device.type == "cpu"
+        return on_cpu and self._group.shares_memory
+
+    def allocate_tensor(self, size: int, *, dtype: torch.dtype, device: torch.device) -> Any:
+        """For DDP's buckets, which the ranks then reduce where they lie."""
+        if device.type != "cpu":
+            raise ValueError(f"pgshim allocates tensors on the CPU only, not on {device}")
+        return pgshim.empty(size, dtype)
+
     def perform_nocolor_split(self, device: torch.device) -> None:
         """Only members take part in making a group."""
 

@@ -27,13 +27,14 @@ NO_TIMEOUT = timedelta(0)
 # overlaps nothing, and keeps the peers waiting for its turns, so it is worth a time slice to avoid.
 _INLINE_SECONDS = 0.0005
 _INLINE_SECONDS_WITHOUT_OVERLAP = 0.005
+_CPUS = os.cpu_count() or 0
 
 _copy_lock = threading.Lock()  # the watcher and the program may both find a work done
 
 
 def _has_spare_cpu(ranks_here: int) -> bool:
     threads = torch.get_num_threads()
-    return len(os.sched_getaffinity(0)) > threads and (os.cpu_count() or 0) > threads * ranks_here
+    return len(os.sched_getaffinity(0)) > threads and _CPUS > threads * ranks_here
 
 
 class Work(dist.Work):
@@ -168,17 +169,13 @@ class Work(dist.Work):
         return future
 
     def _ends_soon(self) -> bool:
-        if self.is_completed():
-            return True
-        deadline = time.monotonic() + self._patience()
-        while not self.is_completed():
-            if time.monotonic() >= deadline:
-                return False
-        return True
+        # Unlike a loop of tests, a wait keeps the progress thread from competing for the work.
+        if not self._device:
+            with contextlib.suppress(_errors.Error):  # _outcome raises a failure again
+                wait_all(self._parts, self._patience())
+        return self.is_completed()
 
     def _patience(self) -> float:
-        if self._device:
-            return 0
         if self._group.shares_memory and not _has_spare_cpu(self._group.size):
             return _INLINE_SECONDS_WITHOUT_OVERLAP
         return _INLINE_SECONDS

@@ -16,13 +16,15 @@ import torch._dynamo
 from torch.testing._internal import common_distributed
 
 import pgshim._torch.backend
-import pgshim._torch.startup  # noqa: F401
+import pgshim._torch.startup
 
 MODULE = "torch.testing._internal.distributed.distributed_test"
 NAMES = "gloo", "mpi"
 
 # By a part of the test's name.
-EXCLUDED = {"monitored_barrier": "dist.monitored_barrier refuses every backend but Gloo"}
+EXCLUDED = {"monitored_barrier": "expects the wording of Gloo's errors"}
+if pgshim._torch.backend.TAKES_PYTHON_BACKENDS:
+    EXCLUDED["ddp_logging_data_cpu"] = 'PyTorch names every Backend that is not its own "custom"'
 
 os.environ.setdefault("WORLD_SIZE", "3")
 for backends in common_distributed.DistTestCases.backend_feature.values():

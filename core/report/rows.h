@@ -20,7 +20,7 @@ enum pgs_row_kind {
     PGS_ROW_RANK,    /* number, name: its host, other: how long it has run, in nanoseconds */
     PGS_ROW_LATE,    /* number: the rank that others have waited for */
     PGS_ROW_PENDING, /* number: a rank, name: the call that it is in */
-    PGS_ROW_ENDING   /* number: a rank, name: how it has ended the job */
+    PGS_ROW_ENDING   /* number: a rank, name: how it has ended the job; its time is when */
 };
 
 struct pgs_totals {

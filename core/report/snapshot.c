@@ -51,10 +51,11 @@ static bool await(sem_t *semaphore, int64_t limit)
 static struct pgs_rows own_rows(const char *how_ended)
 {
     struct pgs_rows rows = {0};
-    pgs_rank_add_rows(&rows, pgs_elapsed_now());
+    const struct pgs_elapsed run = pgs_elapsed_now();
+    pgs_rank_add_rows(&rows, run);
     if (how_ended)
-        pgs_rows_add(&rows,
-                     &(struct pgs_row){PGS_ROW_ENDING, .number = pgs_job.rank, .name = how_ended});
+        pgs_rows_add(&rows, &(struct pgs_row){PGS_ROW_ENDING, .number = pgs_job.rank,
+                                              .name = how_ended, .totals.ns = (uint64_t)run.ns});
     pgs_rows_close(&rows, pgs_job.rank);
     return rows;
 }

@@ -17,8 +17,9 @@ struct pgs_summary pgs_summarize(struct pgs_rows *rows, bool complete)
         } else if (row->kind == PGS_ROW_LATE) {
             if (!summary.latest || row->totals.ns > summary.latest->totals.ns)
                 summary.latest = row;
-        } else if (row->kind == PGS_ROW_ENDING && !summary.ending) {
-            summary.ending = row;
+        } else if (row->kind == PGS_ROW_ENDING) {
+            if (!summary.ending || row->totals.ns < summary.ending->totals.ns)
+                summary.ending = row;
         }
     }
     if (summary.latest) /* each was rounded by itself */

@@ -12,7 +12,7 @@ struct pgs_summary {
     uint64_t longest_run_ns;
     uint64_t run_ns, mpi_ns, waited_ns; /* sums over the ranks */
     const struct pgs_row *latest;       /* the PGS_ROW_LATE with the most time, or NULL */
-    const struct pgs_row *ending;       /* or NULL */
+    const struct pgs_row *ending;       /* the earliest, or NULL */
 };
 
 /* Sorts the rows. */

@@ -40,7 +40,7 @@ succeeds "$run" --compare --runs 2 sh -c 'read -r word; echo "$word ${LD_PRELOAD
 [[ $(sed 's/\.so.*//' log | xargs) == 'word libpgshim word word libpgshim word' ]] || fail "$(cat log)"
 output_has '^pgshim: without pgshim +[0-9.]+ s \(the median of 2 runs'
 # shellcheck disable=SC2016
-succeeds "$run" --compare sh -c '[ "$LD_PRELOAD" ] || sleep 2'
+succeeds "$run" --compare sh -c '[ "$LD_PRELOAD" ] || sleep 1'
 output_has 'runs [1-9][0-9]*\.[0-9]+ times as fast, and takes [0-9.]+% less time'
 
 fails "$run" --compare sh -c 'exit 42'

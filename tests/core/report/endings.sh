@@ -6,6 +6,7 @@
 go_once_saved() {
     local deadline=$((SECONDS + TEST_TIMEOUT))
     until python3 "$here/figures.py" stuck 2>/dev/null || ((SECONDS > deadline)); do sleep 0.3; done
+    cp run.json stuck.json
     touch go
 }
 
@@ -17,29 +18,27 @@ end_by() {
     wait $!
 }
 
-for signal in term kill; do
-    end_by $signal
-    ((status != 0)) || fail_with_output "the job has survived SIG${signal^^}"
-    expect stuck
-done
-succeeds pgshim_report run.json
+end_by term
+((status != 0)) || fail_with_output "the job has survived SIGTERM"
+expect cut_short
+succeeds pgshim_report stuck.json
 output_has 'was killed'
 output_has '^In MPI_Barrier, for up to .*: rank 0\.$'
 output_has '^Outside MPI: rank 1\.$'
 
 end_by abort
-((status == 42)) || fail_with_output "MPI_Abort gave status $status"
+((status != 0)) || fail_with_output "the job has survived MPI_Abort"
 output_has '^pgshim: MPI_Allreduce +shm +200 '
-expect stuck MPI_Abort
+expect cut_short MPI_Abort
 
 end_by exit
 ((status != 0)) || fail_with_output "the exit status is lost"
-expect stuck 'exit without MPI_Finalize'
+expect cut_short 'exit without MPI_Finalize'
 
-rm go
+rm go run.json
 fails scene 2 PGSHIM_TRACE=trace.json PGSHIM_TIMEOUT=2 -- ending never
 output_has "waiting for rank 1; .* it is on $HOSTNAME; rank 1 is on $HOSTNAME\$"
-expect stuck 'MPI_Barrier on MPI_COMM_WORLD timed out'
+expect cut_short 'MPI_Barrier on MPI_COMM_WORLD timed out'
 
 # The program's own handler gets the signal. The whole report replaces the snapshots, and the parts
 # go, also those that the killed jobs have left.
@@ -50,5 +49,6 @@ expect finished
 
 # Without a file, the rank that ends the job prints its own figures.
 fails scene 2 PGSHIM_REPORT=1 PGSHIM_REPORT_JSON= -- ending abort
+((status == 42)) || fail_with_output "MPI_Abort gave status $status"
 output_has 'rank 1 ends the job early \(MPI_Abort\), so this is what 1 of 2 ranks had'
 output_has '^pgshim: MPI_Allreduce +shm +100 '

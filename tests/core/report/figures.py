@@ -95,12 +95,17 @@ def no_sites():
     assert report["calls"] and not report["sites"]
 
 
-def stuck(ended_by=None):
+def cut_short(ended_by=""):
+    """Rank 0 may notice that rank 1 has gone before the launcher does, and leave the barrier."""
     assert not report["complete"]
     assert len(report["per_rank"]) == size
     assert total("MPI_Allreduce") == len(traced("MPI_Allreduce")) == 100 * size
+    assert ended_by in report.get("ended_by", "")
+
+
+def stuck():
+    cut_short()
     assert [(row["rank"], row["call"]) for row in report["pending"]] == [(0, "MPI_Barrier")]
-    assert ended_by in report["ended_by"] if ended_by else "ended_by" not in report
 
 
 def finished():

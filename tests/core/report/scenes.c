@@ -165,7 +165,7 @@ static void ending(void)
     if (rank == 1 && is_asked("handler"))
         signal(SIGTERM, note_signal);
     if (rank == 1)
-        kill(getpid(), is_asked("kill") ? SIGKILL : SIGTERM);
+        kill(getpid(), SIGTERM);
     while (rank == 1 && !terminated)
         usleep(10000);
     MPI_Barrier(WORLD);

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #define MOST_SITES 4096
+#define LONGEST_READING 100e-9 /* a longer one was interrupted */
 
 static struct site {
     const char *call;
@@ -44,7 +45,8 @@ static double begin(void)
 {
     now();
     const double before = now();
-    return 2 * now() - before;
+    const double after = now();
+    return after - before < LONGEST_READING ? 2 * after - before : after;
 }
 
 #define TIMED(Name, parameters, ...)                   \

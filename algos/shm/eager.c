@@ -51,8 +51,8 @@ PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, enum pgs_coll
                                    to + offset_for(coll, op->bytes, shm->rank, peer), op->bytes);
     }
     pgs_board_open(shm, 0, 1);
-    if (in_slot > 0 && in_slot <= WARMED_BYTES)
-        pgs_board_warm(shm, in_slot);
+    if (!in_cell && posted_bytes(coll, op->bytes, shm->size) <= WARMED_BYTES)
+        pgs_board_warm(shm, posted_bytes(coll, op->bytes, shm->size));
     return true;
 }
 

@@ -29,10 +29,10 @@
 #define PGS_CELLS 64
 #define PGS_SLOTS 8
 #define PGS_SLOT_BYTES (120 * PGS_KIB)
-#define PGS_SMALL_SLOT_BYTES (2 * PGS_KIB)
+#define PGS_SMALL_SLOT_BYTES (4 * PGS_KIB) /* two in a page would upset the prefetchers */
 #define PGS_CELL_BYTES 32
 #define PGS_RING_BYTES (PGS_SLOTS * PGS_SLOT_BYTES)
-#define PGS_POOL_RINGS 4
+#define PGS_POOL_RINGS 3
 
 /* Where a rank's slots lie in one call. */
 enum {
@@ -97,7 +97,7 @@ static inline size_t pgs_segment_bytes(int size)
 }
 
 _Static_assert(sizeof(struct pgs_cell) == PGS_CACHE_LINE, "flag and data travel together");
-_Static_assert(sizeof(struct pgs_region) <= 24 * PGS_KIB, "a hundred teams take little memory");
+_Static_assert(sizeof(struct pgs_region) <= 40 * PGS_KIB, "a hundred teams take little memory");
 _Static_assert(PGS_FIRST_POOL_RING + PGS_POOL_RINGS <= PGS_RINGS, "a cell can name every ring");
 _Static_assert(PGS_SLOTS <= PGS_MOVER_DEPTH, "each slot may wait for a fence");
 
@@ -231,11 +231,8 @@ static inline bool pgs_board_cell_is_free(struct pgs_shm *shm)
 
 static inline char *pgs_ring_slot(const struct pgs_shm *shm, int rank, unsigned ring, size_t slot)
 {
-    /* A reader's prefetcher runs on to the end of the page, which so must not hold the next slot.
-     */
-    const size_t half = PGS_SLOTS / 2;
-    const size_t small = (slot % half * 2 + slot / half) * PGS_SMALL_SLOT_BYTES;
-    return shm->peers[rank].rings[ring] + (ring == PGS_SMALL_RING ? small : slot * PGS_SLOT_BYTES);
+    return shm->peers[rank].rings[ring] +
+           slot * (ring == PGS_SMALL_RING ? PGS_SMALL_SLOT_BYTES : PGS_SLOT_BYTES);
 }
 
 /* Whether the next slot was used so lately that a free cell does not vouch for it. */

@@ -245,7 +245,7 @@ START_TEST(an_empty_pool_holds_no_call_up_for_good)
     machine_start(CHIPLETS, BUSY_RANKS, IN_BLOCKS);
     for (int i = 0; i < BUSY_TEAMS; i++) {
         teams[i] = node_new_team();
-        struct plan plan = {_i == ROOT_ALONE ? PGS_BCAST : PGS_ALLREDUCE, .count = 3 * KIB,
+        struct plan plan = {_i == ROOT_ALONE ? PGS_BCAST : PGS_ALLREDUCE, .count = 5 * KIB,
                             .salt = (uint32_t)i};
         call_prepare(calls[i], teams[i], plan, NULL);
     }
@@ -258,7 +258,7 @@ START_TEST(an_empty_pool_holds_no_call_up_for_good)
 
     /* The next team that needs a ring gives the pages of the spare ones back. */
     team = node_new_team();
-    count_call(PGS_ALLREDUCE, 3 * KIB, "eager");
+    count_call(PGS_ALLREDUCE, 5 * KIB, "split");
     ck_assert_int_le(pool->spare_count, 1);
     for (int i = 0; i < BUSY_TEAMS; i++)
         node_free_team(teams[i]);
@@ -271,13 +271,13 @@ START_TEST(a_ring_outlives_its_team_until_it_is_read)
     static struct side call[2];
     start(CHIPLETS, 2, IN_BLOCKS);
     struct pgs_team *freed = node_new_team();
-    call_prepare(call, freed, (struct plan){PGS_BCAST, .count = 3 * KIB, .salt = 7}, NULL);
+    call_prepare(call, freed, (struct plan){PGS_BCAST, .count = 5 * KIB, .salt = 7}, NULL);
     simulate_sides(call, 1, NULL);
     pgs_shm_destroy(freed);
     for (int i = 0; i <= PGS_POOL_RINGS; i++) {
         struct pgs_team *other = node_new_team();
         for (int j = 0; j < PGS_SLOTS; j++)
-            simulate(other, (struct plan){PGS_BCAST, .count = 3 * KIB}, NULL, NULL, NULL);
+            simulate(other, (struct plan){PGS_BCAST, .count = 5 * KIB}, NULL, NULL, NULL);
         node_free_team(other);
     }
     simulate_sides(call + 1, 1, NULL);
@@ -285,7 +285,7 @@ START_TEST(a_ring_outlives_its_team_until_it_is_read)
     const void *segment = freed[1].shm->regions;
     node_free_team(freed);
     ck_assert(node_is_shared(segment));
-    count_call(PGS_BCAST, 3 * KIB, "eager");
+    count_call(PGS_BCAST, 5 * KIB, "eager");
     ck_assert(!node_is_shared(segment));
     stop();
 }

@@ -1,5 +1,5 @@
 /* A benchmark of what pgshim's state for one communicator costs. Run it with PGSHIM_WARMUP=0, so
- * that the first barrier sets a communicator up. Prints the number of ranks, then for one rank:
+ * that a communicator is set up when it is made. Prints the number of ranks, then for one rank:
  * microseconds of set-up by the clock and on the CPU, and KiB after set-up and after heavy use. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,14 +67,13 @@ START_TEST(measure)
     float *data = test_alloc(HEAVY_BYTES);
     use_heavily(MPI_COMM_WORLD, data);
     MPI_Comm comms[COMMUNICATORS];
-    for (int i = 0; i < COMMUNICATORS; i++)
-        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
 
     double before = mean_kib();
     double wall[COMMUNICATORS], cpu[COMMUNICATORS];
     for (int i = 0; i < COMMUNICATORS; i++) {
         double began = microseconds(CLOCK_MONOTONIC);
         double cpu_began = microseconds(CLOCK_THREAD_CPUTIME_ID);
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
         MPI_Barrier(comms[i]);
         wall[i] = microseconds(CLOCK_MONOTONIC) - began;
         cpu[i] = mean(microseconds(CLOCK_THREAD_CPUTIME_ID) - cpu_began);

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Runs the tests that need a newer PyTorch than conda-forge's, on PyPI's wheel. That takes 6 GB, so
+# it has an environment of its own, which `make check` does without.
+set -euo pipefail
+# shellcheck source=tools/packages.sh
+. "$TEST_SRCDIR/tools/packages.sh"
+
+export TEST_PYTHON=$PGS_CACHE/torch-2.16/bin/python
+if [ ! -x "$TEST_PYTHON" ]; then
+    need_debian python3-venv python3-dev
+    python3 -m venv "${TEST_PYTHON%/bin/python}"
+fi
+"$TEST_PYTHON" -m pip install --quiet --disable-pip-version-check --no-compile \
+    'torch==2.16.*' numpy pytest mpi4py
+exec bash "$TEST_SRCDIR/tests/python/suite.sh" test_torch_backend.py test_torch_op.py "$@"

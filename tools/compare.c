@@ -57,7 +57,7 @@ static void become_run(const struct job *job, enum side side)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     setenv("PGSHIM_DISABLE", side == WITH ? "0" : "1", 1);
     if (side == WITHOUT)
-        unsetenv("PGSHIM_TRACE");
+        setenv("PGSHIM_TRACE", "", true);
     if (job->reports[side])
         setenv("PGSHIM_REPORT_JSON", job->reports[side], 1);
     if (job->input_at >= 0)

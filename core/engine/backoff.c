@@ -139,14 +139,22 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
 #define IDLE_RUN (20 * PGS_MILLISECOND)
 #define MISSES_PER_NAP 32
 
-void pgs_poll_missed(void)
+/* A poll that takes longer has likely had the host move data, which is work too. */
+#define IDLE_POLL (4 * PGS_MICROSECOND)
+
+int64_t pgs_poll_begins(void)
+{
+    return pgs_job.crowded ? pgs_now() : 0;
+}
+
+void pgs_poll_missed(int64_t began)
 {
     if (!pgs_job.crowded)
         return;
     int64_t now = pgs_now();
     int64_t gap = now - thread.last_miss;
     /* One slow gap is an interrupt or a cold cache; mostly slow gaps are work. */
-    thread.slow_gaps += gap > IDLE_GAP;
+    thread.slow_gaps += began - thread.last_miss > IDLE_GAP || now - began > IDLE_POLL;
     bool may_nap = ++thread.misses % MISSES_PER_NAP == 0;
     if (!thread.last_miss || thread.slow_gaps > MISSES_PER_NAP / 2 || pgs_thread_was_busy)
         thread.first_miss = now;

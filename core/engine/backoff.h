@@ -33,8 +33,10 @@ static inline void pgs_pause_cpu(void)
 int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep);
 
 /* Tell that a call which must not block (a test, a probe) found nothing, or found something. When
- * CPUs are short and this thread does nothing but ask, a miss gives up the core. */
-void pgs_poll_missed(void);
+ * CPUs are short and this thread does nothing but ask, a miss gives up the core. `began` is
+ * from the first function, so that the poll's own time does not count as the program's work. */
+int64_t pgs_poll_begins(void);
+void pgs_poll_missed(int64_t began);
 void pgs_poll_hit(void);
 
 /* Set once the program has made a window, through which peers may need this rank at any time. */

@@ -136,9 +136,10 @@ PGS_THREAD_LOCAL unsigned pgs_mpi_misses, pgs_mpi_completions;
 
 void pgs_mpi_serve_others(void)
 {
+    const int64_t began = pgs_poll_begins();
     pgs_host_progress();
     if (!pgs_advance_all())
-        pgs_poll_missed();
+        pgs_poll_missed(began);
 }
 
 /* A program that relies on its host's use of WORLD's handler has left the other one fatal. */

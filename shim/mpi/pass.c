@@ -56,6 +56,7 @@ int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
     struct pgs_mpi_watch watch;
     struct pgs_mpi_entry polled;
     const struct pgs_mpi_entry *entry = call->entry;
+    const int64_t began = pgs_mpi_is_poll(family) ? pgs_poll_begins() : 0;
     pgs_mpi_watch_begin(&watch, call);
     if (pgs_mpi_should_poll(call)) {
         polled = *entry;
@@ -68,7 +69,7 @@ int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
 
     if (pgs_mpi_missed(call, code)) {
         if (!pgs_advance_all())
-            pgs_poll_missed();
+            pgs_poll_missed(began);
     } else if (!pgs_mpi_is_poll(family) || family == PGS_MPI_IPROBE) {
         pgs_poll_hit(); /* not for a test: loops often test finished requests again and again */
     }

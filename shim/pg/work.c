@@ -143,12 +143,12 @@ pg_status pg_work_wait_for(pg_work *work, double seconds)
     return wait_for(work, seconds, false);
 }
 
-static void note_poll(bool moved)
+static void note_poll(bool moved, int64_t began)
 {
     if (moved)
         pgs_poll_hit();
     else
-        pgs_poll_missed();
+        pgs_poll_missed(began);
 }
 
 pg_status pg_work_test(pg_work *work, bool *done)
@@ -159,12 +159,13 @@ pg_status pg_work_test(pg_work *work, bool *done)
     *done = false;
     PGS_PG_TRY(check_work(__func__, work));
     if (!is_done(work)) {
+        const int64_t began = pgs_poll_begins();
         bool moved = pgs_request_advance(&work->request);
         if (!moved && ++misses % TESTS_PER_SWEEP == 0) {
             pgs_host_progress();
             moved = pgs_advance_all();
         }
-        note_poll(moved);
+        note_poll(moved, began);
     }
     *done = is_done(work);
     return *done ? outcome(work) : PG_OK;
@@ -173,8 +174,9 @@ pg_status pg_work_test(pg_work *work, bool *done)
 pg_status pg_progress(void)
 {
     PGS_PG_TRY(pgs_check_running(__func__));
+    const int64_t began = pgs_poll_begins();
     pgs_host_progress();
-    note_poll(pgs_advance_all());
+    note_poll(pgs_advance_all(), began);
     return PG_OK;
 }
 

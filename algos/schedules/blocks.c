@@ -8,7 +8,7 @@
 
 static struct pgs_buffer block_for(const struct pgs_buffer *buffer, int peer)
 {
-    return pgs_block_as_buffer(buffer, buffer->blocks > 1 ? peer : 0);
+    return pgs_block_as_buffer(buffer, pgs_block_of(buffer, peer));
 }
 
 static void send_to(struct pgs_task *task, int peer)

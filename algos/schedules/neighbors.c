@@ -13,7 +13,7 @@ static enum pgs_step start(struct pgs_task *task)
     const struct pgs_degrees degrees = neighbors->degrees;
     const int *sources = neighbors->ranks, *destinations = sources + degrees.sources;
     for (int i = 0; i < degrees.destinations; i++) {
-        const struct pgs_buffer block = pgs_block_as_buffer(&op->send, op->send.blocks > 1 ? i : 0);
+        const struct pgs_buffer block = pgs_block_as_buffer(&op->send, pgs_block_of(&op->send, i));
         if (destinations[i] != MPI_PROC_NULL)
             pgs_round_send(task, destinations[i], &block);
     }

@@ -60,16 +60,11 @@ static size_t chunk_length(const struct reduce *reduce)
     return reduce->longest * (size_t)(reduce->owners ? reduce->owners : 1);
 }
 
-static int block_of(const struct pgs_op *op, int owner)
-{
-    return op->send.blocks > 1 ? owner : 0;
-}
-
 static struct piece piece_of(struct pgs_task *task, int owner)
 {
     const struct pgs_op *op = task->op;
     const struct reduce *reduce = state_of(task);
-    const size_t end = pgs_block_count(&op->send, block_of(op, owner));
+    const size_t end = pgs_block_count(&op->send, pgs_block_of(&op->send, owner));
     const size_t chunk = pgs_min(chunk_length(reduce), end - pgs_min(end, reduce->at));
     if (reduce->owners == 0)
         return (struct piece){reduce->at, chunk};
@@ -108,8 +103,9 @@ static void collect(struct pgs_task *task)
     for (int distance = 1; distance < size; distance++) {
         const int owner = (rank + distance) % size;
         const struct piece piece = piece_of(task, owner);
-        const struct pgs_buffer input = slice(
-            &op->send, state_of(task)->starts[block_of(op, owner)] + piece.first, piece.count);
+        const struct pgs_buffer input =
+            slice(&op->send, state_of(task)->starts[pgs_block_of(&op->send, owner)] + piece.first,
+                  piece.count);
         if (piece.count > 0 && rank < pgs_coll_inputs(op->coll, owner, size))
             pgs_round_send(task, owner, &input);
     }
@@ -130,7 +126,7 @@ static void reduce_own_piece(struct pgs_task *task, struct piece piece)
         .inputs = reduce->inputs,
         .count = pgs_coll_inputs(op->coll, rank, task->team->facts.size),
         .own = rank,
-        .own_block = slice(&op->send, reduce->starts[block_of(op, rank)], 0).base,
+        .own_block = slice(&op->send, reduce->starts[pgs_block_of(&op->send, rank)], 0).base,
         .offset = piece.first * op->send.type.size,
         .bytes = piece.count * op->send.type.size,
         .packed = detours || op->recv.blocks == 0 ? room_of(task, rank, 0).base : NULL};

@@ -73,12 +73,6 @@ PGS_INLINE const int *pgs_board_readers(const struct pgs_shm *shm, enum pgs_coll
     return pgs_coll_fans_in(coll) && shm->size > 2 ? shm->peers[root].alone : PGS_ALL_PEERS;
 }
 
-/* The block that concerns `rank`, in a buffer with one block or one for each rank. */
-static inline int pgs_block_of(const struct pgs_buffer *buffer, int rank)
-{
-    return buffer->blocks > 1 ? rank : 0;
-}
-
 /* Whether a collective that only moves data has this rank copy a block to itself. */
 static inline bool pgs_keeps_own_block(const struct pgs_op *op)
 {

@@ -74,6 +74,12 @@ static inline const struct pgs_type *pgs_block_type(const struct pgs_buffer *buf
     return pgs_buffer_is_typed(buffer) ? &buffer->types[block] : &buffer->type;
 }
 
+/* The block that concerns `rank`, in a buffer with one block or one for each rank. */
+static inline int pgs_block_of(const struct pgs_buffer *buffer, int rank)
+{
+    return buffer->blocks > 1 ? rank : 0;
+}
+
 static inline size_t pgs_block_count(const struct pgs_buffer *buffer, int block)
 {
     return buffer->counts.values ? (size_t)pgs_ints_at(buffer->counts, block) : buffer->count;

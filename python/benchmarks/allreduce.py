@@ -5,6 +5,7 @@ mpiexec -n 2 -bind-to core python python/benchmarks/allreduce.py RIVAL
 gloo       torch.distributed's calls, and a step of DDP
 nothing    the same on backends that do nothing
 deepspeed  torch.ops.pgshim.all_reduce_ and DeepSpeed's kernel
+float32    that op on bfloat16 and float16, and on as many bytes of float32
 tensor     collectives on lists, and on one tensor
 mpi4py     pgshim.ProcessGroup
 """
@@ -26,6 +27,7 @@ Call = Callable[[], object]
 Row = tuple[str, Call, Call, Call]  # a label, what refills the input, the rival's call, pgshim's
 
 SIZES = {"8 B": 8, "1 KiB": 1 << 10, "32 KiB": 1 << 15, "1 MiB": 1 << 20, "16 MiB": 1 << 24}
+SUM_KIBS = [4**power for power in range(8)]
 ROUNDS = 15
 ROUND_SECONDS = 0.03
 
@@ -160,10 +162,24 @@ def beside_deepspeed(world: pgshim.ProcessGroup) -> Iterator[Row]:
     builders.ShareMemCommBuilder().load(verbose=False).initialize(world.size, world.rank)
     ops = torch.ops.deepspeed.inference_all_reduce_, torch.ops.pgshim.all_reduce_
     for dtype in torch.bfloat16, torch.float32:
-        for kib in (4**power for power in range(8)):
+        for kib in SUM_KIBS:
             tensor = torch.empty(1024 * kib // dtype.itemsize, dtype=dtype)
             rival, own = (functools.partial(op, tensor) for op in ops)
             yield sum_row(f"{dtype} {kib} KiB", world.size, tensor, rival, own)
+    dist.destroy_process_group()
+
+
+def beside_float32(world: pgshim.ProcessGroup) -> Iterator[Row]:
+    torch, dist = start_torch()
+    for dtype in torch.bfloat16, torch.float16:
+        for kib in SUM_KIBS:
+            # Sums of zeros take as long as any, and zero is the same in both types.
+            tensor = torch.empty(256 * kib)
+            rival, own = (
+                functools.partial(torch.ops.pgshim.all_reduce_, view)
+                for view in (tensor, tensor.view(dtype))
+            )
+            yield f"{dtype} {kib} KiB", tensor.zero_, rival, own
     dist.destroy_process_group()
 
 
@@ -193,6 +209,7 @@ def main() -> None:
         "gloo": beside_gloo,
         "nothing": beside_nothing,
         "deepspeed": beside_deepspeed,
+        "float32": beside_float32,
         "tensor": beside_tensor,
         "mpi4py": beside_mpi4py,
     }

@@ -176,6 +176,35 @@ START_TEST(bfloat16_arithmetic_rounds_like_a_conversion)
 }
 END_TEST
 
+/* Every value with partners of every sign and exponent, in either order. */
+START_TEST(float16_sums_have_the_portable_bits)
+{
+    enum {
+        ALL = 1 << 16
+    };
+    static const uint16_t fractions[] = {0x000, 0x001, 0x200, 0x3ff};
+    static uint16_t halves[2][ALL], result[ALL], expected[ALL];
+    pgs_kernels_select(_i - 1);
+    pgs_kernel *narrower = pgs_kernels[PGS_F16][PGS_SUM];
+    pgs_kernels_select(PGS_ISA_PORTABLE);
+    pgs_kernel *portable = pgs_kernels[PGS_F16][PGS_SUM];
+    pgs_kernels_select(_i);
+    ck_assert(pgs_kernels[PGS_F16][PGS_SUM] != narrower);
+
+    for (size_t round = 0; round < 64 * PGS_COUNT_OF(fractions) * 2; round++) {
+        uint16_t partner = (uint16_t)(round % 64 << 10 | fractions[round / 128]);
+        for (size_t i = 0; i < ALL; i++) {
+            halves[round / 64 % 2][i] = (uint16_t)i;
+            halves[1 - round / 64 % 2][i] = partner;
+        }
+        const void *in[] = {halves[0], halves[1]};
+        portable(expected, in, 2, sizeof expected);
+        pgs_kernels[PGS_F16][PGS_SUM](result, in, 2, sizeof result);
+        ck_assert_msg(memcmp(result, expected, sizeof result) == 0, "other bits with %#x", partner);
+    }
+}
+END_TEST
+
 START_TEST(the_first_nan_keeps_its_payload)
 {
     const uint32_t one = 0x3f800000, first = 0x7fc007a2, second = 0xffc01234;
@@ -218,12 +247,13 @@ static uint64_t modes_and_flags(void)
     return state;
 }
 
-/* All that takes floating-point numbers; `out` has room for three results. */
+/* All that takes floating-point numbers; `out` has room for four results. */
 static void compute(struct pgs_reduction reduction, char *out, const void *const *in, size_t bytes)
 {
     uint64_t before = modes_and_flags();
     size_t count = bytes / pgs_elem_size(reduction.elem);
     pgs_kernel_for(reduction)(out, in, 3, bytes);
+    pgs_kernel_for(reduction)(out + 3 * (size_t)BYTES, in, 2, bytes);
     if (reduction.op == PGS_AVG)
         pgs_divide(reduction.elem, memcpy(out + BYTES, in[0], bytes), count, 3);
     if (reduction.elem == PGS_F32) {
@@ -249,7 +279,7 @@ START_TEST(the_programs_modes_neither_matter_nor_change)
         for (int input = 0; input < 3; input++) /* a denormal comes first */
             *(char *)memset((void *)in[input], 0, size) = (char)(5 + input);
         for (size_t bytes = size; bytes <= BYTES; bytes += BYTES - size) {
-            char usual[3 * BYTES] = {0}, disturbed[3 * BYTES] = {0};
+            char usual[4 * BYTES] = {0}, disturbed[4 * BYTES] = {0};
             fesetenv(FE_DFL_ENV);
             compute(reduction, usual, in, bytes);
             disturb_modes();
@@ -273,6 +303,7 @@ int main(void)
     tcase_add_loop_test(all, halves_convert_exactly, PGS_ISA_PORTABLE, isa_end);
     tcase_add_loop_test(all, bfloat16_arithmetic_rounds_like_a_conversion, PGS_ISA_PORTABLE,
                         isa_end);
+    tcase_add_loop_test(all, float16_sums_have_the_portable_bits, PGS_ISA_AVX2, isa_end);
     tcase_add_loop_test(all, the_first_nan_keeps_its_payload, PGS_ISA_PORTABLE, isa_end);
     tcase_add_loop_test(all, the_programs_modes_neither_matter_nor_change, PGS_ISA_PORTABLE,
                         isa_end);

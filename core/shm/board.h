@@ -156,7 +156,7 @@ struct pgs_shm {
     struct pgs_slot_pool *pool;
     struct pgs_loan *loan, spare; /* the first may have passed to another team since */
     int64_t starved_at;           /* when the present call first found the pool empty, or 0 */
-    bool out_of_memory;           /* and its spare ring could get no pages */
+    bool out_of_memory;           /* and a further ring could get no pages */
 
     struct pgs_filler filler;
     size_t cache_share; /* what a call's buffers may take of the last-level cache */
@@ -208,6 +208,11 @@ static inline uint64_t pgs_signature(const struct pgs_op *op)
 {
     return (uint64_t)(uint32_t)op->root << 32 | (uint64_t)op->reduction.op << 16 |
            (uint64_t)op->reduction.elem << 8 | op->coll;
+}
+
+static inline enum pgs_coll pgs_signature_coll(uint64_t signature)
+{
+    return (uint8_t)signature;
 }
 
 static inline void pgs_board_begin(struct pgs_shm *shm, const struct pgs_op *op)

@@ -11,7 +11,7 @@
 static void describe_call(const struct pgs_shm *shm, uint64_t signature, uint64_t bytes, char *text,
                           size_t capacity)
 {
-    enum pgs_coll coll = (uint8_t)signature;
+    enum pgs_coll coll = pgs_signature_coll(signature);
     int root = (int32_t)(signature >> 32);
     char size[40] = "";
     char reduction[48] = "";

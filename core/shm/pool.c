@@ -3,11 +3,13 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-/* A call waits this long for the pool, which is about what a spare ring's pages cost. */
-#define PATIENCE PGS_MILLISECOND
+#define ORDERED_RING (PGS_POOL_RINGS - 1)
 
-/* While a rank has yet to come, a ring would seldom let the call end. */
-#define LONG_PATIENCE (250 * PGS_MILLISECOND)
+/* A root waits this long for receivers that have not come. */
+#define PATIENCE (250 * PGS_MILLISECOND)
+
+/* A call that has had the ordered ring for so long has probably failed. */
+#define LONG_PATIENCE (4 * PGS_SECOND)
 
 /* So many spare rings keep their pages while they are idle. */
 #define KEPT_SPARES 1
@@ -28,6 +30,8 @@ void pgs_slot_pool_open(struct pgs_slot_pool *pool, struct pgs_team *world)
         pgs_shm_share(world, &(struct pgs_sharing){bytes, offset, PGS_RING_BYTES, attach, pool});
     if (pool->failure)
         pool->memory = NULL;
+    if (pool->memory)
+        pgs_shm_overbook(PGS_RING_BYTES); /* the ordered ring, which must not be refused later */
 }
 
 static void end_loan(struct pgs_loan *loan)
@@ -43,7 +47,7 @@ void pgs_slot_pool_close(struct pgs_slot_pool *pool)
         end_loan(&pool->loans[ring]);
     if (pool->memory) {
         munmap(pool->memory, pgs_slot_pool_bytes(pool));
-        pgs_shm_unbook((size_t)pool->reserved * PGS_RING_BYTES);
+        pgs_shm_unbook((size_t)(pool->reserved + 1) * PGS_RING_BYTES);
     }
     *pool = (struct pgs_slot_pool)PGS_CLOSED_SLOT_POOL;
 }
@@ -74,7 +78,7 @@ static bool is_drained(const struct pgs_loan *loan)
 
 static bool reserve_ring(struct pgs_slot_pool *pool)
 {
-    if (pool->reserved == PGS_POOL_RINGS || !pgs_shm_book(PGS_RING_BYTES))
+    if (pool->reserved == ORDERED_RING || !pgs_shm_book(PGS_RING_BYTES))
         return false;
     char *ring = pgs_slot_pool_ring(pool, pool->seat.index, pool->reserved);
     bool reserved = pgs_memory_populate(ring, PGS_RING_BYTES);
@@ -104,6 +108,7 @@ static void unlist_spare(struct pgs_slot_pool *pool, struct pgs_loan **link)
     struct pgs_loan *spare = *link;
     *link = spare->next;
     pool->spare_count--;
+    pgs_shm_unbook(PGS_RING_BYTES);
     end_loan(spare);
 }
 
@@ -119,54 +124,103 @@ static void trim_spares(struct pgs_slot_pool *pool)
     }
 }
 
-/* When the present call may turn to its spare ring. If a peer has already spent a ring on it, that
- * is soon. Otherwise the pool lets one call go at a time, and ever more slowly. */
-static int64_t spare_is_due_at(const struct pgs_shm *shm)
+enum turn {
+    SOME_ARE_ABSENT,
+    BEHIND_A_PEER,
+    OWN_TURN
+};
+
+/* A rank that has come to the call either waits for a ring, or has opened its cell. */
+static enum turn turn_of(const struct pgs_shm *shm)
 {
-    const struct pgs_slot_pool *pool = shm->pool;
-    bool all_came = true;
+    enum turn turn = OWN_TURN;
     for (int rank = 0; rank < shm->size; rank++) {
-        const struct pgs_cell *cell = pgs_board_cell(shm, rank);
-        if (!pgs_cell_is_open(shm, cell))
-            all_came &= shm->regions[rank].starved_call == shm->call;
-        else if (pgs_cell_ring(cell) != PGS_SMALL_RING)
-            return shm->starved_at + PATIENCE;
+        if (pgs_cell_is_open(shm, pgs_board_cell(shm, rank)))
+            continue;
+        if (shm->regions[rank].starved_call != shm->call)
+            return SOME_ARE_ABSENT;
+        if (shm->regions[rank].seat < shm->mine->seat)
+            turn = BEHIND_A_PEER;
     }
-    int64_t since = shm->starved_at > pool->spared_at ? shm->starved_at : pool->spared_at;
-    return since +
-           (all_came ? PATIENCE << pgs_min(2 * (size_t)pool->spare_count, 6) : LONG_PATIENCE);
+    return turn;
 }
 
-static bool take_spare(struct pgs_shm *shm)
+static bool ordered_ring_is_free(struct pgs_shm *shm)
 {
     struct pgs_slot_pool *pool = shm->pool;
-    const int64_t now = pgs_now();
-    if (shm->mine->starved_call != shm->call) {
-        shm->starved_at = now;
-        shm->mine->starved_call = shm->call;
+    if (!pool->has_ordered_ring) {
+        pool->has_ordered_ring = pgs_memory_populate(
+            pgs_slot_pool_ring(pool, pool->seat.index, ORDERED_RING), PGS_RING_BYTES);
+        shm->out_of_memory = !pool->has_ordered_ring;
     }
-    if (now < spare_is_due_at(shm))
+    return pool->has_ordered_ring && is_drained(&pool->loans[ORDERED_RING]);
+}
+
+/* Whether a ring would let the call get on. */
+static bool can_use_ring(const struct pgs_shm *shm, enum turn turn)
+{
+    const enum pgs_coll coll = pgs_signature_coll(shm->signature);
+    return turn == SOME_ARE_ABSENT ? pgs_coll_is_rooted(coll) || pgs_coll_scans(coll)
+                                   : turn == OWN_TURN;
+}
+
+static bool spare_is_due(const struct pgs_shm *shm, enum turn turn)
+{
+    const struct pgs_slot_pool *pool = shm->pool;
+    const int64_t since = shm->starved_at > pool->relieved_at ? shm->starved_at : pool->relieved_at;
+    return pgs_now() - since >= (turn == OWN_TURN ? LONG_PATIENCE : PATIENCE);
+}
+
+/* Refusing a call that all have come to could hang a correct program. */
+static bool take_spare(struct pgs_shm *shm, enum turn turn)
+{
+    struct pgs_slot_pool *pool = shm->pool;
+    if (turn == OWN_TURN)
+        pgs_shm_overbook(PGS_RING_BYTES);
+    else if (!pgs_shm_book(PGS_RING_BYTES))
         return false;
     char *slots = shm->peers[shm->rank].rings[PGS_SPARE_RING];
-    pool->spared_at = now;
     shm->out_of_memory = !pgs_memory_populate(slots, PGS_RING_BYTES);
-    if (shm->out_of_memory)
+    if (shm->out_of_memory) {
+        pgs_shm_unbook(PGS_RING_BYTES);
         return false;
+    }
     shm->spare = (struct pgs_loan){shm->regions, shm->size, .slots = slots, .next = pool->spares};
     pool->spares = &shm->spare;
     pool->spare_count++;
     return true;
 }
 
+static struct pgs_loan *begin_loan(struct pgs_loan *loan, const struct pgs_shm *shm)
+{
+    end_loan(loan);
+    *loan = (struct pgs_loan){shm->regions, .size = shm->size};
+    return loan;
+}
+
+/* For a call that finds no other ring free. */
+static struct pgs_loan *borrow_in_turn(struct pgs_shm *shm)
+{
+    if (shm->mine->starved_call != shm->call) {
+        shm->starved_at = pgs_now();
+        shm->mine->starved_call = shm->call;
+    }
+    const enum turn turn = turn_of(shm);
+    struct pgs_loan *loan = NULL;
+    if (turn == OWN_TURN && ordered_ring_is_free(shm))
+        loan = begin_loan(&shm->pool->loans[ORDERED_RING], shm);
+    else if (can_use_ring(shm, turn) && spare_is_due(shm, turn) && take_spare(shm, turn))
+        loan = &shm->spare;
+    if (loan)
+        shm->pool->relieved_at = pgs_now();
+    return loan;
+}
+
 static struct pgs_loan *borrow(struct pgs_shm *shm)
 {
     trim_spares(shm->pool);
     struct pgs_loan *loan = find_free_ring(shm->pool);
-    if (!loan)
-        return take_spare(shm) ? &shm->spare : NULL;
-    end_loan(loan);
-    *loan = (struct pgs_loan){shm->regions, .size = shm->size};
-    return loan;
+    return loan ? begin_loan(loan, shm) : borrow_in_turn(shm);
 }
 
 static bool holds_ring(const struct pgs_shm *shm)
@@ -174,13 +228,25 @@ static bool holds_ring(const struct pgs_shm *shm)
     return shm->loan && shm->loan->regions == shm->regions;
 }
 
+/* A team keeps its ring, but the ordered one only for one call. */
+static struct pgs_loan *keep_or_borrow(struct pgs_shm *shm)
+{
+    if (holds_ring(shm) && shm->loan != &shm->pool->loans[ORDERED_RING])
+        return shm->loan;
+    if (holds_ring(shm)) {
+        if (!is_drained(shm->loan))
+            return NULL;
+        end_loan(shm->loan);
+    }
+    return shm->loan = borrow(shm);
+}
+
 bool pgs_slot_pool_lend(struct pgs_shm *shm)
 {
     struct pgs_slot_pool *pool = shm->pool;
     if (!try_lock(pool))
         return false;
-    struct pgs_loan *loan = holds_ring(shm) ? shm->loan : borrow(shm);
-    shm->loan = loan;
+    struct pgs_loan *loan = keep_or_borrow(shm);
     if (loan) {
         loan->call = shm->call;
         shm->ring = loan == &shm->spare ? PGS_SPARE_RING

@@ -4,9 +4,13 @@
  * team needs it. That team may take it once all ranks have finished the last call that used it. The
  * cell tells readers which ring a call is in, so the ranks need not agree.
  *
- * Threads may run calls of many teams at once, in another order on each rank. Then every ring may
- * be lent to a call that waits for a peer, whose rings are lent to other calls. So each team also
- * has a spare ring in its own segment, which has no pages until a call has waited too long. */
+ * Threads may run calls of many teams at once, in another order on each rank. Then every ring could
+ * be lent to a call that waits for a peer, whose rings are lent to other calls. So the last ring is
+ * *ordered*: it goes only to a call that all ranks have come to, and to those in the order of their
+ * seats. Such a call waits for no lower seat, so no circle can form.
+ *
+ * That leaves a root whose receivers wait until it has gone on. For this each team has a spare ring
+ * in its own segment, which has no pages until a call has waited too long. */
 #ifndef PGS_CORE_SHM_POOL_H
 #define PGS_CORE_SHM_POOL_H
 
@@ -19,11 +23,12 @@ struct pgs_slot_pool {
     struct pgs_seat seat;
 
     atomic_bool locked; /* guards the rest, and every loan */
-    int reserved;       /* rings that have their pages */
+    int reserved;       /* rings that have their pages, apart from the ordered one */
+    bool has_ordered_ring;
     struct pgs_loan loans[PGS_POOL_RINGS];
     struct pgs_loan *spares; /* of the teams whose spare rings have pages */
     int spare_count;
-    int64_t spared_at;
+    int64_t relieved_at; /* when a call last got the ordered ring or a spare one */
 };
 
 #define PGS_CLOSED_SLOT_POOL          \

@@ -16,6 +16,11 @@ bool pgs_shm_book(size_t bytes)
     return false;
 }
 
+void pgs_shm_overbook(size_t bytes)
+{
+    bytes_shared += bytes;
+}
+
 void pgs_shm_unbook(size_t bytes)
 {
     bytes_shared -= bytes;

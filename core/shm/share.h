@@ -4,8 +4,9 @@
 
 #include "core/engine/team.h"
 
-/* Counts memory against PGSHIM_SHM_LIMIT, unless it would not fit; and undoes that. */
+/* Count memory against PGSHIM_SHM_LIMIT, if it fits or in any case; and undo that. */
 bool pgs_shm_book(size_t bytes);
+void pgs_shm_overbook(size_t bytes);
 void pgs_shm_unbook(size_t bytes);
 
 /* A rank's place among the members on its node, in the team's order. */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/shim/mpi/call.h"
 #include "tests/support/mpi_suite.h"
@@ -50,67 +52,80 @@ START_TEST(one_rank_loads_the_topology)
 }
 END_TEST
 
+static long resident_kib(char *start, char *end)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), pages = (size_t)(end - start) / page;
+    unsigned char *resident = test_alloc(pages);
+    size_t bytes = 0;
+    ck_assert_int_eq(mincore(start, pages * page, resident), 0);
+    for (size_t i = 0; i < pages; i++)
+        bytes += page * (resident[i] & 1);
+    free(resident);
+    return (long)(bytes / 1024);
+}
+
 /* The pages of all ranks, divided by their number. */
 static long shared_kib(void)
 {
-    MPI_Barrier(MPI_COMM_WORLD);
-    FILE *maps = fopen("/proc/self/smaps", "r");
+    FILE *maps = fopen("/proc/self/maps", "r");
     ck_assert(maps);
     long kib = 0;
-    bool is_ours = false;
-    for (char line[1024]; fgets(line, sizeof line, maps);) {
-        is_ours |= strstr(line, "memfd:pgshim") != NULL;
-        if (is_ours && strncmp(line, "Pss:", 4) == 0) {
-            kib += strtol(line + 4, NULL, 10);
-            is_ours = false;
-        }
-    }
+    void *start, *end;
+    for (char line[1024]; fgets(line, sizeof line, maps);)
+        if (strstr(line, "memfd:pgshim") && sscanf(line, "%p-%p", &start, &end) == 2)
+            kib += resident_kib(start, end);
     (void)fclose(maps);
-    MPI_Allreduce(MPI_IN_PLACE, &kib, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
     return kib / test_size;
 }
 
-/* Enough to go round the small slots and the large ones. */
+/* Enough to go round the large slots and the small ones. */
 static void *keep_busy(void *comm)
 {
     static const enum pgs_coll colls[] = {PGS_ALLREDUCE, PGS_BCAST, PGS_ALLTOALL};
     for (int i = 0; i < 18; i++) {
-        struct call call = call_of(colls[i % 3], *(MPI_Comm *)comm, i < 9 ? 200 : 3000);
+        struct call call = call_of(colls[i % 3], *(MPI_Comm *)comm, i < 9 ? 3000 : 200);
         call.root = i / 3 % test_size;
         call_check(&call);
     }
     return NULL;
 }
 
-static void assert_little_memory(const char *when)
+static void assert_little_memory(const char *when, long kib)
 {
-    long kib = shared_kib();
     if (test_rank == 0)
         printf("%s: %ld KiB for each rank\n", when, kib);
     ck_assert(kib > COMMUNICATORS * 16L && kib < 8 * 1024L);
 }
 
-START_TEST(a_hundred_busy_communicators_take_little_memory)
+/* They start in another order on each rank, and one rank is late. */
+static long peak_with_all_at_once(MPI_Comm comms[COMMUNICATORS])
 {
-    MPI_Comm comms[COMMUNICATORS];
     pthread_t threads[COMMUNICATORS];
-    for (int i = 0; i < COMMUNICATORS; i++)
-        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
-    for (int i = 0; i < COMMUNICATORS; i++)
-        keep_busy(&comms[i]);
-    assert_little_memory("in turn");
-
-    /* All at once, in another order on each rank. The next large call frees the spare rings. */
+    long peak = 0;
+    if (test_rank == 1)
+        sleep(1);
     for (int i = 0; i < COMMUNICATORS; i++) {
         MPI_Comm *comm = &comms[test_rank % 2 ? COMMUNICATORS - 1 - i : i];
         ck_assert_int_eq(pthread_create(&threads[i], NULL, keep_busy, comm), 0);
     }
+    for (int joined = 0; joined < COMMUNICATORS; usleep(1000)) {
+        peak = (long)pgs_max(peak, shared_kib());
+        while (joined < COMMUNICATORS && pthread_tryjoin_np(threads[joined], NULL) == 0)
+            joined++;
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &peak, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
+    return peak;
+}
+
+START_TEST(a_hundred_busy_communicators_take_little_memory)
+{
+    MPI_Comm comms[COMMUNICATORS];
     for (int i = 0; i < COMMUNICATORS; i++)
-        pthread_join(threads[i], NULL);
-    MPI_Comm world = MPI_COMM_WORLD;
-    MPI_Barrier(world);
-    keep_busy(&world);
-    assert_little_memory("after all at once");
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+    for (int i = 0; i < COMMUNICATORS; i++)
+        keep_busy(&comms[i]);
+    assert_little_memory("in turn", shared_kib());
+    assert_little_memory("all at once, the peak", peak_with_all_at_once(comms));
     for (int i = 0; i < COMMUNICATORS; i++)
         MPI_Comm_free(&comms[i]);
 }

@@ -254,7 +254,8 @@ START_TEST(an_empty_pool_holds_no_call_up_for_good)
     for (int i = 0; i < BUSY_TEAMS; i++)
         call_verify(calls[i]);
     const struct pgs_slot_pool *pool = teams[0]->shm->pool;
-    ck_assert_msg(pool->spared_at > 0, "the pool was never empty");
+    ck_assert(_i == ROOT_ALONE ? pool->spare_count > 1 : pool->spare_count == 0);
+    ck_assert(_i == ROOT_ALONE || pool->has_ordered_ring);
 
     /* The next team that needs a ring gives the pages of the spare ones back. */
     team = node_new_team();
@@ -262,6 +263,33 @@ START_TEST(an_empty_pool_holds_no_call_up_for_good)
     ck_assert_int_le(pool->spare_count, 1);
     for (int i = 0; i < BUSY_TEAMS; i++)
         node_free_team(teams[i]);
+    stop();
+}
+END_TEST
+
+START_TEST(a_root_does_not_run_ahead_past_the_limit)
+{
+    static struct side calls[PGS_POOL_RINGS][2];
+    struct pgs_team *teams[PGS_POOL_RINGS];
+    start(CHIPLETS, 2, IN_BLOCKS);
+    for (int i = 0; i < PGS_POOL_RINGS; i++) {
+        teams[i] = node_new_team();
+        call_prepare(calls[i], teams[i], (struct plan){PGS_BCAST, .count = 5 * KIB}, NULL);
+        if (i < PGS_POOL_RINGS - 1)
+            simulate_sides(calls[i], 1, NULL);
+    }
+    struct side *root = calls[PGS_POOL_RINGS - 1];
+    pgs_shm_overbook(pgs_settings.shm_limit);
+    for (int second = 0; second < 10; second++, observed_time += PGS_SECOND)
+        ck_assert(!simulate_step(root));
+    pgs_shm_unbook(pgs_settings.shm_limit);
+    simulate_sides(root, 1, NULL);
+    ck_assert_int_eq(teams[0]->shm->pool->spare_count, 1);
+    for (int i = 0; i < PGS_POOL_RINGS; i++) {
+        simulate_sides(calls[i] + 1, 1, NULL);
+        call_verify(calls[i]);
+        node_free_team(teams[i]);
+    }
     stop();
 }
 END_TEST
@@ -312,6 +340,7 @@ static int run_tests(void)
     tcase_add_test(results, a_chain_keeps_the_bits_of_rank_order);
     TCase *pool = test_case(suite, "pool");
     tcase_add_loop_test(pool, an_empty_pool_holds_no_call_up_for_good, 0, ORDERS);
+    tcase_add_test(pool, a_root_does_not_run_ahead_past_the_limit);
     tcase_add_test(pool, a_ring_outlives_its_team_until_it_is_read);
     return test_run(suite);
 }

@@ -62,8 +62,7 @@ void call_verify(struct side *call)
     call_free(call);
 }
 
-/* Returns whether the side moved. */
-static bool take_step(struct side *side)
+bool simulate_step(struct side *side)
 {
     struct pgs_task *task = &side->task;
     if (pgs_step_is_final(side->step) || (side->after && !pgs_step_is_final(side->after->step)))
@@ -91,7 +90,7 @@ struct counts simulate_sides(struct side *sides, int count, uint64_t *seed)
             asleep = random_between(seed, 0, count);
         for (int i = first; i < count; i++)
             if (!seed || (i != asleep && !random_one_in(seed, 4)))
-                moved |= take_step(&sides[i]);
+                moved |= simulate_step(&sides[i]);
         counts_end_turn();
         while (first < count && pgs_step_is_final(sides[first].step))
             first++;

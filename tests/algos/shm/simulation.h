@@ -26,6 +26,9 @@ void call_prepare(struct side *call, struct pgs_team *team, struct plan plan,
 void call_verify(struct side *call);
 void call_free(struct side *call);
 
+/* Returns whether the side moved. */
+bool simulate_step(struct side *side);
+
 /* Steps the sides until all have ended, or fails if they never would. With a seed, each turn
  * passes over a few ranks, and sometimes for long. */
 struct counts simulate_sides(struct side *sides, int count, uint64_t *seed);

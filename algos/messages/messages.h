@@ -42,15 +42,25 @@ PGS_INLINE bool pgs_message_hope(const struct pgs_request *request)
     return true;
 }
 
-/* If the request is a long send, tells its receiver whether this rank does nothing but wait for it.
- * That is only a hint, and needs no lock. The caller must hold the team. */
-PGS_INLINE void pgs_message_show_wait(const struct pgs_request *request, bool waits)
+/* The receiver, if the request has nothing to do but one long send; or a negative number. */
+PGS_INLINE int pgs_sole_receiver(const struct pgs_request *request)
 {
     const struct pgs_buffer *sent = &request->op.send;
+    if (request->kind == PGS_COLLECTIVE)
+        return request->sole_receiver;
+    return request->kind == PGS_SEND && sent->count * sent->type.size > PGS_EAGER_BYTES
+               ? request->peer
+               : -1;
+}
+
+/* Tells that receiver whether this rank does nothing but wait for it. That is only a hint, and
+ * needs no lock. The caller must hold the team. */
+PGS_INLINE void pgs_message_show_wait(const struct pgs_request *request, bool waits)
+{
     struct pgs_channel **channels = request->task.team->messages.channels;
-    if (request->kind == PGS_SEND && sent->count * sent->type.size > PGS_EAGER_BYTES &&
-        request->peer >= 0 && channels)
-        atomic_store_explicit(&channels[request->peer]->out->awaited, waits, memory_order_relaxed);
+    const int receiver = pgs_sole_receiver(request);
+    if (receiver >= 0 && channels)
+        atomic_store_explicit(&channels[receiver]->out->awaited, waits, memory_order_relaxed);
 }
 
 /* Looks for a message that has arrived, without polling. If `claimed` is not NULL, it gets the

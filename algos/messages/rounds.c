@@ -6,19 +6,20 @@
 
 size_t pgs_scheduled;
 
+static int last_long_receiver;
+
 static void begin_send(struct pgs_task *task, int peer, const struct pgs_buffer *block, bool copies)
 {
     struct pgs_request *whole = pgs_request_of(task);
-    struct pgs_channel *channel = task->team->messages.channels[peer];
-    const size_t bytes = block->count * block->type.size;
-    if (bytes <= PGS_WHOLE_BYTES && !channel->lines[PGS_LINE_ENVELOPES].first &&
-        pgs_send_whole(channel, task->team->messages.origin | PGS_PART_ORIGIN, whole->tag, block,
-                       bytes))
+    if (pgs_send_whole(task->team->messages.channels[peer],
+                       task->team->messages.origin | PGS_PART_ORIGIN, whole->tag, block))
         return;
     struct pgs_task *part = pgs_part_new(whole, PGS_SEND, block, peer);
     if (!part)
         return;
     part->on_copies = copies;
+    if (pgs_block_bytes(block, 0) > PGS_EAGER_BYTES)
+        last_long_receiver = peer;
     pgs_send_start(part);
 }
 
@@ -78,7 +79,9 @@ void pgs_rounds_start(struct pgs_request *request)
     set_scheduled(pgs_scheduled + 1);
     request->parts = 0;
     request->task.envelope.bytes = 0;
+    last_long_receiver = -1;
     take_step(request, request->task.algorithm->start);
+    request->sole_receiver = request->parts == 1 ? last_long_receiver : -1;
     resume(request);
 }
 

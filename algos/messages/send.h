@@ -7,10 +7,13 @@
 #include "algos/messages/message.h"
 #include "algos/messages/prepare.h"
 
-/* Writes a message of at most PGS_WHOLE_BYTES, or returns false if the ring is full. */
+/* Writes a message as one packet. False if it is too long for that, or must wait for room. */
 PGS_INLINE bool pgs_send_whole(struct pgs_channel *channel, uint64_t origin, int tag,
-                               const struct pgs_buffer *buffer, size_t bytes)
+                               const struct pgs_buffer *buffer)
 {
+    const size_t bytes = buffer->count * buffer->type.size;
+    if (bytes > PGS_WHOLE_BYTES || PGS_UNLIKELY(channel->lines[PGS_LINE_ENVELOPES].first))
+        return false;
     char *payload = pgs_channel_reserve(channel, bytes);
     if (PGS_UNLIKELY(!payload))
         return false;

@@ -22,13 +22,10 @@ PGS_INLINE int pgs_hopeful_polls(void)
 PGS_INLINE bool pgs_send_at_once(const struct pgs_team *team, int peer, int tag,
                                  const struct pgs_buffer *buffer)
 {
-    struct pgs_channel *channel = team->messages.channels[peer];
-    const size_t bytes = buffer->count * buffer->type.size;
-    if (bytes > PGS_WHOLE_BYTES || PGS_UNLIKELY(__asan_region_is_poisoned))
+    if (PGS_UNLIKELY(__asan_region_is_poisoned))
         return false;
     pgs_lock();
-    bool sent = PGS_LIKELY(!channel->lines[PGS_LINE_ENVELOPES].first) &&
-                pgs_send_whole(channel, team->messages.origin, tag, buffer, bytes);
+    bool sent = pgs_send_whole(team->messages.channels[peer], team->messages.origin, tag, buffer);
     pgs_unlock();
     return sent;
 }

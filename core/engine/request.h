@@ -60,6 +60,7 @@ struct pgs_request {
     /* Only in a request that is made of parts, and in a part: see parts.h. */
     size_t parts; /* that are pending */
     bool in_last_round;
+    int sole_receiver; /* if its first round is one long send and nothing else; or -1 */
     struct pgs_request *whole;
 
     struct pgs_task task; /* its `error` is the outcome */

@@ -2,7 +2,7 @@ libengine_la_SOURCES += algos/select/rules.c algos/select/rules.h algos/select/s
 	algos/select/select.h algos/select/tuning.c algos/select/tuning.h algos/select/tuning_file.c
 shm_algorithm_sources = algos/shm/across.c algos/shm/across.h algos/shm/alone.c \
 	algos/shm/announce.c algos/shm/blocks.h algos/shm/carry.c algos/shm/carry.h algos/shm/chain.c \
-	algos/shm/direct.c algos/shm/eager.c algos/shm/fold.c \
+	algos/shm/direct.c algos/shm/eager.c algos/shm/fold.c algos/shm/ragged.c \
 	algos/shm/outbox.c algos/shm/outbox.h algos/shm/refusal.c algos/shm/relay.c algos/shm/shm.h \
 	algos/shm/split.c algos/shm/stream.c algos/shm/tree.c
 libengine_la_SOURCES += $(shm_algorithm_sources) algos/kernels/partial.h

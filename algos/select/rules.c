@@ -46,6 +46,9 @@ static const struct pgs_rule built_in[] = {
     {ON(REDUCE),               3, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_split},
     {ON(REDUCE),               3, MANY,   128 * KIB, HUGE,    NO,  YES, &pgs_shm_split},
 
+    /* No rank knows the size. Once they do, large ones follow the rules of an alltoall. */
+    {ON(ALLTOALLV) | ON(ALLTOALLW), 2, MANY, 0, HUGE,         NO,  ANY, &pgs_shm_ragged},
+
     /* Whatever fits a slot goes at once, unless a pipeline would let the readers start early. */
     {ON(BCAST) | ON(SCATTER),  2, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_stream},
     {ON(REDUCE) | PGS_SCANS,   2, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_fold},

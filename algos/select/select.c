@@ -8,29 +8,12 @@
 #include "algos/shm/shm.h"
 
 const struct pgs_algorithm *const pgs_algorithms[] = {
-    &pgs_shm_alone,
-    &pgs_shm_eager,
-    &pgs_shm_tree,
-    &pgs_shm_relay,
-    &pgs_shm_stream,
-    &pgs_shm_fold,
-    &pgs_shm_split,
-    &pgs_shm_chain,
-    &pgs_shm_direct,
-    &pgs_shm_single_copy,
-    &pgs_nodes_barrier,
-    &pgs_nodes_bcast,
-    &pgs_nodes_leaders,
-    &pgs_nodes_lanes,
-    &pgs_nodes_reduce_scatter,
-    &pgs_nodes_gather,
-    &pgs_nodes_scatter,
-    &pgs_nodes_allgather,
-    &pgs_nodes_allgather_lanes,
-    &pgs_nodes_alltoall,
-    &pgs_nodes_alltoallv,
-    &pgs_host_collective,
-    NULL,
+    &pgs_shm_alone,      &pgs_shm_eager,       &pgs_shm_ragged,      &pgs_shm_tree,
+    &pgs_shm_relay,      &pgs_shm_stream,      &pgs_shm_fold,        &pgs_shm_split,
+    &pgs_shm_chain,      &pgs_shm_direct,      &pgs_shm_single_copy, &pgs_nodes_barrier,
+    &pgs_nodes_bcast,    &pgs_nodes_leaders,   &pgs_nodes_lanes,     &pgs_nodes_reduce_scatter,
+    &pgs_nodes_gather,   &pgs_nodes_scatter,   &pgs_nodes_allgather, &pgs_nodes_allgather_lanes,
+    &pgs_nodes_alltoall, &pgs_nodes_alltoallv, &pgs_host_collective, NULL,
 };
 
 static struct pgs_policy policy;

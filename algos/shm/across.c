@@ -26,16 +26,30 @@ static char *output_of(const struct pgs_shm *shm, const struct pgs_op *op, int s
     return recv + (one_block ? 0 : op->bytes * (size_t)sender);
 }
 
-/* This rank is the sender, the receiver or both. */
-static void move_part(struct pgs_across *across, const struct pgs_shm *shm, const struct pgs_op *op,
-                      int sender, int receiver, size_t offset, size_t end)
+/* A block on its way. This rank is the sender, the receiver or both. */
+struct block {
+    int sender, receiver;
+    char *from, *to;
+    size_t bytes;
+};
+
+static struct block block_between(const struct pgs_shm *shm, const struct pgs_op *op, int sender,
+                                  int receiver)
 {
-    struct iovec in = {input_of(shm, op, sender, receiver) + offset, end - offset};
-    struct iovec out = {output_of(shm, op, sender, receiver) + offset, end - offset};
+    return (struct block){sender, receiver, input_of(shm, op, sender, receiver),
+                          output_of(shm, op, sender, receiver), op->bytes};
+}
+
+static void move_part(struct pgs_across *across, const struct pgs_shm *shm, struct block block,
+                      size_t offset, size_t end)
+{
+    const int sender = block.sender, receiver = block.receiver;
+    struct iovec in = {block.from + offset, end - offset};
+    struct iovec out = {block.to + offset, end - offset};
     if (across->mapped || sender == receiver) {
         if (across->bypasses)
             pgs_copy_bypassing(out.iov_base, in.iov_base, in.iov_len);
-        else if (sender == receiver && op->bytes <= CACHED_BYTES)
+        else if (sender == receiver && block.bytes <= CACHED_BYTES)
             memcpy(out.iov_base, in.iov_base, in.iov_len);
         else
             pgs_copy(out.iov_base, in.iov_base, in.iov_len);
@@ -75,7 +89,8 @@ static void move(struct pgs_across *across, const struct pgs_shm *shm, const str
     for (int i = 1; i < shm->size && offset < end; i++) {
         int peer = (me + i) % shm->size;
         if (op->root == PGS_NO_ROOT || op->root == me || op->root == peer)
-            move_part(across, shm, op, sends ? me : peer, sends ? peer : me, offset, end);
+            move_part(across, shm, block_between(shm, op, sends ? me : peer, sends ? peer : me),
+                      offset, end);
     }
 }
 
@@ -95,8 +110,43 @@ static void fold(const struct pgs_shm *shm, const struct pgs_op *op, size_t offs
     }
 }
 
-bool pgs_across_step(struct pgs_across *across, const struct pgs_shm *shm, const struct pgs_op *op)
+bool pgs_across_list_blocks(struct pgs_shm *shm, const struct pgs_buffer *send)
 {
+    if (!pgs_board_has_room(shm, (size_t)shm->size * sizeof(struct iovec)))
+        return false;
+    struct iovec *list = (struct iovec *)pgs_board_claim(shm, 0, PGS_ALL_PEERS);
+    for (int rank = 0; list && rank < shm->size; rank++)
+        list[rank] = (struct iovec){pgs_block_start(send, rank), pgs_block_bytes(send, rank)};
+    return list != NULL;
+}
+
+/* Fetches the next part of each block, its own last, and returns whether there is no more. */
+static bool fetch_listed(struct pgs_across *across, struct pgs_task *task)
+{
+    const struct pgs_shm *shm = task->team->shm;
+    const struct pgs_buffer *recv = &task->op->recv;
+    const size_t offset = across->done;
+    size_t longest = 0;
+    across->done += STEP_BYTES;
+    for (int i = 1; i <= shm->size; i++) {
+        const int peer = (shm->rank + i) % shm->size;
+        const struct iovec sent = ((const struct iovec *)pgs_board_slot(shm, peer, 0))[shm->rank];
+        const struct block block = {peer, shm->rank, sent.iov_base, pgs_block_start(recv, peer),
+                                    pgs_fitting_bytes(task, shm->peers[peer].team_rank,
+                                                      sent.iov_len, pgs_block_bytes(recv, peer))};
+        if (offset < block.bytes)
+            move_part(across, shm, block, offset, pgs_min(block.bytes, across->done));
+        longest = pgs_max(longest, block.bytes);
+    }
+    return across->done >= longest;
+}
+
+bool pgs_across_step(struct pgs_across *across, struct pgs_task *task)
+{
+    const struct pgs_shm *shm = task->team->shm;
+    const struct pgs_op *op = task->op;
+    if (pgs_coll_is_ragged(op->coll))
+        return fetch_listed(across, task) || across->refused;
     size_t offset = across->done;
     size_t end = op->bytes;
     if (op->coll == PGS_REDUCE || op->coll == PGS_ALLREDUCE) {
@@ -111,7 +161,8 @@ bool pgs_across_step(struct pgs_across *across, const struct pgs_shm *shm, const
         move(across, shm, op, offset, offset + bytes);
     /* Last, because it pushes out of this rank's cache what the peers have come to read. */
     if (!pgs_coll_reduces(op->coll) && bytes > 0 && pgs_keeps_own_block(op))
-        move_part(across, shm, op, shm->rank, shm->rank, offset, offset + bytes);
+        move_part(across, shm, block_between(shm, op, shm->rank, shm->rank), offset,
+                  offset + bytes);
     across->done += bytes;
     return offset + bytes == end || across->refused;
 }

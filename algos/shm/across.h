@@ -11,7 +11,10 @@ struct pgs_across {
     size_t done;
 };
 
+/* For a ragged call: writes where the blocks lie into the slot of round 0. False until it can. */
+bool pgs_across_list_blocks(struct pgs_shm *shm, const struct pgs_buffer *send);
+
 /* Does some of the work, and returns whether that was all. Every peer must have opened the call. */
-bool pgs_across_step(struct pgs_across *across, const struct pgs_shm *shm, const struct pgs_op *op);
+bool pgs_across_step(struct pgs_across *across, struct pgs_task *task);
 
 #endif

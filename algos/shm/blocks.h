@@ -79,6 +79,14 @@ static inline bool pgs_keeps_own_block(const struct pgs_op *op)
     return op->send.blocks > 0 && op->recv.blocks > 0 && !op->in_place;
 }
 
+/* Starts another algorithm in place of one that has ended its call on the board, or made none. */
+static inline enum pgs_step pgs_hand_over(struct pgs_task *task, const struct pgs_algorithm *next)
+{
+    task->algorithm = next;
+    task->detail = next->name;
+    return next->start(task);
+}
+
 /* pgs_block_read into one of this rank's slots. */
 PGS_INLINE void pgs_board_fill(struct pgs_shm *shm, const struct pgs_buffer *buffer, int block,
                                size_t offset, void *slot, size_t bytes)

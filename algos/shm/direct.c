@@ -3,7 +3,8 @@
  * direct needs buffers from the heap, which peers map. single-copy also moves other data,
  * through the kernel's process_vm_readv and writev. Where the buffers lie is each rank's own
  * affair, so each round ends in a vote, and if one rank cannot go on, all run a pipeline instead.
- * For blocks of equal size, and regular reductions other than scans.
+ * For blocks of equal size, and regular reductions other than scans. single-copy also runs an
+ * alltoallv or alltoallw, whose offers come with a table of the blocks.
  *
  *   offer   each rank posts its buffers, and votes for the ways in which peers may reach them
  *   map     each maps the others' buffers, and votes on whether it could (not for the kernel)
@@ -65,7 +66,9 @@ static bool can_map(const struct pgs_op *op, const struct pgs_facts *facts)
 
 static bool can_copy(const struct pgs_op *op, const struct pgs_facts *facts)
 {
-    return can_map(op, facts) && !pgs_coll_reduces(op->coll);
+    return pgs_coll_is_ragged_alltoall(op->coll)
+               ? pgs_is_one_node(facts)
+               : can_map(op, facts) && !pgs_coll_reduces(op->coll);
 }
 
 static struct offer *offer_of(const struct pgs_shm *shm, int rank)
@@ -86,6 +89,8 @@ static enum access offer_buffer(struct pgs_shm *shm, const struct pgs_op *op, en
     offer_of(shm, shm->rank)->buffers[side] = offered;
     if (buffer->blocks > 0 && !pgs_buffer_is_plain(buffer))
         return NONE;
+    if (pgs_coll_is_ragged(op->coll))
+        return KERNEL;
     if (!offered)
         return MAPPED | KERNEL;
     struct pgs_slab_key slab;
@@ -102,7 +107,7 @@ static enum access ways_of(const struct pgs_task *task)
 {
     const struct pgs_op *op = task->op;
     /* In place, these would overwrite blocks that peers have yet to read. */
-    if (op->in_place && (op->coll == PGS_ALLTOALL || op->coll == PGS_REDUCE_SCATTER_BLOCK))
+    if (op->in_place && pgs_coll_is_personalized(op->coll) && op->root == PGS_NO_ROOT)
         return NONE;
     if (pgs_under_memcheck())
         return NONE;
@@ -196,11 +201,8 @@ static bool votes_are_paused(const struct pgs_task *task)
 
 static enum pgs_step start_pipeline(struct pgs_task *task)
 {
-    const struct pgs_algorithm *pipeline =
-        task->team->select(task->op, &task->team->shm->facts, PGS_NEED_PIPELINE);
-    task->algorithm = pipeline;
-    task->detail = pipeline->name;
-    return pipeline->start(task);
+    const struct pgs_team *team = task->team;
+    return pgs_hand_over(task, team->select(task->op, &team->shm->facts, PGS_NEED_PIPELINE));
 }
 
 static enum pgs_step fall_back(struct pgs_task *task)
@@ -230,7 +232,7 @@ static enum pgs_step await_finish(struct pgs_task *task)
 static enum pgs_step work(struct pgs_task *task)
 {
     struct direct *state = PGS_STATE(task, struct direct);
-    if (!pgs_across_step(&state->across, task->team->shm, task->op))
+    if (!pgs_across_step(&state->across, task))
         return PGS_STEP_MOVED;
     vote(task, FINISH, state->across.refused ? NONE : state->access, await_finish);
     close_views(task->team->shm);
@@ -272,7 +274,8 @@ static enum pgs_step await_offers(struct pgs_task *task)
 static enum pgs_step offer(struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
-    if (!pgs_board_cell_is_free(shm))
+    if (pgs_coll_is_ragged(task->op->coll) ? !pgs_across_list_blocks(shm, &task->op->send)
+                                           : !pgs_board_cell_is_free(shm))
         return PGS_STEP_IDLE;
     enum access access =
         ways_of(task) & offer_buffer(shm, task->op, SEND) & offer_buffer(shm, task->op, RECV);

@@ -7,9 +7,6 @@
 #include "algos/kernels/operands.h"
 #include "algos/shm/blocks.h"
 
-/* Warming more than this takes longer than the wait that hides it. */
-#define WARMED_BYTES (4 * PGS_KIB)
-
 struct PGS_MAY_ALIAS eager {
     int sources_read;
 };
@@ -51,7 +48,7 @@ PGS_INLINE bool post(struct pgs_shm *shm, const struct pgs_op *op, enum pgs_coll
                                    to + offset_for(coll, op->bytes, shm->rank, peer), op->bytes);
     }
     pgs_board_open(shm, 0, 1);
-    if (!in_cell && posted_bytes(coll, op->bytes, shm->size) <= WARMED_BYTES)
+    if (!in_cell)
         pgs_board_warm(shm, posted_bytes(coll, op->bytes, shm->size));
     return true;
 }

@@ -2,8 +2,7 @@
 
 static size_t table_bytes(const struct pgs_outbox *outbox, const struct pgs_op *op)
 {
-    bool needed =
-        op->coll == PGS_SCATTERV || op->coll == PGS_ALLTOALLV || op->coll == PGS_ALLTOALLW;
+    bool needed = op->coll == PGS_SCATTERV || pgs_coll_is_ragged_alltoall(op->coll);
     return needed ? pgs_round_up((size_t)outbox->window * sizeof(size_t), 16) : 0;
 }
 

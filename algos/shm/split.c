@@ -111,8 +111,7 @@ static bool all_cut_alike(const struct split *state, const struct pgs_task *task
 static enum pgs_step fall_back(struct pgs_task *task)
 {
     pgs_board_end(task);
-    pgs_task_assign(task, &pgs_shm_fold);
-    return pgs_shm_fold.start(task);
+    return pgs_hand_over(task, &pgs_shm_fold);
 }
 
 static enum pgs_step step(struct pgs_task *task)

@@ -277,9 +277,11 @@ static inline void pgs_board_skip(struct pgs_shm *shm, uint32_t round)
 }
 
 /* The lines of a slot were last in its readers' caches. Taking them back now, for a next call like
- * this one, overlaps with this call's wait. */
+ * this one, overlaps with this call's wait. Many would take longer than that. */
 static inline void pgs_board_warm(const struct pgs_shm *shm, size_t bytes)
 {
+    if (bytes > PGS_SMALL_SLOT_BYTES)
+        return;
     const char *slot = pgs_ring_slot(shm, shm->rank, shm->ring, shm->next_slot);
     for (size_t at = 0; at < bytes; at += PGS_CACHE_LINE)
         pgs_prefetch_for_write(slot + at);

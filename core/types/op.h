@@ -92,11 +92,16 @@ static inline bool pgs_coll_is_ragged(enum pgs_coll coll)
     return coll >= PGS_REDUCE_SCATTER && coll < PGS_SCAN;
 }
 
+static inline bool pgs_coll_is_ragged_alltoall(enum pgs_coll coll)
+{
+    return coll == PGS_ALLTOALLV || coll == PGS_ALLTOALLW;
+}
+
 /* Whether a sender has a separate block for each rank. */
 static inline bool pgs_coll_is_personalized(enum pgs_coll coll)
 {
     return coll == PGS_SCATTER || coll == PGS_SCATTERV || coll == PGS_ALLTOALL ||
-           coll == PGS_ALLTOALLV || coll == PGS_ALLTOALLW || coll == PGS_REDUCE_SCATTER_BLOCK ||
+           pgs_coll_is_ragged_alltoall(coll) || coll == PGS_REDUCE_SCATTER_BLOCK ||
            coll == PGS_REDUCE_SCATTER;
 }
 

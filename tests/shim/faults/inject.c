@@ -20,6 +20,7 @@
 static _Thread_local int countdown = -1;
 static bool kills, copies_forbidden;
 static const char *failed;
+atomic_int inject_copies;
 
 void inject_arm(int skipped, bool fatal)
 {
@@ -47,8 +48,11 @@ static bool is_pgshim(const void *code)
 
 UNCHECKED static bool must_fail(const char *function, const void *caller)
 {
-    if (copies_forbidden && strncmp(function, "process_vm", 10) == 0)
-        return is_pgshim(caller);
+    if (strncmp(function, "process_vm", 10) == 0 && is_pgshim(caller)) {
+        inject_copies++;
+        if (copies_forbidden)
+            return true;
+    }
     if (countdown < 0 || !is_pgshim(caller) || countdown-- > 0)
         return false;
     if (kills)

@@ -3,6 +3,7 @@
 #ifndef PGS_TESTS_SHIM_FAULTS_INJECT_H
 #define PGS_TESTS_SHIM_FAULTS_INJECT_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 /* Fails the request after `skipped` others; with `fatal`, sends this process SIGKILL instead. */
@@ -13,5 +14,8 @@ const char *inject_disarm(void);
 
 /* From now on pgshim may not touch another process's memory through the kernel. */
 void inject_forbid_copies(void);
+
+/* How often it has tried to. */
+extern atomic_int inject_copies;
 
 #endif

@@ -109,14 +109,39 @@ END_TEST
 
 START_TEST(forbidden_copies_fall_back_to_a_pipeline)
 {
-    struct call call = call_of(PGS_ALLTOALL, WORLD, 100000);
+    static const enum pgs_coll colls[] = {PGS_ALLTOALL, PGS_ALLTOALLV, PGS_ALLTOALLW};
+    struct call call = call_of(colls[_i], WORLD, 100000);
+    const int before = inject_copies;
+    MPI_Comm_dup(WORLD, &call.comm);
     if (test_rank == test_size - 1)
         inject_forbid_copies();
     for (int i = 0; i < 2; i++) {
         call.detail = "stream";
         call_check(&call);
     }
+    ck_assert(test_rank < test_size - 1 || inject_copies == before + 1);
+    MPI_Comm_free(&call.comm);
+    call = call_of(colls[_i], WORLD, 100000);
+    call.later = &(MPI_Request){MPI_REQUEST_NULL};
+    call_check(&call);
     use_new_comm("shm", &heap_memory);
+}
+END_TEST
+
+/* The receiver comes ever later, until the root is sure to be waiting. */
+START_TEST(a_root_that_only_waits_copies_too)
+{
+    int copies = 1;
+    for (int delay = 1000; copies > 0 && delay < 1000000; delay *= 2) {
+        struct call call = call_of(PGS_BCAST, WORLD, 100000);
+        call.later = &(MPI_Request){MPI_REQUEST_NULL};
+        if (test_rank != call.root)
+            usleep(delay);
+        inject_copies = 0;
+        call_check(&call);
+        MPI_Allreduce(&(int){inject_copies}, &copies, 1, MPI_INT, MPI_SUM, WORLD);
+    }
+    ck_assert_int_eq(copies, 0);
 }
 END_TEST
 
@@ -218,7 +243,8 @@ static Suite *make_suite(void)
     tcase_add_test(test_case(suite, "kill"), killed_during_set_up);
     tcase_add_loop_test(test_case(suite, "limits"), a_tight_limit_leaves_the_call_to_the_host, 0,
                         2);
-    tcase_add_test(test_case(suite, "copies"), forbidden_copies_fall_back_to_a_pipeline);
+    tcase_add_loop_test(test_case(suite, "copies"), forbidden_copies_fall_back_to_a_pipeline, 0, 3);
+    tcase_add_test(test_case(suite, "pieces"), a_root_that_only_waits_copies_too);
     tcase_add_test(test_case(suite, "fork"), a_forked_child_leaves_its_parent_alone);
     tcase_add_test(test_case(suite, "signals"), signals_interrupt_nothing);
     tcase_add_test(test_case(suite, "private"), shared_memory_is_private);

@@ -9,6 +9,7 @@ for case in requests limits signals private fork; do
 done
 (($(grep -c 'pgshim: report' "$output") == 1)) || fail_with_output "a child printed a report"
 run_suite 3 CK_RUN_CASE=copies PGSHIM_ALGORITHM=single-copy "$survive"
+run_suite 2 CK_RUN_CASE=pieces PGSHIM_POLITE=off "$survive"
 
 output=$scratch/other run_suite 2 "$TEST_BUILDDIR/tests/shim/mpi/differential" --seed=1000 &
 run_suite 2 "$TEST_BUILDDIR/tests/shim/mpi/differential" --seed=2000

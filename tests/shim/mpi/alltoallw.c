@@ -1,4 +1,5 @@
-/* MPI_Alltoallw with a different datatype for each block. collectives.c has the cases with one. */
+/* MPI_Alltoallw with a different datatype for each block, and the algorithms that ragged blocks
+ * take. collectives.c has the cases with one datatype. */
 #include <stdlib.h>
 
 #include "tests/shim/mpi/door.h"
@@ -116,10 +117,83 @@ START_TEST(both_buffers_are_mpi_bottom)
 }
 END_TEST
 
+enum variant {
+    PLAIN,
+    ONE_RANK_SENDS,
+    ONE_RANK_HAS_GAPS,
+    IN_PLACE,
+    ONE_RANK_LACKS_ROOM,
+    VARIANTS
+};
+
+/* Blocks that travel in a cell, in a slot, in one copy by the kernel, and in several. */
+static const int grains[] = {1, 300, 70001, 300001};
+
+static int count_between(int from, int to, int grain, enum variant variant)
+{
+    return variant == ONE_RANK_SENDS && from > 0 ? 0 : grain * ((from + to + 1) % 3);
+}
+
+/* Long blocks go the way of an alltoall's, where the buffers allow it. */
+static const char *algorithm_for(int grain, enum variant variant, MPI_Comm comm)
+{
+    if (test_size == 1 || grain < 1000)
+        return test_size == 1 ? "alone" : "ragged";
+    const uint64_t before = test_count("MPI_Alltoall", NULL, "single-copy");
+    struct call alltoall = call_of(PGS_ALLTOALL, comm, grain);
+    call_check(&alltoall);
+    const bool copies = test_count("MPI_Alltoall", NULL, "single-copy") > before;
+    return copies && variant != ONE_RANK_HAS_GAPS && variant != IN_PLACE ? "single-copy" : "stream";
+}
+
+START_TEST(ragged_blocks_take_the_algorithm_of_their_size)
+{
+    const int grain = grains[_i / VARIANTS];
+    const enum variant variant = _i % VARIANTS;
+    const int stride = variant == ONE_RANK_HAS_GAPS && test_rank == test_size - 1 ? 2 : 1;
+    const bool lacks_room = variant == ONE_RANK_LACKS_ROOM && test_rank == 0;
+    const int pitch = 2 * grain + 1, length = stride * pitch * test_size;
+    int *sent = test_alloc(sizeof(int) * length), *received = test_alloc(sizeof(int) * length);
+    int *input = variant == IN_PLACE ? received : sent;
+    int send_counts[MOST_RANKS], recv_counts[MOST_RANKS], displs[MOST_RANKS], code, class;
+    for (int peer = 0; peer < test_size; peer++) {
+        send_counts[peer] = count_between(test_rank, peer, grain, variant);
+        recv_counts[peer] = count_between(peer, test_rank, grain, variant);
+        recv_counts[peer] -= lacks_room && recv_counts[peer] > 0;
+        displs[peer] = pitch * (test_size - 1 - peer);
+        for (int i = 0; i < send_counts[peer]; i++)
+            input[stride * (displs[peer] + i)] = 1 + 100 * i + 10 * test_rank + peer;
+    }
+    MPI_Comm comm;
+    MPI_Datatype type;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Type_create_resized(MPI_INT, 0, stride * (MPI_Aint)sizeof(int), &type);
+    MPI_Type_commit(&type);
+    const char *algorithm = algorithm_for(grain, variant, comm);
+    ASSERT_PATH("MPI_Alltoallv", "shm", algorithm,
+                code = MPI_Alltoallv(variant == IN_PLACE ? MPI_IN_PLACE : sent, send_counts, displs,
+                                     type, received, recv_counts, displs, type, comm));
+    MPI_Error_class(code, &class);
+    ck_assert_int_eq(class, lacks_room ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    for (int at = 0; at < length; at++) {
+        const int peer = test_size - 1 - at / stride / pitch, i = at / stride % pitch;
+        const bool is_data = at % stride == 0 && i < recv_counts[peer];
+        ck_assert_int_eq(received[at], is_data ? 1 + 100 * i + 10 * peer + test_rank : 0);
+    }
+    MPI_Type_free(&type);
+    MPI_Comm_free(&comm);
+    free(sent);
+    free(received);
+}
+END_TEST
+
 void add_alltoallw_cases(Suite *suite)
 {
     TCase *tests = test_case(suite, "alltoallw");
     tcase_add_loop_test(tests, subarrays_transpose_a_matrix, 0, 3);
     tcase_add_loop_test(tests, plain_and_derived_blocks_mix, 0, 2);
     tcase_add_test(tests, both_buffers_are_mpi_bottom);
+    tcase_add_loop_test(test_case(suite, "ragged"), ragged_blocks_take_the_algorithm_of_their_size,
+                        0, (test_size > 3 ? 3 : PGS_COUNT_OF(grains)) * VARIANTS);
 }

@@ -26,6 +26,10 @@ for case in neighborhood nonblocking; do
 done
 run_case alltoallw 1
 run_case alltoallw 3 PGSHIM_CHUNK=64
+printf 'pgshim-tuning 1\nalltoall bytes=131072- algorithm=single-copy\n' >"$scratch/rules"
+for ranks in 1 2 3 4 5; do
+    run_case ragged $ranks "PGSHIM_TUNING=$scratch/rules"
+done
 run_case same-bits 4
 run_case flat-warm 2
 run_case back-off 2 PGSHIM_WARMUP=2

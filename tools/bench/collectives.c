@@ -36,6 +36,7 @@ struct runner {
     const struct bench_contender *contender;
     struct bench_call call;
     size_t send_bytes, recv_bytes;
+    bool reads_result;
     unsigned char filling;
 };
 
@@ -74,11 +75,22 @@ static void prepare(void *context)
     upload(runner);
 }
 
+static void read_result(const struct bench_call *call)
+{
+    const size_t floats = (size_t)bench_recv_blocks(call) * (size_t)call->count;
+    const volatile float *result = call->recv;
+    for (size_t i = 0; i < floats; i += PGS_CACHE_LINE / sizeof *result)
+        (void)result[i];
+}
+
 static void run_prepared(void *context, long times)
 {
     const struct runner *runner = context;
-    while (times--)
+    while (times--) {
         runner->contender->run(&runner->call, runner->contender->context);
+        if (runner->reads_result)
+            read_result(&runner->call);
+    }
 }
 
 static void run_loop(void *context, long times)
@@ -161,7 +173,8 @@ static void time_cell(struct grid *grid, enum bench_coll coll, size_t bytes)
         if (contender->can_run && !contender->can_run(&call, contender->context))
             continue;
         bool loop = send_bytes <= LOOP_LIMIT && !contender->upload;
-        runners[count] = (struct runner){contender, call, send_bytes, recv_bytes, 0};
+        runners[count] = (struct runner){
+            contender, call, send_bytes, recv_bytes, grid->options->reads_results, 0};
         trials[count] = (struct bench_trial){contender->name, &runners[count],
                                              loop ? run_loop : run_prepared, loop ? NULL : prepare};
         count++;

@@ -17,7 +17,8 @@ struct bench_options {
     double patience; /* if not 0, a call that takes longer than this is timed only once */
     enum bench_distance distance;
     bool mpi_memory, json, quiet;
-    const char *alone; /* time only the MPI_* names, and give them this name */
+    bool reads_results; /* within the time of a collective */
+    const char *alone;  /* time only the MPI_* names, and give them this name */
     const char *title, *svg, *save, *load;
     const char *file; /* the argument of a mode that takes one, or NULL */
 };

@@ -53,7 +53,10 @@ static void run(const struct bench_options *options, struct bench_results *resul
     int count = 1;
     for (; count < BENCH_MAX_CONTENDERS && pgs_algorithms[count - 1]; count++)
         contenders[count] = bench_engine_contender(pgs_algorithms[count - 1]);
-    bench_collectives(options, contenders, count, results);
+    /* An algorithm that leaves the result in another core's cache only moves the cost. */
+    struct bench_options reading = *options;
+    reading.reads_results = true;
+    bench_collectives(&reading, contenders, count, results);
 
     if (bench_ranks.rank == 0) {
         struct bench_tune_tally tally =

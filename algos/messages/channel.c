@@ -16,6 +16,7 @@
 
 #define LARGEST_CAPACITY (512 * PGS_KIB)
 #define SMALLEST_CAPACITY (32 * PGS_KIB)
+#define SHUTTLES_IN_CAPACITY 16
 
 /* The rings may take this fraction of PGSHIM_SHM_LIMIT, if every peer sends. */
 #define SHARE_OF_LIMIT 2
@@ -40,7 +41,9 @@ static bool choose_capacity(size_t count)
     size_t capacity = 2 * LARGEST_CAPACITY;
     do {
         capacity /= 2;
-        ring_bytes = whole_pages(sizeof(struct pgs_ring) + capacity);
+        pgs_channels.shuttle_bytes = (uint32_t)capacity / SHUTTLES_IN_CAPACITY;
+        ring_bytes = whole_pages(sizeof(struct pgs_ring) + capacity +
+                                 (size_t)PGS_RING_SHUTTLES * pgs_channels.shuttle_bytes);
     } while (count * ring_bytes > pgs_settings.shm_limit / SHARE_OF_LIMIT &&
              capacity > SMALLEST_CAPACITY);
     pgs_channels.capacity = (uint32_t)capacity;
@@ -118,6 +121,7 @@ static void meet_peers(void)
         channel->bell = channel->inbox->bell;
         channel->sees_pid = channel->inbox->pid_namespace == pgs_channels.own->pid_namespace;
         channel->may_fetch = channel->sees_pid;
+        pgs_channel_keep_own_shuttles(channel);
     }
 }
 

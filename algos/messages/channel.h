@@ -56,8 +56,9 @@ struct pgs_channel {
     /* Outgoing. Both limits are 0 until the ring is open. */
     struct pgs_ring *out;
     struct pgs_position sent, limit;
-    uint32_t reserved_place; /* of the payload that is being written */
-    uint32_t restarted_at;   /* the position where the ring was last begun anew */
+    struct pgs_payload_place reserved; /* for the payload that is being written */
+    uint64_t shuttles;     /* the numbers of those at hand, a byte each; the lowest came last */
+    uint32_t restarted_at; /* the position where the ring was last begun anew */
     uint32_t bell;
     bool out_is_open;
     struct pgs_filler filler;
@@ -90,8 +91,9 @@ struct pgs_channels {
     struct pgs_channel *_Atomic watched[PGS_WATCHED_RINGS];
 
     struct pgs_channel *probed; /* its next packet is a message that a probe has reported */
-    uint32_t capacity;          /* of a ring's data */
-    size_t uncached_bytes;      /* a message so long leaves the caches before it is read */
+    uint32_t capacity;          /* of a ring's circle */
+    uint32_t shuttle_bytes;
+    size_t uncached_bytes; /* a message so long leaves the caches before it is read */
     int count, own_index;
     struct pgs_channel *all; /* in the order of their world ranks */
 };
@@ -104,6 +106,25 @@ void pgs_channels_close(void);
 
 /* Needs no lock. NULL for a rank of another node. */
 struct pgs_channel *pgs_channel_to(int world_rank);
+
+PGS_INLINE char *pgs_channel_shuttle(const struct pgs_channel *channel, uint32_t number)
+{
+    struct pgs_ring *home = number > PGS_RING_SHUTTLES ? channel->in : channel->out;
+    return home->data + pgs_channels.capacity +
+           (size_t)((number - 1) % PGS_RING_SHUTTLES) * pgs_channels.shuttle_bytes;
+}
+
+PGS_INLINE void pgs_channel_keep_shuttle(struct pgs_channel *channel, uint32_t number)
+{
+    _Static_assert(2 * PGS_RING_SHUTTLES <= sizeof channel->shuttles, "one side may have all");
+    channel->shuttles = channel->shuttles << 8 | number;
+}
+
+static inline void pgs_channel_keep_own_shuttles(struct pgs_channel *channel)
+{
+    for (uint32_t number = 1; number <= PGS_RING_SHUTTLES; number++)
+        pgs_channel_keep_shuttle(channel, number);
+}
 
 /* ---- Sending ---- */
 
@@ -127,10 +148,14 @@ PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
 {
     char *payload = pgs_channel_next_packet(channel)->data;
     uint32_t end = channel->sent.bytes;
-    if (bytes > PGS_INLINE_BYTES) {
-        channel->reserved_place = pgs_place_payload(end, bytes, pgs_channels.capacity);
-        payload = channel->out->data + (channel->reserved_place & (pgs_channels.capacity - 1));
-        end = pgs_payload_end(channel->reserved_place, bytes);
+    if (bytes > PGS_INLINE_BYTES && channel->shuttles && bytes <= pgs_channels.shuttle_bytes) {
+        channel->reserved.shuttle = (uint8_t)channel->shuttles;
+        payload = pgs_channel_shuttle(channel, channel->reserved.shuttle);
+    } else if (bytes > PGS_INLINE_BYTES) {
+        const uint32_t position = pgs_place_payload(end, bytes, pgs_channels.capacity);
+        channel->reserved = (struct pgs_payload_place){.position = position};
+        payload = channel->out->data + (position & (pgs_channels.capacity - 1));
+        end = pgs_payload_end(position, bytes);
     }
     if (PGS_LIKELY(pgs_channel_has_room(channel, end)))
         return payload;
@@ -138,7 +163,9 @@ PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
     return pgs_channel_has_room(channel, end) ? payload : NULL;
 }
 
-/* The receiver may be polling the next packet, so the one after that is fetched for writing. */
+/* A later packet is fetched for writing, beyond those that the receiver polls or prefetches. */
+#define PGS_PACKETS_AHEAD 16
+
 PGS_INLINE void pgs_channel_publish(struct pgs_channel *channel, enum pgs_packet_kind kind,
                                     uint64_t origin, int tag, size_t bytes)
 {
@@ -146,13 +173,16 @@ PGS_INLINE void pgs_channel_publish(struct pgs_channel *channel, enum pgs_packet
     const uint32_t number = channel->sent.packets++;
     struct pgs_packet *packet = &ring->packets[number % PGS_RING_PACKETS];
     if (bytes > PGS_INLINE_BYTES) {
-        channel->sent.bytes = pgs_payload_end(channel->reserved_place, bytes);
-        packet->place = channel->reserved_place;
+        if (channel->reserved.shuttle)
+            channel->shuttles >>= 8;
+        else
+            channel->sent.bytes = pgs_payload_end(channel->reserved.position, bytes);
+        packet->place = channel->reserved;
     }
     packet->tag = tag;
     packet->origin = origin;
     atomic_store_explicit(&packet->stamp, pgs_stamp(kind, bytes, number), memory_order_release);
-    pgs_prefetch_for_write(&ring->packets[(number + 2) % PGS_RING_PACKETS]);
+    pgs_prefetch_for_write(&ring->packets[(number + PGS_PACKETS_AHEAD) % PGS_RING_PACKETS]);
     if (PGS_UNLIKELY(!atomic_load_explicit(&ring->watched, memory_order_relaxed)))
         pgs_channel_knock(channel);
     pgs_doorbell_ring(channel->bell);
@@ -172,9 +202,11 @@ PGS_INLINE const struct pgs_packet *pgs_channel_peek(const struct pgs_channel *c
 PGS_INLINE const char *pgs_channel_payload(const struct pgs_channel *channel,
                                            const struct pgs_packet *packet, uint32_t stamp)
 {
-    return pgs_stamp_bytes(stamp) <= PGS_INLINE_BYTES
-               ? packet->data
-               : channel->in->data + (packet->place & (pgs_channels.capacity - 1));
+    if (pgs_stamp_bytes(stamp) <= PGS_INLINE_BYTES)
+        return packet->data;
+    return packet->place.shuttle
+               ? pgs_channel_shuttle(channel, pgs_peers_shuttle(packet->place.shuttle))
+               : channel->in->data + (packet->place.position & (pgs_channels.capacity - 1));
 }
 
 /* Hands the packet that pgs_channel_peek has shown back to the sender, which sleeps only if it has
@@ -183,8 +215,13 @@ PGS_INLINE void pgs_channel_consume(struct pgs_channel *channel, const struct pg
                                     uint32_t stamp)
 {
     const uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed) + 1;
-    if (pgs_stamp_bytes(stamp) > PGS_INLINE_BYTES)
-        channel->arrived_bytes = pgs_payload_end(packet->place, pgs_stamp_bytes(stamp));
+    if (pgs_stamp_bytes(stamp) > PGS_INLINE_BYTES) {
+        if (packet->place.shuttle)
+            pgs_channel_keep_shuttle(channel, pgs_peers_shuttle(packet->place.shuttle));
+        else
+            channel->arrived_bytes =
+                pgs_payload_end(packet->place.position, pgs_stamp_bytes(stamp));
+    }
     atomic_store_explicit(&channel->arrived, arrived, memory_order_relaxed);
     atomic_store_explicit(&channel->in->taken, (uint64_t)channel->arrived_bytes << 32 | arrived,
                           memory_order_release);

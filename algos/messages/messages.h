@@ -37,7 +37,8 @@ PGS_INLINE bool pgs_message_hope(const struct pgs_request *request)
          atomic_load_explicit(&request->state, memory_order_acquire) != PGS_REQUEST_DONE; polls--) {
         if (polls == 0)
             return false;
-        pgs_messages_poll();
+        if (!pgs_messages_poll())
+            pgs_end_poll();
     }
     return true;
 }

@@ -1,6 +1,6 @@
 /* Getting a ring ready for the next message, which is likely to be as long as the last.
  *
- * The receiver has read the ring's lines, so a store to one first waits until this core owns it
+ * The receiver has read the circle's lines, so a store to one first waits until this core owns it
  * again. A rank asks for them ahead: a few at once, and the rest while it has nothing to do. Then
  * it also begins an empty ring anew, which keeps the program's data in the caches. */
 #ifndef PGS_ALGOS_MESSAGES_PREPARE_H
@@ -13,9 +13,12 @@
 /* The channel that has last sent a payload, until it is ready. It may be read without the lock. */
 extern struct pgs_channel *_Atomic pgs_unprepared;
 
-/* Needs the lock. For a message that has just been written, and was not inline. */
+/* Needs the lock. For a message that has just been written, and was not inline. After one in a
+ * shuttle, the next is likely to have one too. */
 PGS_INLINE void pgs_prepare_after(struct pgs_channel *channel, size_t bytes)
 {
+    if (channel->reserved.shuttle)
+        return;
     const uint32_t place = pgs_place_payload(channel->sent.bytes, bytes, pgs_channels.capacity);
     const char *next = channel->out->data + (place & (pgs_channels.capacity - 1));
     if (bytes > PGS_PREPARED_AT_ONCE) {

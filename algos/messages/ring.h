@@ -3,6 +3,10 @@
  * It has a circle of packets, one cache line each, and a circle of bytes for the payloads that do
  * not fit a packet.
  *
+ * It also comes with a few shuttles: buffers for one payload, which the receiver keeps and sends
+ * back with a payload of its own. Having just read one, it writes it without the second transfer of
+ * each cache line that the circle costs. Whoever has no shuttle uses the circle.
+ *
  * The sender writes a packet's stamp last, with a release, and the receiver polls the stamp with an
  * acquire. A bit of it changes with each lap, so nothing needs clearing. The receiver's release of
  * `taken` hands the memory back, and the sender reads that only when the ring looks full. */
@@ -16,6 +20,7 @@
 
 #define PGS_RING_PACKETS 256
 #define PGS_INLINE_BYTES 48
+#define PGS_RING_SHUTTLES 4
 
 /* CPUs fetch cache lines in pairs. */
 #define PGS_LINE_PAIR (2 * PGS_CACHE_LINE)
@@ -48,13 +53,19 @@ struct pgs_offer {
 /* Sets the parts of a collective apart from the program's messages. No id comes near it. */
 #define PGS_PART_ORIGIN ((uint64_t)1 << 63)
 
+/* A process numbers the shuttles of its outgoing ring from 1, and then those of the incoming. */
+struct pgs_payload_place {
+    uint32_t shuttle;  /* by the sender's numbers, or 0 */
+    uint32_t position; /* in the circle, modulo the capacity */
+};
+
 struct pgs_packet {
     _Atomic uint32_t stamp; /* the payload's length << 8 | the kind << 1 | the lap */
     int32_t tag;
     uint64_t origin; /* or the token */
     union {
         char data[PGS_INLINE_BYTES];
-        uint32_t place; /* of a longer payload: its position, modulo the capacity */
+        struct pgs_payload_place place; /* of a longer payload */
         struct pgs_offer offer;
     };
 };
@@ -71,7 +82,7 @@ struct pgs_ring {
     alignas(PGS_LINE_PAIR) atomic_bool stalled;    /* the sender has more to do for the receiver */
     atomic_bool awaited; /* the sender does nothing but wait for its offers to be taken */
     alignas(PGS_LINE_PAIR) struct pgs_packet packets[PGS_RING_PACKETS];
-    char data[];
+    char data[]; /* the circle, and then the shuttles */
 };
 
 /* Memory starts as zeros, so the first lap is odd. */
@@ -101,6 +112,11 @@ static inline uint32_t pgs_place_payload(uint32_t position, size_t bytes, uint32
 {
     uint32_t offset = position & (capacity - 1);
     return offset + bytes > capacity ? position - offset + capacity : position;
+}
+
+static inline uint32_t pgs_peers_shuttle(uint32_t number)
+{
+    return number > PGS_RING_SHUTTLES ? number - PGS_RING_SHUTTLES : number + PGS_RING_SHUTTLES;
 }
 
 static inline uint32_t pgs_payload_end(uint32_t place, size_t bytes)

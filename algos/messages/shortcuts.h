@@ -7,6 +7,7 @@
 #include "algos/messages/progress.h"
 #include "algos/messages/receive.h"
 #include "algos/messages/send.h"
+#include "core/engine/backoff.h"
 #include "core/engine/lock.h"
 #include "core/host/job.h"
 #include "core/types/checkers.h"
@@ -44,6 +45,7 @@ PGS_INLINE struct pgs_channel *pgs_glance(const struct pgs_team *team, int sourc
         if (--polls == 0 || pgs_channels_need_a_sweep())
             return NULL;
         pgs_prepare_while_idle();
+        pgs_end_poll();
     }
     pgs_lock();
     if (pgs_channels.probed)

@@ -29,6 +29,15 @@ static inline void pgs_pause_cpu(void)
 #endif
 }
 
+/* A lighter pause, for a short spin. It keeps the core from running many polls ahead, all of which
+ * it would have to undo when the awaited line changes. */
+static inline void pgs_end_poll(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_lfence();
+#endif
+}
+
 /* Follows a poll that found nothing, and returns the time afterwards. It calls no MPI. */
 int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep);
 

@@ -21,6 +21,10 @@ tests_algos_messages_semantics_SOURCES = tests/algos/messages/buffering.c \
 	tests/algos/messages/truncation.c
 tests_algos_messages_semantics_LDADD = $(MESSAGE_TEST_LIBS)
 
+check_PROGRAMS += tests/algos/messages/rings
+tests_algos_messages_rings_LDADD = libengine.la $(UNIT_TEST_LIBS)
+TESTS += tests/algos/messages/rings
+
 MESSAGE_TESTS = tests/algos/messages/fan.sh tests/algos/messages/finalize.sh \
 	tests/algos/messages/semantics.sh tests/algos/messages/threads.sh
 TESTS += $(MESSAGE_TESTS)

@@ -28,6 +28,7 @@ libengine_la_SOURCES += core/engine/backoff.c core/engine/backoff.h core/engine/
 	core/engine/task.c core/engine/task.h core/engine/team.c core/engine/team.h core/engine/wait.c \
 	core/engine/wait.h
 libengine_la_SOURCES += core/shm/board.c core/shm/board.h core/shm/diagnose.c \
+	core/shm/kernel_copy.c core/shm/kernel_copy.h \
 	core/shm/filler.c core/shm/filler.h core/shm/heap.c core/shm/heap.h core/shm/segment.c \
 	core/shm/segment.h core/shm/shape.c core/shm/shape.h core/shm/views.c core/shm/views.h \
 	core/shm/pool.c core/shm/pool.h core/shm/share.c core/shm/share.h core/shm/tree.c core/shm/tree.h

@@ -13,6 +13,7 @@
 #include "core/host/status.h"
 #include "core/machine/topology.h"
 #include "core/report/trace.h"
+#include "core/shm/kernel_copy.h"
 #include "core/shm/views.h"
 #include "gpu/gpu.h"
 #include "shim/loader/bypass.h"
@@ -76,15 +77,11 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
 
 static bool configure_selection(struct pgs_error *error)
 {
-    struct pgs_policy policy = {.cpu = pgs_cpu_rules()};
+    struct pgs_policy policy = {0};
     if (!pgs_forced_algorithm(pgs_settings.algorithm, &policy.forced, error) ||
         !pgs_site_rules_load(&policy.site, error))
         return false;
-    /* Ranks of one node can see different CPUs, as when one runs under valgrind. */
-    int everywhere = policy.cpu.count > 0;
-    PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, &everywhere, 1, MPI_INT, MPI_LAND, pgs_job.comm));
-    if (!everywhere)
-        policy.cpu.count = 0;
+    policy.slow_kernel = PGS_POLITELY(pgs_kernel_copy_is_slow());
     pgs_select_configure(&policy);
     return true;
 }

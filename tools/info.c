@@ -110,7 +110,8 @@ static void print_rules(const char *indent)
 {
     print_table(indent, "from ", tuning.path, (struct pgs_rules){tuning.rules, tuning.count});
     print_table(indent, "for ranks in several groups", "", pgs_grouped_rules);
-    print_table(indent, "for this CPU", "", pgs_cpu_rules());
+    if (pgs_settings.kernel_copy != PGS_KERNEL_COPY_FAST)
+        print_table(indent, "where the kernel's copy is slow", "", pgs_slow_kernel_rules);
     print_table(indent, "built in", "", pgs_built_in_rules);
 }
 

@@ -94,8 +94,8 @@ static const struct pgs_rule for_groups[] = {
     {ON(BCAST),                2, MANY,   32 * KIB, HUGE,     NO,  NO,  &pgs_shm_relay},
 };
 
-/* These cores pass lines to each other three times as fast as the kernel copies. */
-static const struct pgs_rule for_amd[] = {
+/* Cores that share a cache can pass lines to each other three times as fast as the kernel copies. */
+static const struct pgs_rule for_slow_kernels[] = {
     {ALL,                      2, 2,      128 * KIB, HUGE,    NO,  NO,  &pgs_shm_direct},
     {ON(BCAST),                3, 16,     128 * KIB, HUGE,    NO,  NO,  &pgs_shm_direct},
     {ON(ALLREDUCE),            2, 2,      128 * KIB, HUGE,    NO,  NO,  &pgs_shm_split},
@@ -105,12 +105,4 @@ static const struct pgs_rule for_amd[] = {
 const struct pgs_rules pgs_built_in_rules = {built_in, PGS_COUNT_OF(built_in)};
 const struct pgs_rules pgs_grouped_rules = {for_groups, PGS_COUNT_OF(for_groups)};
 const struct pgs_rules pgs_user_op_rules = {for_user_ops, PGS_COUNT_OF(for_user_ops)};
-
-struct pgs_rules pgs_cpu_rules(void)
-{
-    bool amd = false;
-#if defined(__x86_64__)
-    amd = __builtin_cpu_is("amd");
-#endif
-    return (struct pgs_rules){for_amd, amd ? PGS_COUNT_OF(for_amd) : 0};
-}
+const struct pgs_rules pgs_slow_kernel_rules = {for_slow_kernels, PGS_COUNT_OF(for_slow_kernels)};

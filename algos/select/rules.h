@@ -33,8 +33,7 @@ extern const struct pgs_rules pgs_user_op_rules;
 /* The exceptions to them for ranks of one node that form several groups. */
 extern const struct pgs_rules pgs_grouped_rules;
 
-/* The exceptions to them for this machine's CPU. They cover only ranks of one node, which thus
- * agree even in a cluster of several makes. */
-struct pgs_rules pgs_cpu_rules(void);
+/* The exceptions to them where the kernel's copy between processes is slow. */
+extern const struct pgs_rules pgs_slow_kernel_rules;
 
 #endif

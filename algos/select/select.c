@@ -93,8 +93,8 @@ const struct pgs_algorithm *pgs_select(const struct pgs_op *op, const struct pgs
         return &pgs_host_collective;
     if (!found && facts->grouped)
         found = look_up(pgs_grouped_rules, op, facts, need);
-    if (!found)
-        found = look_up(policy.cpu, op, facts, need);
+    if (!found && policy.slow_kernel)
+        found = look_up(pgs_slow_kernel_rules, op, facts, need);
     if (!found)
         found = look_up(pgs_built_in_rules, op, facts, need);
     return found ? found : &pgs_host_collective;

@@ -19,7 +19,7 @@ bool pgs_forced_algorithm(const char *name, const struct pgs_algorithm **forced,
 struct pgs_policy {
     const struct pgs_algorithm *forced; /* used wherever it can run; or NULL */
     struct pgs_rules site;              /* the caller keeps them alive */
-    struct pgs_rules cpu;
+    bool slow_kernel;
 };
 
 /* Call it before any team is set up. */

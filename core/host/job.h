@@ -8,6 +8,7 @@
 enum {
     PGS_TAG_REPORT = 0,
     PGS_TAG_CONTROL = 1,
+    PGS_TAG_TIMING = 13,      /* takes turns in timing the kernel's copy */
     PGS_TAG_ALONE = 14,       /* makes a communicator of one */
     PGS_TAG_NEVER = 15,       /* probed to turn the progress engine; never sent */
     PGS_TAG_GROUP_FIRST = 16, /* up to PGS_TAG_TEAM_FIRST: for MPI_Comm_create_group */

@@ -16,6 +16,12 @@ enum pgs_isa {
     PGS_ISA_AVX512_FP16
 };
 
+enum pgs_kernel_copy {
+    PGS_KERNEL_COPY_AUTO,
+    PGS_KERNEL_COPY_SLOW,
+    PGS_KERNEL_COPY_FAST
+};
+
 enum pgs_on_timeout {
     PGS_ON_TIMEOUT_ABORT,
     PGS_ON_TIMEOUT_WARN

@@ -7,6 +7,7 @@
 #include "core/engine/wait.h"
 #include "core/host/job.h"
 #include "core/settings/settings.h"
+#include "core/shm/kernel_copy.h"
 #include "shim/route/submit.h"
 #include "shim/teams/set_up.h"
 #include "tools/bench/contenders.h"
@@ -25,7 +26,7 @@ const struct pgs_facts *bench_engine_start(void)
     if (!pgs_host_load(&error) || !pgs_job_start(&error))
         bench_fail("%s", error.text);
     pgs_kernels_select(pgs_settings.isa);
-    pgs_select_configure(&(struct pgs_policy){.cpu = pgs_cpu_rules()});
+    pgs_select_configure(&(struct pgs_policy){.slow_kernel = pgs_kernel_copy_is_slow()});
     pgs_team_init(&world, MPI_COMM_WORLD, bench_ranks.rank, bench_ranks.size);
     pgs_team_set_up(&world);
     if (world.state != PGS_TEAM_READY)

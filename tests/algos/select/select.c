@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "algos/select/select.h"
+#include "core/shm/kernel_copy.h"
 #include "tests/support/suite.h"
 
 static const int sizes[] = {1, 2, 3, 16, 17, 128, 1024};
@@ -85,7 +86,7 @@ START_TEST(user_ops_have_rules_of_their_own)
 {
     struct pgs_rule site = {PGS_ALL_COLLS, .max_ranks = 2, .max_bytes = SIZE_MAX,
                             .algorithm = pgs_algorithm_named("split")};
-    pgs_select_configure(&(struct pgs_policy){.site = {&site, 1}, .cpu = pgs_cpu_rules()});
+    pgs_select_configure(&(struct pgs_policy){.site = {&site, 1}, .slow_kernel = true});
     ck_assert_str_eq(user_choice(PGS_ALLREDUCE, 8, 2), "eager");
     ck_assert_str_eq(user_choice(PGS_ALLREDUCE, 32 * PGS_KIB, 8), "eager");
     ck_assert_str_eq(user_choice(PGS_ALLREDUCE, PGS_MIB, 8), "split");
@@ -99,20 +100,26 @@ START_TEST(user_ops_have_rules_of_their_own)
 }
 END_TEST
 
-START_TEST(a_cpus_rules_come_after_the_sites)
+START_TEST(a_slow_kernels_rules_come_after_the_sites)
 {
     const struct pgs_rule relay = {.colls = PGS_COLL_BIT(PGS_BCAST),
                                    .max_ranks = 8,
-                                   .max_bytes = 8,
+                                   .max_bytes = PGS_MIB,
                                    .algorithm = pgs_algorithm_named("relay")};
-    struct pgs_rule stream = relay;
-    stream.max_bytes = 16;
-    stream.algorithm = pgs_algorithm_named("stream");
-    pgs_select_configure(&(struct pgs_policy){.site = {&relay, 1}, .cpu = {&stream, 1}});
-    ck_assert_str_eq(choice(PGS_BCAST, 8, 4, false), "relay");
-    ck_assert_str_eq(choice(PGS_BCAST, 16, 4, false), "stream");
-    ck_assert_str_eq(choice(PGS_BCAST, 32, 4, false), "eager");
+    ck_assert_str_eq(choice(PGS_BCAST, 2 * PGS_MIB, 2, false), "single-copy");
+    pgs_select_configure(&(struct pgs_policy){.site = {&relay, 1}, .slow_kernel = true});
+    ck_assert_str_eq(choice(PGS_BCAST, PGS_MIB, 2, false), "relay");
+    ck_assert_str_eq(choice(PGS_BCAST, 2 * PGS_MIB, 2, false), "direct");
     pgs_select_configure(&(struct pgs_policy){0});
+}
+END_TEST
+
+START_TEST(the_kernel_is_slow_only_beside_both_copies_of_a_pipeline)
+{
+    ck_assert(pgs_kernel_loses((struct pgs_copy_times){5000, 4000, 15000}));
+    ck_assert(!pgs_kernel_loses((struct pgs_copy_times){9000, 8000, 19000}));
+    ck_assert(!pgs_kernel_loses((struct pgs_copy_times){4000, 12000, 15000}));
+    ck_assert_msg(pgs_kernel_loses((struct pgs_copy_times){9000, 8000, UINT64_MAX}), "refused");
 }
 END_TEST
 
@@ -120,7 +127,7 @@ START_TEST(every_call_has_a_pipeline_to_fall_back_on)
 {
     struct pgs_facts facts = node_of(sizes[_i / 2], _i % 2);
     pgs_select_configure(
-        &(struct pgs_policy){.forced = pgs_algorithm_named("direct"), .cpu = pgs_cpu_rules()});
+        &(struct pgs_policy){.forced = pgs_algorithm_named("direct"), .slow_kernel = true});
     for (enum pgs_coll coll = 0; coll < PGS_COLLS; coll++)
         for (size_t bytes = 0; coll != PGS_BARRIER && bytes < PGS_MIB; bytes = bytes * 2 + 4) {
             struct pgs_op op = op_of(coll, bytes);
@@ -140,7 +147,8 @@ int main(void)
     tcase_add_test(rules, a_large_node_avoids_quadratic_traffic);
     tcase_add_test(rules, a_site_may_choose_the_host_where_that_will_do);
     tcase_add_test(rules, user_ops_have_rules_of_their_own);
-    tcase_add_test(rules, a_cpus_rules_come_after_the_sites);
+    tcase_add_test(rules, a_slow_kernels_rules_come_after_the_sites);
+    tcase_add_test(rules, the_kernel_is_slow_only_beside_both_copies_of_a_pipeline);
     tcase_add_loop_test(rules, every_call_has_a_pipeline_to_fall_back_on, 2,
                         2 * PGS_COUNT_OF(sizes));
     return test_run(suite);

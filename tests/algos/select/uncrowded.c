@@ -2,6 +2,7 @@
  * checked byte for byte, and must have run on the algorithm of its row. */
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@
 static const struct row {
     enum pgs_coll coll;
     int fewest_ranks, most_ranks, bytes;
-    const char *algorithm, *on_amd;
+    const char *algorithm, *if_kernel_is_slow;
 } rows[] = {
     {PGS_BARRIER, 3, 16, 0, "eager", NULL},
     {PGS_BARRIER, 17, MANY, 0, "tree", NULL},
@@ -42,13 +43,10 @@ static const struct row {
     {PGS_ALLTOALL, 4, MANY, 128 * KIB, "single-copy", NULL},
 };
 
-static bool is_amd(void)
+static bool kernel_is_slow(void)
 {
-#ifdef __x86_64__
-    return __builtin_cpu_is("amd");
-#else
-    return false;
-#endif
+    const char *setting = getenv("PGSHIM_KERNEL_COPY");
+    return setting && strcmp(setting, "slow") == 0;
 }
 
 START_TEST(the_rule_picks_its_algorithm)
@@ -56,7 +54,8 @@ START_TEST(the_rule_picks_its_algorithm)
     const struct row *row = &rows[_i];
     struct call call = call_of(row->coll, MPI_COMM_WORLD, row->bytes / (int)sizeof(int));
     call.root = _i % test_size;
-    call.detail = row->on_amd && is_amd() ? row->on_amd : row->algorithm;
+    call.detail =
+        row->if_kernel_is_slow && kernel_is_slow() ? row->if_kernel_is_slow : row->algorithm;
     if (strcmp(call.detail, "direct") == 0)
         call.send_memory = call.recv_memory = &mpi_memory;
     call_check(&call);

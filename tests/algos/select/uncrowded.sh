@@ -7,9 +7,10 @@ program=$TEST_BUILDDIR/tests/algos/select/uncrowded
 
 (($# > 0)) || set -- 3 4 17
 for ranks; do
-    run_suite "$ranks" PGSHIM_POLITE=off "$program"
+    run_suite "$ranks" PGSHIM_POLITE=off PGSHIM_KERNEL_COPY=fast "$program"
     grep 'left out' "$output" || true
 done
+run_suite "$1" PGSHIM_POLITE=off PGSHIM_KERNEL_COPY=slow "$program"
 run_suite "$1" PGSHIM_POLITE=off "$TEST_BUILDDIR/tests/shim/mpi/collectives" --most-bytes=170000
 
 # Crowded ranks have other rules, and the program notices.

@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir) -I$(srcdir)/include $(MPI_CFLAGS) \
 	$(HWLOC_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt $(WARNING_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt $(STORE_CFLAGS) $(WARNING_CFLAGS)
 
 # The library runs on the program's threads, whose stacks may be small.
 core/%.lo algos/%.lo gpu/%.lo shim/%.lo: AM_CFLAGS += -Wframe-larger-than=6144

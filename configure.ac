@@ -33,6 +33,17 @@ WARNING_CFLAGS="-Wall -Wextra"
 AS_IF([test "x$enable_werror" = xyes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+# GCC on x86 clears a struct of over 80 bytes with `rep stos`, which costs a short call a tenth of its
+# time. With this flag it uses plain stores.
+AC_MSG_CHECKING([for a flag against rep stos])
+pgs_cflags=$CFLAGS
+STORE_CFLAGS=-mstringop-strategy=libcall
+CFLAGS="$CFLAGS -Werror $STORE_CFLAGS"
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([int x;])], [], [STORE_CFLAGS=])
+CFLAGS=$pgs_cflags
+AC_MSG_RESULT([${STORE_CFLAGS:-none}])
+AC_SUBST([STORE_CFLAGS])
+
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1], [],
                   [AC_MSG_ERROR([hwloc 2.1 or later is needed (Debian: libhwloc-dev)])])
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MPICC = from_environment("MPICC")  # if it is set, the package is for that MPI alone
 
 _PYTHON_HEADERS = ["-isystem", sysconfig.get_path("include")]
+_STORE_FLAGS = ["-mstringop-strategy=libcall"]  # configure.ac says why
 _LIBRARY = "libpgshim.so.0"
 
 
@@ -76,6 +77,7 @@ def _configure(mpi: Mpi, hwloc: Hwloc, gpu: dict[str, list[str]], directory: Pat
         "CUDA_CFLAGS": [flag for flags in gpu.values() for flag in flags],
         "HWLOC_CFLAGS": hwloc.cflags,
         "MPI_CFLAGS": mpi.cflags,
+        "STORE_CFLAGS": _STORE_FLAGS if header_says("stddef.h", "1", _STORE_FLAGS) else [],
     }
     return Makefile(ROOT, conditions, substitutions)
 

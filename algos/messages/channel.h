@@ -143,12 +143,17 @@ PGS_INLINE bool pgs_channel_has_room(const struct pgs_channel *channel, uint32_t
            (int32_t)(channel->limit.bytes - end) >= 0;
 }
 
+PGS_INLINE bool pgs_channel_has_shuttle(const struct pgs_channel *channel, size_t bytes)
+{
+    return channel->shuttles && bytes <= pgs_channels.shuttle_bytes;
+}
+
 /* Where to write the payload of the next packet, or NULL if the ring is full. */
 PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
 {
     char *payload = pgs_channel_next_packet(channel)->data;
     uint32_t end = channel->sent.bytes;
-    if (bytes > PGS_INLINE_BYTES && channel->shuttles && bytes <= pgs_channels.shuttle_bytes) {
+    if (bytes > PGS_INLINE_BYTES && pgs_channel_has_shuttle(channel, bytes)) {
         channel->reserved.shuttle = (uint8_t)channel->shuttles;
         payload = pgs_channel_shuttle(channel, channel->reserved.shuttle);
     } else if (bytes > PGS_INLINE_BYTES) {

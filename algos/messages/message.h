@@ -7,7 +7,8 @@
 #include "algos/messages/table.h"
 #include "core/engine/task.h"
 
-/* The longest message that is one packet, and the longest that does not wait for its receive. */
+/* The longest message that is always one packet, and the longest that does not wait for its
+ * receive. */
 #define PGS_WHOLE_BYTES (8 * PGS_KIB)
 #define PGS_EAGER_BYTES (256 * PGS_KIB)
 

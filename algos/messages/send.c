@@ -94,7 +94,7 @@ bool pgs_send_envelope(struct pgs_message *send)
     const struct pgs_task *task = send->task;
     const size_t bytes = send->offer.bytes;
     const uint64_t origin = task->team->messages.origin | pgs_origin_flag_of(task);
-    const bool whole = bytes <= PGS_WHOLE_BYTES && !task->synchronous;
+    const bool whole = pgs_goes_whole(channel, bytes) && !task->synchronous;
     char *payload = pgs_channel_reserve(channel, whole ? bytes : 0);
     if (!payload)
         return false;

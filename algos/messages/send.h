@@ -7,12 +7,21 @@
 #include "algos/messages/message.h"
 #include "algos/messages/prepare.h"
 
+/* A longer message is one packet too if a shuttle takes it, which the sender fills so fast that
+ * pieces would overlap little. */
+PGS_INLINE bool pgs_goes_whole(const struct pgs_channel *channel, size_t bytes)
+{
+    return PGS_LIKELY(bytes <= PGS_WHOLE_BYTES) ||
+           (pgs_channel_has_shuttle(channel, bytes) &&
+            !atomic_load_explicit(&channel->inbox->congested, memory_order_relaxed));
+}
+
 /* Writes a message as one packet. False if it is too long for that, or must wait for room. */
 PGS_INLINE bool pgs_send_whole(struct pgs_channel *channel, uint64_t origin, int tag,
                                const struct pgs_buffer *buffer)
 {
     const size_t bytes = buffer->count * buffer->type.size;
-    if (bytes > PGS_WHOLE_BYTES || PGS_UNLIKELY(channel->lines[PGS_LINE_ENVELOPES].first))
+    if (!pgs_goes_whole(channel, bytes) || PGS_UNLIKELY(channel->lines[PGS_LINE_ENVELOPES].first))
         return false;
     char *payload = pgs_channel_reserve(channel, bytes);
     if (PGS_UNLIKELY(!payload))

@@ -12,9 +12,8 @@
 /* Other files call these as ordinary functions. */
 #define INLINED_HERE inline __attribute__((always_inline))
 
-/* The rare cases of pgs_mpi_describe_side: a derived type, no data, a special address. */
-static bool describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffer *buffer,
-                          struct pgs_error *error)
+bool pgs_mpi_describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffer *buffer,
+                           struct pgs_error *error)
 {
     /* Without data, hosts differ in what they still check. A rank that went to a host that did not
      * mind would hang there, so anything goes. */
@@ -27,29 +26,6 @@ static bool describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffe
     /* A null pointer is MPI_BOTTOM, which suits only a type that holds addresses. */
     return buffer->base || buffer->type.size == 0 ||
            (buffer->type.layout && !pgs_predefined((uintptr_t)datatype)->handle);
-}
-
-INLINED_HERE bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool large,
-                                        struct pgs_buffer *buffer, struct pgs_error *error)
-{
-    *buffer = (struct pgs_buffer){.base = (char *)side.base,
-                                  .blocks = blocks,
-                                  .count = (size_t)side.count,
-                                  .counts = {side.counts, large},
-                                  .displs = {side.displs, large}};
-    if (side.count < 0 || (side.ragged && !side.counts) || (side.displaced && !side.displs))
-        return false;
-    bool has_data = side.count > 0;
-    for (int block = 0; side.ragged && block < blocks; block++) {
-        if (pgs_ints_at(buffer->counts, block) < 0)
-            return false;
-        has_data |= pgs_ints_at(buffer->counts, block) > 0;
-    }
-    size_t size = pgs_predefined((uintptr_t)side.datatype)->size;
-    if (PGS_UNLIKELY(size == 0 || !side.base || side.base == MPI_IN_PLACE))
-        return describe_type(side.datatype, has_data, buffer, error);
-    buffer->type = (struct pgs_type){.size = size, .extent = (ptrdiff_t)size};
-    return true;
 }
 
 enum pgs_coll pgs_mpi_likeness_of(int shape)

@@ -27,9 +27,33 @@ enum pgs_coll pgs_mpi_likeness_of(int shape);
 struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *call, enum pgs_coll coll);
 struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *call, enum pgs_coll coll);
 
+/* The rare cases of the next function: a derived type, no data, a special address. */
+bool pgs_mpi_describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffer *buffer,
+                           struct pgs_error *error);
+
 /* False for arguments that the host will refuse, or see the error. Not for a `w` form. */
-bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool large,
-                           struct pgs_buffer *buffer, struct pgs_error *error);
+PGS_INLINE bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool large,
+                                      struct pgs_buffer *buffer, struct pgs_error *error)
+{
+    *buffer = (struct pgs_buffer){.base = (char *)side.base,
+                                  .blocks = blocks,
+                                  .count = (size_t)side.count,
+                                  .counts = {side.counts, large},
+                                  .displs = {side.displs, large}};
+    if (side.count < 0 || (side.ragged && !side.counts) || (side.displaced && !side.displs))
+        return false;
+    bool has_data = side.count > 0;
+    for (int block = 0; side.ragged && block < blocks; block++) {
+        if (pgs_ints_at(buffer->counts, block) < 0)
+            return false;
+        has_data |= pgs_ints_at(buffer->counts, block) > 0;
+    }
+    size_t size = pgs_predefined((uintptr_t)side.datatype)->size;
+    if (PGS_UNLIKELY(size == 0 || !side.base || side.base == MPI_IN_PLACE))
+        return pgs_mpi_describe_type(side.datatype, has_data, buffer, error);
+    buffer->type = (struct pgs_type){.size = size, .extent = (ptrdiff_t)size};
+    return true;
+}
 
 /* Describes a call on an intracommunicator; `large` is its entry's. It leaves op->reduction zero,
  * and the buffers of a reduction have layouts if its type does. Set error->code to PGS_OK first.

@@ -28,8 +28,8 @@ PGS_INLINE bool describe_plain_buffer(const void *base, int64_t count, MPI_Datat
     return PGS_LIKELY(size > 0 && count >= 0 && base && base != MPI_IN_PLACE);
 }
 
-static int describe_buffer(const void *base, int64_t count, MPI_Datatype type,
-                           struct pgs_buffer *buffer, MPI_Comm comm, pgs_entry entry)
+PGS_INLINE int describe_buffer(const void *base, int64_t count, MPI_Datatype type,
+                               struct pgs_buffer *buffer, MPI_Comm comm, pgs_entry entry)
 {
     struct pgs_error error;
     error.code = PGS_OK;

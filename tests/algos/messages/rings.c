@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "algos/messages/channel.h"
+#include "algos/messages/send.h"
 #include "tests/support/suite.h"
 
 #define CAPACITY (32 * PGS_KIB)
@@ -87,6 +87,21 @@ START_TEST(the_circle_serves_who_has_no_shuttle_that_fits)
 }
 END_TEST
 
+START_TEST(a_longer_message_goes_whole_only_in_a_shuttle)
+{
+    static struct pgs_inbox inbox;
+    struct pgs_channel channel = {.inbox = &inbox};
+    pgs_channels.shuttle_bytes = 2 * PGS_WHOLE_BYTES;
+    ck_assert(pgs_goes_whole(&channel, PGS_WHOLE_BYTES));
+    ck_assert(!pgs_goes_whole(&channel, PGS_WHOLE_BYTES + 1));
+    pgs_channel_keep_own_shuttles(&channel);
+    ck_assert(pgs_goes_whole(&channel, 2 * PGS_WHOLE_BYTES));
+    ck_assert(!pgs_goes_whole(&channel, 2 * PGS_WHOLE_BYTES + 1));
+    inbox.congested = true;
+    ck_assert(!pgs_goes_whole(&channel, PGS_WHOLE_BYTES + 1));
+}
+END_TEST
+
 /* In spells, so that rings run full and empty, and the shuttles pile up at either end. */
 START_TEST(any_traffic_arrives_whole_and_in_order)
 {
@@ -121,6 +136,7 @@ int main(void)
     tcase_add_checked_fixture(tests, connect_ends, disconnect_ends);
     tcase_add_test(tests, a_reply_goes_where_the_message_came);
     tcase_add_test(tests, the_circle_serves_who_has_no_shuttle_that_fits);
+    tcase_add_test(tests, a_longer_message_goes_whole_only_in_a_shuttle);
     tcase_add_test(tests, any_traffic_arrives_whole_and_in_order);
     return test_run(suite);
 }

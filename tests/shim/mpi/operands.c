@@ -155,6 +155,30 @@ START_TEST(a_short_vector_is_not_cut)
 }
 END_TEST
 
+static const void *first_left;
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
+static void add_and_note(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    ck_assert(*count == 1 && *type == MPI_INT);
+    first_left = first_left ? first_left : in;
+    *(int *)inout += *(int *)in;
+}
+
+START_TEST(a_plain_first_input_is_not_copied)
+{
+    const int one = 1;
+    int sum = 0;
+    MPI_Op op;
+    MPI_Op_create(add_and_note, false, &op);
+    ASSERT_PATH("MPI_Allreduce", "shm", NULL,
+                MPI_Allreduce(&one, &sum, 1, MPI_INT, op, MPI_COMM_WORLD));
+    ck_assert_int_eq(sum, test_size);
+    ck_assert(test_rank > 0 || test_size == 1 || first_left == &one);
+    MPI_Op_free(&op);
+}
+END_TEST
+
 static MPI_Aint addresses[2];
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
@@ -203,8 +227,10 @@ static Suite *make_suite(void)
     if (!test_option("path")) {
         add_for_each(user, elements_that_differ_between_ranks);
         tcase_add_test(user, a_user_op_from_mpi_bottom);
-        if (!getenv("PGSHIM_ALGORITHM"))
+        if (!getenv("PGSHIM_ALGORITHM")) {
             tcase_add_test(user, a_short_vector_is_not_cut);
+            tcase_add_test(user, a_plain_first_input_is_not_copied);
+        }
         tcase_add_loop_test(pairs, nans_win_and_ties_go_to_the_lowest_index, 0, 2);
         tcase_add_test(pairs, a_buffer_may_end_with_its_last_index);
     }

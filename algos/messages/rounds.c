@@ -33,11 +33,14 @@ void pgs_round_send_copy(struct pgs_task *task, int peer, const struct pgs_buffe
     begin_send(task, peer, block, true);
 }
 
-void pgs_round_receive(struct pgs_task *task, int peer, const struct pgs_buffer *block)
+void pgs_round_receive_through(struct pgs_task *task, int peer, const struct pgs_buffer *block,
+                               struct pgs_pipe *pipe)
 {
     struct pgs_task *part = pgs_part_new(pgs_request_of(task), PGS_RECEIVE, block, peer);
-    if (part)
-        pgs_receive_start(part, NULL);
+    if (!part)
+        return;
+    part->pipe = pipe;
+    pgs_receive_start(part, NULL);
 }
 
 static void set_scheduled(size_t count)

@@ -24,6 +24,15 @@ bool pgs_rounds_resume(void);
 /* Begin a message of one block. A send from a copy leaves its buffer free at once. */
 void pgs_round_send(struct pgs_task *task, int peer, const struct pgs_buffer *block);
 void pgs_round_send_copy(struct pgs_task *task, int peer, const struct pgs_buffer *block);
-void pgs_round_receive(struct pgs_task *task, int peer, const struct pgs_buffer *block);
+
+/* With a pipe, that gets the data as it comes, and the block only says how much may. */
+void pgs_round_receive_through(struct pgs_task *task, int peer, const struct pgs_buffer *block,
+                               struct pgs_pipe *pipe);
+
+static inline void pgs_round_receive(struct pgs_task *task, int peer,
+                                     const struct pgs_buffer *block)
+{
+    pgs_round_receive_through(task, peer, block, NULL);
+}
 
 #endif

@@ -13,8 +13,8 @@ static enum pgs_step step(struct pgs_task *task)
     static const struct pgs_buffer signal = {.base = (char *)"", .blocks = 1};
     struct barrier *barrier = PGS_STATE(task, struct barrier);
     const int rank = task->team->rank, size = task->team->facts.size;
-    pgs_round_send(task, (rank + barrier->distance) % size, &signal);
-    pgs_round_receive(task, (rank + size - barrier->distance) % size, &signal);
+    pgs_round_send(task, pgs_rank_after(task->team, rank, barrier->distance), &signal);
+    pgs_round_receive(task, pgs_rank_after(task->team, rank, size - barrier->distance), &signal);
     barrier->distance *= 2;
     return barrier->distance < size ? PGS_STEP_MOVED : PGS_STEP_DONE;
 }

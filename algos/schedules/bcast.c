@@ -16,7 +16,7 @@ static int own_place(const struct pgs_task *task)
 
 static int rank_at(const struct pgs_task *task, int place)
 {
-    return (task->op->root + place) % task->team->facts.size;
+    return pgs_rank_after(task->team, task->op->root, place);
 }
 
 static enum pgs_step pass_on(struct pgs_task *task)

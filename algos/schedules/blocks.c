@@ -6,7 +6,7 @@
 #include "algos/messages/rounds.h"
 #include "algos/schedules/schedules.h"
 
-static struct pgs_buffer block_for(const struct pgs_buffer *buffer, int peer)
+PGS_INLINE struct pgs_buffer block_for(const struct pgs_buffer *buffer, int peer)
 {
     return pgs_block_as_buffer(buffer, pgs_block_of(buffer, peer));
 }
@@ -35,9 +35,13 @@ static void copy_own_block(struct pgs_task *task)
     const struct pgs_buffer to = block_for(&task->op->recv, rank);
     if (atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed))
         pgs_messages_push(); /* so that the peers have work meanwhile */
-    pgs_block_copy(
-        &to, 0, &from, 0, 0,
-        pgs_fitting_bytes(task, rank, pgs_block_bytes(&from, 0), pgs_block_bytes(&to, 0)));
+    const size_t bytes =
+        pgs_fitting_bytes(task, rank, pgs_block_bytes(&from, 0), pgs_block_bytes(&to, 0));
+    if (bytes >= pgs_channels.uncached_bytes && pgs_buffer_is_plain(&from) &&
+        pgs_buffer_is_plain(&to))
+        pgs_copy_bypassing(to.base, from.base, bytes);
+    else
+        pgs_block_copy(&to, 0, &from, 0, 0, bytes);
 }
 
 /* Each rank begins with the next, so that they do not all turn to one at a time. */
@@ -46,7 +50,7 @@ static enum pgs_step start(struct pgs_task *task)
     const struct pgs_op *op = task->op;
     const int rank = task->team->rank, size = task->team->facts.size;
     for (int distance = 1; op->send.blocks > 0 && distance < size; distance++) {
-        const int peer = rank + distance - (rank + distance < size ? 0 : size);
+        const int peer = pgs_rank_after(task->team, rank, distance);
         if (!pgs_coll_fans_in(op->coll) || peer == op->root)
             send_to(task, peer);
     }

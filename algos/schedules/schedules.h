@@ -14,4 +14,10 @@ extern const struct pgs_algorithm pgs_schedule_blocks;
 /* The same among team->messages.neighbors, with a block for each of them. */
 extern const struct pgs_algorithm pgs_schedule_neighbors;
 
+/* The rank so many places on, for a distance of less than the team's size. */
+static inline int pgs_rank_after(const struct pgs_team *team, int rank, int distance)
+{
+    return rank + distance - (rank + distance < team->facts.size ? 0 : team->facts.size);
+}
+
 #endif

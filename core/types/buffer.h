@@ -105,14 +105,19 @@ static inline char *pgs_block_start(const struct pgs_buffer *buffer, int block)
     return (char *)((uintptr_t)buffer->base + (uintptr_t)(elements * buffer->type.extent));
 }
 
+/* In host memory. */
+PGS_INLINE struct pgs_buffer pgs_single_block(char *base, size_t count, const struct pgs_type *type)
+{
+    return (struct pgs_buffer){.base = base, .blocks = 1, .count = count, .type = *type};
+}
+
 /* One block of a buffer as a buffer of its own. */
 PGS_INLINE struct pgs_buffer pgs_block_as_buffer(const struct pgs_buffer *buffer, int block)
 {
-    struct pgs_buffer single = {.base = pgs_block_start(buffer, block),
-                                .blocks = 1,
-                                .count = pgs_block_count(buffer, block),
-                                .type = *pgs_block_type(buffer, block),
-                                .mover = buffer->mover};
+    struct pgs_buffer single =
+        pgs_single_block(pgs_block_start(buffer, block), pgs_block_count(buffer, block),
+                         pgs_block_type(buffer, block));
+    single.mover = buffer->mover;
     if (pgs_buffer_is_typed(buffer) && single.count > 0)
         single.count /= single.type.size;
     return single;

@@ -11,4 +11,5 @@ later=("$TEST_BUILDDIR/tests/shim/mpi/collectives" --nonblocking)
 run_suite 2 "${later[@]}"
 run_suite 3 PGSHIM_WARMUP= "${later[@]}" --path=shm
 run_suite 4 PGSHIM_CHUNK=64 "${later[@]}" --most-bytes=5000
+run_suite 5 "${later[@]}" --most-bytes=170000
 run_suite 11 "${later[@]}" --most-bytes=1100

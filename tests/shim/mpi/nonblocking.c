@@ -196,6 +196,24 @@ START_TEST(ranks_that_disagree_find_out)
 }
 END_TEST
 
+/* Rank 0 expects more than comes, so its round fails. By then it has reduced what did come. */
+START_TEST(inputs_are_reduced_as_they_come)
+{
+    MPI_Comm comm;
+    MPI_Request request;
+    int in[32], out[32] = {0};
+    for (int i = 0; i < 32; i++)
+        in[i] = i + test_rank;
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Iallreduce(in, out, test_rank == 0 ? 32 : 16, MPI_INT, MPI_SUM, comm, &request);
+    ck_assert_int_ne(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    for (int i = 0; i < 32; i++)
+        ck_assert_int_eq(out[i], i < 16 ? i * test_size + sum_of_ranks() : 0);
+    MPI_Comm_free(&comm);
+}
+END_TEST
+
 START_TEST(the_host_keeps_a_user_op)
 {
     struct call call = call_of(PGS_ALLREDUCE, WORLD, 100);
@@ -299,6 +317,7 @@ void add_nonblocking_cases(Suite *suite)
     tcase_add_loop_test(cases, its_counts_may_go_once_it_has_started, 0, 2);
     tcase_add_test(cases, a_sparse_exchange_ends);
     tcase_add_test(cases, ranks_that_disagree_find_out);
+    tcase_add_test(cases, inputs_are_reduced_as_they_come);
     tcase_add_test(cases, the_host_keeps_a_user_op);
     tcase_add_test(cases, ranks_may_order_it_differently_among_blocking_calls);
     tcase_add_loop_test(cases, its_sum_has_the_bits_of_the_blocking_one, 0, 2);

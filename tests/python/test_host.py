@@ -1,12 +1,13 @@
 """Which MPI a wheel chooses. The libraries here are empty files; packaging_check.py runs real ones."""
 
+import re
 import sys
 from pathlib import Path
 
 import pytest
 
 import pgshim
-from jobs import run
+from jobs import HERE, run
 from pgshim import _host, _launch
 
 WHEEL = "venv/lib/libmpi.so.12"
@@ -64,6 +65,21 @@ def site(tmp_path, monkeypatch):
 def test_choice(site, variables, parents, library):
     assert site(variables, parents) == Path(library).absolute()
     assert bool(_host.builds()) == (library == OPEN_MPI)
+
+
+def test_names_agree_with_pgshim_run():
+    """It leaves MVAPICH's own name, the last, to the picker, which asks the loaded library."""
+    table = (HERE.parents[1] / "tools/program_abi.c").read_text().replace("\\\\", "\\")
+    patterns = dict(re.findall(r'{"(\w+)", ".*", "(.*)"}', table))
+    for abi, names in ("openmpi", _host._OPEN_MPI), ("mpich", _host._MPICH[:-1]):
+        assert tuple(name for name in _host._ANY_MPI if re.match(patterns[abi], name)) == names
+
+
+@pytest.mark.parametrize("name", _host._ANY_MPI)
+def test_a_loaded_mpi_is_told_from_open_mpis_bindings(monkeypatch, name):
+    maps = f"0-1 r--p /lib/libmpi_cxx.so.40.30.1\n1-2 r--p /lib/{name}.1\n"
+    monkeypatch.setattr(Path, "read_bytes", lambda _: maps.encode())
+    assert _host._loaded() == Path(f"/lib/{name}.1")
 
 
 def test_an_mpi_that_is_loaded_comes_first(site, monkeypatch):

@@ -18,7 +18,9 @@ ON_STAND_INS = {"LD_LIBRARY_PATH": f"{STAND_INS}:{os.environ.get('LD_LIBRARY_PAT
 ON_GPUS = {} if REAL_GPUS else ON_STAND_INS
 # The loader complains of a library that it cannot preload.
 REAL_NCCL = REAL_GPUS and not subprocess.getoutput("LD_PRELOAD=libnccl.so.2 env true")
-ON_NCCL = {} if REAL_NCCL else ON_STAND_INS | {"STANDIN_ONE_DEVICE": "1"}
+# By its name alone, the loader would give the NCCL that PyPI's PyTorch has brought along.
+NCCL_STAND_IN = {"PGSHIM_NCCL_LIBRARY": str(STAND_INS), "STANDIN_ONE_DEVICE": "1"}
+ON_NCCL = {} if REAL_NCCL else ON_STAND_INS | NCCL_STAND_IN
 
 # For each path, the ranks and the variables of a job whose collectives take it.
 PATHS = {

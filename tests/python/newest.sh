@@ -12,4 +12,8 @@ if [ ! -x "$TEST_PYTHON" ]; then
 fi
 "$TEST_PYTHON" -m pip install --quiet --disable-pip-version-check --no-compile \
     'torch==2.16.*' numpy pytest mpi4py
-exec bash "$TEST_SRCDIR/tests/python/suite.sh" test_torch_backend.py test_torch_op.py "$@"
+# The tests write no bytecode, so each of their processes would compile these again.
+"$TEST_PYTHON" -c 'import torch._dynamo'
+# This wheel has a real NCCL, beside which the stand-in must work.
+exec bash "$TEST_SRCDIR/tests/python/suite.sh" test_torch_backend.py test_torch_op.py \
+    test_torch_cuda.py::test_the_cpu_does_not_wait "$@"

@@ -146,9 +146,12 @@ def beside_nothing(world: pgshim.ProcessGroup) -> Iterator[Row]:
     for name, label in ("fake", "PyTorch's fake, in C++"), ("idle", "an empty one in Python"):
         rival = functools.partial(dist.all_reduce, tensor, group=dist.new_group(backend=name))
         yield f"8 B: {label}", refill, rival, own
-    for label, plain_buckets in ("1M parameters", "1"), ("shared buckets", "0"):
-        os.environ["DDP_DISABLE_COMM_MEM"] = plain_buckets
-        yield f"DDP step, {label}", lambda: None, training_step(communicates=False), training_step()
+    for buckets, are_plain in ("plain", "1"), ("shared", "0"):
+        os.environ["DDP_DISABLE_COMM_MEM"] = are_plain
+        on_noop_hook = training_step(communicates=False)
+        on_fake = training_step(dist.new_group(backend="fake"))
+        for name, step in ("noop_hook", on_noop_hook), ("fake", on_fake):
+            yield f"DDP, {buckets} buckets: {name}", lambda: None, step, training_step()
     dist.destroy_process_group()
 
 

@@ -32,8 +32,8 @@ _CPUS = os.cpu_count() or 0
 _copy_lock = threading.Lock()  # the watcher and the program may both find a work done
 
 
-def _has_spare_cpu(ranks_here: int) -> bool:
-    threads = torch.get_num_threads()
+@functools.cache
+def _has_spare_cpu(ranks_here: int, threads: int) -> bool:
     return len(os.sched_getaffinity(0)) > threads and _CPUS > threads * ranks_here
 
 
@@ -154,13 +154,12 @@ class Work(dist.Work):
 
     def _make_future(self) -> Future[Any]:
         signal: Future[Any] = Future(devices=[self._device] if self._device else None)
-        ended = self._ends_soon()
-        if ended and self.is_success():
+        if self._succeeds_soon():
             signal.set_result(self._results)
             return signal
         # Only an exception raised in a callback fails a future in a way that C++ callers see.
         future = signal.then(lambda _: self._outcome())
-        if ended:
+        if self.is_completed():
             signal.set_result(None)
         elif self._group.has_progress_thread and not _watcher.is_current_thread():
             self._signal_later(signal, time.monotonic() + (self._timeout or self._group.timeout))
@@ -168,17 +167,19 @@ class Work(dist.Work):
             self._block(signal)
         return future
 
-    def _ends_soon(self) -> bool:
-        # Unlike a loop of tests, a wait keeps the progress thread from competing for the work.
-        if not self._device:
-            with contextlib.suppress(_errors.Error):  # _outcome raises a failure again
-                wait_all(self._parts, self._patience())
-        return self.is_completed()
-
-    def _patience(self) -> float:
-        if self._group.shares_memory and not _has_spare_cpu(self._group.size):
-            return _INLINE_SECONDS_WITHOUT_OVERLAP
-        return _INLINE_SECONDS
+    def _succeeds_soon(self) -> bool:
+        """DDP comes here for every bucket, with cold caches, so each further call shows."""
+        if self._device:
+            return self.is_completed() and self.is_success()
+        group = self._group
+        overlaps = not group.shares_memory or _has_spare_cpu(group.size, torch.get_num_threads())
+        try:
+            # Unlike a loop of tests, a wait keeps the progress thread from competing for the work.
+            wait_all(self._parts, _INLINE_SECONDS if overlaps else _INLINE_SECONDS_WITHOUT_OVERLAP)
+        except _errors.Error:  # _outcome raises a failure again
+            return False
+        self._copy_back()
+        return True
 
     def _signal_later(self, signal: Future[None], deadline: float) -> None:
         pending = next((part for part in self._parts if not part.is_completed()), None)

@@ -5,7 +5,8 @@ PYTHON = python3
 python_native = python/native/arguments.c python/native/collectives.c python/native/errors.c \
 	python/native/group.c python/native/launcher.c python/native/library.c python/native/loan.c \
 	python/native/memory.c python/native/messages.c python/native/module.c python/native/view.c \
-	python/native/lanes.c python/native/torch_op.c python/native/torch_tensor.c python/native/work.c
+	python/native/lanes.c python/native/torch_op.c python/native/torch_shortcut.c \
+	python/native/torch_tensor.c python/native/work.c
 python_headers = python/native/dlpack.h python/native/native.h
 python_modules = python/pgshim/__init__.py python/pgshim/_errors.py python/pgshim/_foreign.py \
 	python/pgshim/_group.py python/pgshim/_launch.py python/pgshim/_memory.py \
@@ -14,7 +15,7 @@ python_modules = python/pgshim/__init__.py python/pgshim/_errors.py python/pgshi
 	python/pgshim/_torch/backend.py python/pgshim/_torch/options.py python/pgshim/_torch/sparse.py \
 	python/pgshim/_torch/ops.py \
 	python/pgshim/_torch/agreement.py python/pgshim/_torch/collectives.py \
-	python/pgshim/_torch/profiling.py \
+	python/pgshim/_torch/profiling.py python/_pgshim_rendezvous.py \
 	python/pgshim/_torch/staging.py python/pgshim/_torch/startup.py python/pgshim/_torch/work.py
 
 EXTRA_DIST += pyproject.toml setup.py MANIFEST.in python/benchmarks/allreduce.py examples/ddp.py \
@@ -40,7 +41,8 @@ $(python_site)/_native.abi3.so: $(python_native) $(python_headers) include/pg.h 
 
 .PHONY: python-package clean-python
 python-package: $(python_site)/_native.abi3.so
-	$(AM_V_at)cp -Rsf '$(abs_srcdir)/python/pgshim' python/site
+	$(AM_V_at)cp -Rsf '$(abs_srcdir)/python/pgshim' \
+		'$(abs_srcdir)/python/_pgshim_rendezvous.py' python/site
 
 clean-local: clean-python
 clean-python:

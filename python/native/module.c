@@ -8,7 +8,9 @@ static struct PyModuleDef definition = {
 };
 
 static PyMethodDef torch_functions[] = {
+    {"all_reduce_shortcut", torch_all_reduce_shortcut, METH_VARARGS, NULL},
     {"register_all_reduce", torch_register_all_reduce, METH_VARARGS, NULL},
+    {"set_tensor_type", torch_set_tensor_type, METH_O, NULL},
     {"usual_capsule", torch_usual_capsule, METH_O, NULL},
     {0},
 };

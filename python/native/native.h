@@ -241,8 +241,13 @@ void lanes_close(struct group *group);
 
 /* ---- torch_tensor.c ---- */
 
-/* usual_capsule(tensor): None unless it is real, contiguous and in the CPU's memory. */
+/* set_tensor_type(torch.Tensor) */
+PyObject *torch_set_tensor_type(PyObject *module, PyObject *type);
+/* usual_capsule(tensor): None unless it is of that very type, and real, contiguous and in the CPU's
+ * memory. */
 PyObject *torch_usual_capsule(PyObject *module, PyObject *tensor);
+/* Whether a function returns something false, and raises nothing. `argument` may be NULL. */
+bool torch_denies(PyObject *question, PyObject *argument);
 
 /* ---- torch_op.c ---- */
 
@@ -250,6 +255,13 @@ PyObject *torch_usual_capsule(PyObject *module, PyObject *tensor);
 void *torch_function(const char *name);
 /* register_all_reduce(name, known_groups, general_path) */
 PyObject *torch_register_all_reduce(PyObject *module, PyObject *arguments);
+/* A new reference, or NULL if the general path has to find the group or reset its stream. */
+struct group *torch_group_on_cpu(const char *name);
+
+/* ---- torch_shortcut.c ---- */
+
+/* all_reduce_shortcut(dispatch, observers) makes the function that stands before `dispatch`. */
+PyObject *torch_all_reduce_shortcut(PyObject *module, PyObject *arguments);
 
 /* ---- memory.c ---- */
 

@@ -120,8 +120,7 @@ static PyObject *capsule_of(tensor *self, const struct dlpack_tensor *descriptio
 
 /* ---- The kernel ---- */
 
-/* A new reference, or NULL if the general path has to find the group or reset its stream. */
-static struct group *group_on_cpu(const char *name)
+struct group *torch_group_on_cpu(const char *name)
 {
     struct group *group = (struct group *)PyDict_GetItemString(known_groups, name);
     pg_group *handle = group ? group_peek(group) : NULL;
@@ -136,7 +135,8 @@ static bool sum(tensor *self, const char *group_name)
     PyObject *capsule = describe(self, &description) ? capsule_of(self, &description) : NULL;
     if (!capsule)
         return false;
-    struct group *group = dlpack_is_contiguous(&description) ? group_on_cpu(group_name) : NULL;
+    struct group *group =
+        dlpack_is_contiguous(&description) ? torch_group_on_cpu(group_name) : NULL;
     PyObject *result = group ? group_allreduce(group, &capsule, 1, NULL)
                              : PyObject_CallFunction(general_path, "Os", capsule, group_name);
     Py_XDECREF((PyObject *)group);

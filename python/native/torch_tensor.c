@@ -16,29 +16,46 @@ static void give_back(PyObject *capsule)
     PyMem_Free(borrowed);
 }
 
-/* NULL, without an exception, if this PyTorch has no table that fits. */
-static const struct dlpack_exchange *find_exchange(PyObject *tensor)
+static PyObject *tensor_type; /* NULL if this PyTorch has no table that fits */
+static PyObject *is_neg;
+static const struct dlpack_exchange *exchange;
+
+PyObject *torch_set_tensor_type(PyObject *module, PyObject *type)
 {
-    PyObject *capsule = PyObject_GetAttrString(tensor, "__dlpack_c_exchange_api__");
-    const struct dlpack_exchange *exchange =
-        capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    (void)module;
+    if (!(is_neg = PyObject_GetAttrString(type, "is_neg")))
+        return NULL;
+    PyObject *capsule = PyObject_GetAttrString(type, "__dlpack_c_exchange_api__");
+    exchange = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
     Py_XDECREF(capsule);
     PyErr_Clear();
-    return exchange && exchange->major == 1 && exchange->describe ? exchange : NULL;
+    if (exchange && exchange->major == 1 && exchange->describe)
+        tensor_type = Py_NewRef(type);
+    Py_RETURN_NONE;
+}
+
+bool torch_denies(PyObject *question, PyObject *argument)
+{
+    PyObject *answer = PyObject_CallFunctionObjArgs(question, argument, NULL);
+    int is_true = answer ? PyObject_IsTrue(answer) : -1;
+    Py_XDECREF(answer);
+    if (is_true < 0)
+        PyErr_Clear();
+    return is_true == 0;
 }
 
 static bool is_usual(PyObject *tensor, struct dlpack_tensor *description)
 {
-    static const struct dlpack_exchange *exchange;
-    if (!exchange && !(exchange = find_exchange(tensor)))
+    if ((PyObject *)Py_TYPE(tensor) != tensor_type)
         return false;
     if (exchange->describe(tensor, description) != 0) { /* as for a sparse tensor */
         PyErr_Clear();
         return false;
     }
-    /* DLPack cannot say that a complex tensor stands for its conjugate. */
+    /* DLPack cannot say that a tensor stands for its conjugate or its negative. */
     return description->device == DLPACK_CPU && description->data &&
-           description->code != DLPACK_COMPLEX && dlpack_is_contiguous(description);
+           description->code != DLPACK_COMPLEX && description->code <= DLPACK_BOOL &&
+           dlpack_is_contiguous(description) && torch_denies(is_neg, tensor);
 }
 
 PyObject *torch_usual_capsule(PyObject *module, PyObject *tensor)

@@ -127,18 +127,39 @@ def test_ddp_buckets_in_shared_memory(job):
     assert pgshim.report_count("pg_allreduce", detail="direct") == before + 1
 
 
-@real_backend
-def test_found_without_an_import(tmp_path):
-    """The build tree has no metadata, so this writes what pip would."""
+@pytest.fixture
+def installed(tmp_path):
+    """The variables under which PyTorch finds the entry points. The build tree has no metadata."""
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    target = project["entry-points"]["torch.distributed.backends"]["pgshim"]
     (metadata := tmp_path / "pgshim-0.dist-info").mkdir()
     (metadata / "METADATA").write_text("Name: pgshim\n")
-    (metadata / "entry_points.txt").write_text(f"[torch.distributed.backends]\npgshim = {target}\n")
-    program = f"""
+    groups = project["entry-points"].items()
+    entries = (f"[{group}]\npgshim = {points['pgshim']}\n" for group, points in groups)
+    (metadata / "entry_points.txt").write_text("".join(entries))
+    return {"PYTHONPATH": f"{tmp_path}:{os.environ['PYTHONPATH']}"}
+
+
+def program_without_an_import(arguments):
+    return "-c", textwrap.dedent(f"""
         import sys, torch, torch.distributed as dist
-        sys.path.append({str(tmp_path)!r})
-        dist.init_process_group("pgshim", store=dist.HashStore(), rank=0, world_size=1)
-        print("sum", torch.ops.pgshim.all_reduce_(torch.ones(1)).item())
-    """
-    assert "sum 1.0" in jobs.run([sys.executable, "-c", textwrap.dedent(program)])
+        assert "pgshim" not in sys.modules
+        dist.init_process_group({arguments})
+        print(f"sum {{torch.ops.pgshim.all_reduce_(torch.ones(1)).item()}}")
+    """)
+
+
+@real_backend
+def test_found_without_an_import(installed):
+    program = program_without_an_import("'pgshim', store=dist.HashStore(), rank=0, world_size=1")
+    assert "sum 1.0" in jobs.run([sys.executable, *program], **installed)
+
+
+def test_found_without_an_import_under_mpiexec(installed):
+    output = jobs.run(jobs.mpiexec(2, *program_without_an_import("'pgshim'")), **installed)
+    assert output.count("sum 2.0") == 2
+
+
+def test_without_a_launcher_pytorch_asks_for_its_variables(monkeypatch):
+    monkeypatch.delenv("RANK", raising=False)
+    with pytest.raises(ValueError, match="environment variable RANK expected"):
+        next(dist.rendezvous("env://"))

@@ -11,20 +11,25 @@ import pytest
 import torch
 import torch.distributed as dist
 from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
 
-import pgshim  # noqa: F401
+import pgshim
 from test_torch import ON_CPU, Trial, gloo, same, world
 
 all_reduce_ = torch.ops.pgshim.all_reduce_
+WAYS = {"shortcut": all_reduce_, "dispatcher": all_reduce_.op}
+each_way = pytest.mark.parametrize("way", WAYS)
 
 
-def without_python(tensor):
+def without_python(op, tensor):
     """The op's result. No Python function may run inside it."""
     events = []
     gc.disable()  # finalizers are Python too
     sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_name)))
     try:
-        return all_reduce_(tensor)
+        return op(tensor)
     finally:
         sys.setprofile(None)
         gc.enable()
@@ -32,7 +37,8 @@ def without_python(tensor):
 
 
 @ON_CPU
-def test_same_as_gloo(job):
+@each_way
+def test_same_as_gloo(job, way):
     world()
     all_reduce_(torch.ones(1))  # finds the group
     for dtype in (
@@ -44,7 +50,7 @@ def test_same_as_gloo(job):
             strided = Trial(job, None, dtype, strided=True).new(rows)
             dist.all_reduce(expected, group=gloo())
             with job.on_path():
-                assert without_python(plain) is plain
+                assert without_python(WAYS[way], plain) is plain
             same([plain, all_reduce_(strided)], [expected, expected])
 
 
@@ -56,9 +62,43 @@ def test_unusual_tensors(job):
         assert (all_reduce_(tensor) == job.size).all()
     number = torch.tensor([1 - 2j]).conj() if job.rank else torch.tensor([1 + 2j])
     assert all_reduce_(number).item() == job.size * (1 + 2j)
+    negative = torch._neg_view(-torch.ones(1)) if job.rank else torch.ones(1)
+    assert all_reduce_(negative).item() == job.size
+    original = torch.ones(1)
+    assert all_reduce_(original._lazy_clone()).item() == job.size and original.item() == 1
     assert all_reduce_(torch.ones(2, device="meta")).is_meta
     with FakeTensorMode():
         assert all_reduce_(torch.ones(2)).shape == (2,)
+
+
+@pytest.mark.parametrize(
+    "base, method",
+    [(TorchFunctionMode, "__torch_function__"), (TorchDispatchMode, "__torch_dispatch__")],
+)
+def test_modes_see_it(job, base, method):
+    def note(mode, function, types, arguments=(), keywords=None):
+        seen.append(str(function))
+        return function(*arguments, **keywords or {})
+
+    world()
+    seen, x = [], all_reduce_(torch.ones(1))
+    with type("Mode", (base,), {method: note})():
+        all_reduce_(x)
+    assert seen[0].startswith("pgshim.all_reduce_") and x.item() == job.size**2
+
+
+def test_tracers_and_the_profiler_see_it(job):
+    def layer(x):
+        return all_reduce_(x + 1)
+
+    world()
+    x = all_reduce_(torch.ones(1))
+    assert "all_reduce_" in make_fx(layer)(x).code
+    if hasattr(torch.jit, "trace"):  # PyTorch 2.16 has none
+        assert "pgshim::all_reduce_" in str(torch.jit.trace(layer, x, check_trace=False).graph)
+    with torch.autograd.profiler.profile() as profile:
+        layer(x)
+    assert "pgshim::all_reduce_" in [event.name for event in profile.function_events]
 
 
 def test_groups_by_name(job):
@@ -66,7 +106,7 @@ def test_groups_by_name(job):
     for _ in range(2):
         assert all_reduce_(torch.ones(1), theirs.group_name).item() == job.size
         if job.rank < 2:
-            assert all_reduce_(torch.ones(1), pair.group_name).item() == 2
+            assert all_reduce_(torch.ones(1), group_name=pair.group_name).item() == 2
     if job.rank < 2:
         name = pair.group_name
         dist.destroy_process_group(pair)
@@ -74,25 +114,30 @@ def test_groups_by_name(job):
             all_reduce_(torch.ones(1), name)
 
 
-def test_bad_dtype(job):
+def test_bad_arguments(job):
     world()
+    with pytest.raises(RuntimeError, match="Expected a value of type 'str'"):
+        all_reduce_(torch.ones(1), dist.group.WORLD)
     with pytest.raises(RuntimeError, match="all_reduce_: the tensor has a dtype that cannot be"):
         all_reduce_(torch.ones(1).to(torch.float8_e4m3fn))
 
 
 @pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
-def test_timeout_and_ctrl_c(job, error):
+@each_way
+def test_timeout_and_ctrl_c(job, error, way):
     world()
     group = dist.new_group()
     all_reduce_(torch.ones(1), group.group_name)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if job.rank == 0:
-        with pytest.raises(error, match="timeout" if error is RuntimeError else None):
+        with pytest.raises(error, match="timeout" if error is RuntimeError else None) as raised:
             if error is RuntimeError:
                 group.set_timeout(timedelta(seconds=0.1))
             else:
                 threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
-            all_reduce_(torch.ones(1), group.group_name)
+            WAYS[way](torch.ones(1), group.group_name)
+        # The dispatcher passes on only the text.
+        assert (raised.type is pgshim.TimeoutError) == ((error, way) == (RuntimeError, "shortcut"))
     dist.barrier()
     dist.destroy_process_group(group)
 

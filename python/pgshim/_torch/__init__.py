@@ -8,6 +8,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+import _pgshim_rendezvous
+
 BACKEND = "pgshim"
 _MODULE = "torch"
 
@@ -29,16 +31,7 @@ def register() -> None:
     distributed.Backend.register_backend(
         BACKEND, _create_group, extended_api=True, devices=["cpu", "cuda"]
     )
-    # PyTorch looks for RANK and MASTER_ADDR before it asks any backend, and mpiexec sets neither.
-    handlers = sys.modules["torch.distributed.rendezvous"]._rendezvous_handlers
-    from_variables = handlers["env"]
-
-    def rendezvous(url: str, **options: Any) -> Any:
-        from pgshim._torch import startup
-
-        return startup.rendezvous(from_variables, url, **options)
-
-    handlers["env"] = rendezvous
+    _pgshim_rendezvous.install()
 
 
 def _create_group(options: Any, backend_options: object) -> object:

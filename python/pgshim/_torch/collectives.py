@@ -9,11 +9,12 @@ from torch import Tensor
 from torch.autograd import profiler
 
 import pgshim
+from pgshim._native import usual_capsule
 from pgshim._torch import options, sparse
 from pgshim._torch.agreement import Agreement, Sizes
 from pgshim._torch.options import OPS, Options, one
 from pgshim._torch.profiling import profiled
-from pgshim._torch.staging import Staging, apart, capsule_of
+from pgshim._torch.staging import Staging, apart
 from pgshim._torch.work import Receive, Work
 
 Tensors: TypeAlias = Tensor | Sequence[Tensor]  # one tensor, bare or in a list
@@ -110,23 +111,23 @@ class Collectives:
     # ---- Reductions ----
 
     def allreduce(self, tensors: Tensors, opts: Any = None, **overload: Any) -> Work | None:
-        tensor = one(tensors)
         # The usual call skips a _Call, and if it blocks a Work: each costs more than a small sum.
         if (
             type(opts) is _AllreduceOptions
+            and type(tensors) is list
+            and len(tensors) == 1
             and not (self._after_cuda or profiler._is_profiler_enabled)
             and opts.timeout.days < 0
             and (op := OPS.get(hash(opts.reduceOp)))
-            and tensor.is_cpu
-            and (capsule := capsule_of(tensor))
+            and (capsule := usual_capsule(tensors[0]))
         ):
             if not opts.asyncOp:
                 self._group.allreduce(capsule, None, op)
                 return self._finished
             if self._batch is None:
                 part = self._group.allreduce(capsule, None, op, async_op=True)
-                return Work(self._group, [part], [tensor], Staging())
-        return self.allreduce_coalesced([tensor], opts, **overload)
+                return Work(self._group, [part], tensors, Staging())
+        return self.allreduce_coalesced([one(tensors)], opts, **overload)
 
     def allreduce_sparse(self, tensors: Tensors, opts: Any = None) -> Work | None:
         return self.allreduce(tensors, opts)

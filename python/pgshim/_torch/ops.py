@@ -1,5 +1,6 @@
 """torch.ops.pgshim.all_reduce_. Its kernel for the CPU is native/torch_op.c."""
 
+import contextlib
 from typing import Any
 
 import torch
@@ -55,13 +56,22 @@ def _traced(tensor: Tensor, group_name: str = "") -> Tensor:
 
 def _call_without_python(op: Any) -> None:
     """PyTorch's own __call__ only looks for script objects, which this op does not take, and then
-    calls the dispatcher through `_op`. That look is a sixth of a small sum."""
-    op.__class__ = type(type(op).__name__, (type(op),), {"__call__": staticmethod(op._op)})
+    calls the dispatcher through `_op`. native/torch_shortcut.c takes its place."""
+    observers = (
+        torch._C._is_torch_function_mode_enabled,
+        torch._C._len_torch_dispatch_stack,
+        torch._C._is_tracing,
+        torch._C._autograd._profiler_enabled,
+    )
+    shortcut = _native.all_reduce_shortcut(op._op, observers)
+    op.__class__ = type(type(op).__name__, (type(op),), {"__call__": staticmethod(shortcut)})
 
 
+_native.set_tensor_type(Tensor)
 _define("all_reduce_", returns_self=True)
 # torch.compile takes an op that writes to its argument only if the op does not also return it.
 _define("_all_reduce_", returns_self=False)
 _op = torch.ops.pgshim.all_reduce_
 _op.default.py_impl(torch._C.DispatchKey.CompositeImplicitAutograd)(_traced)
-_call_without_python(_op)
+with contextlib.suppress(AttributeError):  # a later PyTorch may have other private names
+    _call_without_python(_op)

@@ -13,15 +13,13 @@ _NO_DISPATCH = Tensor.__torch_dispatch__
 
 def capsule_of(tensor: Tensor) -> object | None:
     """A DLPack capsule, if the tensor's memory holds its values, in order."""
-    if tensor.is_neg():
-        return None
-    if type(tensor) is Tensor and (capsule := usual_capsule(tensor)):
+    if capsule := usual_capsule(tensor):
         return capsule
     is_plain = (
         tensor.layout is torch.strided
         and tensor.is_contiguous()
         and type(tensor).__torch_dispatch__ is _NO_DISPATCH
-        and not tensor.is_conj()
+        and not (tensor.is_conj() or tensor.is_neg())
     )
     return to_dlpack(tensor) if is_plain else None
 

@@ -3,9 +3,8 @@
 import array
 import os
 import socket
-import urllib.parse
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -21,22 +20,13 @@ _HOST_NAME_BYTES = 256
 _CPU_LIMIT = 4096
 
 
-def rendezvous(
-    from_variables: Callable[..., Iterator[Meeting]], url: str, **options: Any
-) -> Iterator[Meeting]:
-    """env://, where MPI supplies whatever the variables and the arguments leave open."""
-    query = dict(urllib.parse.parse_qsl(urllib.parse.urlparse(url).query))
-    rank = query.get("rank", os.environ.get("RANK"))
-    size = query.get("world_size", os.environ.get("WORLD_SIZE"))
-    complete = rank and size and os.environ.get("MASTER_ADDR") and os.environ.get("MASTER_PORT")
-    if complete or not _launch.has_launcher():
-        return from_variables(url, **options)
-
+def meet(rank: str | None, size: str | None, timeout: timedelta | None) -> Meeting:
+    """Through MPI, which also supplies the rank and the size if they are not given."""
     world = ProcessGroup()
     if size and int(size) != world.size:
         raise Error(f"the world size is given as {size}, but MPI has {world.size} ranks")
-    store = _open_store(world, options.get("timeout", dist.default_pg_timeout))
-    return iter([(store, int(rank) if rank else world.rank, world.size)])
+    store = _open_store(world, dist.default_pg_timeout if timeout is None else timeout)
+    return store, int(rank) if rank else world.rank, world.size
 
 
 def _open_store(world: ProcessGroup, timeout: timedelta) -> dist.Store:

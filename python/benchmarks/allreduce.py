@@ -132,6 +132,18 @@ def beside_gloo(world: pgshim.ProcessGroup) -> Iterator[Row]:
     dist.destroy_process_group()
 
 
+def group_without_sums(torch: Any, dist: Any) -> object:
+    """Unlike noop_hook, it leaves DDP its division and its call through the dispatcher."""
+
+    def allreduce(tensors: object, options: object) -> object:
+        (future := torch.futures.Future()).set_result(tensors)
+        return torch._C._distributed_c10d._create_work_from_future(future)
+
+    group = dist.new_group()
+    group._get_backend(torch.device("cpu")).allreduce = allreduce
+    return group
+
+
 def beside_nothing(world: pgshim.ProcessGroup) -> Iterator[Row]:
     torch, dist = start_torch()
     importlib.import_module("torch.testing._internal.distributed.fake_pg")  # registers "fake"
@@ -148,9 +160,8 @@ def beside_nothing(world: pgshim.ProcessGroup) -> Iterator[Row]:
         yield f"8 B: {label}", refill, rival, own
     for buckets, are_plain in ("plain", "1"), ("shared", "0"):
         os.environ["DDP_DISABLE_COMM_MEM"] = are_plain
-        on_noop_hook = training_step(communicates=False)
-        on_fake = training_step(dist.new_group(backend="fake"))
-        for name, step in ("noop_hook", on_noop_hook), ("fake", on_fake):
+        rivals = training_step(communicates=False), training_step(group_without_sums(torch, dist))
+        for name, step in zip(("noop_hook", "no sum"), rivals, strict=True):
             yield f"DDP, {buckets} buckets: {name}", lambda: None, step, training_step()
     dist.destroy_process_group()
 

@@ -287,6 +287,9 @@ static inline void pgs_board_warm(const struct pgs_shm *shm, size_t bytes)
         pgs_prefetch_for_write(slot + at);
 }
 
+/* Beyond the cells that a reader's CPU fetches along with the one that it polls. */
+#define PGS_CELLS_AHEAD 4
+
 static inline void pgs_board_open(struct pgs_shm *shm, size_t length, uint32_t posted)
 {
     struct pgs_cell *cell = pgs_board_cell(shm, shm->rank);
@@ -297,8 +300,9 @@ static inline void pgs_board_open(struct pgs_shm *shm, size_t length, uint32_t p
         ((uint64_t)length * PGS_RINGS + shm->ring) * PGS_SLOTS + shm->first_slot;
     atomic_store_explicit(&cell->call, shm->call, memory_order_release);
     shm->opened = true;
-    /* The next cell was last in its readers' caches; taking it back overlaps with this call. */
-    pgs_prefetch_for_write(&shm->mine->cells[(shm->call + 1 + (unsigned)shm->rank) % PGS_CELLS]);
+    /* A later cell was last in its readers' caches; taking it back overlaps with this call. */
+    pgs_prefetch_for_write(
+        &shm->mine->cells[(shm->call + PGS_CELLS_AHEAD + (unsigned)shm->rank) % PGS_CELLS]);
     pgs_doorbell_ring(pgs_own_bell);
 }
 

@@ -111,16 +111,19 @@ PGS_INLINE struct pgs_buffer pgs_single_block(char *base, size_t count, const st
     return (struct pgs_buffer){.base = base, .blocks = 1, .count = count, .type = *type};
 }
 
-/* One block of a buffer as a buffer of its own. */
+/* One block of a buffer as a buffer of its own. It is built in one go, since a copy of a struct
+ * that has just been written waits for all earlier stores, those to a peer's cache included. */
 PGS_INLINE struct pgs_buffer pgs_block_as_buffer(const struct pgs_buffer *buffer, int block)
 {
-    struct pgs_buffer single =
-        pgs_single_block(pgs_block_start(buffer, block), pgs_block_count(buffer, block),
-                         pgs_block_type(buffer, block));
-    single.mover = buffer->mover;
-    if (pgs_buffer_is_typed(buffer) && single.count > 0)
-        single.count /= single.type.size;
-    return single;
+    const struct pgs_type *type = pgs_block_type(buffer, block);
+    size_t count = pgs_block_count(buffer, block);
+    if (pgs_buffer_is_typed(buffer) && count > 0)
+        count /= type->size;
+    return (struct pgs_buffer){.base = pgs_block_start(buffer, block),
+                               .blocks = 1,
+                               .count = count,
+                               .type = *type,
+                               .mover = buffer->mover};
 }
 
 /* Whether memcpy can reach the blocks. */

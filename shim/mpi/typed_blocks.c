@@ -21,8 +21,8 @@ static struct pgs_ints displs_of(const void *displs, const MPI_Aint *offsets, bo
 }
 
 /* As in the other forms, a block without data may have any datatype. */
-static bool describe_block(const struct side *side, int block, const struct pgs_buffer *buffer,
-                           struct pgs_error *error)
+PGS_INLINE bool describe_block(const struct side *side, int block, const struct pgs_buffer *buffer,
+                               struct pgs_error *error)
 {
     const ptrdiff_t count = pgs_ints_at(side->counts, block);
     MPI_Datatype datatype = side->datatypes[block];
@@ -38,8 +38,8 @@ static bool describe_block(const struct side *side, int block, const struct pgs_
     return side->bytes[block] == 0 || type.layout || pgs_block_start(buffer, block);
 }
 
-static bool describe(struct side side, int blocks, struct pgs_buffer *buffer,
-                     struct pgs_error *error)
+PGS_INLINE bool describe(struct side side, int blocks, struct pgs_buffer *buffer,
+                         struct pgs_error *error)
 {
     if (blocks == 0)
         return true;

@@ -1,6 +1,6 @@
 #!/bin/bash
-# large_node.sh [all]: 64 real ranks, and 100 communicators. With `all`, the suites of collectives
-# run on the 64 ranks too, which takes minutes.
+# large_node.sh [all]: 64 real ranks, and 100 communicators. With `all`, the suites of collectives,
+# messages and the native API run on the 64 ranks too, which takes minutes.
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 program=$TEST_BUILDDIR/tests/algos/shm/large_node
@@ -23,4 +23,8 @@ if [[ ${1-} == all ]]; then
     run_suite "${on_64[@]}" "$TEST_BUILDDIR/tests/shim/mpi/collectives" --most-bytes=5000 \
         --ragged-path=any
     run_suite 64 "$TEST_BUILDDIR/tests/shim/mpi/collectives" --most-bytes=5000 --ragged-path=any
+    run_suite 64 "$TEST_BUILDDIR/tests/algos/messages/semantics"
+    # On so many ranks, the rules give long scans and user ops to the host.
+    run_suite 64 "$TEST_BUILDDIR/tests/shim/mpi/differential" --programs=1 --path=any
+    run_suite 64 "$TEST_BUILDDIR/tests/shim/pg/suite" --path=any
 fi

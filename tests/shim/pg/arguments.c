@@ -10,9 +10,9 @@ static int in[64], out[64];
 
 GROUP_TEST(of_collectives, on_both_groups)
 {
-    size_t ones[16];
-    size_t huge[16];
-    for (int r = 0; r < 16; r++)
+    size_t ones[64];
+    size_t huge[64];
+    for (size_t r = 0; r < PGS_COUNT_OF(ones); r++)
         ones[r] = 1, huge[r] = SIZE_MAX;
     pg_work *work = (pg_work *)in;
     INVALID("pg_barrier: the group is NULL", pg_barrier(NULL, &work));

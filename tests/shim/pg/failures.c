@@ -15,14 +15,14 @@ static int last(void)
     return size - 1;
 }
 
-/* The others may be listed too, if they were slow to answer. */
+/* The others may be listed too, if they were slow to answer. A long list is cut short. */
 static void expect_last_named(void)
 {
     char words[40];
     const char *awaited = strstr(pg_last_error(), "waiting for rank");
     snprintf(words, sizeof words, " %d", last());
-    ck_assert_msg(awaited && strstr(awaited, words), "rank %d is not named: %s", last(),
-                  pg_last_error());
+    ck_assert_msg(awaited && (strstr(awaited, words) || strstr(awaited, " more")),
+                  "rank %d is not named: %s", last(), pg_last_error());
 }
 
 GROUP_TEST(waits_only_observe, on_fresh_group)

@@ -3,7 +3,7 @@
 
 #include "tests/shim/pg/suites.h"
 
-#define MOST_RANKS 16
+#define MOST_RANKS 64
 #define HOLE 0xee
 
 enum call {

@@ -45,7 +45,7 @@ GROUP_TEST(many_in_any_order, on_both_groups)
             OK(pg_barrier(group, NULL)); /* a blocking call takes its turn among them */
     }
     for (int turn = 0; turn < WORKS; turn++) {
-        int i = (WORKS - 1 + turn * (rank + 5)) % WORKS;
+        int i = (WORKS - 1 + turn * (1 + (rank + 4) % (WORKS - 1))) % WORKS;
         finish(works[i]);
         expect_and_free(values[i], i % 12 ? 3 : LARGE, i * size);
     }

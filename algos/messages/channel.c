@@ -105,17 +105,10 @@ static bool list_peers(int count)
     return true;
 }
 
-/* Two ranks that exchange messages have four such buffers. */
-static size_t uncached_bytes(void)
-{
-    if (pgs_settings.bypass_cache != PGS_SWITCH_AUTO)
-        return pgs_settings.bypass_cache == PGS_SWITCH_ON ? 0 : SIZE_MAX;
-    return pgs_topology_caches().last / 4;
-}
-
 static void meet_peers(void)
 {
-    pgs_channels.uncached_bytes = uncached_bytes();
+    /* Two ranks that exchange messages have four such buffers. */
+    pgs_channels.uncached_bytes = pgs_bypass_threshold(pgs_topology_caches().last / 4);
     for (int index = 0; index < pgs_channels.count; index++) {
         struct pgs_channel *channel = &pgs_channels.all[index];
         channel->bell = channel->inbox->bell;

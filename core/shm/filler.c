@@ -11,6 +11,13 @@
 /* A reader finds bypassed data in memory, so the writer must gain clearly. */
 #define MARGIN_PERCENT 150
 
+size_t pgs_bypass_threshold(size_t if_auto)
+{
+    if (pgs_settings.bypass_cache == PGS_SWITCH_AUTO)
+        return if_auto;
+    return pgs_settings.bypass_cache == PGS_SWITCH_ON ? 0 : SIZE_MAX;
+}
+
 static unsigned turn_in_contest(const struct pgs_filler *filler)
 {
     return filler->fills % PERIOD - FIRST_TIMED;

@@ -13,6 +13,10 @@
 /* For less, the fence after non-temporal stores costs more than they save. */
 #define PGS_FILLER_MIN_BYTES (5 * PGS_KIB)
 
+/* From how many bytes a result bypasses the caches: `if_auto`, unless PGSHIM_BYPASS_CACHE is set.
+ */
+size_t pgs_bypass_threshold(size_t if_auto);
+
 /* Zero it to start. */
 struct pgs_filler {
     unsigned fills;

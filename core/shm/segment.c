@@ -107,14 +107,12 @@ static bool attach(void *context, char *memory)
  * for whatever else the program touches. */
 static size_t cache_share(const struct pgs_shm *shm)
 {
-    if (pgs_settings.bypass_cache != PGS_SWITCH_AUTO)
-        return pgs_settings.bypass_cache == PGS_SWITCH_ON ? 0 : SIZE_MAX;
     const int last = PGS_PLACE_LEVELS - 1;
     size_t sharers = 1;
     for (int rank = 0; rank < shm->size; rank++)
         sharers += rank != shm->rank &&
                    shm->regions[rank].place.domain[last] == shm->mine->place.domain[last];
-    return pgs_topology_caches().last / sharers / 4 * 3;
+    return pgs_bypass_threshold(pgs_topology_caches().last / sharers / 4 * 3);
 }
 
 static void meet_peer(struct pgs_shm *shm, int rank)

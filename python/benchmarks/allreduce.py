@@ -99,7 +99,7 @@ def start_torch() -> tuple[Any, Any]:
     return torch, dist
 
 
-def training_step(group: object = None, *, communicates: bool = True) -> Call:
+def training_step(group: object = None, *, communicates: bool = True, rows: int = 32) -> Call:
     import torch
     from torch.distributed.algorithms.ddp_comm_hooks.debugging_hooks import noop_hook
 
@@ -110,7 +110,7 @@ def training_step(group: object = None, *, communicates: bool = True) -> Call:
     if not communicates:
         model.register_comm_hook(None, noop_hook)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    batch = torch.randn(32, 500)
+    batch = torch.randn(rows, 500)
 
     def step() -> None:
         optimizer.zero_grad()
@@ -158,6 +158,9 @@ def beside_nothing(world: pgshim.ProcessGroup) -> Iterator[Row]:
     for name, label in ("fake", "PyTorch's fake, in C++"), ("idle", "an empty one in Python"):
         rival = functools.partial(dist.all_reduce, tensor, group=dist.new_group(backend=name))
         yield f"8 B: {label}", refill, rival, own
+    os.environ["DDP_DISABLE_COMM_MEM"] = "1"
+    rival_step, own_step = training_step(communicates=False, rows=512), training_step(rows=512)
+    yield "DDP, batch of 512: noop_hook", lambda: None, rival_step, own_step
     for buckets, are_plain in ("plain", "1"), ("shared", "0"):
         os.environ["DDP_DISABLE_COMM_MEM"] = are_plain
         rivals = training_step(communicates=False), training_step(group_without_sums(torch, dist))

@@ -190,7 +190,7 @@ def beside_float32(world: pgshim.ProcessGroup) -> Iterator[Row]:
     torch, dist = start_torch()
     for dtype in torch.bfloat16, torch.float16:
         for kib in SUM_KIBS:
-            # Sums of zeros take as long as any, and zero is the same in both types.
+            # Zeros, which are the same in both types, take as long to add as any numbers.
             tensor = torch.empty(256 * kib)
             rival, own = (
                 functools.partial(torch.ops.pgshim.all_reduce_, view)

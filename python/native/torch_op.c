@@ -122,6 +122,8 @@ static PyObject *capsule_of(tensor *self, const struct dlpack_tensor *descriptio
 
 struct group *torch_group_on_cpu(const char *name)
 {
+    if (!known_groups) /* PyTorch took no kernel */
+        return NULL;
     struct group *group = (struct group *)PyDict_GetItemString(known_groups, name);
     pg_group *handle = group ? group_peek(group) : NULL;
     if (!handle || pg_group_stream_order(handle) || pg_group_stream(handle))

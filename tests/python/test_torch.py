@@ -368,6 +368,14 @@ def test_future_completes_while_the_program_does_other_things(job):
         dist.all_reduce(value, group=group)
 
 
+def test_future_of_work_whose_group_is_gone(job):
+    world()
+    group = dist.new_group()
+    work = dist.all_reduce(torch.ones(1), group=group, async_op=True)
+    dist.destroy_process_group(group)
+    assert work.get_future().wait()[0].item() == job.size
+
+
 @pytest.mark.parametrize("how", ["blocking", "wait", "future", "recv"])
 def test_group_timeout(job, how):
     world()

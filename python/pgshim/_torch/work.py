@@ -171,9 +171,9 @@ class Work(dist.Work):
         """DDP comes here for every bucket, with cold caches, so each further call shows."""
         if self._device:
             return self.is_completed() and self.is_success()
-        group = self._group
-        overlaps = not group.shares_memory or _has_spare_cpu(group.size, torch.get_num_threads())
+        group, threads = self._group, torch.get_num_threads()
         try:
+            overlaps = not group.shares_memory or _has_spare_cpu(group.size, threads)
             # Unlike a loop of tests, a wait keeps the progress thread from competing for the work.
             wait_all(self._parts, _INLINE_SECONDS if overlaps else _INLINE_SECONDS_WITHOUT_OVERLAP)
         except _errors.Error:  # _outcome raises a failure again

@@ -16,7 +16,7 @@ noinst_LTLIBRARIES += algos/kernels/libavx2.la algos/kernels/libavx512.la
 libengine_la_LIBADD += algos/kernels/libavx2.la algos/kernels/libavx512.la
 algos_kernels_libavx2_la_SOURCES = $(KERNEL_SOURCES)
 algos_kernels_libavx2_la_CFLAGS = $(KERNEL_CFLAGS) -DPGS_VECTOR=32 -mavx2 -mf16c
-algos_kernels_libavx512_la_SOURCES = $(KERNEL_SOURCES) algos/kernels/fp16.c
+algos_kernels_libavx512_la_SOURCES = $(KERNEL_SOURCES)
 algos_kernels_libavx512_la_CFLAGS = $(KERNEL_CFLAGS) -DPGS_VECTOR=64 -mavx512f -mavx512bw \
 	-mavx512dq -mavx512vl
 endif

@@ -11,32 +11,17 @@ static const struct pgs_isa_code *code = &pgs_portable_code;
 pgs_kernel *const (*pgs_kernels)[PGS_OPERATORS] = pgs_portable_code.kernels;
 
 #ifdef __x86_64__
-static const struct pgs_isa_code *code_for(enum pgs_isa isa)
-{
-    static const struct pgs_isa_code *const codes[] = {
-        [PGS_ISA_PORTABLE] = &pgs_portable_code,
-        [PGS_ISA_AVX2] = &pgs_avx2_code,
-        [PGS_ISA_AVX512] = &pgs_avx512_code,
-    };
-    static struct pgs_isa_code with_fp16;
-    if (isa != PGS_ISA_AVX512_FP16)
-        return codes[isa];
-    with_fp16 = pgs_avx512_code;
-    with_fp16.kernels[PGS_F16][PGS_SUM] = pgs_avx512fp16_sum;
-    return &with_fp16;
-}
+static const struct pgs_isa_code *const codes[] = {
+    [PGS_ISA_PORTABLE] = &pgs_portable_code,
+    [PGS_ISA_AVX2] = &pgs_avx2_code,
+    [PGS_ISA_AVX512] = &pgs_avx512_code,
+};
 
-/* Older compilers do not know these two features by name. */
+/* Older compilers do not know this feature by name. */
 static bool cpu_has_f16c(void)
 {
     unsigned eax, ebx, ecx, edx;
     return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
-}
-
-static bool cpu_has_avx512_fp16(void)
-{
-    unsigned eax, ebx, ecx, edx;
-    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (edx & 1U << 23);
 }
 
 static enum pgs_isa widest_isa(void)
@@ -46,15 +31,11 @@ static enum pgs_isa widest_isa(void)
         return PGS_ISA_PORTABLE;
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
-        return cpu_has_avx512_fp16() ? PGS_ISA_AVX512_FP16 : PGS_ISA_AVX512;
+        return PGS_ISA_AVX512;
     return PGS_ISA_AVX2;
 }
 #else
-static const struct pgs_isa_code *code_for(enum pgs_isa isa)
-{
-    (void)isa;
-    return &pgs_portable_code;
-}
+static const struct pgs_isa_code *const codes[] = {[PGS_ISA_PORTABLE] = &pgs_portable_code};
 
 static enum pgs_isa widest_isa(void)
 {
@@ -67,7 +48,7 @@ enum pgs_isa pgs_kernels_select(enum pgs_isa limit)
     enum pgs_isa isa = widest_isa();
     if (limit != PGS_ISA_AUTO && limit < isa)
         isa = limit;
-    code = code_for(isa);
+    code = codes[isa];
     pgs_kernels = code->kernels;
     return isa;
 }
@@ -75,8 +56,10 @@ enum pgs_isa pgs_kernels_select(enum pgs_isa limit)
 const char *pgs_isa_name(enum pgs_isa isa)
 {
     static const char *const names[] = {
-        [PGS_ISA_AUTO] = "auto",     [PGS_ISA_PORTABLE] = "portable",      [PGS_ISA_AVX2] = "avx2",
-        [PGS_ISA_AVX512] = "avx512", [PGS_ISA_AVX512_FP16] = "avx512fp16",
+        [PGS_ISA_AUTO] = "auto",
+        [PGS_ISA_PORTABLE] = "portable",
+        [PGS_ISA_AVX2] = "avx2",
+        [PGS_ISA_AVX512] = "avx512",
     };
     return names[isa];
 }

@@ -14,10 +14,4 @@ struct pgs_isa_code {
 
 extern const struct pgs_isa_code pgs_portable_code, pgs_avx2_code, pgs_avx512_code;
 
-/* All that AVX512-FP16 adds to pgs_avx512_code. */
-pgs_kernel pgs_avx512fp16_sum;
-
-/* A core stalls while it powers up the units of AVX-512, which fewer bytes do not repay. */
-#define PGS_AVX512_SHORTEST 512
-
 #endif

@@ -5,10 +5,11 @@
 #include "algos/kernels/scalar.h"
 #include "core/float_mode.h"
 
-/* Below SHORTEST bytes a kernel calls its narrower twin. */
+/* Below SHORTEST bytes a kernel calls its narrower twin. AVX-512 starts late because a core stalls
+ * while it powers up those units, which a few vectors do not repay. */
 #if PGS_VECTOR == 64
 #define ISA(name) pgs_avx512_##name
-#define SHORTEST(recipe) PGS_AVX512_SHORTEST
+#define SHORTEST(recipe) 512
 #define SHORT_CASE(name, element, recipe) pgs_avx2_##name(out, in, inputs, bytes)
 #elif PGS_VECTOR == 32
 #define ISA(name) pgs_avx2_##name

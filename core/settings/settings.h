@@ -12,8 +12,7 @@ enum pgs_isa {
     PGS_ISA_AUTO,
     PGS_ISA_PORTABLE,
     PGS_ISA_AVX2,
-    PGS_ISA_AVX512,
-    PGS_ISA_AVX512_FP16
+    PGS_ISA_AVX512
 };
 
 enum pgs_kernel_copy {

@@ -1,6 +1,5 @@
 #include "algos/kernels/operands.h"
 
-#include <stddef.h>
 #include <stdlib.h>
 
 /* A user's function gets this much data in one call, or else one operand. Some functions rely on
@@ -52,30 +51,17 @@ static bool call_user(const struct pgs_user_op *user, const void *in, void *inou
     return true;
 }
 
-/* The first input, if the function can take it where it lies; or NULL. In place, the result must
- * not have replaced it by then. */
-static char *first_in_place(const struct pgs_op *op, const struct pgs_operands *operands,
-                            size_t done)
-{
-    if (op->send.type.layout)
-        return NULL;
-    if (operands->own == 0)
-        return op->in_place ? NULL : operands->own_block + operands->offset + done;
-    char *first = (char *)operands->inputs[0] + done;
-    return (uintptr_t)first % _Alignof(max_align_t) == 0 ? first : NULL;
-}
-
 /* Folds bytes [done, done + bytes) of the range from the left. The function overwrites its right
  * operand, so the partial result takes turns between the two `spares`, which have the program's
- * layout. */
+ * layout. It never sees shared memory, in which it could spoil another rank's input. */
 static bool fold_part(const struct pgs_op *op, const struct pgs_operands *operands,
                       char *const spares[2], size_t done, size_t bytes, struct pgs_error *error)
 {
     const struct pgs_type type = op->send.type;
     const ptrdiff_t place = (ptrdiff_t)((operands->offset + done) / type.size) * type.extent;
     const struct pgs_buffer own = block_at((char *)((uintptr_t)operands->own_block + place), type);
-    struct pgs_buffer right = block_at(first_in_place(op, operands, done), type);
-    for (int input = right.base != NULL; input < operands->count; input++) {
+    struct pgs_buffer right = block_at(NULL, type);
+    for (int input = 0; input < operands->count; input++) {
         const char *left = right.base;
         bool is_result = input == operands->count - 1 && !operands->packed;
         right.base = is_result ? (char *)((uintptr_t)op->recv.base + place) : spares[input % 2];

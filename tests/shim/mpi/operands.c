@@ -155,26 +155,27 @@ START_TEST(a_short_vector_is_not_cut)
 }
 END_TEST
 
-static const void *first_left;
-
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
-static void add_and_note(void *in, void *inout, int *count, MPI_Datatype *type)
+static void add_and_scribble(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    ck_assert(*count == 1 && *type == MPI_INT);
-    first_left = first_left ? first_left : in;
-    *(int *)inout += *(int *)in;
+    ck_assert(*type == MPI_INT);
+    for (int i = 0; i < *count; i++) {
+        ((int *)inout)[i] += ((int *)in)[i];
+        ((int *)in)[i] = -1;
+    }
 }
 
-START_TEST(a_plain_first_input_is_not_copied)
+START_TEST(a_function_may_write_to_both_operands)
 {
-    const int one = 1;
-    int sum = 0;
+    int ones[64], sums[64];
+    for (size_t i = 0; i < PGS_COUNT_OF(ones); i++)
+        ones[i] = 1;
     MPI_Op op;
-    MPI_Op_create(add_and_note, false, &op);
+    MPI_Op_create(add_and_scribble, false, &op);
     ASSERT_PATH("MPI_Allreduce", "shm", NULL,
-                MPI_Allreduce(&one, &sum, 1, MPI_INT, op, MPI_COMM_WORLD));
-    ck_assert_int_eq(sum, test_size);
-    ck_assert(test_rank > 0 || test_size == 1 || first_left == &one);
+                MPI_Allreduce(ones, sums, PGS_COUNT_OF(ones), MPI_INT, op, MPI_COMM_WORLD));
+    for (size_t i = 0; i < PGS_COUNT_OF(ones); i++)
+        ck_assert(sums[i] == test_size && ones[i] == 1);
     MPI_Op_free(&op);
 }
 END_TEST
@@ -229,7 +230,7 @@ static Suite *make_suite(void)
         tcase_add_test(user, a_user_op_from_mpi_bottom);
         if (!getenv("PGSHIM_ALGORITHM")) {
             tcase_add_test(user, a_short_vector_is_not_cut);
-            tcase_add_test(user, a_plain_first_input_is_not_copied);
+            tcase_add_test(user, a_function_may_write_to_both_operands);
         }
         tcase_add_loop_test(pairs, nans_win_and_ties_go_to_the_lowest_index, 0, 2);
         tcase_add_test(pairs, a_buffer_may_end_with_its_last_index);

@@ -31,12 +31,9 @@ void pgs_doorbell_share(MPI_Comm node)
     struct pgs_memory_key key = {0};
     bool made = rank == 0 && pgs_memory_create(&key, PAGE);
     PMPI(Bcast)(&key, sizeof key, MPI_BYTE, 0, node);
-    int fd = pgs_memory_open(&key);
-    void *page = fd >= 0 && pgs_memory_reserve(fd, 0, PAGE) ? pgs_memory_map(fd, 0, PAGE) : NULL;
+    void *page = pgs_memory_attach(&key, PAGE);
     if (page)
         pgs_doorbell = page;
-    if (fd >= 0)
-        close(fd);
     PMPI(Barrier)(node);
     if (made)
         close(key.fd);

@@ -95,6 +95,16 @@ bool pgs_memory_reserve(int fd, size_t offset, size_t bytes)
     return true;
 }
 
+void *pgs_memory_attach(const struct pgs_memory_key *key, size_t bytes)
+{
+    const int fd = pgs_memory_open(key);
+    if (fd < 0)
+        return NULL;
+    void *memory = pgs_memory_reserve(fd, 0, bytes) ? pgs_memory_map(fd, 0, bytes) : NULL;
+    close(fd);
+    return memory;
+}
+
 bool pgs_memory_populate(void *memory, size_t bytes)
 {
     const int programs_errno = errno;

@@ -26,8 +26,11 @@ void *pgs_memory_map(int fd, size_t offset, size_t bytes);
 /* Takes the pages now, on the caller's NUMA node, so that touching them cannot fail later. */
 bool pgs_memory_reserve(int fd, size_t offset, size_t bytes);
 
-/* The same for mapped memory, which it also enters into the page table. Before Linux 5.14 it does
- * nothing, and succeeds. */
+/* Opens, reserves and maps the first bytes of the memory. NULL on failure. */
+void *pgs_memory_attach(const struct pgs_memory_key *key, size_t bytes);
+
+/* pgs_memory_reserve for mapped memory, which it also enters into the page table. Before Linux 5.14
+ * it does nothing, and succeeds. */
 bool pgs_memory_populate(void *memory, size_t bytes);
 
 /* Gives mapped pages back; they read as zeros afterwards. */

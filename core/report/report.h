@@ -43,7 +43,7 @@ void pgs_report_fetched(int world_rank, size_t bytes);
 /* Of the collectives, only the alltoalls say who sends what to whom. */
 static inline bool pgs_report_wants_blocks(int coll)
 {
-    return coll == PGS_ALLTOALL || coll == PGS_ALLTOALLV || coll == PGS_ALLTOALLW;
+    return coll == PGS_ALLTOALL || pgs_coll_is_ragged_alltoall(coll);
 }
 
 void pgs_report_blocks(MPI_Comm comm, int own_rank, const struct pgs_buffer *sent);

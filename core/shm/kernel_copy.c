@@ -78,16 +78,6 @@ static struct pgs_copy_times take_turns(struct side *mine, int partner, bool sen
     return times;
 }
 
-static char *map_slot(const struct pgs_memory_key *key)
-{
-    const int fd = pgs_memory_open(key);
-    if (fd < 0)
-        return NULL;
-    char *slot = pgs_memory_reserve(fd, 0, BLOCK) ? pgs_memory_map(fd, 0, BLOCK) : NULL;
-    close(fd);
-    return slot;
-}
-
 /* Ranks that share a core would time each other. */
 static enum pgs_kernel_copy time_with(int partner)
 {
@@ -96,7 +86,7 @@ static enum pgs_kernel_copy time_with(int partner)
     const bool made = sends && pgs_memory_create(&mine.key, BLOCK);
     const struct side theirs = meet(&mine, partner);
     if (mine.block && !pgs_job.crowded)
-        mine.slot = map_slot(sends ? &mine.key : &theirs.key);
+        mine.slot = pgs_memory_attach(sends ? &mine.key : &theirs.key, BLOCK);
 
     enum pgs_kernel_copy verdict = PGS_KERNEL_COPY_AUTO;
     if (meet(&mine, partner).slot && mine.slot)

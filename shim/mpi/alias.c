@@ -66,7 +66,7 @@ bool pgs_mpi_host_refuses_alias(const struct pgs_mpi_call *call, const struct pg
         (op->send.type.layout && !(reduces && op->send.base)) ||
         (reduces ? op->bytes : pgs_block_bytes(&op->send, op->send.blocks > 1 ? rank : 0)) == 0 ||
         (!reduces && pgs_block_bytes(&op->recv, op->recv.blocks > 1 ? rank : 0) == 0) ||
-        ((op->coll == PGS_ALLTOALLV || op->coll == PGS_ALLTOALLW) &&
+        (pgs_coll_is_ragged_alltoall(op->coll) &&
          (call->sendcounts != call->recvcounts || call->sendbuf != call->recvbuf)))
         return false;
 

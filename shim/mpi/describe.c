@@ -92,10 +92,7 @@ PGS_INLINE bool describe_buffers(const struct pgs_mpi_call *call, enum pgs_coll 
     if (coll == PGS_REDUCE_SCATTER)
         recv.count = (int64_t)pgs_block_count(&op->send, rank);
     if (sends && receives && !moves && recv.base && recv.base != MPI_IN_PLACE)
-        op->recv = (struct pgs_buffer){.base = (char *)recv.base,
-                                       .blocks = 1,
-                                       .count = (size_t)recv.count,
-                                       .type = op->send.type};
+        op->recv = pgs_single_block((char *)recv.base, (size_t)recv.count, &op->send.type);
     else if (receives && !(op->in_place && scatters) &&
              !pgs_mpi_describe_side(recv, receives, large, &op->recv, error))
         return false;

@@ -23,8 +23,8 @@ PGS_INLINE bool describe_plain_buffer(const void *base, int64_t count, MPI_Datat
                                       struct pgs_buffer *buffer)
 {
     const size_t size = pgs_predefined((uintptr_t)type)->size;
-    *buffer =
-        (struct pgs_buffer){(char *)base, 1, (size_t)count, .type = {size, (ptrdiff_t)size, NULL}};
+    *buffer = pgs_single_block((char *)base, (size_t)count,
+                               &(struct pgs_type){size, (ptrdiff_t)size, NULL});
     return PGS_LIKELY(size > 0 && count >= 0 && base && base != MPI_IN_PLACE);
 }
 

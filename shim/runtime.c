@@ -155,6 +155,7 @@ bool pgs_runtime_start(bool with_mpi, struct pgs_error *error)
     PMPI(Comm_set_attr)(MPI_COMM_SELF, keyval, NULL);
     pgs_mpi_monitored = pgs_job.crowded || pgs_reporting || pgs_job.timeout != PGS_FOREVER;
     pgs_mpi_carries_unwatched = pgs_mpi_carries && !pgs_reporting && pgs_job.timeout == PGS_FOREVER;
+    pgs_trust_yields(); /* starting up says nothing about the program */
     pgs_running = true;
     return true;
 }

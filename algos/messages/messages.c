@@ -73,6 +73,7 @@ static enum pgs_step step(struct pgs_task *task)
         return outcome(task);
     /* It may be another message that moved, which must not put off this one's timeout. */
     pgs_thread_was_busy |= moved;
+    pgs_awaited_bells |= pgs_own_bell;
     return PGS_STEP_IDLE;
 }
 

@@ -32,52 +32,53 @@ static PGS_THREAD_LOCAL struct {
 
 atomic_bool pgs_expects_one_sided;
 
-/* A yield is the cheapest way to let a peer run, but not beside a process that computes. That gets
- * a whole time slice, or the scheduler keeps returning to the caller to even out their shares,
- * while a sleeper hands over at once and gets the CPU back on waking. So a thread sleeps instead
- * for a while if its waits keep starting with slow yields, or if a trial nap keeps bringing the
- * peer that many yields did not. */
+/* A yield is the cheapest way to let a peer run, but the scheduler may keep returning to the caller
+ * to even out their shares. It always does between sessions, and MPICH starts each rank in its own.
+ * So a thread that will be rung sleeps once its yields have cost as much as waking it would. */
+#define YIELDS_BEFORE_NAP 32
+#define EARLY_NAP (250 * PGS_MICROSECOND)
+
+/* Beside a process that computes, a yield hands over a whole time slice, while a sleeper gets the
+ * CPU back on waking. So a thread sleeps for a while if its waits keep starting with slow yields.
+ */
 #define SLOW_YIELD (500 * PGS_MICROSECOND)
-#define YIELDS_BEFORE_TRIAL 128
 #define DISTRUST_STEP 3 /* a wait that starts with a quick yield counts -1 */
 #define DISTRUST_LIMIT 9
 #define SHUNNING_SPELL (50 * PGS_MILLISECOND)
 
-static void distrust_yields(void)
-{
-    if ((thread.distrust += DISTRUST_STEP) < DISTRUST_LIMIT)
-        return;
-    thread.distrust = DISTRUST_LIMIT;
-    thread.shuns_yields_until = pgs_now() + SHUNNING_SPELL;
-}
-
-static void yield(int64_t now, bool first_of_wait)
+/* Returns the time afterwards. */
+static int64_t yield(int64_t now, bool first_of_wait)
 {
     sched_yield();
-    if (!first_of_wait)
-        return;
-    if (pgs_now() - now < SLOW_YIELD)
+    const int64_t back = pgs_now();
+    if (first_of_wait && back - now < SLOW_YIELD) {
         thread.distrust -= thread.distrust > 0;
-    else
-        distrust_yields();
+    } else if (first_of_wait && (thread.distrust += DISTRUST_STEP) >= DISTRUST_LIMIT) {
+        thread.distrust = DISTRUST_LIMIT;
+        thread.shuns_yields_until = back + SHUNNING_SPELL;
+    }
+    return back;
 }
 
-/* The first of two calls only starts to listen, so that the caller polls once more. Returns whether
- * a peer has rung. */
-static bool nap(struct pgs_backoff *backoff, uint32_t bells, int64_t now, int64_t length)
+void pgs_trust_yields(void)
+{
+    thread.distrust = 0;
+    thread.shuns_yields_until = 0;
+}
+
+/* The first of two calls only starts to listen, so that the caller polls once more. */
+static void nap(struct pgs_backoff *backoff, uint32_t bells, int64_t now, int64_t length)
 {
     if (bells & ~backoff->bells) {
         backoff->bells = bells;
         backoff->rings = pgs_doorbell_listen(bells);
-        return false;
+        return;
     }
     int64_t until = now + (length < LONGEST_NAP ? length : LONGEST_NAP);
-    uint32_t rung = pgs_doorbell_sleep(backoff->bells, backoff->rings, until);
-    if (rung & PGS_BELL_ONE_SIDED)
+    if (pgs_doorbell_sleep(backoff->bells, backoff->rings, until) & PGS_BELL_ONE_SIDED)
         pgs_thread_was_busy = true;
     backoff->bells = 0;
     backoff->slept = true;
-    return rung;
 }
 
 /* Only UCX tells whether the host has moved data. Elsewhere the sign is a slow poll, which may also
@@ -88,10 +89,12 @@ static bool nap(struct pgs_backoff *backoff, uint32_t bells, int64_t now, int64_
 
 static void note_activity(struct pgs_backoff *backoff, int64_t now)
 {
-    if (!backoff->left_at || pgs_thread_was_busy)
+    if (!backoff->left_at || pgs_thread_was_busy) {
         backoff->busy_at = now;
-    else if (now - backoff->left_at > (backoff->slept ? SLOW_COLD_POLL : SLOW_POLL))
+        backoff->idle_yields = 0;
+    } else if (now - backoff->left_at > (backoff->slept ? SLOW_COLD_POLL : SLOW_POLL)) {
         backoff->awake_until = now + MOMENT;
+    }
     pgs_thread_was_busy = backoff->slept = false;
 }
 
@@ -109,6 +112,8 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
     bool serves = pgs_expects_one_sided && !pgs_thread_is_background;
     bool on_call = serves && (!pgs_job.on_one_node || idle < ONE_SIDED_SPELL);
     uint32_t bells = pgs_awaited_bells | (serves && !on_call ? PGS_BELL_ONE_SIDED : 0);
+    const bool naps_early = policy == &crowded && pgs_awaited_bells && !on_call &&
+                            backoff->idle_yields >= YIELDS_BEFORE_NAP;
     if (pgs_transport)
         bells |= pgs_own_bell; /* a message may need this rank, whatever it waits for */
     pgs_awaited_bells = 0;
@@ -120,13 +125,13 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
         nap(backoff, bells, now, on_call ? 1 : idle / policy->nap_share);
     } else if (may_sleep && now < thread.shuns_yields_until) {
         nap(backoff, bells, now, 1); /* as short as the kernel's timers allow */
-    } else if (may_sleep && backoff->yields == YIELDS_BEFORE_TRIAL && bells && !on_call &&
-               policy == &crowded) {
-        if (nap(backoff, bells, now, 1))
-            distrust_yields();
-        backoff->yields += backoff->slept;
+    } else if (may_sleep && naps_early && now >= backoff->awake_until) {
+        nap(backoff, bells, now, pgs_job.on_one_node ? EARLY_NAP : 1);
     } else {
-        yield(now, backoff->yields++ == 0);
+        const bool first_of_wait = !backoff->has_yielded;
+        backoff->has_yielded = true;
+        backoff->idle_yields++;
+        return backoff->left_at = yield(now, first_of_wait);
     }
     return backoff->left_at = pgs_now();
 }

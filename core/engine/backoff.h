@@ -8,8 +8,8 @@
 
 /* Zero it at the start of a wait, and again whenever the awaited thing advances. */
 struct pgs_backoff {
-    bool slept;
-    unsigned yields;
+    bool slept, has_yielded;
+    unsigned idle_yields;                  /* since anything last happened */
     uint32_t bells, rings;                 /* what it listens for at the doorbell */
     int64_t busy_at, awake_until, left_at; /* by pgs_now() */
 };
@@ -40,6 +40,9 @@ static inline void pgs_end_poll(void)
 
 /* Follows a poll that found nothing, and returns the time afterwards. It calls no MPI. */
 int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep);
+
+/* Forgets what has made this thread sleep instead of yielding. */
+void pgs_trust_yields(void);
 
 /* Tell that a call which must not block (a test, a probe) found nothing, or found something. When
  * CPUs are short and this thread does nothing but ask, a miss gives up the core. `began` is

@@ -109,6 +109,8 @@ static enum pgs_step poll(void *context)
             pgs_advance_all();
         }
     }
+    if (!wait->awaited.with_host)
+        pgs_awaited_bells |= pgs_own_bell;
     return moved ? PGS_STEP_MOVED : PGS_STEP_IDLE;
 }
 

@@ -14,6 +14,7 @@ struct pgs_mpi_awaited {
     int peer, tag;
     struct pgs_mpi_request *request; /* or NULL */
     bool alone;                      /* nothing else could end the wait */
+    bool with_host;                  /* one of the host's requests could */
     struct pgs_error *error;         /* without a request: gets what ends the wait for nothing */
 };
 
@@ -40,8 +41,8 @@ PGS_INLINE void pgs_mpi_wait_for(struct pgs_mpi_request *request)
 static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *request, bool alone)
 {
     const struct pgs_request *own = &request->request;
-    return (struct pgs_mpi_awaited){own->task.team, own->kind, own->peer, own->tag,
-                                    request,        alone,     NULL};
+    return (struct pgs_mpi_awaited){own->task.team, own->kind, own->peer,
+                                    own->tag,       request,   .alone = alone};
 }
 
 /* A poll takes in all that had come before it, if need be, but peers cannot keep it for ever. */

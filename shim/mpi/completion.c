@@ -294,8 +294,10 @@ static __attribute__((noinline)) void await_answer(struct completion *completion
     int others = !completion->host_is_idle;
     for (int i = 0; i < call->count; i++)
         others += pending_part(pgs_mpi_request_of((uintptr_t)call->requests[i])) != NULL;
-    pgs_mpi_await(has_answer, completion,
-                  pending ? pgs_mpi_awaited_of(pending, others == 1) : (struct pgs_mpi_awaited){0});
+    struct pgs_mpi_awaited awaited =
+        pending ? pgs_mpi_awaited_of(pending, others == 1) : (struct pgs_mpi_awaited){0};
+    awaited.with_host = !completion->host_is_idle;
+    pgs_mpi_await(has_answer, completion, awaited);
 }
 
 PGS_INLINE void complete_some(struct completion *completion)

@@ -1,52 +1,69 @@
-/* When a crowded rank stops yielding. Here a yield does nothing, as beside a process that computes.
- */
+/* When a crowded rank stops yielding. Here a yield reaches no peer, and takes as long as is set. */
 #include "core/engine/backoff.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include "core/engine/doorbell.h"
 #include "core/host/job.h"
 #include "tests/support/suite.h"
 
 #define PEER 2U
-#define WAITS 30
+#define MANY_YIELDS 100
 
 static int yields;
+static useconds_t yield_takes;
 
 int sched_yield(void)
 {
     yields++;
-    return 0;
+    return yield_takes ? usleep(yield_takes) : 0;
 }
 
 /* Waits until the first nap is over, and returns how often it yielded before. */
-static int yields_before_nap(bool peer_rings)
+static int yields_before_nap(uint32_t bells)
 {
     struct pgs_backoff backoff = {0};
+    pgs_job.crowded = pgs_job.on_one_node = true;
     yields = 0;
     while (!backoff.slept) {
-        if (peer_rings)
-            pgs_doorbell_ring(PEER);
-        pgs_awaited_bells = PEER;
+        pgs_awaited_bells = bells;
         pgs_back_off(&backoff, true);
     }
     return yields;
 }
 
-START_TEST(only_naps_that_bring_the_peer_replace_yields)
+/* The scheduler may take the core away in any one wait, so this goes by the best of several. */
+START_TEST(only_a_wait_that_will_be_rung_sleeps_early)
 {
-    pgs_job.crowded = true;
-    for (int wait = 0; wait < WAITS; wait++)
-        ck_assert_int_gt(yields_before_nap(false), 0);
-    int wait = 0;
-    while (yields_before_nap(true) > 0)
-        ck_assert_int_lt(++wait, WAITS);
+    bool rung_was_early = false, other_was_late = false;
+    for (int wait = 0; wait < 20; wait++) {
+        pgs_trust_yields();
+        rung_was_early |= yields_before_nap(PEER) < MANY_YIELDS;
+        pgs_trust_yields();
+        other_was_late |= yields_before_nap(0) > MANY_YIELDS;
+    }
+    ck_assert(rung_was_early);
+    ck_assert(other_was_late);
+}
+END_TEST
+
+START_TEST(slow_yields_are_shunned_until_they_are_trusted_again)
+{
+    yield_takes = 600;
+    for (int wait = 0; yields_before_nap(PEER) > 0; wait++)
+        ck_assert_int_lt(wait, 30);
+    yield_takes = 0;
+    pgs_trust_yields();
+    ck_assert_int_gt(yields_before_nap(PEER), 0);
 }
 END_TEST
 
 int main(void)
 {
     Suite *suite = suite_create("backoff");
-    tcase_add_test(test_case(suite, "crowded"), only_naps_that_bring_the_peer_replace_yields);
+    TCase *crowded = test_case(suite, "crowded");
+    tcase_add_test(crowded, only_a_wait_that_will_be_rung_sleeps_early);
+    tcase_add_test(crowded, slow_yields_are_shunned_until_they_are_trusted_again);
     return test_run(suite);
 }

@@ -61,7 +61,7 @@ struct pgs_channel {
     uint32_t restarted_at; /* the position where the ring was last begun anew */
     uint32_t bell;
     bool out_is_open;
-    struct pgs_filler filler;
+    struct pgs_filler circle_filler, shuttle_filler;
     size_t expected_bytes, wanted_bytes, prepared_bytes; /* prepare.c's own */
 
     struct {
@@ -166,6 +166,18 @@ PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
         return payload;
     pgs_channel_renew(channel);
     return pgs_channel_has_room(channel, end) ? payload : NULL;
+}
+
+/* Copies into what has been reserved. */
+PGS_INLINE void pgs_channel_fill(struct pgs_channel *channel, char *payload, const char *from,
+                                 size_t bytes)
+{
+    if (PGS_LIKELY(bytes < PGS_FILLER_MIN_BYTES))
+        pgs_copy(payload, from, bytes);
+    else
+        pgs_filler_copy(channel->reserved.shuttle ? &channel->shuttle_filler
+                                                  : &channel->circle_filler,
+                        payload, from, bytes);
 }
 
 /* A later packet is fetched for writing, beyond those that the receiver polls or prefetches. */

@@ -35,7 +35,7 @@ static bool prepare(struct pgs_channel *channel)
         pgs_prepare_restart(channel);
     }
     const uint32_t place = channel->sent.bytes + (uint32_t)channel->prepared_bytes;
-    if (pgs_job.crowded || channel->filler.bypasses ||
+    if (pgs_job.crowded || channel->circle_filler.winner != PGS_FILL_ORDINARY ||
         !pgs_channel_has_room(channel, place + BYTES_PER_STEP))
         return false;
     for (uint32_t at = place; at != place + BYTES_PER_STEP; at += PGS_CACHE_LINE)

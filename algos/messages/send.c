@@ -21,10 +21,8 @@ static size_t piece_bytes(size_t bytes)
 static bool read_data(struct pgs_message *send, char *to, size_t bytes)
 {
     struct pgs_task *task = send->task;
-    if (send->data && bytes >= PGS_FILLER_MIN_BYTES)
-        pgs_filler_copy(&send->channel->filler, to, send->data + send->moved, bytes);
-    else if (send->data)
-        pgs_copy(to, send->data + send->moved, bytes);
+    if (send->data)
+        pgs_channel_fill(send->channel, to, send->data + send->moved, bytes);
     else if (task->pipe)
         return task->pipe->read(task->pipe, to, bytes);
     else

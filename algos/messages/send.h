@@ -29,7 +29,7 @@ PGS_INLINE bool pgs_send_whole(struct pgs_channel *channel, uint64_t origin, int
     if (PGS_UNLIKELY(buffer->type.layout))
         pgs_block_gather(buffer, 0, 0, payload, bytes);
     else
-        pgs_copy(payload, buffer->base, bytes);
+        pgs_channel_fill(channel, payload, buffer->base, bytes);
     pgs_channel_publish(channel, PGS_PACKET_WHOLE, origin, tag, bytes);
     if (bytes > PGS_INLINE_BYTES)
         pgs_prepare_after(channel, bytes);

@@ -11,6 +11,7 @@
 #include <emmintrin.h>
 
 #define AHEAD 384
+#define PAGE 4096
 
 typedef char half_line __attribute__((vector_size(PGS_CACHE_LINE / 2), aligned(1), may_alias));
 
@@ -61,6 +62,16 @@ void pgs_copy_long(void *to, const void *from, size_t bytes)
         memcpy(to, from, bytes);
 }
 
+/* On AMD's CPUs it crawls if, within their pages, `to` lies just ahead of `from`. */
+void pgs_copy_string(void *to, const void *from, size_t bytes)
+{
+    const size_t lead = ((uintptr_t)to - (uintptr_t)from) % PAGE;
+    if ((lead > 0 && lead < PGS_CACHE_LINE) || pgs_settings.isa == PGS_ISA_PORTABLE)
+        pgs_copy_long(to, from, bytes);
+    else
+        __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+}
+
 void pgs_copy_bypassing(void *to, const void *from, size_t bytes)
 {
     size_t at = pgs_min(-(uintptr_t)to % PGS_CACHE_LINE, bytes);
@@ -77,6 +88,11 @@ void pgs_copy_bypassing(void *to, const void *from, size_t bytes)
 }
 
 #else
+
+void pgs_copy_string(void *to, const void *from, size_t bytes)
+{
+    memcpy(to, from, bytes);
+}
 
 void pgs_copy_bypassing(void *to, const void *from, size_t bytes)
 {

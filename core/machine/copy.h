@@ -11,6 +11,10 @@
 /* memcpy, tuned for at least PGS_LONG_COPY bytes that are in another core's cache or in memory. */
 void pgs_copy_long(void *to, const void *from, size_t bytes);
 
+/* The same by the CPU's string instruction, which need not fetch a line that it overwrites whole.
+ */
+void pgs_copy_string(void *to, const void *from, size_t bytes);
+
 /* memcpy that leaves `to` in memory and in no cache, where the CPU can, and so need not fetch it
  * first. A release store that follows publishes it like any other copy. */
 void pgs_copy_bypassing(void *to, const void *from, size_t bytes);

@@ -2,14 +2,15 @@
 
 #include "core/settings/settings.h"
 
-/* In every PERIOD fills, those from FIRST_TIMED take the two ways in turn. The ones before have put
- * a new team's slots to use. The slower way thus costs under 1%. */
+/* In every PERIOD fills, those from FIRST_TIMED take the ways in turn. The ones before have put a
+ * new team's slots to use. The slower ways thus cost about 1%. */
 #define PERIOD 512
 #define FIRST_TIMED 16
-#define TIMED 6
+#define TIMED (PGS_FILL_WAYS * PGS_FILLER_TRIALS)
 
 /* A reader finds bypassed data in memory, so the writer must gain clearly. */
-#define MARGIN_PERCENT 150
+static const unsigned handicap_percent[PGS_FILL_WAYS] = {
+    [PGS_FILL_ORDINARY] = 100, [PGS_FILL_STRING] = 100, [PGS_FILL_BYPASSING] = 150};
 
 size_t pgs_bypass_threshold(size_t if_auto)
 {
@@ -28,31 +29,51 @@ bool pgs_filler_times(const struct pgs_filler *filler)
     return turn_in_contest(filler) < TIMED;
 }
 
-bool pgs_filler_bypasses(const struct pgs_filler *filler)
+static bool is_allowed(enum pgs_fill_way way)
 {
-    return pgs_filler_times(filler) ? turn_in_contest(filler) % 2 : filler->bypasses;
+    return pgs_settings.bypass_cache == PGS_SWITCH_AUTO ||
+           (way == PGS_FILL_BYPASSING) == (pgs_settings.bypass_cache == PGS_SWITCH_ON);
+}
+
+enum pgs_fill_way pgs_filler_way(const struct pgs_filler *filler)
+{
+    if (!is_allowed(filler->winner))
+        return PGS_FILL_BYPASSING;
+    const enum pgs_fill_way contender = turn_in_contest(filler) % PGS_FILL_WAYS;
+    return pgs_filler_times(filler) && is_allowed(contender) ? contender : filler->winner;
+}
+
+/* The median: one fill may meet an interrupt, and one may find lines that it already owns. */
+static uint64_t score(const struct pgs_filler *filler, enum pgs_fill_way way)
+{
+    _Static_assert(PGS_FILLER_TRIALS == 3, "the median of three");
+    const uint32_t *costs = filler->costs[way];
+    return handicap_percent[way] *
+           pgs_max(pgs_min(costs[0], costs[1]), pgs_min(pgs_max(costs[0], costs[1]), costs[2]));
 }
 
 void pgs_filler_note(struct pgs_filler *filler, uint64_t picoseconds_per_byte)
 {
-    unsigned turn = turn_in_contest(filler);
+    const unsigned turn = turn_in_contest(filler);
     filler->fills++;
     if (turn >= TIMED)
         return;
-    uint64_t *best = &filler->best[turn % 2];
-    if (turn < 2 || picoseconds_per_byte < *best)
-        *best = picoseconds_per_byte;
-    if (turn == TIMED - 1)
-        filler->bypasses = 100 * filler->best[false] > MARGIN_PERCENT * filler->best[true];
+    filler->costs[turn % PGS_FILL_WAYS][turn / PGS_FILL_WAYS] =
+        (uint32_t)pgs_min(picoseconds_per_byte, UINT32_MAX);
+    for (enum pgs_fill_way way = 0; turn == TIMED - 1 && way < PGS_FILL_WAYS; way++)
+        if (is_allowed(way) && score(filler, way) < score(filler, filler->winner))
+            filler->winner = way;
 }
 
 void pgs_filler_copy(struct pgs_filler *filler, void *slot, const void *from, size_t bytes)
 {
-    bool timed = pgs_filler_times(filler);
-    int64_t start = timed ? pgs_now() : 0;
-    if (pgs_settings.bypass_cache == PGS_SWITCH_AUTO ? pgs_filler_bypasses(filler)
-                                                     : pgs_settings.bypass_cache == PGS_SWITCH_ON)
+    const enum pgs_fill_way way = pgs_filler_way(filler);
+    const bool timed = pgs_filler_times(filler);
+    const int64_t start = timed ? pgs_now() : 0;
+    if (way == PGS_FILL_BYPASSING)
         pgs_copy_bypassing(slot, from, bytes);
+    else if (way == PGS_FILL_STRING)
+        pgs_copy_string(slot, from, bytes);
     else
         pgs_copy_long(slot, from, bytes);
     if (timed)

@@ -1,10 +1,10 @@
-/* How a rank writes its slots: through its caches, or around them.
+/* How a rank writes its slots, whose lines were last in its readers' caches.
  *
- * A slot's lines were last in its readers' caches. If those share a cache with the writer, ordinary
- * stores are about twice as fast as non-temporal ones. If not, ordinary stores fetch every line
- * before they overwrite it, and are twice as slow. hwloc cannot tell which holds on a virtual
- * machine, whose cores move. So now and then a rank times both ways on a few of its own fills.
- * Readers see the same bytes either way, so the ranks need not agree. */
+ * Ordinary stores fetch every line before they overwrite it. That is cheap if the readers share a
+ * cache with the writer, and otherwise takes twice as long as non-temporal stores. A string copy
+ * fetches nothing on some CPUs, and is slow on others. hwloc cannot tell any of this on a virtual
+ * machine, whose cores move. So now and then a rank times all three ways on a few of its own fills.
+ * Readers see the same bytes whichever it takes, so the ranks need not agree. */
 #ifndef PGS_CORE_SHM_FILLER_H
 #define PGS_CORE_SHM_FILLER_H
 
@@ -13,6 +13,15 @@
 /* For less, the fence after non-temporal stores costs more than they save. */
 #define PGS_FILLER_MIN_BYTES (5 * PGS_KIB)
 
+#define PGS_FILLER_TRIALS 3 /* of each way in a contest */
+
+enum pgs_fill_way {
+    PGS_FILL_ORDINARY,
+    PGS_FILL_STRING,
+    PGS_FILL_BYPASSING,
+    PGS_FILL_WAYS
+};
+
 /* From how many bytes a result bypasses the caches: `if_auto`, unless PGSHIM_BYPASS_CACHE is set.
  */
 size_t pgs_bypass_threshold(size_t if_auto);
@@ -20,16 +29,16 @@ size_t pgs_bypass_threshold(size_t if_auto);
 /* Zero it to start. */
 struct pgs_filler {
     unsigned fills;
-    bool bypasses;
-    uint64_t best[2]; /* the present contest's lowest picoseconds per byte, by `bypass` */
+    enum pgs_fill_way winner;                         /* of the last contest */
+    uint32_t costs[PGS_FILL_WAYS][PGS_FILLER_TRIALS]; /* picoseconds per byte */
 };
 
 /* Copies at least PGS_FILLER_MIN_BYTES into a slot. */
 void pgs_filler_copy(struct pgs_filler *filler, void *slot, const void *from, size_t bytes);
 
-/* Its decisions, apart from the clock: whether the next fill bypasses the caches, whether it is to
- * be timed, and what it then took. */
-bool pgs_filler_bypasses(const struct pgs_filler *filler);
+/* Its decisions, apart from the clock: the way of the next fill, whether it is to be timed, and
+ * what it then took. */
+enum pgs_fill_way pgs_filler_way(const struct pgs_filler *filler);
 bool pgs_filler_times(const struct pgs_filler *filler);
 void pgs_filler_note(struct pgs_filler *filler, uint64_t picoseconds_per_byte);
 

@@ -17,6 +17,7 @@
 #undef memcpy
 #define memcpy observe_copy
 #define pgs_copy_long observe_copy
+#define pgs_copy_string observe_copy
 #define pgs_copy_bypassing observe_copy
 #define pgs_half_widen observe_widening
 #define pgs_kernel_for observe_kernel

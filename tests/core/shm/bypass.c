@@ -1,7 +1,8 @@
-/* Copies around the caches, and when a rank chooses them. */
+/* The ways to copy, and when a rank chooses them. */
 #include <string.h>
 
 #include "algos/shm/blocks.h"
+#include "core/settings/settings.h"
 #include "tests/support/suite.h"
 
 START_TEST(a_copy_touches_exactly_its_bytes)
@@ -20,26 +21,55 @@ START_TEST(a_copy_touches_exactly_its_bytes)
 }
 END_TEST
 
-/* How many of 1,024 fills bypass the caches on a machine with these costs. The scheduler takes the
- * core away during every fifth. */
-static int bypassed(struct pgs_filler *filler, unsigned through, unsigned around)
+/* At every small distance within a page, of which some take another loop. */
+START_TEST(a_string_copy_touches_exactly_its_bytes)
 {
-    int count = 0;
+    static alignas(4096) unsigned char from[9200], to[9200], expected[9200];
+    for (size_t i = 0; i < sizeof from; i++)
+        from[i] = (unsigned char)(1 + i % 251);
+    memset(to, 0, sizeof to);
+    memset(expected, 0, sizeof expected);
+    pgs_copy_string(to + _i, from + 3, 9001);
+    memcpy(expected + _i, from + 3, 9001);
+    ck_assert_mem_eq(to, expected, sizeof to);
+}
+END_TEST
+
+/* The way that nearly all of 1,024 fills take on a machine with these costs, or PGS_FILL_WAYS. The
+ * scheduler takes the core away during every seventh, and the lines of every eleventh are at hand.
+ */
+static enum pgs_fill_way usual_way(struct pgs_filler *filler, const unsigned costs[PGS_FILL_WAYS])
+{
+    int counts[PGS_FILL_WAYS] = {0};
     for (int fill = 0; fill < 1024; fill++) {
-        bool bypasses = pgs_filler_bypasses(filler);
-        count += bypasses;
-        pgs_filler_note(filler, (bypasses ? around : through) + (fill % 5 == 0 ? 100000 : 0));
+        const enum pgs_fill_way way = pgs_filler_way(filler);
+        counts[way]++;
+        pgs_filler_note(filler, fill % 7 == 0 ? 100000 : fill % 11 == 0 ? 1 : costs[way]);
     }
-    return count;
+    return counts[filler->winner] > 980 ? filler->winner : PGS_FILL_WAYS;
 }
 
 START_TEST(a_filler_follows_the_cores_as_they_move)
 {
     struct pgs_filler filler = {0};
-    ck_assert_int_lt(bypassed(&filler, 30, 50), 10);
-    ck_assert_int_gt(bypassed(&filler, 200, 50), 990);
-    ck_assert_int_lt(bypassed(&filler, 30, 50), 30);
-    ck_assert_int_lt(bypassed(&filler, 60, 50), 10);
+    ck_assert_int_eq(usual_way(&filler, (unsigned[]){30, 40, 50}), PGS_FILL_ORDINARY);
+    ck_assert_int_eq(usual_way(&filler, (unsigned[]){200, 190, 50}), PGS_FILL_BYPASSING);
+    ck_assert_int_eq(usual_way(&filler, (unsigned[]){170, 42, 44}), PGS_FILL_STRING);
+    ck_assert_int_eq(usual_way(&filler, (unsigned[]){60, 70, 50}), PGS_FILL_ORDINARY);
+}
+END_TEST
+
+START_TEST(the_setting_overrules_the_contest)
+{
+    struct pgs_filler never = {0}, always = {0};
+    pgs_settings.bypass_cache = PGS_SWITCH_OFF;
+    ck_assert_int_eq(usual_way(&never, (unsigned[]){200, 190, 50}), PGS_FILL_STRING);
+    pgs_settings.bypass_cache = PGS_SWITCH_ON;
+    for (int fill = 0; fill < 1024; fill++) {
+        ck_assert_int_eq(pgs_filler_way(&always), PGS_FILL_BYPASSING);
+        pgs_filler_note(&always, 10 + (unsigned)fill % PGS_FILL_WAYS);
+    }
+    pgs_settings.bypass_cache = PGS_SWITCH_AUTO;
 }
 END_TEST
 
@@ -76,7 +106,9 @@ int main(void)
     Suite *suite = suite_create("bypass");
     TCase *tests = test_case(suite, "bypass");
     tcase_add_loop_test(tests, a_copy_touches_exactly_its_bytes, 0, PGS_CACHE_LINE + 1);
+    tcase_add_loop_test(tests, a_string_copy_touches_exactly_its_bytes, 0, 2 * PGS_CACHE_LINE);
     tcase_add_test(tests, a_filler_follows_the_cores_as_they_move);
+    tcase_add_test(tests, the_setting_overrules_the_contest);
     tcase_add_test(tests, only_a_plain_result_that_outgrows_the_cache_bypasses_it);
     tcase_add_loop_test(tests, a_result_that_replaces_its_input_stays_in_the_cache, 0, 2);
     return test_run(suite);

@@ -6,9 +6,6 @@
 #include "core/engine/backoff.h"
 #include "core/engine/lock.h"
 
-/* Between looks at what has come, so that two ranks that send to each other both keep busy. */
-#define PIECES_PER_TURN 8
-
 /* The helper stops when nothing has moved for the first of these times, and after the second. */
 #define HELPERS_PATIENCE (50 * PGS_MICROSECOND)
 #define LONGEST_HELP (20 * PGS_MILLISECOND)
@@ -98,7 +95,7 @@ bool pgs_messages_sweep(void)
     if (PGS_UNLIKELY(atomic_load_explicit(&pgs_channels.own->knocked, memory_order_relaxed)))
         moved |= pgs_channels_answer(pgs_receive_packets);
     if (atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed))
-        moved |= serve_all(true, PIECES_PER_TURN);
+        moved |= serve_all(true, 1);
     if (atomic_load_explicit(&pgs_due_wholes, memory_order_relaxed))
         moved |= pgs_rounds_resume();
     pgs_unlock();

@@ -273,6 +273,7 @@ bool pgs_receive_packets(struct pgs_channel *channel)
         if (pgs_stamp_kind(stamp) > PGS_PACKET_OFFER) {
             if (!take_sequel(channel, packet->origin, stamp, payload))
                 break;
+            more = !channel->lines[PGS_LINE_PIECES].first;
         } else if (PGS_LIKELY(receive = find_posted(packet->origin, packet->tag))) {
             deliver(receive, channel, packet, stamp, payload);
         } else if (count > 0 || !pgs_arrival_keep(channel, packet, stamp, payload)) {
@@ -286,14 +287,17 @@ bool pgs_receive_packets(struct pgs_channel *channel)
     return count > 0;
 }
 
-/* Two ranks that copy at once are faster than one that reads through the kernel, if neither has
- * anything else to copy. Where both have, that holds only if the pieces bypass the caches, which
- * the kernel's copy does not. */
+/* Pieces need the sender, which will come to them if it only waits, or if it exchanges messages
+ * with this rank. Two ranks that copy at once beat one that reads through the kernel, unless they
+ * share CPUs. In an exchange each has two copies to make, which pays only if the kernel's copy is
+ * slow or if the pieces bypass the caches. */
 static bool gains_from_pieces(const struct pgs_message *receive)
 {
-    if (receive->moved > 0 || pgs_job.crowded)
+    if (receive->moved > 0 || receive->channel->index == pgs_channels.own_index)
         return false;
-    return pgs_long_sends > 0
+    if (pgs_long_sends > 0)
+        return pgs_job.slow_kernel || bypasses_caches(receive);
+    return pgs_job.crowded
                ? bypasses_caches(receive)
                : atomic_load_explicit(&receive->channel->in->awaited, memory_order_relaxed);
 }

@@ -18,7 +18,8 @@ void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival);
 void pgs_receive_unpost(struct pgs_message *receive);
 
 /* Takes in a channel's packets. It stops at a message that no receive waits for, since one may yet
- * be posted and save a copy; such a message is taken only if it is the first packet. */
+ * be posted and save a copy; such a message is taken only if it is the first packet. It also
+ * stops after a piece if it has one to send back, while that piece's shuttle is in the cache. */
 bool pgs_receive_packets(struct pgs_channel *channel);
 
 /* Takes in the message that a probe has left in its ring, so that no other gets ahead of it. */

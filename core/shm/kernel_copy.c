@@ -14,7 +14,7 @@
 #include "core/settings/settings.h"
 
 #define BLOCK (128 * PGS_KIB)
-#define ROUNDS 5
+#define ROUNDS 6
 
 struct side {
     struct pgs_memory_key key; /* of the slot, which the sender makes */
@@ -43,10 +43,11 @@ static struct side meet(const struct side *mine, int partner)
     return theirs;
 }
 
-static void time_copy(uint64_t *best, char *to, const char *from)
+static void time_copy(uint64_t *best, void (*copy)(void *, const void *, size_t), char *to,
+                      const char *from)
 {
     const int64_t began = pgs_now();
-    pgs_copy_long(to, from, BLOCK);
+    copy(to, from, BLOCK);
     *best = pgs_min(*best, (uint64_t)(pgs_now() - began));
 }
 
@@ -65,10 +66,11 @@ static struct pgs_copy_times take_turns(struct side *mine, int partner, bool sen
     for (int round = 0; round < ROUNDS; round++) {
         memset(mine->block, round, BLOCK);
         if (sends)
-            time_copy(&mine->best.into_slot, mine->slot, mine->block);
+            time_copy(&mine->best.into_slot, round % 2 ? pgs_copy_string : pgs_copy_long,
+                      mine->slot, mine->block);
         theirs = meet(mine, partner);
         if (!sends) {
-            time_copy(&mine->best.out_of_slot, mine->block, mine->slot);
+            time_copy(&mine->best.out_of_slot, pgs_copy_long, mine->block, mine->slot);
             time_kernel(&mine->best.through_kernel, mine->block, &theirs);
         }
         theirs = meet(mine, partner);
@@ -78,14 +80,13 @@ static struct pgs_copy_times take_turns(struct side *mine, int partner, bool sen
     return times;
 }
 
-/* Ranks that share a core would time each other. */
 static enum pgs_kernel_copy time_with(int partner)
 {
     const bool sends = pgs_job.rank < partner;
     struct side mine = {.block = malloc(BLOCK), .best = {UINT64_MAX, UINT64_MAX, UINT64_MAX}};
     const bool made = sends && pgs_memory_create(&mine.key, BLOCK);
     const struct side theirs = meet(&mine, partner);
-    if (mine.block && !pgs_job.crowded)
+    if (mine.block)
         mine.slot = pgs_memory_attach(sends ? &mine.key : &theirs.key, BLOCK);
 
     enum pgs_kernel_copy verdict = PGS_KERNEL_COPY_AUTO;

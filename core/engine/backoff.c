@@ -34,7 +34,8 @@ atomic_bool pgs_expects_one_sided;
 
 /* A yield is the cheapest way to let a peer run, but the scheduler may keep returning to the caller
  * to even out their shares. It always does between sessions, and MPICH starts each rank in its own.
- * So a thread that will be rung sleeps once its yields have cost as much as waking it would. */
+ * So a thread that will be rung sleeps once its yields have cost as much as waking it would. But
+ * a CPU's last rank stays awake, since a busy hypervisor takes milliseconds to wake an idle CPU. */
 #define YIELDS_BEFORE_NAP 32
 #define EARLY_NAP (250 * PGS_MICROSECOND)
 
@@ -112,8 +113,8 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
     bool serves = pgs_expects_one_sided && !pgs_thread_is_background;
     bool on_call = serves && (!pgs_job.on_one_node || idle < ONE_SIDED_SPELL);
     uint32_t bells = pgs_awaited_bells | (serves && !on_call ? PGS_BELL_ONE_SIDED : 0);
-    const bool naps_early = policy == &crowded && pgs_awaited_bells && !on_call &&
-                            backoff->idle_yields >= YIELDS_BEFORE_NAP;
+    const bool naps_early = policy == &crowded && pgs_doorbell_has_company() && pgs_awaited_bells &&
+                            !on_call && backoff->idle_yields >= YIELDS_BEFORE_NAP;
     if (pgs_transport)
         bells |= pgs_own_bell; /* a message may need this rank, whatever it waits for */
     pgs_awaited_bells = 0;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,7 +13,10 @@
 #define RANK_BELLS 31
 #define PAGE 4096
 
+_Static_assert(sizeof(struct pgs_doorbell) <= PAGE, "the doorbell is one page");
+
 static struct pgs_doorbell unshared;
+static atomic_int *_Atomic counted_in; /* this rank's place in `awake`, or NULL */
 
 struct pgs_doorbell *pgs_doorbell = &unshared;
 uint32_t pgs_own_bell = 1;
@@ -55,6 +59,24 @@ void pgs_doorbell_wake(uint32_t bell)
     futex(FUTEX_WAKE_BITSET, INT_MAX, NULL, bell);
 }
 
+static void count_in(atomic_int *count)
+{
+    if (count == atomic_load_explicit(&counted_in, memory_order_relaxed))
+        return;
+    atomic_int *before = atomic_exchange(&counted_in, count);
+    if (before)
+        --*before;
+    if (count)
+        ++*count;
+}
+
+bool pgs_doorbell_has_company(void)
+{
+    atomic_int *count = &pgs_doorbell->awake[(unsigned)sched_getcpu() % PGS_COUNTED_CPUS];
+    count_in(count);
+    return atomic_load_explicit(count, memory_order_relaxed) > 1;
+}
+
 uint32_t pgs_doorbell_listen(uint32_t bells)
 {
     uint32_t rings = pgs_doorbell->rings;
@@ -65,9 +87,13 @@ uint32_t pgs_doorbell_listen(uint32_t bells)
 uint32_t pgs_doorbell_sleep(uint32_t bells, uint32_t rings, int64_t until)
 {
     struct timespec time = {until / PGS_SECOND, until % PGS_SECOND};
+    const bool was_counted = atomic_load_explicit(&counted_in, memory_order_relaxed);
+    count_in(NULL);
     if (bells)
         futex(FUTEX_WAIT_BITSET, rings, &time, bells);
     else
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+    if (was_counted)
+        pgs_doorbell_has_company();
     return bells & ~pgs_doorbell->listeners;
 }

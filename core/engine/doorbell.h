@@ -12,13 +12,18 @@
 #define PGS_CORE_ENGINE_DOORBELL_H
 
 #include <mpi.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 
 #include "core/base.h"
 
+#define PGS_COUNTED_CPUS 512
+
 struct pgs_doorbell {
     _Atomic uint32_t listeners; /* the bits that somebody waits for */
     _Atomic uint32_t rings;     /* the futex word */
+    /* The ranks that last waited on each CPU and are not asleep. It is only a hint. */
+    alignas(2 * PGS_CACHE_LINE) atomic_int awake[PGS_COUNTED_CPUS];
 };
 
 /* Stands for any rank's one-sided call, which its target may have to serve. */
@@ -46,5 +51,8 @@ static inline void pgs_doorbell_ring(uint32_t bell)
  * at the time `until`, and returns the bells that were rung. */
 uint32_t pgs_doorbell_listen(uint32_t bells);
 uint32_t pgs_doorbell_sleep(uint32_t bells, uint32_t rings, int64_t until);
+
+/* Counts this rank as awake on the caller's CPU, and returns whether another one is too. */
+bool pgs_doorbell_has_company(void);
 
 #endif

@@ -10,6 +10,7 @@
 
 #define PEER 2U
 #define MANY_YIELDS 100
+#define WAITS 30
 
 static int yields;
 static useconds_t yield_takes;
@@ -18,6 +19,13 @@ int sched_yield(void)
 {
     yields++;
     return yield_takes ? usleep(yield_takes) : 0;
+}
+
+/* Wherever the test runs, so many other ranks are awake on its CPU. */
+static void add_company(int ranks)
+{
+    for (int cpu = 0; cpu < PGS_COUNTED_CPUS; cpu++)
+        pgs_doorbell->awake[cpu] += ranks;
 }
 
 /* Waits until the first nap is over, and returns how often it yielded before. */
@@ -33,18 +41,24 @@ static int yields_before_nap(uint32_t bells)
     return yields;
 }
 
-/* The scheduler may take the core away in any one wait, so this goes by the best of several. */
-START_TEST(only_a_wait_that_will_be_rung_sleeps_early)
+/* The scheduler may take the core away in any one wait, so this goes by most of several. */
+static bool sleeps_early(uint32_t bells)
 {
-    bool rung_was_early = false, other_was_late = false;
-    for (int wait = 0; wait < 20; wait++) {
+    int early = 0;
+    for (int wait = 0; wait < WAITS; wait++) {
         pgs_trust_yields();
-        rung_was_early |= yields_before_nap(PEER) < MANY_YIELDS;
-        pgs_trust_yields();
-        other_was_late |= yields_before_nap(0) > MANY_YIELDS;
+        early += yields_before_nap(bells) < MANY_YIELDS;
     }
-    ck_assert(rung_was_early);
-    ck_assert(other_was_late);
+    return early > WAITS / 2;
+}
+
+START_TEST(a_wait_sleeps_early_only_if_it_will_be_rung_and_leaves_no_cpu_idle)
+{
+    ck_assert(!sleeps_early(PEER));
+    add_company(1);
+    ck_assert(!sleeps_early(0));
+    ck_assert(sleeps_early(PEER));
+    add_company(-1);
 }
 END_TEST
 
@@ -52,7 +66,7 @@ START_TEST(slow_yields_are_shunned_until_they_are_trusted_again)
 {
     yield_takes = 600;
     for (int wait = 0; yields_before_nap(PEER) > 0; wait++)
-        ck_assert_int_lt(wait, 30);
+        ck_assert_int_lt(wait, WAITS);
     yield_takes = 0;
     pgs_trust_yields();
     ck_assert_int_gt(yields_before_nap(PEER), 0);
@@ -63,7 +77,7 @@ int main(void)
 {
     Suite *suite = suite_create("backoff");
     TCase *crowded = test_case(suite, "crowded");
-    tcase_add_test(crowded, only_a_wait_that_will_be_rung_sleeps_early);
+    tcase_add_test(crowded, a_wait_sleeps_early_only_if_it_will_be_rung_and_leaves_no_cpu_idle);
     tcase_add_test(crowded, slow_yields_are_shunned_until_they_are_trusted_again);
     return test_run(suite);
 }

@@ -81,7 +81,7 @@ static bool configure_selection(struct pgs_error *error)
     if (!pgs_forced_algorithm(pgs_settings.algorithm, &policy.forced, error) ||
         !pgs_site_rules_load(&policy.site, error))
         return false;
-    policy.slow_kernel = pgs_job.slow_kernel = PGS_POLITELY(pgs_kernel_copy_is_slow());
+    policy.slow_kernel = PGS_POLITELY(pgs_kernel_copy_is_slow());
     pgs_select_configure(&policy);
     return true;
 }

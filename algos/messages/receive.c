@@ -288,18 +288,16 @@ bool pgs_receive_packets(struct pgs_channel *channel)
 }
 
 /* Pieces need the sender, which will come to them if it only waits, or if it exchanges messages
- * with this rank. Two ranks that copy at once beat one that reads through the kernel, unless they
- * share CPUs. In an exchange each has two copies to make, which pays only if the kernel's copy is
- * slow or if the pieces bypass the caches. */
+ * with this rank. The kernel's copy is then slower, and leaves the sender's buffer in this rank's
+ * cache, from where its next writer must fetch it. Ranks that share CPUs cannot copy at once. */
 static bool gains_from_pieces(const struct pgs_message *receive)
 {
     if (receive->moved > 0 || receive->channel->index == pgs_channels.own_index)
         return false;
-    if (pgs_long_sends > 0)
-        return pgs_job.slow_kernel || bypasses_caches(receive);
-    return pgs_job.crowded
-               ? bypasses_caches(receive)
-               : atomic_load_explicit(&receive->channel->in->awaited, memory_order_relaxed);
+    if (pgs_job.crowded)
+        return bypasses_caches(receive);
+    return pgs_long_sends > 0 ||
+           atomic_load_explicit(&receive->channel->in->awaited, memory_order_relaxed);
 }
 
 void pgs_receive_fetch(struct pgs_message *receive)

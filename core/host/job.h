@@ -25,9 +25,8 @@ struct pgs_job {
     MPI_Group group; /* of WORLD */
     int *node_of;    /* for each world rank, the lowest world rank that shares its memory */
     bool on_one_node;
-    int64_t timeout;  /* PGSHIM_TIMEOUT, or PGS_FOREVER */
-    bool crowded;     /* the ranks that share this rank's CPUs outnumber them */
-    bool slow_kernel; /* see core/shm/kernel_copy.h */
+    int64_t timeout; /* PGSHIM_TIMEOUT, or PGS_FOREVER */
+    bool crowded;    /* the ranks that share this rank's CPUs outnumber them */
     void (*before_abort)(const char *why); /* or NULL */
 };
 

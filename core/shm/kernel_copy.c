@@ -80,13 +80,14 @@ static struct pgs_copy_times take_turns(struct side *mine, int partner, bool sen
     return times;
 }
 
+/* Ranks that share a core would time each other. */
 static enum pgs_kernel_copy time_with(int partner)
 {
     const bool sends = pgs_job.rank < partner;
     struct side mine = {.block = malloc(BLOCK), .best = {UINT64_MAX, UINT64_MAX, UINT64_MAX}};
     const bool made = sends && pgs_memory_create(&mine.key, BLOCK);
     const struct side theirs = meet(&mine, partner);
-    if (mine.block)
+    if (mine.block && !pgs_job.crowded)
         mine.slot = pgs_memory_attach(sends ? &mine.key : &theirs.key, BLOCK);
 
     enum pgs_kernel_copy verdict = PGS_KERNEL_COPY_AUTO;

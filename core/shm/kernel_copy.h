@@ -13,11 +13,11 @@ struct pgs_copy_times {
     uint64_t into_slot, out_of_slot, through_kernel;
 };
 
-/* The decision, apart from the clock. A pipeline overlaps its two copies, and two ranks share the
- * kernel's, so they tie at a factor of two. The kernel must lose by a quarter more. */
+/* The decision, apart from the clock. Two ranks share a pipeline's two copies as they do the
+ * kernel's one. The kernel must lose by a quarter. */
 static inline bool pgs_kernel_loses(struct pgs_copy_times times)
 {
-    return times.through_kernel / 5 > pgs_max(times.into_slot, times.out_of_slot) / 2;
+    return times.through_kernel / 5 > (times.into_slot + times.out_of_slot) / 4;
 }
 
 #endif

@@ -145,6 +145,16 @@ START_TEST(a_root_that_only_waits_copies_too)
 }
 END_TEST
 
+START_TEST(ranks_that_exchange_send_pieces)
+{
+    struct call call = call_of(PGS_ALLTOALL, WORLD, 100000);
+    call.later = &(MPI_Request){MPI_REQUEST_NULL};
+    inject_copies = 0;
+    call_check(&call);
+    ck_assert_int_eq(inject_copies, 0);
+}
+END_TEST
+
 static void expect_clean_exit(pid_t child)
 {
     int status;
@@ -244,7 +254,9 @@ static Suite *make_suite(void)
     tcase_add_loop_test(test_case(suite, "limits"), a_tight_limit_leaves_the_call_to_the_host, 0,
                         2);
     tcase_add_loop_test(test_case(suite, "copies"), forbidden_copies_fall_back_to_a_pipeline, 0, 3);
-    tcase_add_test(test_case(suite, "pieces"), a_root_that_only_waits_copies_too);
+    TCase *pieces = test_case(suite, "pieces");
+    tcase_add_test(pieces, a_root_that_only_waits_copies_too);
+    tcase_add_test(pieces, ranks_that_exchange_send_pieces);
     tcase_add_test(test_case(suite, "fork"), a_forked_child_leaves_its_parent_alone);
     tcase_add_test(test_case(suite, "signals"), signals_interrupt_nothing);
     tcase_add_test(test_case(suite, "private"), shared_memory_is_private);

@@ -6,11 +6,6 @@
  * seeing a whole short vector, as they do on the hosts, so the rules do not cut those either. */
 #define APPLIED_BYTES (32 * PGS_KIB)
 
-static struct pgs_buffer block_at(char *start, struct pgs_type type)
-{
-    return (struct pgs_buffer){.base = start, .blocks = 1, .type = type};
-}
-
 static void move_inputs(const struct pgs_operands *operands, ptrdiff_t by)
 {
     for (int input = 0; input < operands->count; input++)
@@ -22,7 +17,7 @@ __attribute__((noinline)) static void reduce_packed(const struct pgs_op *op,
                                                     const struct pgs_operands *operands)
 {
     char packed[4 * PGS_KIB];
-    const struct pgs_buffer own = block_at(operands->own_block, op->send.type);
+    const struct pgs_buffer own = pgs_single_block(operands->own_block, 0, &op->send.type);
     const size_t unit = pgs_operand_bytes(op);
     const size_t most =
         operands->bytes <= sizeof packed ? operands->bytes : sizeof packed / unit * unit;
@@ -57,10 +52,11 @@ static bool call_user(const struct pgs_user_op *user, const void *in, void *inou
 static bool fold_part(const struct pgs_op *op, const struct pgs_operands *operands,
                       char *const spares[2], size_t done, size_t bytes, struct pgs_error *error)
 {
-    const struct pgs_type type = op->send.type;
-    const ptrdiff_t place = (ptrdiff_t)((operands->offset + done) / type.size) * type.extent;
-    const struct pgs_buffer own = block_at((char *)((uintptr_t)operands->own_block + place), type);
-    struct pgs_buffer right = block_at(NULL, type);
+    const struct pgs_type *type = &op->send.type;
+    const ptrdiff_t place = (ptrdiff_t)((operands->offset + done) / type->size) * type->extent;
+    const struct pgs_buffer own =
+        pgs_single_block((char *)((uintptr_t)operands->own_block + place), 0, type);
+    struct pgs_buffer right = pgs_single_block(NULL, 0, type);
     for (int input = 0; input < operands->count; input++) {
         const char *left = right.base;
         bool is_result = input == operands->count - 1 && !operands->packed;
@@ -111,7 +107,7 @@ static void apply_user_op(const struct pgs_op *op, const struct pgs_operands *op
 /* At the start of a scan, the result is an input. */
 static void copy_only_input(const struct pgs_op *op, const struct pgs_operands *operands)
 {
-    const struct pgs_buffer own = block_at(operands->own_block, op->send.type);
+    const struct pgs_buffer own = pgs_single_block(operands->own_block, 0, &op->send.type);
     if (operands->own > 0)
         pgs_block_write(&op->recv, 0, operands->offset, operands->inputs[0], operands->bytes);
     else if (own.base != op->recv.base)

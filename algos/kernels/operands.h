@@ -34,7 +34,10 @@ static inline void pgs_reduce(const struct pgs_op *op, struct pgs_operands opera
                               struct pgs_error *error)
 {
     if (PGS_UNLIKELY(!pgs_reduction_is_regular(op->reduction) || operands.count == 1)) {
-        const struct pgs_operands in_memory = operands;
+        /* Member by member, so that `operands` stays in registers: see pgs_type_copy. */
+        const struct pgs_operands in_memory = {operands.inputs,    operands.count,  operands.own,
+                                               operands.own_block, operands.offset, operands.bytes,
+                                               operands.packed};
         pgs_reduce_slowly(op, &in_memory, error);
         return;
     }

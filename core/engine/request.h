@@ -93,7 +93,7 @@ PGS_INLINE void pgs_request_describe_message(struct pgs_request *request,
     used->base = buffer->base;
     used->blocks = 1;
     used->count = buffer->count;
-    used->type = buffer->type;
+    used->type = pgs_type_copy(&buffer->type);
     used->counts.values = used->displs.values = NULL;
     used->mover = NULL;
     unused->blocks = 0;

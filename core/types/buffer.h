@@ -105,25 +105,31 @@ static inline char *pgs_block_start(const struct pgs_buffer *buffer, int block)
     return (char *)((uintptr_t)buffer->base + (uintptr_t)(elements * buffer->type.extent));
 }
 
-/* In host memory. */
+/* In host memory. GCC would fill an initializer in elsewhere and copy it: see pgs_type_copy. */
 PGS_INLINE struct pgs_buffer pgs_single_block(char *base, size_t count, const struct pgs_type *type)
 {
-    return (struct pgs_buffer){.base = base, .blocks = 1, .count = count, .type = *type};
+    struct pgs_buffer buffer;
+    buffer.base = base;
+    buffer.blocks = 1;
+    buffer.count = count;
+    buffer.type = pgs_type_copy(type);
+    buffer.counts.values = buffer.displs.values = NULL;
+    buffer.counts.wide = buffer.displs.wide = false;
+    buffer.mover = NULL;
+    buffer.types = NULL;
+    return buffer;
 }
 
-/* One block of a buffer as a buffer of its own. It is built in one go, since a copy of a struct
- * that has just been written waits for all earlier stores, those to a peer's cache included. */
+/* One block of a buffer as a buffer of its own. */
 PGS_INLINE struct pgs_buffer pgs_block_as_buffer(const struct pgs_buffer *buffer, int block)
 {
     const struct pgs_type *type = pgs_block_type(buffer, block);
     size_t count = pgs_block_count(buffer, block);
     if (pgs_buffer_is_typed(buffer) && count > 0)
         count /= type->size;
-    return (struct pgs_buffer){.base = pgs_block_start(buffer, block),
-                               .blocks = 1,
-                               .count = count,
-                               .type = *type,
-                               .mover = buffer->mover};
+    struct pgs_buffer single = pgs_single_block(pgs_block_start(buffer, block), count, type);
+    single.mover = buffer->mover;
+    return single;
 }
 
 /* Whether memcpy can reach the blocks. */

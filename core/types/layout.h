@@ -14,6 +14,14 @@ struct pgs_type {
     const struct pgs_layout *layout; /* NULL: `size` bytes in order from offset 0, extent == size */
 };
 
+/* For a short call, in place of `*type`. GCC copies a struct with loads that are wider than the
+ * stores that have just filled it. Such a load waits for all earlier stores, those to a peer's
+ * cache included, which can cost a short message a fifth of its time. */
+PGS_INLINE struct pgs_type pgs_type_copy(const struct pgs_type *type)
+{
+    return (struct pgs_type){type->size, type->extent, type->layout};
+}
+
 /* Describes a valid, committed datatype. The layout is cached on the datatype and dies with it.
  * Thread-safe. Fails only for lack of memory or an unknown kind of type. */
 bool pgs_type_describe(MPI_Datatype datatype, struct pgs_type *type, struct pgs_error *error);

@@ -26,13 +26,13 @@ PGS_INLINE bool describe_block(const struct side *side, int block, const struct 
 {
     const ptrdiff_t count = pgs_ints_at(side->counts, block);
     MPI_Datatype datatype = side->datatypes[block];
-    struct pgs_type type = {pgs_predefined((uintptr_t)datatype)->size, 0, NULL};
-    type.extent = (ptrdiff_t)type.size;
+    const size_t size = pgs_predefined((uintptr_t)datatype)->size;
+    struct pgs_type type = {size, (ptrdiff_t)size, NULL};
     if (count < 0 ||
-        (count > 0 && type.size == 0 && !pgs_type_check_and_describe(datatype, &type, error)))
+        (count > 0 && size == 0 && !pgs_type_check_and_describe(datatype, &type, error)))
         return false;
     pgs_layout_retain(type.layout);
-    side->types[block] = type;
+    side->types[block] = pgs_type_copy(&type);
     side->bytes[block] = count * (int64_t)type.size;
     /* A null address suits only a type that holds addresses. */
     return side->bytes[block] == 0 || type.layout || pgs_block_start(buffer, block);

@@ -40,8 +40,8 @@ PGS_INLINE pg_status check(const char *call, pg_group *group, struct message mes
 PGS_INLINE struct pgs_buffer buffer_of(struct message message)
 {
     size_t size = pgs_dtypes[message.type].size;
-    return (struct pgs_buffer){(char *)message.buffer, 1, message.count,
-                               .type = {size, (ptrdiff_t)size, NULL}};
+    return pgs_single_block((char *)message.buffer, message.count,
+                            &(struct pgs_type){size, (ptrdiff_t)size, NULL});
 }
 
 PGS_INLINE void describe(const char *call, pg_group *group, struct message message,

@@ -47,9 +47,10 @@ enum pgs_line {
 };
 
 struct pgs_channel {
-    /* Incoming. `arrived` counts packets, and may be read without the lock. */
+    /* Incoming. The two counts may be read without the lock. */
     struct pgs_ring *in;
-    _Atomic uint32_t arrived;
+    _Atomic uint32_t arrived; /* packets */
+    _Atomic uint32_t wanted;  /* posted receives that name this peer */
     uint32_t arrived_bytes;
     bool in_is_open, watched;
 
@@ -216,6 +217,22 @@ PGS_INLINE const struct pgs_packet *pgs_channel_peek(const struct pgs_channel *c
     return (stamp & 1) == pgs_lap_of(arrived) ? packet : NULL;
 }
 
+PGS_INLINE void pgs_channel_add_wanted(struct pgs_channel *channel, int change)
+{
+    const uint32_t wanted = atomic_load_explicit(&channel->wanted, memory_order_relaxed);
+    atomic_store_explicit(&channel->wanted, wanted + (uint32_t)change, memory_order_relaxed);
+}
+
+/* Asks for up to `most` of the packets that are wanted after the next, so that their cache misses
+ * overlap with its own. */
+PGS_INLINE void pgs_channel_look_ahead(const struct pgs_channel *channel, uint32_t most)
+{
+    const uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed);
+    const uint32_t wanted = atomic_load_explicit(&channel->wanted, memory_order_relaxed);
+    for (uint32_t ahead = 1; ahead < wanted && ahead <= most; ahead++)
+        __builtin_prefetch(&channel->in->packets[(arrived + ahead) % PGS_RING_PACKETS]);
+}
+
 PGS_INLINE const char *pgs_channel_payload(const struct pgs_channel *channel,
                                            const struct pgs_packet *packet, uint32_t stamp)
 {
@@ -255,6 +272,7 @@ PGS_INLINE struct pgs_channel *pgs_channels_peek(void)
     for (int i = 0; i < count; i++) {
         struct pgs_channel *channel =
             atomic_load_explicit(&pgs_channels.watched[i], memory_order_acquire);
+        pgs_channel_look_ahead(channel, 1);
         if (pgs_channel_peek(channel))
             return channel;
     }

@@ -11,6 +11,9 @@
 /* The most that one turn reads through the kernel, which keeps the lock from other threads. */
 #define FETCH_BYTES (16 * PGS_MIB)
 
+/* More cache misses than this do not overlap. */
+#define PACKETS_AT_ONCE 8
+
 enum wildcards {
     ANY_RANK = 1,
     ANY_TAG = 2,
@@ -26,6 +29,8 @@ PGS_INLINE void unpost(struct pgs_message *receive)
     posted_of_form[receive->form]--;
     posted_wildcards -= receive->form != 0;
     receive->posted = false;
+    if (receive->channel)
+        pgs_channel_add_wanted(receive->channel, -1);
 }
 
 void pgs_receive_unpost(struct pgs_message *receive)
@@ -174,6 +179,10 @@ void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival)
     posted_wildcards += receive->form != 0;
     receive->number = ++posted_ever;
     receive->posted = true;
+    if (source != MPI_ANY_SOURCE) {
+        receive->channel = task->team->messages.channels[source];
+        pgs_channel_add_wanted(receive->channel, 1);
+    }
     pgs_table_add(&pgs_posted, &receive->link, origin, tag);
 }
 
@@ -275,6 +284,8 @@ bool pgs_receive_packets(struct pgs_channel *channel)
                 break;
             more = !channel->lines[PGS_LINE_PIECES].first;
         } else if (PGS_LIKELY(receive = find_posted(packet->origin, packet->tag))) {
+            if (count == 0)
+                pgs_channel_look_ahead(channel, PACKETS_AT_ONCE - 1);
             deliver(receive, channel, packet, stamp, payload);
         } else if (count > 0 || !pgs_arrival_keep(channel, packet, stamp, payload)) {
             break;

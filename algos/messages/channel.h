@@ -208,6 +208,14 @@ PGS_INLINE void pgs_channel_publish(struct pgs_channel *channel, enum pgs_packet
 
 /* ---- Receiving ---- */
 
+/* Where a packet will arrive, so many after the next. */
+PGS_INLINE const struct pgs_packet *pgs_channel_next_arrival(const struct pgs_channel *channel,
+                                                             uint32_t ahead)
+{
+    const uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed);
+    return &channel->in->packets[(arrived + ahead) % PGS_RING_PACKETS];
+}
+
 /* The next packet of an open ring, or NULL. Without the lock it is only a hint. */
 PGS_INLINE const struct pgs_packet *pgs_channel_peek(const struct pgs_channel *channel)
 {
@@ -227,10 +235,9 @@ PGS_INLINE void pgs_channel_add_wanted(struct pgs_channel *channel, int change)
  * overlap with its own. */
 PGS_INLINE void pgs_channel_look_ahead(const struct pgs_channel *channel, uint32_t most)
 {
-    const uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed);
     const uint32_t wanted = atomic_load_explicit(&channel->wanted, memory_order_relaxed);
     for (uint32_t ahead = 1; ahead < wanted && ahead <= most; ahead++)
-        __builtin_prefetch(&channel->in->packets[(arrived + ahead) % PGS_RING_PACKETS]);
+        __builtin_prefetch(pgs_channel_next_arrival(channel, ahead));
 }
 
 PGS_INLINE const char *pgs_channel_payload(const struct pgs_channel *channel,

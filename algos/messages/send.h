@@ -31,6 +31,8 @@ PGS_INLINE bool pgs_send_whole(struct pgs_channel *channel, uint64_t origin, int
     else
         pgs_channel_fill(channel, payload, buffer->base, bytes);
     pgs_channel_publish(channel, PGS_PACKET_WHOLE, origin, tag, bytes);
+    /* In an exchange, the peer's packet then travels while this one does. */
+    __builtin_prefetch(pgs_channel_next_arrival(channel, 0));
     if (bytes > PGS_INLINE_BYTES)
         pgs_prepare_after(channel, bytes);
     return true;

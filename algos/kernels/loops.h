@@ -72,15 +72,17 @@ PGS_INLINE void reduce_two(struct recipe recipe, char *out, const char *left, co
 {
     size_t step = recipe.format.step;
     if (PGS_VECTOR > 16 && end > at + STREAMED_BYTES) {
-        size_t half = (end - at) / (2 * step) * step;
-        for (size_t stop = at + half; at < stop; at += step) {
+        size_t half = (end - at) / (2 * PGS_CACHE_LINE) * PGS_CACHE_LINE;
+        for (size_t stop = at + half; at < stop; at += PGS_CACHE_LINE) {
 #pragma GCC unroll 2
             for (size_t stream = 0; stream < 2; stream++) {
                 size_t here = at + stream * half;
                 pgs_prefetch_for_write(out + here + AHEAD);
                 __builtin_prefetch(left + here + AHEAD);
                 __builtin_prefetch(right + here + AHEAD);
-                reduce_pair(recipe, out, left, right, here);
+#pragma GCC unroll 4
+                for (size_t in_line = 0; in_line < PGS_CACHE_LINE; in_line += step)
+                    reduce_pair(recipe, out, left, right, here + in_line);
             }
         }
         at += half;

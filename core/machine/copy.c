@@ -13,6 +13,10 @@
 #define AHEAD 384
 #define PAGE 4096
 
+/* Four streams lie an odd multiple of this apart, or their lines might compete for one cache set.
+ */
+#define STAGGER 256
+
 typedef char half_line __attribute__((vector_size(PGS_CACHE_LINE / 2), aligned(1), may_alias));
 
 #define WIDE __attribute__((target("avx2,prfchw")))
@@ -29,6 +33,8 @@ WIDE PGS_INLINE void copy_streams(char *to, const char *from, size_t bytes, size
 {
     size_t head = -(uintptr_t)to % PGS_CACHE_LINE;
     size_t length = (bytes - head) / (streams * PGS_CACHE_LINE) * PGS_CACHE_LINE;
+    if (streams > 2)
+        length -= (length + STAGGER) % (2 * STAGGER);
     copy_line(to, from);
     for (size_t at = head; at < head + length; at += PGS_CACHE_LINE) {
 #pragma GCC unroll 4

@@ -13,8 +13,8 @@
 #include "algos/schedules/schedules.h"
 #include "core/settings/settings.h"
 
-/* An owner's inputs should stay in its cache. */
-#define LONGEST_PIECE (128 * PGS_KIB)
+/* A piece should fit a shuttle, and an owner's inputs its cache. */
+#define LONGEST_PIECE (32 * PGS_KIB)
 #define MOST_COLLECTED PGS_MIB
 
 /* Less is not worth an owner of its own; and up to this, it is cheaper that each rank collects all
@@ -22,9 +22,6 @@
 #define SHORTEST_SHARE (16 * PGS_KIB)
 #define MOST_REPEATED (32 * PGS_KIB)
 #define MOST_REPEATING_RANKS 8
-
-/* A longer vector comes from memory, which a kernel reads faster in whole pieces. */
-#define MOST_REDUCED_EARLY PGS_MIB
 
 struct piece {
     size_t first, count; /* within a block */
@@ -63,8 +60,8 @@ static int count_owners(const struct pgs_op *op, int size)
 {
     const bool repeats =
         size <= MOST_REPEATING_RANKS && op->bytes * (size_t)(size - 1) <= MOST_REPEATED;
-    if (size == 2) /* sharing would move as much between them, and add a copy */
-        return op->coll == PGS_REDUCE;
+    if (size == 2 && op->coll == PGS_REDUCE) /* sharing would add a copy */
+        return 1;
     if (op->coll == PGS_REDUCE || (op->coll == PGS_ALLREDUCE && !repeats))
         return (int)pgs_min((size_t)size, pgs_max(1, op->bytes / SHORTEST_SHARE));
     return 0;
@@ -145,8 +142,8 @@ static void reduce_next(struct pgs_task *task, size_t bytes, int latest, const v
 static bool may_reduce_early(struct pgs_task *task)
 {
     const struct pgs_op *op = task->op;
-    return pgs_reduction_is_regular(op->reduction) && op->bytes <= MOST_REDUCED_EARLY &&
-           op->recv.blocks > 0 && (!op->in_place || state_of(task)->owners > 0);
+    return pgs_reduction_is_regular(op->reduction) && op->recv.blocks > 0 &&
+           (!op->in_place || state_of(task)->owners > 0);
 }
 
 static bool all_have_arrived(struct pgs_task *task, size_t bytes)

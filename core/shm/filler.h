@@ -22,6 +22,8 @@ enum pgs_fill_way {
     PGS_FILL_WAYS
 };
 
+void pgs_fill(enum pgs_fill_way way, void *slot, const void *from, size_t bytes);
+
 /* From how many bytes a result bypasses the caches: `if_auto`, unless PGSHIM_BYPASS_CACHE is set.
  */
 size_t pgs_bypass_threshold(size_t if_auto);

@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "core/host/job.h"
-#include "core/machine/copy.h"
 #include "core/machine/memory.h"
 #include "core/settings/settings.h"
+#include "core/shm/filler.h"
 
 #define BLOCK (128 * PGS_KIB)
-#define ROUNDS 6
+#define ROUNDS (3 * PGS_FILL_WAYS)
 
 struct side {
     struct pgs_memory_key key; /* of the slot, which the sender makes */
@@ -43,11 +43,11 @@ static struct side meet(const struct side *mine, int partner)
     return theirs;
 }
 
-static void time_copy(uint64_t *best, void (*copy)(void *, const void *, size_t), char *to,
-                      const char *from)
+static void time_copy(uint64_t *best, enum pgs_fill_way way, char *to, const char *from)
 {
     const int64_t began = pgs_now();
-    copy(to, from, BLOCK);
+    pgs_fill(way, to, from, BLOCK);
+    pgs_finish_stores();
     *best = pgs_min(*best, (uint64_t)(pgs_now() - began));
 }
 
@@ -66,11 +66,11 @@ static struct pgs_copy_times take_turns(struct side *mine, int partner, bool sen
     for (int round = 0; round < ROUNDS; round++) {
         memset(mine->block, round, BLOCK);
         if (sends)
-            time_copy(&mine->best.into_slot, round % 2 ? pgs_copy_string : pgs_copy_long,
-                      mine->slot, mine->block);
+            time_copy(&mine->best.into_slot, round / (ROUNDS / PGS_FILL_WAYS), mine->slot,
+                      mine->block);
         theirs = meet(mine, partner);
         if (!sends) {
-            time_copy(&mine->best.out_of_slot, pgs_copy_long, mine->block, mine->slot);
+            time_copy(&mine->best.out_of_slot, PGS_FILL_ORDINARY, mine->block, mine->slot);
             time_kernel(&mine->best.through_kernel, mine->block, &theirs);
         }
         theirs = meet(mine, partner);

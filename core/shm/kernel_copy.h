@@ -14,10 +14,10 @@ struct pgs_copy_times {
 };
 
 /* The decision, apart from the clock. Two ranks share a pipeline's two copies as they do the
- * kernel's one. The kernel must lose by a quarter. */
+ * kernel's one. The kernel must lose by an eighth. */
 static inline bool pgs_kernel_loses(struct pgs_copy_times times)
 {
-    return times.through_kernel / 5 > (times.into_slot + times.out_of_slot) / 4;
+    return times.through_kernel / 9 > (times.into_slot + times.out_of_slot) / 8;
 }
 
 #endif

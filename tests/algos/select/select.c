@@ -117,7 +117,7 @@ END_TEST
 START_TEST(the_kernel_is_slow_only_beside_both_copies_of_a_pipeline)
 {
     ck_assert(pgs_kernel_loses((struct pgs_copy_times){5000, 4000, 15000}));
-    ck_assert(pgs_kernel_loses((struct pgs_copy_times){3800, 6900, 15000}));
+    ck_assert(pgs_kernel_loses((struct pgs_copy_times){7600, 3800, 13000}));
     ck_assert(!pgs_kernel_loses((struct pgs_copy_times){9000, 8000, 19000}));
     ck_assert(!pgs_kernel_loses((struct pgs_copy_times){4000, 12000, 15000}));
     ck_assert_msg(pgs_kernel_loses((struct pgs_copy_times){9000, 8000, UINT64_MAX}), "refused");

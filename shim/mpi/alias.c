@@ -64,8 +64,8 @@ bool pgs_mpi_host_refuses_alias(const struct pgs_mpi_call *call, const struct pg
     bool reduces = pgs_coll_reduces(op->coll);
     if (call->sendtype != call->recvtype || call->sendtypes != call->recvtypes ||
         (op->send.type.layout && !(reduces && op->send.base)) ||
-        (reduces ? op->bytes : pgs_block_bytes(&op->send, op->send.blocks > 1 ? rank : 0)) == 0 ||
-        (!reduces && pgs_block_bytes(&op->recv, op->recv.blocks > 1 ? rank : 0) == 0) ||
+        (reduces ? op->bytes : pgs_block_bytes(&op->send, pgs_block_of(&op->send, rank))) == 0 ||
+        (!reduces && pgs_block_bytes(&op->recv, pgs_block_of(&op->recv, rank)) == 0) ||
         (pgs_coll_is_ragged_alltoall(op->coll) &&
          (call->sendcounts != call->recvcounts || call->sendbuf != call->recvbuf)))
         return false;

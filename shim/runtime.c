@@ -56,8 +56,9 @@ static int stop(MPI_Comm comm, int keyval, void *value, void *extra)
     pgs_groups_destroy();
     pgs_messages_flush();
     pgs_groups_stop();
-    if (at_stop)
-        at_stop();
+    void (*function)(void) = atomic_load(&at_stop);
+    if (function)
+        function();
     pgs_running = pgs_mpi_monitored = pgs_mpi_only_counts = false;
     pgs_mpi_carries_unwatched = pgs_mpi_carries;
     pgs_comms_stop();

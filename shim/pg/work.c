@@ -237,7 +237,9 @@ bool pg_work_is_on_stream(const pg_work *work)
 static void call_back(struct pgs_request *request)
 {
     pg_work *work = (pg_work *)request;
-    work->callback(work, unless_timeout(pgs_pg_status_of(&request->task.error)), work->context);
+    /* In a call through the member itself, GCC would load it as if it were not atomic. */
+    pg_work_callback *callback = atomic_load(&work->callback);
+    callback(work, unless_timeout(pgs_pg_status_of(&request->task.error)), work->context);
 }
 
 pg_status pg_work_set_callback(pg_work *work, pg_work_callback *callback, void *context)

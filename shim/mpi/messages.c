@@ -293,6 +293,31 @@ int pgs_mpi_receive_matched(void *base, int64_t count, MPI_Datatype type, MPI_Me
 }
 
 /* Where the buffer is replaced, the send works on a copy. */
+static __attribute__((noinline)) int
+exchange_by_requests(const struct pgs_mpi_half *sent, const struct pgs_buffer *out,
+                     const struct pgs_mpi_half *received, const struct pgs_buffer *in,
+                     struct pgs_team *team, MPI_Request *handle, MPI_Status *status,
+                     pgs_entry entry)
+{
+    struct pgs_mpi_request *send = make(team, PGS_SEND, out, sent->peer, sent->tag);
+    struct pgs_mpi_request *made = make(team, PGS_RECEIVE, in, received->peer, received->tag);
+    if (!send || !made) {
+        if (send || made)
+            pgs_mpi_release(send ? send : made);
+        return pgs_mpi_lack_memory(team->comm, entry);
+    }
+    park(send, entry->shape == PGS_REPLACE);
+    if (handle) {
+        made->partner = send;
+        return hand_out(made, handle, entry);
+    }
+    park(made, false);
+    pgs_mpi_wait_for(made);
+    int code = finish(send, MPI_STATUS_IGNORE, entry);
+    int receive_code = finish(made, status, entry);
+    return code != MPI_SUCCESS ? code : receive_code;
+}
+
 static __attribute__((noinline)) int exchange_generally(const struct pgs_mpi_half *sent,
                                                         const struct pgs_mpi_half *received,
                                                         struct pgs_team *team, MPI_Request *handle,
@@ -308,24 +333,7 @@ static __attribute__((noinline)) int exchange_generally(const struct pgs_mpi_hal
         return code;
     if (send_at_once(team, &out, sent->peer, sent->tag, PGS_MPI_STANDARD))
         return receive_described(team, &in, received->peer, received->tag, handle, status, entry);
-
-    struct pgs_mpi_request *send = make(team, PGS_SEND, &out, sent->peer, sent->tag);
-    struct pgs_mpi_request *made = make(team, PGS_RECEIVE, &in, received->peer, received->tag);
-    if (!send || !made) {
-        if (send || made)
-            pgs_mpi_release(send ? send : made);
-        return pgs_mpi_lack_memory(team->comm, entry);
-    }
-    park(send, entry->shape == PGS_REPLACE);
-    if (handle) {
-        made->partner = send;
-        return hand_out(made, handle, entry);
-    }
-    park(made, false);
-    pgs_mpi_wait_for(made);
-    code = finish(send, MPI_STATUS_IGNORE, entry);
-    int receive_code = finish(made, status, entry);
-    return code != MPI_SUCCESS ? code : receive_code;
+    return exchange_by_requests(sent, &out, received, &in, team, handle, status, entry);
 }
 
 int pgs_mpi_exchange(const struct pgs_mpi_half *sent, const struct pgs_mpi_half *received,

@@ -24,6 +24,7 @@ unset "${!PGSHIM_@}"
 
 # Traffic stays on this machine. Open MPI must be told that root and many ranks are fine.
 export UCX_TLS=${UCX_TLS:-self,sm} I_MPI_FABRICS=shm OMPI_MCA_btl=${OMPI_MCA_btl:-^tcp,openib,ofi,uct}
+export OMPI_MCA_pml=${OMPI_MCA_pml:-ob1} # or it spends most of a short job looking for networks
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 

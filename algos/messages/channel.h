@@ -50,7 +50,7 @@ struct pgs_channel {
     /* Incoming. The two counts may be read without the lock. */
     struct pgs_ring *in;
     _Atomic uint32_t arrived; /* packets */
-    _Atomic uint32_t wanted;  /* posted receives that name this peer */
+    _Atomic uint32_t posted;  /* receives that name this peer */
     uint32_t arrived_bytes;
     bool in_is_open, watched;
 
@@ -208,36 +208,40 @@ PGS_INLINE void pgs_channel_publish(struct pgs_channel *channel, enum pgs_packet
 
 /* ---- Receiving ---- */
 
-/* Where a packet will arrive, so many after the next. */
-PGS_INLINE const struct pgs_packet *pgs_channel_next_arrival(const struct pgs_channel *channel,
-                                                             uint32_t ahead)
+PGS_INLINE uint32_t pgs_channel_arrived(const struct pgs_channel *channel)
 {
-    const uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed);
-    return &channel->in->packets[(arrived + ahead) % PGS_RING_PACKETS];
+    return atomic_load_explicit(&channel->arrived, memory_order_relaxed);
+}
+
+/* Where the packet of that number arrives. */
+PGS_INLINE const struct pgs_packet *pgs_channel_incoming(const struct pgs_channel *channel,
+                                                         uint32_t number)
+{
+    return &channel->in->packets[number % PGS_RING_PACKETS];
 }
 
 /* The next packet of an open ring, or NULL. Without the lock it is only a hint. */
 PGS_INLINE const struct pgs_packet *pgs_channel_peek(const struct pgs_channel *channel)
 {
-    uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed);
-    const struct pgs_packet *packet = &channel->in->packets[arrived % PGS_RING_PACKETS];
-    uint32_t stamp = atomic_load_explicit(&packet->stamp, memory_order_acquire);
+    const uint32_t arrived = pgs_channel_arrived(channel);
+    const struct pgs_packet *packet = pgs_channel_incoming(channel, arrived);
+    const uint32_t stamp = atomic_load_explicit(&packet->stamp, memory_order_acquire);
     return (stamp & 1) == pgs_lap_of(arrived) ? packet : NULL;
 }
 
-PGS_INLINE void pgs_channel_add_wanted(struct pgs_channel *channel, int change)
+PGS_INLINE void pgs_channel_add_posted(struct pgs_channel *channel, int change)
 {
-    const uint32_t wanted = atomic_load_explicit(&channel->wanted, memory_order_relaxed);
-    atomic_store_explicit(&channel->wanted, wanted + (uint32_t)change, memory_order_relaxed);
+    const uint32_t posted = atomic_load_explicit(&channel->posted, memory_order_relaxed);
+    atomic_store_explicit(&channel->posted, posted + (uint32_t)change, memory_order_relaxed);
 }
 
-/* Asks for up to `most` of the packets that are wanted after the next, so that their cache misses
- * overlap with its own. */
+/* Asks for up to `most` packets after the next, if receives are posted for them, so that their
+ * cache misses overlap with its own. */
 PGS_INLINE void pgs_channel_look_ahead(const struct pgs_channel *channel, uint32_t most)
 {
-    const uint32_t wanted = atomic_load_explicit(&channel->wanted, memory_order_relaxed);
-    for (uint32_t ahead = 1; ahead < wanted && ahead <= most; ahead++)
-        __builtin_prefetch(pgs_channel_next_arrival(channel, ahead));
+    const uint32_t posted = atomic_load_explicit(&channel->posted, memory_order_relaxed);
+    for (uint32_t ahead = 1; ahead < posted && ahead <= most; ahead++)
+        __builtin_prefetch(pgs_channel_incoming(channel, pgs_channel_arrived(channel) + ahead));
 }
 
 PGS_INLINE const char *pgs_channel_payload(const struct pgs_channel *channel,
@@ -255,7 +259,7 @@ PGS_INLINE const char *pgs_channel_payload(const struct pgs_channel *channel,
 PGS_INLINE void pgs_channel_consume(struct pgs_channel *channel, const struct pgs_packet *packet,
                                     uint32_t stamp)
 {
-    const uint32_t arrived = atomic_load_explicit(&channel->arrived, memory_order_relaxed) + 1;
+    const uint32_t arrived = pgs_channel_arrived(channel) + 1;
     if (pgs_stamp_bytes(stamp) > PGS_INLINE_BYTES) {
         if (packet->place.shuttle)
             pgs_channel_keep_shuttle(channel, pgs_peers_shuttle(packet->place.shuttle));

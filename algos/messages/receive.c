@@ -30,7 +30,7 @@ PGS_INLINE void unpost(struct pgs_message *receive)
     posted_wildcards -= receive->form != 0;
     receive->posted = false;
     if (receive->channel)
-        pgs_channel_add_wanted(receive->channel, -1);
+        pgs_channel_add_posted(receive->channel, -1);
 }
 
 void pgs_receive_unpost(struct pgs_message *receive)
@@ -181,7 +181,7 @@ void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival)
     receive->posted = true;
     if (source != MPI_ANY_SOURCE) {
         receive->channel = task->team->messages.channels[source];
-        pgs_channel_add_wanted(receive->channel, 1);
+        pgs_channel_add_posted(receive->channel, 1);
     }
     pgs_table_add(&pgs_posted, &receive->link, origin, tag);
 }

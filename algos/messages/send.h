@@ -32,7 +32,7 @@ PGS_INLINE bool pgs_send_whole(struct pgs_channel *channel, uint64_t origin, int
         pgs_channel_fill(channel, payload, buffer->base, bytes);
     pgs_channel_publish(channel, PGS_PACKET_WHOLE, origin, tag, bytes);
     /* In an exchange, the peer's packet then travels while this one does. */
-    __builtin_prefetch(pgs_channel_next_arrival(channel, 0));
+    __builtin_prefetch(pgs_channel_incoming(channel, pgs_channel_arrived(channel)));
     if (bytes > PGS_INLINE_BYTES)
         pgs_prepare_after(channel, bytes);
     return true;

@@ -72,7 +72,7 @@ PGS_INLINE struct pgs_envelope pgs_envelope_of(const struct pgs_packet *packet, 
 /* A rank that keeps finding its message in the first ring must not leave the others unread. */
 PGS_INLINE bool pgs_is_time_to_sweep(const struct pgs_channel *channel)
 {
-    return atomic_load_explicit(&channel->arrived, memory_order_relaxed) % 16 == 0 &&
+    return pgs_channel_arrived(channel) % 16 == 0 &&
            (pgs_channels.watched_count > 1 || pgs_channels_need_a_sweep());
 }
 

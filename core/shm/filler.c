@@ -65,21 +65,21 @@ void pgs_filler_note(struct pgs_filler *filler, uint64_t picoseconds_per_byte)
             filler->winner = way;
 }
 
-void pgs_fill(enum pgs_fill_way way, void *slot, const void *from, size_t bytes)
+void pgs_copy_by(enum pgs_fill_way way, void *to, const void *from, size_t bytes)
 {
     if (way == PGS_FILL_BYPASSING)
-        pgs_copy_bypassing(slot, from, bytes);
+        pgs_copy_bypassing(to, from, bytes);
     else if (way == PGS_FILL_STRING)
-        pgs_copy_string(slot, from, bytes);
+        pgs_copy_string(to, from, bytes);
     else
-        pgs_copy_long(slot, from, bytes);
+        pgs_copy_long(to, from, bytes);
 }
 
 void pgs_filler_copy(struct pgs_filler *filler, void *slot, const void *from, size_t bytes)
 {
     const bool timed = pgs_filler_times(filler);
     const int64_t start = timed ? pgs_now() : 0;
-    pgs_fill(pgs_filler_way(filler), slot, from, bytes);
+    pgs_copy_by(pgs_filler_way(filler), slot, from, bytes);
     if (timed)
         pgs_finish_stores();
     pgs_filler_note(filler, timed ? (uint64_t)(pgs_now() - start) * 1000 / bytes : 0);

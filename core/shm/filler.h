@@ -22,7 +22,7 @@ enum pgs_fill_way {
     PGS_FILL_WAYS
 };
 
-void pgs_fill(enum pgs_fill_way way, void *slot, const void *from, size_t bytes);
+void pgs_copy_by(enum pgs_fill_way way, void *to, const void *from, size_t bytes);
 
 /* From how many bytes a result bypasses the caches: `if_auto`, unless PGSHIM_BYPASS_CACHE is set.
  */

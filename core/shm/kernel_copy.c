@@ -46,7 +46,7 @@ static struct side meet(const struct side *mine, int partner)
 static void time_copy(uint64_t *best, enum pgs_fill_way way, char *to, const char *from)
 {
     const int64_t began = pgs_now();
-    pgs_fill(way, to, from, BLOCK);
+    pgs_copy_by(way, to, from, BLOCK);
     pgs_finish_stores();
     *best = pgs_min(*best, (uint64_t)(pgs_now() - began));
 }
@@ -85,7 +85,7 @@ static enum pgs_kernel_copy time_with(int partner)
 {
     const bool sends = pgs_job.rank < partner;
     struct side mine = {.block = malloc(BLOCK), .best = {UINT64_MAX, UINT64_MAX, UINT64_MAX}};
-    const bool made = sends && pgs_memory_create(&mine.key, BLOCK);
+    const bool made = sends && !pgs_job.crowded && pgs_memory_create(&mine.key, BLOCK);
     const struct side theirs = meet(&mine, partner);
     if (mine.block && !pgs_job.crowded)
         mine.slot = pgs_memory_attach(sends ? &mine.key : &theirs.key, BLOCK);

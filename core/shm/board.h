@@ -199,9 +199,21 @@ static inline void pgs_board_all_arrived(struct pgs_shm *shm)
 }
 
 /* Shifted by the rank, so that the cells of one call fall into different cache sets. */
+static inline unsigned pgs_cell_index(uint32_t call, int rank)
+{
+    return (call + (unsigned)rank) % PGS_CELLS;
+}
+
 static inline struct pgs_cell *pgs_board_cell(const struct pgs_shm *shm, int rank)
 {
-    return &shm->regions[rank].cells[(shm->call + (unsigned)rank) % PGS_CELLS];
+    return &shm->regions[rank].cells[pgs_cell_index(shm->call, rank)];
+}
+
+/* A reader's CPU fetches the cells after the one that it polls, so a store to one must first take
+ * it back. That can overlap with the work before the store, but done much earlier it is undone. */
+static inline void pgs_board_reclaim_cell(const struct pgs_shm *shm, uint32_t call)
+{
+    pgs_prefetch_for_write(&shm->mine->cells[pgs_cell_index(call, shm->rank)]);
 }
 
 static inline uint64_t pgs_signature(const struct pgs_op *op)
@@ -219,6 +231,7 @@ static inline void pgs_board_begin(struct pgs_shm *shm, const struct pgs_op *op)
 {
     pgs_asan_check(op);
     shm->call++;
+    pgs_board_reclaim_cell(shm, shm->call);
     shm->opened = false;
     shm->ring = PGS_SMALL_RING;
     shm->first_slot = shm->next_slot;
@@ -287,9 +300,6 @@ static inline void pgs_board_warm(const struct pgs_shm *shm, size_t bytes)
         pgs_prefetch_for_write(slot + at);
 }
 
-/* Beyond the cells that a reader's CPU fetches along with the one that it polls. */
-#define PGS_CELLS_AHEAD 4
-
 static inline void pgs_board_open(struct pgs_shm *shm, size_t length, uint32_t posted)
 {
     struct pgs_cell *cell = pgs_board_cell(shm, shm->rank);
@@ -300,9 +310,6 @@ static inline void pgs_board_open(struct pgs_shm *shm, size_t length, uint32_t p
         ((uint64_t)length * PGS_RINGS + shm->ring) * PGS_SLOTS + shm->first_slot;
     atomic_store_explicit(&cell->call, shm->call, memory_order_release);
     shm->opened = true;
-    /* A later cell was last in its readers' caches; taking it back overlaps with this call. */
-    pgs_prefetch_for_write(
-        &shm->mine->cells[(shm->call + PGS_CELLS_AHEAD + (unsigned)shm->rank) % PGS_CELLS]);
     pgs_doorbell_ring(pgs_own_bell);
 }
 
@@ -329,6 +336,7 @@ static inline void pgs_board_consumed(struct pgs_shm *shm, uint32_t rounds)
 static inline enum pgs_step pgs_board_end(struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
+    pgs_board_reclaim_cell(shm, shm->call + 1);
     atomic_store_explicit(&shm->mine->progress, pgs_progress(shm->call + 1, 0),
                           memory_order_release);
     pgs_doorbell_ring(pgs_own_bell);

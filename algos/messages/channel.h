@@ -138,6 +138,16 @@ PGS_INLINE struct pgs_packet *pgs_channel_next_packet(const struct pgs_channel *
     return &channel->out->packets[channel->sent.packets % PGS_RING_PACKETS];
 }
 
+/* The receiver polls the next packet, so a store to it must first take the line back. A rank that
+ * is likely to send begins that early. The next poll undoes it, so it helps only a moment before.
+ */
+PGS_INLINE void pgs_channel_reclaim(const struct pgs_channel *channel, uint32_t ahead)
+{
+    if (channel->out_is_open)
+        pgs_prefetch_for_write(
+            &channel->out->packets[(channel->sent.packets + ahead) % PGS_RING_PACKETS]);
+}
+
 PGS_INLINE bool pgs_channel_has_room(const struct pgs_channel *channel, uint32_t end)
 {
     return channel->sent.packets != channel->limit.packets &&
@@ -154,6 +164,8 @@ PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
 {
     char *payload = pgs_channel_next_packet(channel)->data;
     uint32_t end = channel->sent.bytes;
+    if (bytes > PGS_INLINE_BYTES)
+        pgs_channel_reclaim(channel, 0);
     if (bytes > PGS_INLINE_BYTES && pgs_channel_has_shuttle(channel, bytes)) {
         channel->reserved.shuttle = (uint8_t)channel->shuttles;
         payload = pgs_channel_shuttle(channel, channel->reserved.shuttle);
@@ -229,10 +241,12 @@ PGS_INLINE const struct pgs_packet *pgs_channel_peek(const struct pgs_channel *c
     return (stamp & 1) == pgs_lap_of(arrived) ? packet : NULL;
 }
 
-PGS_INLINE void pgs_channel_add_posted(struct pgs_channel *channel, int change)
+/* Returns how many there were. */
+PGS_INLINE uint32_t pgs_channel_add_posted(struct pgs_channel *channel, int change)
 {
     const uint32_t posted = atomic_load_explicit(&channel->posted, memory_order_relaxed);
     atomic_store_explicit(&channel->posted, posted + (uint32_t)change, memory_order_relaxed);
+    return posted;
 }
 
 /* Asks for up to `most` packets after the next, if receives are posted for them, so that their

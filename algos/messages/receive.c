@@ -181,7 +181,10 @@ void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival)
     receive->posted = true;
     if (source != MPI_ANY_SOURCE) {
         receive->channel = task->team->messages.channels[source];
-        pgs_channel_add_posted(receive->channel, 1);
+        const uint32_t earlier = pgs_channel_add_posted(receive->channel, 1);
+        /* A program posts its receives and then sends as many; a schedule has sent already. */
+        if (earlier < PACKETS_AT_ONCE && !task->is_part)
+            pgs_channel_reclaim(receive->channel, earlier);
     }
     pgs_table_add(&pgs_posted, &receive->link, origin, tag);
 }
@@ -272,7 +275,7 @@ static __attribute__((noinline)) bool take_sequel(struct pgs_channel *channel, u
 
 bool pgs_receive_packets(struct pgs_channel *channel)
 {
-    int count = 0;
+    uint32_t count = 0, inlined = 0;
     const struct pgs_packet *packet;
     for (bool more = true; more && (packet = pgs_channel_peek(channel));) {
         const uint32_t stamp = atomic_load_explicit(&packet->stamp, memory_order_relaxed);
@@ -287,6 +290,7 @@ bool pgs_receive_packets(struct pgs_channel *channel)
             if (count == 0)
                 pgs_channel_look_ahead(channel, PACKETS_AT_ONCE - 1);
             deliver(receive, channel, packet, stamp, payload);
+            inlined += payload == packet->data;
         } else if (count > 0 || !pgs_arrival_keep(channel, packet, stamp, payload)) {
             break;
         } else {
@@ -295,6 +299,9 @@ bool pgs_receive_packets(struct pgs_channel *channel)
         pgs_channel_consume(channel, packet, stamp);
         more &= ++count < PGS_RING_PACKETS;
     }
+    /* The answer to a longer message takes too long to make. */
+    for (uint32_t ahead = 0; ahead < inlined && ahead < PACKETS_AT_ONCE; ahead++)
+        pgs_channel_reclaim(channel, ahead);
     return count > 0;
 }
 

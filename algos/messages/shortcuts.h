@@ -98,6 +98,7 @@ PGS_INLINE bool pgs_receive_at_once(const struct pgs_team *team, int source, int
             pgs_copy(buffer->base, payload, bytes);
         *envelope = pgs_envelope_of(packet, stamp);
         pgs_channel_consume(channel, packet, stamp);
+        pgs_channel_reclaim(channel, 0); /* for an answer */
         pgs_channels.probed = NULL;
     }
     pgs_unlock();

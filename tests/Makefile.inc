@@ -73,7 +73,7 @@ check-tsan:
 	+TEST_BUILDDIR=sanitize-tsan $(srcdir)/tests/run shim/pg/races
 
 check-model:
-	+$(srcdir)/tests/run core/shm/board 2x5 3x3
+	+$(srcdir)/tests/run core/shm/board 2x5x2 3x3x2 2x4x3 3x2x3
 
 # A million calls.
 check-differential:

@@ -43,6 +43,7 @@ static const struct pgs_rule built_in[] = {
     /* Sharing the arithmetic costs a second hop. */
     {ON(ALLREDUCE),            17, MANY,  0, HUGE,            NO,  NO,  &pgs_shm_split},
     {ON(ALLREDUCE),            3, MANY,   4 * KIB, HUGE,      NO,  ANY, &pgs_shm_split},
+    {ON(ALLREDUCE),            2, 2,      16 * KIB, HUGE,     NO,  NO,  &pgs_shm_split},
     {ON(REDUCE),               3, MANY,   16 * KIB, HUGE,     NO,  NO,  &pgs_shm_split},
     {ON(REDUCE),               3, MANY,   128 * KIB, HUGE,    NO,  YES, &pgs_shm_split},
 
@@ -98,7 +99,6 @@ static const struct pgs_rule for_groups[] = {
 static const struct pgs_rule for_slow_kernels[] = {
     {ALL,                      2, 2,      128 * KIB, HUGE,    NO,  NO,  &pgs_shm_direct},
     {ON(BCAST),                3, 16,     128 * KIB, HUGE,    NO,  NO,  &pgs_shm_direct},
-    {ON(ALLREDUCE),            2, 2,      128 * KIB, HUGE,    NO,  NO,  &pgs_shm_split},
 };
 /* clang-format on */
 

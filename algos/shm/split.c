@@ -1,8 +1,10 @@
 /* split: a reduce or allreduce in which each rank reduces 1 / n of the vector for all.
  *
  * The vector is cut into segments, and each segment into a share for each rank. A rank's round k
- * holds its input to the others' shares of segment k and, where its own share would be, its result
- * for segment k - 1. So one flag a round drives a reduce_scatter and an allgather at once.
+ * holds its input to the others' shares of segment k. Each rank replaces its successor's input by
+ * the result: it has to fetch those lines anyway, and a slot of its own would cost their transfer
+ * once more. Its round k + 1 tells that it has, so one flag a round drives a reduce_scatter and an
+ * allgather at once.
  *
  * Shares hold whole operands, whose size under a user op is each rank's own. So the ranks compare
  * it in their cells, and if they differ, or one does not fit a share, all run fold instead.
@@ -11,6 +13,8 @@
  * large n is, in m / (n piece) + 1 rounds. */
 #include "algos/kernels/operands.h"
 #include "algos/shm/blocks.h"
+
+_Static_assert(PGS_SLOTS >= 3, "a slot is in use for three rounds");
 
 struct PGS_MAY_ALIAS split {
     size_t piece;   /* the room for a share in a slot */
@@ -59,40 +63,47 @@ static bool fill_input(struct split *state, struct pgs_task *task)
     return state->slot != NULL;
 }
 
+static char *result_of(const struct split *state, const struct pgs_shm *shm, int owner,
+                       uint32_t segment)
+{
+    const int successor = owner + 1 < shm->size ? owner + 1 : 0;
+    return (char *)pgs_board_slot(shm, successor, segment) + state->piece * (size_t)owner;
+}
+
 /* From the peers' last round. */
 static void reduce_my_share(const struct split *state, struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
-    const size_t place = state->piece * (size_t)shm->rank;
-    struct share share = share_of(state, task, state->round - 1, shm->rank);
+    const uint32_t segment = state->round - 1;
+    struct share share = share_of(state, task, segment, shm->rank);
     if (share.bytes == 0)
         return;
     for (int peer = 0; peer < shm->size; peer++)
-        shm->inputs[peer] = pgs_board_slot(shm, peer, state->round - 1) + place;
-    /* An allreduce needs its share twice. The kernel writes the copy that stays in cache. */
-    const bool both = op->coll == PGS_ALLREDUCE;
-    const bool to_result = both ? !state->bypasses : op->root == shm->rank;
+        shm->inputs[peer] = pgs_board_slot(shm, peer, segment) + state->piece * (size_t)shm->rank;
+    char *shared = op->root == shm->rank ? NULL : result_of(state, shm, shm->rank, segment);
+    /* A user's function works in the receive buffer, or else in one more copy. */
+    const bool own_first = op->recv.blocks > 0 && op->reduction.op == PGS_USER && !state->bypasses;
     pgs_reduce(op,
                (struct pgs_operands){shm->inputs, shm->size, shm->rank, op->send.base, share.offset,
-                                     share.bytes, to_result ? NULL : state->slot + place},
+                                     share.bytes, own_first ? NULL : shared},
                &task->error);
-    if (both && to_result)
-        pgs_board_fill(shm, &op->recv, 0, share.offset, state->slot + place, share.bytes);
-    else if (both)
-        pgs_result_write(op, true, 0, share.offset, state->slot + place, share.bytes);
+    if (shared && own_first)
+        pgs_block_read(&op->recv, 0, share.offset, shared, share.bytes);
+    else if (shared && op->recv.blocks > 0)
+        pgs_result_write(op, state->bypasses, 0, share.offset, shared, share.bytes);
 }
 
 static void collect_results(const struct split *state, struct pgs_task *task)
 {
     struct pgs_shm *shm = task->team->shm;
     const struct pgs_sources sources = pgs_board_sources(shm, task->op->coll, task->op->root);
+    const uint32_t segment = state->round - 2;
     for (int i = 0; i < sources.count; i++) {
         int peer = pgs_board_source(shm, sources, i);
-        struct share share = share_of(state, task, state->round - 2, peer);
+        struct share share = share_of(state, task, segment, peer);
         pgs_result_write(task->op, state->bypasses, 0, share.offset,
-                         pgs_board_slot(shm, peer, state->round - 1) + state->piece * (size_t)peer,
-                         share.bytes);
+                         result_of(state, shm, peer, segment), share.bytes);
     }
 }
 
@@ -139,7 +150,7 @@ static enum pgs_step step(struct pgs_task *task)
             collect_results(state, task);
         if (!posts)
             return pgs_board_end(task);
-        pgs_board_consumed(shm, state->round);
+        pgs_board_consumed(shm, state->round - 1); /* the last one is yet to get its results */
     }
     state->round++;
     state->slot = NULL;

@@ -1,7 +1,7 @@
 /* The board: how the ranks of a node pass data through shared memory. Every algorithm in
  * algos/shm/ is written in its terms.
  *
- * Each rank has a region that only it writes: a ring of cells, a ring of small slots and a progress
+ * Each rank has a region of its own: a ring of cells, a ring of small slots and a progress
  * word. For longer rounds it borrows a ring of large slots (pool.h). The ranks number their calls
  * alike. In each call a rank
  *
@@ -14,6 +14,9 @@
  * may be overwritten after that is loaded: a slot once its readers have passed its round, and a
  * cell once all have finished its call. Opening a cell also says that all earlier calls are
  * finished, so ranks that keep reading each other's cells never need to load `progress`.
+ *
+ * Until it has passed a round, a reader may also overwrite a part of it that is for that reader
+ * alone, and publish the part with its own `posted`.
  *
  * Every store of a flag rings this rank's doorbell, and every poll that fails notes the peer's. */
 #ifndef PGS_CORE_SHM_BOARD_H

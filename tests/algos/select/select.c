@@ -59,6 +59,14 @@ START_TEST(a_large_node_avoids_quadratic_traffic)
 }
 END_TEST
 
+START_TEST(two_ranks_share_a_long_sum_unless_they_share_a_core)
+{
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 16 * PGS_KIB - 4, 2, false), "eager");
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 16 * PGS_KIB, 2, false), "split");
+    ck_assert_str_eq(choice(PGS_ALLREDUCE, 16 * PGS_KIB, 2, true), "eager");
+}
+END_TEST
+
 START_TEST(a_site_may_choose_the_host_where_that_will_do)
 {
     const struct pgs_rule all_to_host = {.colls = PGS_COLL_BIT(PGS_COLLS) - 1,
@@ -146,6 +154,7 @@ int main(void)
     TCase *rules = test_case(suite, "rules");
     tcase_add_loop_test(rules, one_node_never_needs_the_host, 0, 2 * PGS_COUNT_OF(sizes));
     tcase_add_test(rules, a_large_node_avoids_quadratic_traffic);
+    tcase_add_test(rules, two_ranks_share_a_long_sum_unless_they_share_a_core);
     tcase_add_test(rules, a_site_may_choose_the_host_where_that_will_do);
     tcase_add_test(rules, user_ops_have_rules_of_their_own);
     tcase_add_test(rules, a_slow_kernels_rules_come_after_the_sites);

@@ -202,11 +202,17 @@ void observe_widening(enum pgs_elem half, float *out, const void *in, size_t cou
 
 static pgs_kernel *real_kernel;
 
+/* A result may replace an input in a peer's pages, to which it then travels back. */
 static void counting_kernel(void *out, const void *const *in, int inputs, size_t bytes)
 {
-    for (int input = 0; input < inputs; input++)
+    bool replaces = false;
+    for (int input = 0; input < inputs; input++) {
         read_from(in[input], bytes);
-    write_to(out, bytes);
+        replaces |= in[input] == out;
+    }
+    const struct pages *pages = replaces ? touch(out, bytes) : write_to(out, bytes);
+    if (pages)
+        carry(pages, bytes);
     real_kernel(out, in, inputs, bytes);
 }
 

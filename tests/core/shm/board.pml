@@ -16,7 +16,9 @@
 #define CALLS 3
 #endif
 #define CELLS 2
-#define SLOTS 2
+#ifndef SLOTS
+#define SLOTS 2 /* split needs 3 */
+#endif
 #define LONG (SLOTS + 1) /* rounds: enough to go round the ring */
 
 #define ALL_ROUNDS 15
@@ -28,7 +30,7 @@ mtype = { to_all, fan_out, fan_in };
 
 typedef Plan { mtype algorithm, flow; byte root, rounds, arrived };
 typedef Cell { byte call, posted, first_slot, stamp };
-typedef Region { Cell cell[CELLS]; byte slot[SLOTS]; byte progress = AT(1, 0) };
+typedef Region { Cell cell[CELLS]; byte slot[SLOTS]; bit has_result[SLOTS]; byte progress = AT(1, 0) };
 
 Plan plan[CALLS + 1];
 Region region[RANKS];
@@ -85,7 +87,7 @@ inline choose()
         if
         :: NEW.algorithm = eager; select(i : 0 .. 1); NEW.rounds = i
         :: NEW.algorithm = stream; NEW.rounds = LONG
-        :: NEW.algorithm = split; NEW.rounds = LONG
+        :: SLOTS > 2 -> NEW.algorithm = split; NEW.rounds = LONG
         :: NEW.algorithm = relay; NEW.rounds = LONG
         :: NEW.algorithm = tree; NEW.rounds = 2
         :: NEW.algorithm = chain; NEW.rounds = 2 /* segments */
@@ -118,6 +120,7 @@ inline fill()
     atomic {
         SLOT_IS_FREE;
         region[me].slot[next_slot] = AT(call, filled + 1);
+        region[me].has_result[next_slot] = 0;
         last_use[next_slot] = AT(call, filled + 1);
         readers[next_slot] = READERS;
         next_slot = (next_slot + 1) % SLOTS;
@@ -195,7 +198,21 @@ inline run_stream()
     od
 }
 
-/* Round k + 1 is filled, and then completed from the peers' round k. */
+/* The result of round k goes into the successor's slot, and round k + 1 tells that it is there. */
+#define HOME(owner) region[(owner + 1) % RANKS]
+#define PLACE(owner, round) ((CELL((owner + 1) % RANKS).first_slot + (round)) % SLOTS)
+#define HOLDS(owner, round) (HOME(owner).slot[PLACE(owner, round)] == AT(call, (round) + 1))
+inline collect(round)
+{
+    do
+    :: i < RANKS && (i == me || !READS) -> i++
+    :: i < RANKS && i != me && READS && POSTED(i, round + 2) ->
+        assert(HOME(i).has_result[PLACE(i, round)] && HOLDS(i, round));
+        i++
+    :: i == RANKS -> i = 0; break
+    od
+}
+
 inline run_split()
 {
     fill();
@@ -204,15 +221,20 @@ inline run_split()
     :: filled < P.rounds ->
         fill();
         read_all(done);
+        atomic { assert(HOLDS(me, done)); HOME(me).has_result[PLACE(me, done)] = 1 }
         CELL(me).posted = filled;
-        read_all(done);
+        if
+        :: done > 0 -> collect(done - 1)
+        :: else
+        fi;
+#ifdef BUG_RESULT_RELEASED_EARLY
         atomic { done++; consumed(done) }
+#else
+        atomic { consumed(done); done++ }
+#endif
     :: else -> break
     od;
-    if
-    :: READS -> read_all(done)
-    :: else
-    fi
+    collect(done - 1)
 }
 
 /* The tree is a chain, with rank 0 on top. */

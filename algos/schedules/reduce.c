@@ -254,14 +254,27 @@ static enum pgs_step step(struct pgs_task *task)
     return reduce->at < reduce->end || reduce->owners > 0 ? PGS_STEP_MOVED : PGS_STEP_DONE;
 }
 
+/* A short reduction leaves its memory to the next, since malloc and free would take a twentieth of
+ * its time. */
+#define SPARE_BYTES (4 * PGS_KIB)
+static void *spare;
+
+static size_t memory_bytes(struct pgs_task *task)
+{
+    const size_t each =
+        sizeof(struct intake) + sizeof(void *) + state_of(task)->longest * task->op->send.type.size;
+    return pgs_max((size_t)task->team->facts.size * each + PGS_CACHE_LINE, SPARE_BYTES);
+}
+
 static bool make_room(struct pgs_task *task)
 {
     const struct pgs_buffer *send = &task->op->send;
     struct reduce *reduce = state_of(task);
     const size_t size = (size_t)task->team->facts.size;
-    struct intake *intakes = reduce->intakes = malloc(
-        size * (sizeof *intakes + sizeof *reduce->operands + reduce->longest * send->type.size) +
-        PGS_CACHE_LINE);
+    struct intake *intakes = reduce->intakes =
+        spare && memory_bytes(task) == SPARE_BYTES ? spare : malloc(memory_bytes(task));
+    if (intakes == spare)
+        spare = NULL;
     if (!intakes)
         return pgs_fail(&task->error, PGS_ERR_NO_MEMORY, "there is no memory for the operands");
     reduce->operands = (const void **)(intakes + size);
@@ -301,7 +314,11 @@ static enum pgs_step start(struct pgs_task *task)
 
 static bool abandon(struct pgs_task *task)
 {
-    free(state_of(task)->intakes);
+    struct intake *intakes = state_of(task)->intakes;
+    if (intakes && !spare && memory_bytes(task) == SPARE_BYTES)
+        spare = intakes;
+    else
+        free(intakes);
     return true;
 }
 

@@ -382,12 +382,11 @@ PGS_INLINE struct pgs_mpi_request *ordinary(MPI_Request handle)
 }
 
 /* Changes nothing unless all succeed within a moment. */
-PGS_INLINE bool wait_briefly_for_all(const struct pgs_mpi_completion *call)
+PGS_INLINE bool wait_briefly_for_all(const struct pgs_mpi_completion *call, int count)
 {
     struct pgs_mpi_request *found[FEW];
     MPI_Request *handles = call->requests;
     MPI_Status *statuses = call->statuses;
-    const int count = call->count;
     for (int i = 0; i < count; i++) {
         struct pgs_mpi_request *request = found[i] = ordinary(handles[i]);
         if (request ? (pgs_mpi_is_pending(request) && !pgs_mpi_hope_for(request)) ||
@@ -416,10 +415,10 @@ PGS_INLINE bool wait_briefly_for_all(const struct pgs_mpi_completion *call)
 int pgs_mpi_wait(const struct pgs_mpi_completion *call)
 {
     const int shape = call->entry->shape;
-    return (shape == PGS_ONE || shape == PGS_ALL) && call->count <= FEW &&
-                   wait_briefly_for_all(call)
-               ? MPI_SUCCESS
-               : pgs_mpi_complete(call);
+    const bool done = shape == PGS_ONE ? wait_briefly_for_all(call, 1)
+                                       : shape == PGS_ALL && call->count <= FEW &&
+                                             wait_briefly_for_all(call, call->count);
+    return done ? MPI_SUCCESS : pgs_mpi_complete(call);
 }
 
 bool pgs_mpi_all_pending(const MPI_Request *requests, int count)

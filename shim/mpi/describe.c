@@ -166,11 +166,21 @@ PGS_INLINE enum pgs_mpi_verdict describe(const struct pgs_mpi_call *call, enum p
     return PGS_MPI_ALIASED;
 }
 
+/* The usual collectives get a copy each, without the tests that do not concern them. */
 enum pgs_mpi_verdict pgs_mpi_describe(const struct pgs_mpi_call *call, enum pgs_coll coll,
                                       bool large, int rank, int size, struct pgs_op *op,
                                       struct pgs_error *error)
 {
-    return describe(call, coll, large, rank, size, NULL, op, error);
+    switch (coll) {
+    case PGS_BCAST:
+        return describe(call, PGS_BCAST, large, rank, size, NULL, op, error);
+    case PGS_ALLREDUCE:
+        return describe(call, PGS_ALLREDUCE, large, rank, size, NULL, op, error);
+    case PGS_ALLTOALL:
+        return describe(call, PGS_ALLTOALL, large, rank, size, NULL, op, error);
+    default:
+        return describe(call, coll, large, rank, size, NULL, op, error);
+    }
 }
 
 /* False if only the host can reduce that. Which function and datatype a user op comes with is each

@@ -11,6 +11,7 @@
 
 #include "algos/messages/ring.h"
 #include "core/engine/doorbell.h"
+#include "core/engine/parts.h"
 #include "core/shm/filler.h"
 
 #define PGS_MOST_CHANNELS 512
@@ -302,6 +303,14 @@ PGS_INLINE struct pgs_channel *pgs_channels_peek(void)
             return channel;
     }
     return NULL;
+}
+
+/* Whether there is something to do besides the watched rings. */
+PGS_INLINE bool pgs_channels_need_a_sweep(void)
+{
+    return atomic_load_explicit(&pgs_channels.own->knocked, memory_order_relaxed) ||
+           atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed) ||
+           atomic_load_explicit(&pgs_due_wholes, memory_order_relaxed);
 }
 
 /* Calls `drain` for each channel whose peer has knocked, and returns whether any of that moved. */

@@ -3,18 +3,9 @@
 #define PGS_ALGOS_MESSAGES_PROGRESS_H
 
 #include "algos/messages/prepare.h"
-#include "core/engine/parts.h"
 
 /* Takes the lock. Returns whether anything moved. */
 bool pgs_messages_sweep(void);
-
-/* Whether there is something to do besides the watched rings. */
-PGS_INLINE bool pgs_channels_need_a_sweep(void)
-{
-    return atomic_load_explicit(&pgs_channels.own->knocked, memory_order_relaxed) ||
-           atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed) ||
-           atomic_load_explicit(&pgs_due_wholes, memory_order_relaxed);
-}
 
 /* Like a sweep, but it costs only a few loads when there is nothing to do. */
 PGS_INLINE bool pgs_messages_poll(void)

@@ -35,6 +35,45 @@ PGS_INLINE bool pgs_receive_probed(void)
 /* Whether a posted receive would take this envelope. */
 bool pgs_is_awaited(uint64_t origin, int tag);
 
+/* The next three let a receive that finds its message in a ring do without being posted. */
+
+/* The next packet of an open ring, if it is a whole message for such a receive, and no earlier
+ * message or receive comes before that; or NULL. */
+PGS_INLINE const struct pgs_packet *pgs_comes_first(const struct pgs_channel *channel,
+                                                    uint64_t origin, int tag, uint32_t *stamp)
+{
+    const uint64_t ignored = (origin & PGS_RANK_MASK) == PGS_ANY_RANK ? PGS_ANY_RANK : 0;
+    const struct pgs_packet *packet = pgs_channel_peek(channel);
+    if (!packet)
+        return NULL;
+    *stamp = atomic_load_explicit(&packet->stamp, memory_order_relaxed);
+    return PGS_LIKELY(pgs_stamp_kind(*stamp) == PGS_PACKET_WHOLE &&
+                      (packet->origin | ignored) == origin &&
+                      (packet->tag == tag || tag == MPI_ANY_TAG) &&
+                      !atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed) &&
+                      (!pgs_posted.count || !pgs_is_awaited(packet->origin, packet->tag)))
+               ? packet
+               : NULL;
+}
+
+/* It must fit. And a rank that keeps finding its message so must not leave other rings unread. */
+PGS_INLINE bool pgs_may_take_whole(const struct pgs_channel *channel, uint32_t stamp,
+                                   const struct pgs_buffer *buffer)
+{
+    const bool is_time_to_sweep = pgs_channel_arrived(channel) % 16 == 0 &&
+                                  (pgs_channels.watched_count > 1 || pgs_channels_need_a_sweep());
+    return pgs_stamp_bytes(stamp) <= buffer->count * buffer->type.size && !is_time_to_sweep;
+}
+
+PGS_INLINE void pgs_unpack_whole(const struct pgs_buffer *buffer, const char *payload,
+                                 uint32_t stamp)
+{
+    if (PGS_UNLIKELY(buffer->type.layout))
+        pgs_block_scatter(buffer, 0, 0, payload, pgs_stamp_bytes(stamp));
+    else
+        pgs_copy(buffer->base, payload, pgs_stamp_bytes(stamp));
+}
+
 /* For the first in its line: reads the data from the sender's memory, or asks for the pieces. */
 void pgs_receive_fetch(struct pgs_message *receive);
 

@@ -6,6 +6,7 @@
 
 size_t pgs_scheduled;
 
+/* Only the first round may set `sole_receiver`, which is read without the lock. */
 static int last_long_receiver;
 
 static void begin_send(struct pgs_task *task, int peer, const struct pgs_buffer *block, bool copies)
@@ -33,9 +34,37 @@ void pgs_round_send_copy(struct pgs_task *task, int peer, const struct pgs_buffe
     begin_send(task, peer, block, true);
 }
 
+/* The rank that comes last, for which all others wait, finds their messages in its rings. */
+static bool receive_at_once(struct pgs_task *task, int peer, const struct pgs_buffer *block,
+                            struct pgs_pipe *pipe)
+{
+    struct pgs_channel *channel = task->team->messages.channels[peer];
+    const uint64_t origin = pgs_origin_of(task->team, peer) | PGS_PART_ORIGIN;
+    uint32_t stamp = 0;
+    const struct pgs_packet *packet =
+        channel->in_is_open ? pgs_comes_first(channel, origin, pgs_request_of(task)->tag, &stamp)
+                            : NULL;
+    if (!packet || !pgs_may_take_whole(channel, stamp, block))
+        return false;
+    const char *payload = pgs_channel_payload(channel, packet, stamp);
+    if (pipe) {
+        pipe->write(pipe, payload, pgs_stamp_bytes(stamp));
+        pipe->close(pipe, &task->error);
+    } else {
+        pgs_unpack_whole(block, payload, stamp);
+    }
+    task->envelope.bytes += pgs_stamp_bytes(stamp);
+    pgs_channel_consume(channel, packet, stamp);
+    if (pgs_stamp_bytes(stamp) <= PGS_INLINE_BYTES)
+        pgs_channel_reclaim(channel, 0);
+    return true;
+}
+
 void pgs_round_receive_through(struct pgs_task *task, int peer, const struct pgs_buffer *block,
                                struct pgs_pipe *pipe)
 {
+    if (receive_at_once(task, peer, block, pipe))
+        return;
     struct pgs_task *part = pgs_part_new(pgs_request_of(task), PGS_RECEIVE, block, peer);
     if (!part)
         return;

@@ -31,13 +31,12 @@ PGS_INLINE bool pgs_send_at_once(const struct pgs_team *team, int peer, int tag,
     return sent;
 }
 
-/* Waits a moment for a packet. If that is a message for this call, which no earlier message or
- * receive comes before, it returns its channel and keeps the lock. */
+/* Waits a moment for a packet. If pgs_comes_first finds it to be for this call, this returns its
+ * channel and keeps the lock. */
 PGS_INLINE struct pgs_channel *pgs_glance(const struct pgs_team *team, int source, int tag,
                                           const struct pgs_packet **packet, uint32_t *stamp)
 {
     const uint64_t wanted = pgs_origin_of(team, source);
-    const uint64_t ignored = source == MPI_ANY_SOURCE ? PGS_ANY_RANK : 0;
     struct pgs_channel *channel;
     if (atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed))
         return NULL;
@@ -50,15 +49,8 @@ PGS_INLINE struct pgs_channel *pgs_glance(const struct pgs_team *team, int sourc
     pgs_lock();
     if (pgs_channels.probed)
         channel = pgs_channels.probed;
-    if (PGS_LIKELY(*packet = pgs_channel_peek(channel))) {
-        *stamp = atomic_load_explicit(&(*packet)->stamp, memory_order_relaxed);
-        if (PGS_LIKELY(pgs_stamp_kind(*stamp) == PGS_PACKET_WHOLE &&
-                       ((*packet)->origin | ignored) == wanted &&
-                       ((*packet)->tag == tag || tag == MPI_ANY_TAG) &&
-                       !atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed) &&
-                       (!pgs_posted.count || !pgs_is_awaited((*packet)->origin, (*packet)->tag))))
-            return channel;
-    }
+    if (PGS_LIKELY(*packet = pgs_comes_first(channel, wanted, tag, stamp)))
+        return channel;
     pgs_unlock();
     return NULL;
 }
@@ -67,13 +59,6 @@ PGS_INLINE struct pgs_envelope pgs_envelope_of(const struct pgs_packet *packet, 
 {
     return (struct pgs_envelope){(int)(packet->origin & PGS_RANK_MASK), packet->tag,
                                  pgs_stamp_bytes(stamp)};
-}
-
-/* A rank that keeps finding its message in the first ring must not leave the others unread. */
-PGS_INLINE bool pgs_is_time_to_sweep(const struct pgs_channel *channel)
-{
-    return pgs_channel_arrived(channel) % 16 == 0 &&
-           (pgs_channels.watched_count > 1 || pgs_channels_need_a_sweep());
 }
 
 /* It leaves a message alone that does not fit, or whose length has bits of `forbidden`. */
@@ -87,15 +72,10 @@ PGS_INLINE bool pgs_receive_at_once(const struct pgs_team *team, int source, int
     if (PGS_UNLIKELY(__asan_region_is_poisoned) ||
         !(channel = pgs_glance(team, source, tag, &packet, &stamp)))
         return false;
-    const size_t bytes = pgs_stamp_bytes(stamp);
-    const bool takes = bytes <= buffer->count * buffer->type.size && !(bytes & forbidden) &&
-                       !pgs_is_time_to_sweep(channel);
+    const bool takes =
+        pgs_may_take_whole(channel, stamp, buffer) && !(pgs_stamp_bytes(stamp) & forbidden);
     if (PGS_LIKELY(takes)) {
-        const char *payload = pgs_channel_payload(channel, packet, stamp);
-        if (PGS_UNLIKELY(buffer->type.layout))
-            pgs_block_scatter(buffer, 0, 0, payload, bytes);
-        else
-            pgs_copy(buffer->base, payload, bytes);
+        pgs_unpack_whole(buffer, pgs_channel_payload(channel, packet, stamp), stamp);
         *envelope = pgs_envelope_of(packet, stamp);
         pgs_channel_consume(channel, packet, stamp);
         pgs_channel_reclaim(channel, 0); /* for an answer */

@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/shim/mpi/door.h"
 
@@ -48,6 +49,24 @@ END_TEST
 static atomic_int *finished_calls;
 static int calls;
 
+static MPI_Win share_count(void)
+{
+    MPI_Win window;
+    MPI_Aint bytes;
+    int unit;
+    MPI_Win_allocate_shared(sizeof(int), 1, MPI_INFO_NULL, WORLD, &finished_calls, &window);
+    MPI_Win_shared_query(window, 0, &bytes, &unit, &finished_calls);
+    *finished_calls = calls = 0;
+    PMPI_Barrier(WORLD);
+    return window;
+}
+
+static void wait_outside_mpi(int count)
+{
+    while (*finished_calls < count)
+        sched_yield();
+}
+
 /* In these three, only rank 0 waits, and the others go on once it has its result. */
 static void sit_in_the_host(const struct call *call)
 {
@@ -73,8 +92,7 @@ static void sit_outside_mpi(const struct call *call)
         MPI_Wait(call->later, MPI_STATUS_IGNORE);
         *finished_calls = calls;
     }
-    while (*finished_calls < calls)
-        sched_yield();
+    wait_outside_mpi(calls);
 }
 
 START_TEST(it_advances_wherever_the_program_is)
@@ -82,19 +100,44 @@ START_TEST(it_advances_wherever_the_program_is)
     static void (*const places[])(const struct call *) = {sit_in_the_host, sit_in_a_receive,
                                                           sit_outside_mpi};
     static const enum pgs_coll colls[] = {PGS_BARRIER, PGS_ALLREDUCE, PGS_ALLTOALLV, PGS_GATHER};
-    MPI_Win window;
-    MPI_Aint bytes;
-    int unit;
-    MPI_Win_allocate_shared(sizeof(int), 1, MPI_INFO_NULL, WORLD, &finished_calls, &window);
-    MPI_Win_shared_query(window, 0, &bytes, &unit, &finished_calls);
-    *finished_calls = calls = 0;
-    PMPI_Barrier(WORLD);
+    MPI_Win window = share_count();
     for (size_t i = 0; i < PGS_COUNT_OF(colls); i++) {
         struct call call = call_of(colls[i], WORLD, LONG);
         call.later = &(MPI_Request){MPI_REQUEST_NULL};
         call.meanwhile = places[_i];
         call_check(&call);
     }
+    MPI_Win_free(&window);
+}
+END_TEST
+
+/* Nothing polls between the others' start and rank 0's, so only that can have made the sum. Now and
+ * then it leaves a message to the wait, which also reads the other rings. */
+START_TEST(the_last_to_start_has_its_result_at_once)
+{
+    enum {
+        ROUNDS = 32
+    };
+    MPI_Win window = share_count();
+    int early = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Request request;
+        int term = round + test_rank, sum = -1;
+        if (test_rank == 0)
+            wait_outside_mpi((round + 1) * test_size - 1);
+        MPI_Iallreduce(&term, &sum, 1, MPI_INT, MPI_SUM, WORLD, &request);
+        if (test_rank > 0) {
+            ++*finished_calls;
+            wait_outside_mpi((round + 1) * test_size);
+        } else {
+            early += sum >= 0;
+        }
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        *finished_calls += test_rank == 0;
+        ck_assert_int_eq(sum, round * test_size + sum_of_ranks());
+    }
+    if (test_rank == 0 && test_message_path() && strcmp(test_message_path(), "shm") == 0)
+        ck_assert_int_gt(early, ROUNDS / 2);
     MPI_Win_free(&window);
 }
 END_TEST
@@ -313,6 +356,7 @@ void add_nonblocking_cases(Suite *suite)
     TCase *cases = test_case(suite, "nonblocking");
     tcase_add_loop_test(cases, starting_waits_for_nobody, 0, 3);
     tcase_add_loop_test(cases, it_advances_wherever_the_program_is, 0, 3);
+    tcase_add_test(cases, the_last_to_start_has_its_result_at_once);
     tcase_add_test(cases, it_outlives_its_communicator_and_datatype);
     tcase_add_loop_test(cases, its_counts_may_go_once_it_has_started, 0, 2);
     tcase_add_test(cases, a_sparse_exchange_ends);

@@ -11,10 +11,11 @@
 static inline size_t pgs_board_piece(const struct pgs_shm *shm, const struct pgs_op *op,
                                      int sharing)
 {
+    const size_t shortest = op->bytes < 32 * PGS_KIB ? 8 * PGS_KIB : 16 * PGS_KIB;
     size_t piece = shm->chunk;
     if (op->bytes > 0 && (op->root != PGS_NO_ROOT || pgs_coll_scans(op->coll)) &&
         !shm->facts.crowded)
-        piece = pgs_min(piece, pgs_max(op->bytes / 8, 8 * PGS_KIB));
+        piece = pgs_min(piece, pgs_max(op->bytes / 8, shortest));
     if (sharing > 1)
         piece =
             pgs_min(piece, (PGS_SLOT_BYTES - PGS_CACHE_LINE) / (size_t)sharing - sizeof(size_t));

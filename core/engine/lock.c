@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/engine/backoff.h"
+#include "core/machine/process.h"
 
 /* Ending an ownership costs about as much as the mutex does this many times. */
 #define TURNS_TO_OWN 512
@@ -32,6 +33,12 @@ static bool membarrier(int command)
     bool done = syscall(SYS_membarrier, command, 0, 0) == 0;
     errno = saved;
     return done;
+}
+
+void pgs_lock_foresee_bias(void)
+{
+    if (pgs_process_has_one_thread())
+        membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 }
 
 void pgs_lock_allow_bias(void)

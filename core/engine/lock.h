@@ -26,6 +26,9 @@ extern bool pgs_lock_holds_mutex;
  * to 20 ms over it, so the program's own thread should not call it. */
 void pgs_lock_allow_bias(void);
 
+/* Spares that time if the process has no other thread yet, as before the host starts its own. */
+void pgs_lock_foresee_bias(void);
+
 void pgs_lock_mutex(void);
 void pgs_unlock_mutex(void);
 

@@ -13,6 +13,13 @@ uint64_t pgs_pid_namespace(void)
     return pid_namespace.st_ino;
 }
 
+/* The directory has a link for each thread, and two more. */
+bool pgs_process_has_one_thread(void)
+{
+    struct stat threads;
+    return stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 3;
+}
+
 bool pgs_process_has_died(int pid)
 {
     if (kill(pid, 0) != 0)

@@ -1,4 +1,4 @@
-/* What one process can tell of another on its machine. */
+/* What a process can tell of itself, and of another on its machine. */
 #ifndef PGS_CORE_MACHINE_PROCESS_H
 #define PGS_CORE_MACHINE_PROCESS_H
 
@@ -9,5 +9,7 @@ uint64_t pgs_pid_namespace(void);
 
 /* It may change errno. */
 bool pgs_process_has_died(int pid);
+
+bool pgs_process_has_one_thread(void);
 
 #endif

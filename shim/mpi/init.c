@@ -5,6 +5,7 @@
 
 #include "core/engine/handshake.h"
 #include "core/engine/hook.h"
+#include "core/engine/lock.h"
 #include "core/host/job.h"
 #include "shim/loader/bypass.h"
 #include "shim/mpi/call.h"
@@ -29,6 +30,12 @@ void pgs_mpi_initialized(void)
     exit(EXIT_FAILURE);
 }
 
+static void before_init(void)
+{
+    pgs_bypass_init_arrived = true;
+    pgs_lock_foresee_bias();
+}
+
 static int after_init(int code)
 {
     if (code == MPI_SUCCESS)
@@ -44,13 +51,13 @@ static int finalize(int (*next)(void))
 
 PGS_INTERPOSE(MPI_Init)(int *argc, char ***argv)
 {
-    pgs_bypass_init_arrived = true;
+    before_init();
     return after_init(PGS_POLITELY(NEXT(Init)(argc, argv)));
 }
 
 PGS_INTERPOSE(MPI_Init_thread)(int *argc, char ***argv, int required, int *provided)
 {
-    pgs_bypass_init_arrived = true;
+    before_init();
     return after_init(PGS_POLITELY(NEXT(Init_thread)(argc, argv, required, provided)));
 }
 

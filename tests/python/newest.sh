@@ -10,8 +10,9 @@ if [ ! -x "$TEST_PYTHON" ]; then
     need_debian python3-venv python3-dev
     python3 -m venv "${TEST_PYTHON%/bin/python}"
 fi
-"$TEST_PYTHON" -m pip install --quiet --disable-pip-version-check --no-compile \
-    'torch==2.16.*' numpy pytest mpi4py
+# uv unpacks that in a third of pip's time.
+"$TEST_PYTHON" -m pip install --quiet --disable-pip-version-check uv
+"$TEST_PYTHON" -m uv pip install --quiet --no-cache --system-certs 'torch==2.16.*' numpy pytest mpi4py
 # The tests write no bytecode, so each of their processes would compile these again.
 "$TEST_PYTHON" -c 'import torch._dynamo'
 # This wheel has a real NCCL, beside which the stand-in must work.

@@ -3,7 +3,7 @@
 # in sanitize-NAME/, with GCC's sanitizers, and runs make there.
 set -euo pipefail
 directory=sanitize-$1
-flags="-O1 -g -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all"
+flags="-O1 -g1 -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all"
 
 if [[ ! -e $directory/Makefile ]]; then
     options=()

@@ -15,6 +15,15 @@
 #define PGS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PGS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* The value of a member, which GCC must load apart from its neighbour: see pgs_type_copy. */
+#define PGS_APART(member)                  \
+    __extension__({                        \
+        __auto_type apart_ = (member);     \
+        if (!__builtin_constant_p(apart_)) \
+            __asm__("" : "+r"(apart_));    \
+        apart_;                            \
+    })
+
 /* Costs one load, but draws on the loader's small reserve when dlopen'd: keep these few. */
 #define PGS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 

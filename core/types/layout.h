@@ -19,7 +19,7 @@ struct pgs_type {
  * cache included, which can cost a short message a fifth of its time. */
 PGS_INLINE struct pgs_type pgs_type_copy(const struct pgs_type *type)
 {
-    return (struct pgs_type){type->size, type->extent, type->layout};
+    return (struct pgs_type){PGS_APART(type->size), type->extent, type->layout};
 }
 
 /* Describes a valid, committed datatype. The layout is cached on the datatype and dies with it.

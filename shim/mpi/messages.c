@@ -65,7 +65,7 @@ PGS_INLINE void park(struct pgs_mpi_request *own, bool on_copies)
         return;
     }
     pgs_request_init(request, task->team, request->kind, NULL);
-    task->envelope = (struct pgs_envelope){request->peer, request->tag, 0};
+    task->envelope = (struct pgs_envelope){request->peer, PGS_APART(request->tag), 0};
     task->synchronous = own->mode == PGS_MPI_SYNCHRONOUS;
     task->on_copies = on_copies;
     if (pgs_gpu_possible()) {

@@ -36,7 +36,7 @@ void pgs_assign(struct pgs_request *request, enum pgs_form form)
     struct pgs_team *team = task->team;
     const struct pgs_op *op = &request->op;
     if (request->kind != PGS_COLLECTIVE) {
-        task->envelope = (struct pgs_envelope){request->peer, request->tag, 0};
+        task->envelope = (struct pgs_envelope){request->peer, PGS_APART(request->tag), 0};
         pgs_task_assign(task, team->messages.channels ? &pgs_shm_message : &pgs_host_message);
         if (!team->messages.channels)
             task->detail = team->messages.host_reason;

@@ -48,8 +48,9 @@ void pgs_bypass_note(const struct pgs_object *object, const char *name)
         pgs_say("warning: the job may hang: %s", obstacle.text);
 }
 
-/* A tool that has passed MPI_Init on to pgshim does the same with the other calls. */
-static bool find_obstacle(const char *name)
+/* A tool that has passed MPI_Init on to pgshim does the same with the other calls. A second
+ * MPI behind the host may have calls that the host lacks, which take nothing from it. */
+static bool find_obstacle(const struct pgs_object *host, const char *name)
 {
     struct pgs_object tool;
     if (pgs_bypass_wraps_opaquely(name, &tool) &&
@@ -60,7 +61,7 @@ static bool find_obstacle(const char *name)
                          "pgshim first in LD_PRELOAD, as pgshim-run does, or have it call P%s",
                          pgs_object_name(&tool), name, name);
     void *next = pgs_next_global_symbol(name);
-    if (next && pgs_object_at(next, &tool) && pgs_is_stub(&tool))
+    if (next && pgs_object_at(next, &tool) && pgs_is_stub(&tool) && pgs_object_symbol(host, name))
         return !pgs_fail(&obstacle, PGS_ERR_INVALID,
                          "%s has an %s of its own that does not seem to call the host; link the "
                          "program to the MPI before that library",
@@ -68,10 +69,11 @@ static bool find_obstacle(const char *name)
     return false;
 }
 
-static bool has_obstacle(void)
+static bool has_obstacle(const struct pgs_object *host)
 {
     for (const struct pgs_export *exported = pgs_exports; exported < pgs_exports_end; exported++)
-        if (*exported->name == 'M' && matters(exported->name) && find_obstacle(exported->name))
+        if (*exported->name == 'M' && matters(exported->name) &&
+            find_obstacle(host, exported->name))
             break;
     return obstacle.code != PGS_OK;
 }
@@ -87,7 +89,7 @@ bool pgs_bypass_ruled_out(void)
         OBSTRUCTED
     };
     int first[] = {INT_MAX, INT_MAX, INT_MAX}; /* the lowest rank of each kind */
-    first[!in_front ? BEHIND : has_obstacle() ? OBSTRUCTED : IN_FRONT] = pgs_job.rank;
+    first[!in_front ? BEHIND : has_obstacle(&host) ? OBSTRUCTED : IN_FRONT] = pgs_job.rank;
     PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, first, 3, MPI_INT, MPI_MIN, pgs_job.comm));
 
     /* A program that only uses the native API has pgshim behind the host on every rank. */

@@ -39,6 +39,10 @@ all_stayed_off() {
 linked=$preload:$parallel
 job='init sum end'
 
+echo '== A second MPI behind the host, with a call that the host may lack'
+two_ranks "$linked:$mpi_library:$here/.libs/libunknown_mpi.so" "$job"
+pgshim_ran
+
 echo '== Tools in front'
 for front in "$tool" "$tool_next"; do
     two_ranks "$linked" "$job" "$front:$linked" "$job"

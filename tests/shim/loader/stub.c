@@ -51,6 +51,12 @@ long MPI_Sendrecv(long a, long b, long c, long d, long e, long f, long g, long h
     return CHECK(a, b, c, d, e, f, g, h, i, j, k, l);
 }
 
+/* Newer than some hosts. */
+long MPI_Request_get_status_all(long a, long b, long c, long d)
+{
+    return CHECK(a, b, c, d);
+}
+
 long mpi_init_f08_(long a, long b)
 {
     return CHECK(a, b);

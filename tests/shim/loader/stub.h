@@ -12,6 +12,7 @@ PGS_EXPORT int MPI_Init(int *argc, char ***argv);
 PGS_EXPORT int MPI_Finalize(void);
 PGS_EXPORT long MPI_Comm_rank(long, long);
 PGS_EXPORT long MPI_Test(long, long, long);
+PGS_EXPORT long MPI_Request_get_status_all(long, long, long, long);
 PGS_EXPORT long MPI_Allreduce(long, long, long, long, long, long);
 PGS_EXPORT long MPI_Sendrecv(long, long, long, long, long, long, long, long, long, long, long,
                              long);

@@ -171,6 +171,8 @@ def beside_nothing(world: pgshim.ProcessGroup) -> Iterator[Row]:
 
 def beside_deepspeed(world: pgshim.ProcessGroup) -> Iterator[Row]:
     torch, dist = start_torch()
+    if torch.backends.cpu.get_cpu_capability() == "AVX2":
+        raise SystemExit("DeepSpeed's kernel needs AVX-512, which this CPU lacks")
     # DeepSpeed names its shared memory after the port.
     job = np.array([os.getpid()])
     world.broadcast(job)

@@ -280,6 +280,20 @@ def test_ranks_that_disagree_on_sizes_raise(job, call):
         dist.destroy_process_group(group)
 
 
+@pytest.mark.skipif(not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"), reason="old PyTorch")
+@pytest.mark.parametrize("async_op", [False, True])
+def test_usual_all_reduce_takes_the_short_way(job, async_op):
+    backend = world()._get_backend(torch.device("cpu"))
+    dist.barrier()  # a test on a device may have come before
+    long_way = mock.patch.object(backend, "allreduce_coalesced", wraps=backend.allreduce_coalesced)
+    for tensor, is_usual in (torch.empty(2, 3), True), (torch.empty(2, 3).T, False):
+        for op, expected in (Op.SUM, sum(range(job.size))), (Op.MAX, job.size - 1):
+            with long_way as taken:
+                if work := dist.all_reduce(tensor.fill_(job.rank), op, async_op=async_op):
+                    assert work.result()[0].data_ptr() == tensor.data_ptr()
+            assert (tensor == expected).all() and taken.called != is_usual
+
+
 def test_unusual_tensors(job):
     number = torch.tensor([1 + 2j])
     conjugate = (number.clone() if job.rank == 0 else torch.zeros_like(number)).conj()

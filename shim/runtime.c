@@ -1,6 +1,7 @@
 #include "shim/runtime.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "algos/host/ops.h"
 #include "algos/kernels/kernels.h"
@@ -8,6 +9,7 @@
 #include "algos/select/select.h"
 #include "core/engine/bootstrap.h"
 #include "core/engine/hook.h"
+#include "core/engine/lock.h"
 #include "core/engine/progress_thread.h"
 #include "core/host/job.h"
 #include "core/host/status.h"
@@ -35,6 +37,16 @@ static void (*_Atomic at_stop)(void);
 void pgs_runtime_at_stop(void (*function)(void))
 {
     at_stop = function;
+}
+
+/* With the messages off, membarrier must not be called: a filter may kill the process for it. */
+void pgs_runtime_before_init(void)
+{
+    struct pgs_settings settings;
+    struct pgs_error reported_later;
+    if (pgs_settings_read(&settings, environ, &reported_later) && !settings.disable &&
+        settings.messages != PGS_SWITCH_OFF)
+        pgs_lock_foresee_bias();
 }
 
 /* Inside MPI_Finalize a host need not keep two threads apart, and MPICH 4.0 does not. */

@@ -18,6 +18,9 @@ extern bool pgs_mpi_only_counts;
  * them and no timeout. */
 extern bool pgs_mpi_carries, pgs_mpi_carries_unwatched;
 
+/* Optional, before the host's MPI_Init: does what takes longer once the host has its threads. */
+void pgs_runtime_before_init(void);
+
 /* Collective over WORLD the first time, once MPI runs; later calls do nothing. The engine stops by
  * itself when MPI_Finalize deletes the attributes of MPI_COMM_SELF, after the program's own.
  * `with_mpi` tells that MPI has only just started, so that the program has sent nothing yet. */

@@ -5,7 +5,6 @@
 
 #include "core/engine/handshake.h"
 #include "core/engine/hook.h"
-#include "core/engine/lock.h"
 #include "core/host/job.h"
 #include "shim/loader/bypass.h"
 #include "shim/mpi/call.h"
@@ -33,7 +32,7 @@ void pgs_mpi_initialized(void)
 static void before_init(void)
 {
     pgs_bypass_init_arrived = true;
-    pgs_lock_foresee_bias();
+    pgs_runtime_before_init();
 }
 
 static int after_init(int code)

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "core/engine/handshake.h"
-#include "core/engine/lock.h"
 #include "core/engine/queue.h"
 #include "core/host/job.h"
 #include "shim/pg/group.h"
@@ -78,7 +77,7 @@ static pg_status open_door(struct pgs_caller caller)
         return PGS_PG_FAIL(PG_ERR_STATE, caller, "MPI has ended, and cannot start a second time");
     if (state == PG_MPI_NOT_STARTED) {
         int provided;
-        pgs_lock_foresee_bias();
+        pgs_runtime_before_init();
         int code = NEXT(Init_thread)(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
         if (!pgs_host_ok(code, "MPI_Init_thread", &error))
             return pgs_pg_pass_on(caller, &error);

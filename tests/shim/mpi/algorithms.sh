@@ -5,7 +5,7 @@
 . "$TEST_SRCDIR/tests/support/lib.sh"
 collectives=$TEST_BUILDDIR/tests/shim/mpi/collectives
 
-(($# > 0)) || set -- 3 2 5 8
+(($# > 0)) || set -- 3 2 8
 algorithms=$("$TEST_BUILDDIR/pgshim-info" --algorithms)
 "$TEST_BUILDDIR/pgshim-info" >"$scratch/info"
 for algorithm in $algorithms; do

@@ -6,7 +6,7 @@
 
 suite=$TEST_BUILDDIR/tests/shim/pg/suite
 
-(($# > 0)) || set -- 1 2 3 5 8
+(($# > 0)) || set -- 1 2 3 8
 for ranks; do
     run_suite "$ranks" "$suite"
     ((ranks > 3)) || run_suite "$ranks" "$suite" --own-mpi

@@ -1,7 +1,6 @@
 #include "shim/runtime.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "algos/host/ops.h"
 #include "algos/kernels/kernels.h"
@@ -42,10 +41,8 @@ void pgs_runtime_at_stop(void (*function)(void))
 /* With the messages off, membarrier must not be called: a filter may kill the process for it. */
 void pgs_runtime_before_init(void)
 {
-    struct pgs_settings settings;
-    struct pgs_error reported_later;
-    if (pgs_settings_read(&settings, environ, &reported_later) && !settings.disable &&
-        settings.messages != PGS_SWITCH_OFF)
+    const struct pgs_settings settings = pgs_settings_preview();
+    if (!settings.disable && settings.messages != PGS_SWITCH_OFF)
         pgs_lock_foresee_bias();
 }
 

@@ -1,7 +1,5 @@
 #include "core/engine/handshake.h"
 
-#include <unistd.h>
-
 #include "core/engine/wait.h"
 #include "core/float_mode.h"
 #include "core/host/job.h"
@@ -22,8 +20,7 @@ static enum pgs_step test(void *request)
 /* Both neighbours in a ring are asked, so each run of silent ranks has a rank that names it. */
 static void ask(void)
 {
-    struct pgs_error ignored; /* pgs_job_start reports it */
-    pgs_settings_read(&pgs_settings, environ, &ignored);
+    pgs_settings = pgs_settings_preview();
     const int rank = pgs_job.rank;
     const int peers[2] = {(rank + 1) % pgs_job.size, (rank + pgs_job.size - 1) % pgs_job.size};
     MPI_Request requests[4];

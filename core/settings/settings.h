@@ -57,6 +57,10 @@ const char *pgs_settings_file(char *const *environment);
 bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
                        struct pgs_error *error);
 
+/* The same for this process's environment, for code that runs before the job has started. It
+ * passes over mistakes, which the start reports. */
+struct pgs_settings pgs_settings_preview(void);
+
 /* Warns of what pgs_settings_read passes over: each PGSHIM_ name that is not a setting, and the
  * first mistake in the site's file. Returns whether that file is in order. */
 bool pgs_settings_warn(char *const *environment);

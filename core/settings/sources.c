@@ -156,6 +156,14 @@ bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
     return good;
 }
 
+struct pgs_settings pgs_settings_preview(void)
+{
+    struct pgs_settings settings;
+    struct pgs_error ignored;
+    pgs_settings_read(&settings, environ, &ignored);
+    return settings;
+}
+
 static void warn_if_unknown(const char *entry)
 {
     const size_t length = pgs_min(strcspn(entry, "="), LONGEST_NAME);

@@ -23,19 +23,11 @@ static bool is_first_rank(void)
     return true;
 }
 
-static struct pgs_settings read_settings(void)
-{
-    struct pgs_settings settings;
-    struct pgs_error ignored;
-    pgs_settings_read(&settings, environ, &ignored);
-    return settings;
-}
-
 void pgs_idle_beside_other_mpi(void)
 {
     static atomic_bool said;
     struct pgs_error error;
-    if (!atomic_exchange(&said, true) && is_first_rank() && !read_settings().disable &&
+    if (!atomic_exchange(&said, true) && is_first_rank() && !pgs_settings_preview().disable &&
         !pgs_host_load(&error))
         pgs_say("the program runs without pgshim: %s", error.text);
 }
@@ -43,7 +35,7 @@ void pgs_idle_beside_other_mpi(void)
 void pgs_idle_without_mpi(const char *function)
 {
     static atomic_bool said;
-    if (!atomic_exchange(&said, true) && !read_settings().disable)
+    if (!atomic_exchange(&said, true) && !pgs_settings_preview().disable)
         pgs_say("%s fails, because no library that the program has loaded provides it; the name "
                 "exists only because pgshim is preloaded",
                 function);
@@ -72,7 +64,7 @@ __attribute__((destructor)) static void explain_at_exit(void)
     struct pgs_object host;
     if (expecting <= 0 || expecting != getpid() || !pgs_find_host(&host) || !was_started(&host))
         return;
-    const struct pgs_settings settings = read_settings();
+    const struct pgs_settings settings = pgs_settings_preview();
     if (pgs_abi_of(&host) != pgs_built_abi)
         pgs_idle_beside_other_mpi();
     else if (is_first_rank() && (settings.report || *settings.report_json || *settings.trace))

@@ -1,7 +1,5 @@
 /* How programs ask whether their MPI takes device buffers. The answer is the host's unless the user
  * opts in, because a program that hears yes may stop staging in its own, perhaps better, way. */
-#include <unistd.h>
-
 #include "core/settings/settings.h"
 #include "shim/mpi/call.h"
 #include "shim/runtime.h"
@@ -9,10 +7,7 @@
 /* Programs also ask before MPI_Init. */
 static bool user_opted_in(void)
 {
-    struct pgs_settings settings = pgs_settings;
-    struct pgs_error error;
-    if (!pgs_running)
-        pgs_settings_read(&settings, environ, &error);
+    const struct pgs_settings settings = pgs_running ? pgs_settings : pgs_settings_preview();
     return settings.cuda_aware && !settings.disable;
 }
 

@@ -136,7 +136,7 @@ static void run_nccl(const struct bench_call *call, const void *context)
 static bool start_nccl(bool own_gpu)
 {
     struct pgs_error error;
-    pgs_settings_read(&pgs_settings, environ, &error);
+    pgs_settings = pgs_settings_preview();
     bool usable = own_gpu && bench_ranks.size > 1 && pgs_settings.nccl != PGS_SWITCH_OFF &&
                   pgs_clique_load(&error);
     if (bench_max(!usable) > 0)

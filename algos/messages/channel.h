@@ -195,14 +195,13 @@ PGS_INLINE void pgs_channel_fill(struct pgs_channel *channel, char *payload, con
 }
 
 /* A later packet is fetched for writing, beyond those that the receiver polls or prefetches. */
-#define PGS_PACKETS_AHEAD 16
+#define PGS_PACKETS_AHEAD 15
 
 PGS_INLINE void pgs_channel_publish(struct pgs_channel *channel, enum pgs_packet_kind kind,
                                     uint64_t origin, int tag, size_t bytes)
 {
-    struct pgs_ring *ring = channel->out;
+    struct pgs_packet *packet = pgs_channel_next_packet(channel);
     const uint32_t number = channel->sent.packets++;
-    struct pgs_packet *packet = &ring->packets[number % PGS_RING_PACKETS];
     if (bytes > PGS_INLINE_BYTES) {
         if (channel->reserved.shuttle)
             channel->shuttles >>= 8;
@@ -213,8 +212,8 @@ PGS_INLINE void pgs_channel_publish(struct pgs_channel *channel, enum pgs_packet
     packet->tag = tag;
     packet->origin = origin;
     atomic_store_explicit(&packet->stamp, pgs_stamp(kind, bytes, number), memory_order_release);
-    pgs_prefetch_for_write(&ring->packets[(number + PGS_PACKETS_AHEAD) % PGS_RING_PACKETS]);
-    if (PGS_UNLIKELY(!atomic_load_explicit(&ring->watched, memory_order_relaxed)))
+    pgs_channel_reclaim(channel, PGS_PACKETS_AHEAD);
+    if (PGS_UNLIKELY(!atomic_load_explicit(&channel->out->watched, memory_order_relaxed)))
         pgs_channel_knock(channel);
     pgs_doorbell_ring(channel->bell);
 }

@@ -65,15 +65,6 @@ PGS_INLINE bool pgs_may_take_whole(const struct pgs_channel *channel, uint32_t s
     return pgs_stamp_bytes(stamp) <= buffer->count * buffer->type.size && !is_time_to_sweep;
 }
 
-PGS_INLINE void pgs_unpack_whole(const struct pgs_buffer *buffer, const char *payload,
-                                 uint32_t stamp)
-{
-    if (PGS_UNLIKELY(buffer->type.layout))
-        pgs_block_scatter(buffer, 0, 0, payload, pgs_stamp_bytes(stamp));
-    else
-        pgs_copy(buffer->base, payload, pgs_stamp_bytes(stamp));
-}
-
 /* For the first in its line: reads the data from the sender's memory, or asks for the pieces. */
 void pgs_receive_fetch(struct pgs_message *receive);
 

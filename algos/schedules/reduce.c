@@ -48,7 +48,8 @@ struct PGS_MAY_ALIAS reduce {
     size_t expected_bytes;  /* of all receives so far */
     struct intake *intakes; /* one for each rank; from malloc, together with the next two */
     const void **operands;
-    char *room; /* a piece for each rank; this rank's own holds a result */
+    char *room;    /* a piece for each rank; this rank's own holds a result */
+    bool is_short; /* that memory may become the spare */
 };
 
 static struct reduce *state_of(struct pgs_task *task)
@@ -259,20 +260,15 @@ static enum pgs_step step(struct pgs_task *task)
 #define SPARE_BYTES (4 * PGS_KIB)
 static void *spare;
 
-static size_t memory_bytes(struct pgs_task *task)
-{
-    const size_t each =
-        sizeof(struct intake) + sizeof(void *) + state_of(task)->longest * task->op->send.type.size;
-    return pgs_max((size_t)task->team->facts.size * each + PGS_CACHE_LINE, SPARE_BYTES);
-}
-
 static bool make_room(struct pgs_task *task)
 {
     const struct pgs_buffer *send = &task->op->send;
     struct reduce *reduce = state_of(task);
     const size_t size = (size_t)task->team->facts.size;
-    struct intake *intakes = reduce->intakes =
-        spare && memory_bytes(task) == SPARE_BYTES ? spare : malloc(memory_bytes(task));
+    const size_t each = sizeof(struct intake) + sizeof(void *) + reduce->longest * send->type.size;
+    const size_t bytes = pgs_max(size * each + PGS_CACHE_LINE, SPARE_BYTES);
+    reduce->is_short = bytes == SPARE_BYTES;
+    struct intake *intakes = reduce->intakes = spare && reduce->is_short ? spare : malloc(bytes);
     if (intakes == spare)
         spare = NULL;
     if (!intakes)
@@ -315,7 +311,7 @@ static enum pgs_step start(struct pgs_task *task)
 static bool abandon(struct pgs_task *task)
 {
     struct intake *intakes = state_of(task)->intakes;
-    if (intakes && !spare && memory_bytes(task) == SPARE_BYTES)
+    if (intakes && !spare && state_of(task)->is_short)
         spare = intakes;
     else
         free(intakes);

@@ -8,6 +8,7 @@ native=$TEST_BUILDDIR/examples/shuffle
 
 ulimit -c 0
 "$filter" true || skip "this machine has no seccomp filters"
+succeeds run_plain 2 "$solver" 1
 capture run_plain 2 "$filter" "$solver" 1
 ((status == 0)) || skip "the MPI on this machine calls membarrier itself"
 

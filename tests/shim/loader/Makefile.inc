@@ -65,6 +65,11 @@ tests_shim_loader_libstub_la_SOURCES = tests/shim/loader/stub.c
 tests_shim_loader_libstub_la_CFLAGS = $(LOADER_CFLAGS)
 tests_shim_loader_libstub_la_LDFLAGS = $(LOADER_LDFLAGS) -Wl,--hash-style=sysv
 
+check_LTLIBRARIES += tests/shim/loader/libpartial_stub.la
+tests_shim_loader_libpartial_stub_la_SOURCES = tests/shim/loader/stub.c
+tests_shim_loader_libpartial_stub_la_CFLAGS = $(LOADER_CFLAGS) -DPARTIAL
+tests_shim_loader_libpartial_stub_la_LDFLAGS = $(LOADER_LDFLAGS)
+
 check_LTLIBRARIES += tests/shim/loader/libserial.la
 tests_shim_loader_libserial_la_SOURCES = tests/shim/loader/serial.c
 tests_shim_loader_libserial_la_CFLAGS = $(LOADER_CFLAGS)

@@ -43,6 +43,10 @@ echo '== A second MPI behind the host, with a call that the host may lack'
 two_ranks "$linked:$mpi_library:$here/.libs/libunknown_mpi.so" "$job"
 pgshim_ran
 
+echo '== A stub that takes some calls from the host, on one rank'
+two_ranks "$linked" 'init end' "$preload:$here/.libs/libpartial_stub.so:$parallel"
+all_stayed_off '.*libpartial_stub.so has an MPI_[A-Za-z]* of its own .* link the program to the MPI'
+
 echo '== Tools in front'
 for front in "$tool" "$tool_next"; do
     two_ranks "$linked" "$job" "$front:$linked" "$job"

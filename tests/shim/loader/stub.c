@@ -1,5 +1,6 @@
 /* A stub in place of MPI. -DPROFILING adds a PMPI_Init, -DREAL makes it an MPI that pgshim does not
- * know, and -DOTHER_ABI one that has the mark of an ABI other than this build's. */
+ * know, and -DOTHER_ABI one that has the mark of an ABI other than this build's.
+ * -DPARTIAL leaves starting and ending to the host. */
 #include "tests/shim/loader/stub.h"
 
 #include <stdio.h>
@@ -14,6 +15,7 @@ static long check(const long *words, size_t count)
 
 #define CHECK(...) check((long[]){__VA_ARGS__}, PGS_COUNT_OF(((long[]){__VA_ARGS__})))
 
+#ifndef PARTIAL
 static int started;
 
 int MPI_Init(int *argc, char ***argv)
@@ -29,6 +31,7 @@ int MPI_Finalize(void)
     printf("stub: %d Init\n", started);
     return 0;
 }
+#endif
 
 long MPI_Comm_rank(long a, long b)
 {

@@ -3,6 +3,7 @@
  * own collective needs. */
 #include "shim/mpi/describe.h"
 
+#include "core/host/quirks.h"
 #include "shim/mpi/alias.h"
 #include "shim/mpi/collective.h"
 #include "shim/mpi/typed_blocks.h"
@@ -12,20 +13,49 @@
 /* Other files call these as ordinary functions. */
 #define INLINED_HERE inline __attribute__((always_inline))
 
-bool pgs_mpi_describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffer *buffer,
-                           struct pgs_error *error)
+/* Linux maps nothing below this. */
+#define LOWEST_ADDRESS 4096
+
+static bool is_moved(const struct pgs_buffer *buffer, int block, const int *neighbors)
 {
-    /* Without data, hosts differ in what they still check. A rank that went to a host that did not
-     * mind would hang there, so anything goes. */
-    buffer->type = (struct pgs_type){0};
-    if (!has_data)
+    return pgs_block_count(buffer, block) > 0 && !(neighbors && neighbors[block] == MPI_PROC_NULL);
+}
+
+static bool describe_datatype(MPI_Datatype datatype, bool lenient, struct pgs_type *type,
+                              struct pgs_error *error)
+{
+    return pgs_type_check_and_describe(datatype, type, error) ||
+           (lenient && pgs_host_has(PGS_QUIRK_UNCOMMITTED_TYPES_PASS) && !error->code && datatype &&
+            datatype != MPI_DATATYPE_NULL && pgs_type_describe(datatype, type, error));
+}
+
+/* Whether a buffer at MPI_BOTTOM has addresses in its type or in its displacements. */
+static bool holds_addresses(const struct pgs_buffer *buffer, MPI_Datatype datatype,
+                            const int *neighbors)
+{
+    if (buffer->type.size == 0 ||
+        (buffer->type.layout && !pgs_predefined((uintptr_t)datatype)->handle))
         return true;
-    if (buffer->base == MPI_IN_PLACE ||
-        !pgs_type_check_and_describe(datatype, &buffer->type, error))
+    if (!buffer->displs.values)
         return false;
-    /* A null pointer is MPI_BOTTOM, which suits only a type that holds addresses. */
-    return buffer->base || buffer->type.size == 0 ||
-           (buffer->type.layout && !pgs_predefined((uintptr_t)datatype)->handle);
+    for (int block = 0; block < buffer->blocks; block++)
+        if (is_moved(buffer, block, neighbors) &&
+            (intptr_t)pgs_block_start(buffer, block) < LOWEST_ADDRESS)
+            return false;
+    return true;
+}
+
+bool pgs_mpi_describe_type(MPI_Datatype datatype, bool lenient, const int *neighbors,
+                           struct pgs_buffer *buffer, struct pgs_error *error)
+{
+    bool has_data = false;
+    for (int block = 0; block < buffer->blocks && !has_data; block++)
+        has_data = is_moved(buffer, block, neighbors);
+    /* Without data, hosts differ in what they still check, so anything goes. */
+    buffer->type = (struct pgs_type){0};
+    return !has_data || (buffer->base != MPI_IN_PLACE &&
+                         describe_datatype(datatype, lenient, &buffer->type, error) &&
+                         (buffer->base || holds_addresses(buffer, datatype, neighbors)));
 }
 
 enum pgs_coll pgs_mpi_likeness_of(int shape)
@@ -56,9 +86,9 @@ INLINED_HERE struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *ca
                                      call->count, call->recvcounts, .datatype = call->datatype,
                                      .ragged = coll == PGS_REDUCE_SCATTER};
     bool ragged = coll == PGS_SCATTERV || coll == PGS_ALLTOALLV;
-    return (struct pgs_mpi_side){call->sendbuf, call->sendcount, call->sendcounts,
-                                 call->sdispls, call->sendtype,  ragged,
-                                 ragged};
+    return (struct pgs_mpi_side){
+        call->sendbuf,  call->sendcount, call->sendcounts, call->sdispls,
+        call->sendtype, ragged,          ragged,           .lenient = coll == PGS_SCATTER};
 }
 
 INLINED_HERE struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *call,
@@ -67,9 +97,11 @@ INLINED_HERE struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *ca
     if (coll == PGS_BCAST || pgs_coll_reduces(coll))
         return (struct pgs_mpi_side){call->recvbuf, call->count, .datatype = call->datatype};
     bool ragged = pgs_coll_is_ragged(coll) && coll != PGS_SCATTERV;
-    return (struct pgs_mpi_side){call->recvbuf, call->recvcount, call->recvcounts,
-                                 call->rdispls, call->recvtype,  ragged,
-                                 ragged};
+    return (struct pgs_mpi_side){
+        call->recvbuf,    call->recvcount,
+        call->recvcounts, call->rdispls,
+        call->recvtype,   ragged,
+        ragged,           .lenient = !pgs_coll_is_personalized(coll) || pgs_coll_fans_out(coll)};
 }
 
 PGS_INLINE bool describe_buffers(const struct pgs_mpi_call *call, enum pgs_coll coll, bool large,
@@ -124,7 +156,7 @@ static enum pgs_mpi_verdict describe_alltoallw(const struct pgs_mpi_call *call, 
                                                struct pgs_mpi_room *room, struct pgs_op *op,
                                                struct pgs_error *error)
 {
-    if (!pgs_mpi_describe_typed(call, size, size, room, &op->send, &op->recv, error))
+    if (!pgs_mpi_describe_typed(call, size, size, NULL, room, &op->send, &op->recv, error))
         return PGS_MPI_INVALID;
     op->in_place = call->sendbuf == MPI_IN_PLACE;
     if (op->in_place || pgs_block_start(&op->send, rank) != pgs_block_start(&op->recv, rank) ||

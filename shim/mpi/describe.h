@@ -5,11 +5,13 @@
 #include "core/types/predefined.h"
 #include "shim/mpi/call.h"
 
+/* A rank that finds its call invalid gives it to the host alone. If the host took it, the rank
+ * would wait there for peers that never come. So whatever a host lets pass must be valid here. */
 enum pgs_mpi_verdict {
     PGS_MPI_VALID,
     PGS_MPI_ALIASED, /* described as in place, though the call does not say so */
     PGS_MPI_UNEVEN,  /* described, but the blocks that it sends and receives differ in size */
-    PGS_MPI_INVALID  /* every host refuses it before it communicates; or see the error */
+    PGS_MPI_INVALID  /* the host refuses it before it communicates; or see the error */
 };
 
 /* The arguments that describe one buffer. */
@@ -19,6 +21,8 @@ struct pgs_mpi_side {
     const void *counts, *displs;
     MPI_Datatype datatype;
     bool ragged, displaced; /* whether it should have counts, and displacements */
+    bool lenient;           /* see PGS_QUIRK_UNCOMMITTED_TYPES_PASS */
+    const int *neighbors;   /* the rank for each block, if it may be MPI_PROC_NULL */
 };
 
 /* The routed collective whose arguments look the same. */
@@ -28,8 +32,8 @@ struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *call, enum pgs_
 struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *call, enum pgs_coll coll);
 
 /* The rare cases of the next function: a derived type, no data, a special address. */
-bool pgs_mpi_describe_type(MPI_Datatype datatype, bool has_data, struct pgs_buffer *buffer,
-                           struct pgs_error *error);
+bool pgs_mpi_describe_type(MPI_Datatype datatype, bool lenient, const int *neighbors,
+                           struct pgs_buffer *buffer, struct pgs_error *error);
 
 /* False for arguments that the host will refuse, or see the error. Not for a `w` form. */
 PGS_INLINE bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool large,
@@ -42,15 +46,12 @@ PGS_INLINE bool pgs_mpi_describe_side(struct pgs_mpi_side side, int blocks, bool
                                   .displs = {side.displs, large}};
     if (side.count < 0 || (side.ragged && !side.counts) || (side.displaced && !side.displs))
         return false;
-    bool has_data = side.count > 0;
-    for (int block = 0; side.ragged && block < blocks; block++) {
+    for (int block = 0; side.ragged && block < blocks; block++)
         if (pgs_ints_at(buffer->counts, block) < 0)
             return false;
-        has_data |= pgs_ints_at(buffer->counts, block) > 0;
-    }
     size_t size = pgs_predefined((uintptr_t)side.datatype)->size;
     if (PGS_UNLIKELY(size == 0 || !side.base || side.base == MPI_IN_PLACE))
-        return pgs_mpi_describe_type(side.datatype, has_data, buffer, error);
+        return pgs_mpi_describe_type(side.datatype, side.lenient, side.neighbors, buffer, error);
     buffer->type = (struct pgs_type){.size = size, .extent = (ptrdiff_t)size};
     return true;
 }

@@ -479,19 +479,12 @@ int pgs_mpi_start(int count, MPI_Request *requests, pgs_entry entry)
     return code;
 }
 
-/* A collective cannot be cancelled, nor freed while it is pending. */
-static bool may_give_up(const struct pgs_mpi_request *own, MPI_Request handle)
-{
-    return own ? own->request.kind != PGS_COLLECTIVE || !pgs_mpi_is_pending(own)
-               : handle == PGS_MPI_SENT;
-}
-
 int pgs_mpi_cancel(MPI_Request *request, pgs_entry entry)
 {
     if (!request || !pgs_mpi_is_own((uintptr_t)*request))
         return PGS_MPI_DECLINED;
     struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
-    if (!may_give_up(own, *request))
+    if (own ? own->request.kind == PGS_COLLECTIVE && own->active : *request != PGS_MPI_SENT)
         return pgs_mpi_refuse_request(entry);
     if (pgs_mpi_is_pending(own))
         pgs_message_cancel(&own->request.task);
@@ -503,7 +496,8 @@ int pgs_mpi_free(MPI_Request *request, pgs_entry entry)
     if (!request || !pgs_mpi_is_own((uintptr_t)*request))
         return PGS_MPI_DECLINED;
     struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)*request);
-    if (!may_give_up(own, *request))
+    if (own ? own->request.kind == PGS_COLLECTIVE && pgs_mpi_is_pending(own)
+            : *request != PGS_MPI_SENT)
         return pgs_mpi_refuse_request(entry);
     if (own)
         pgs_mpi_release(own);

@@ -22,9 +22,11 @@ static int next_tag(struct pgs_team *team, enum pgs_mpi_family form)
     return (int)(form << NUMBER_BITS | team->messages.collectives[form]++ % (1U << NUMBER_BITS));
 }
 
-static bool describe_neighborhood(const struct pgs_mpi_call *call, struct pgs_degrees degrees,
-                                  struct pgs_op *op, struct pgs_error *error)
+static bool describe_neighborhood(const struct pgs_mpi_call *call,
+                                  const struct pgs_neighbors *neighbors, struct pgs_op *op,
+                                  struct pgs_error *error)
 {
+    const struct pgs_degrees degrees = neighbors->degrees;
     const bool large = call->entry->large;
     const enum pgs_coll coll = pgs_mpi_likeness_of(call->entry->shape);
     op->coll = coll;
@@ -33,15 +35,17 @@ static bool describe_neighborhood(const struct pgs_mpi_call *call, struct pgs_de
     if (degrees.topology == MPI_UNDEFINED || call->sendbuf == MPI_IN_PLACE)
         return false;
     if (coll == PGS_ALLTOALLW)
-        return pgs_mpi_describe_typed(call, degrees.destinations, degrees.sources, NULL, &op->send,
-                                      &op->recv, error);
+        return pgs_mpi_describe_typed(call, degrees.destinations, degrees.sources, neighbors->ranks,
+                                      NULL, &op->send, &op->recv, error);
+    const bool personalized = pgs_coll_is_personalized(coll);
+    struct pgs_mpi_side send = pgs_mpi_send_side(call, coll), recv = pgs_mpi_recv_side(call, coll);
+    send.neighbors = personalized ? neighbors->ranks + degrees.sources : NULL;
+    recv.neighbors = neighbors->ranks;
     return (degrees.destinations == 0 ||
-            pgs_mpi_describe_side(pgs_mpi_send_side(call, coll),
-                                  pgs_coll_is_personalized(coll) ? degrees.destinations : 1, large,
-                                  &op->send, error)) &&
+            pgs_mpi_describe_side(send, personalized ? degrees.destinations : 1, large, &op->send,
+                                  error)) &&
            (degrees.sources == 0 ||
-            pgs_mpi_describe_side(pgs_mpi_recv_side(call, coll), degrees.sources, large, &op->recv,
-                                  error));
+            pgs_mpi_describe_side(recv, degrees.sources, large, &op->recv, error));
 }
 
 /* These two fill in the descriptor. They return NULL if the host must have the call, or see the
@@ -50,7 +54,7 @@ static const struct pgs_algorithm *choose_for_neighbors(const struct pgs_mpi_cal
                                                         struct pgs_request *request)
 {
     const struct pgs_neighbors *neighbors = request->task.team->messages.neighbors;
-    return describe_neighborhood(call, neighbors->degrees, &request->op, &request->task.error)
+    return describe_neighborhood(call, neighbors, &request->op, &request->task.error)
                ? &pgs_schedule_neighbors
                : NULL;
 }

@@ -89,7 +89,7 @@ static bool plan_typed(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *cal
 {
     struct pgs_buffer *send = &plan->buffers[PGS_SIDE_SEND], *recv = &plan->buffers[PGS_SIDE_RECV];
     plan->plan = (struct pgs_stage_plan){{send, recv}, .shared = call->sendbuf == MPI_IN_PLACE};
-    return pgs_mpi_describe_typed(call, party->destinations, party->sources, NULL, send, recv,
+    return pgs_mpi_describe_typed(call, party->destinations, party->sources, NULL, NULL, send, recv,
                                   error);
 }
 

@@ -10,6 +10,7 @@ struct side {
     const void *base;
     struct pgs_ints counts, displs;
     const MPI_Datatype *datatypes;
+    const int *neighbors; /* or NULL */
     struct pgs_type *types;
     int64_t *bytes;
 };
@@ -24,7 +25,9 @@ static struct pgs_ints displs_of(const void *displs, const MPI_Aint *offsets, bo
 PGS_INLINE bool describe_block(const struct side *side, int block, const struct pgs_buffer *buffer,
                                struct pgs_error *error)
 {
-    const ptrdiff_t count = pgs_ints_at(side->counts, block);
+    ptrdiff_t count = pgs_ints_at(side->counts, block);
+    if (side->neighbors && side->neighbors[block] == MPI_PROC_NULL && count > 0)
+        count = 0;
     MPI_Datatype datatype = side->datatypes[block];
     const size_t size = pgs_predefined((uintptr_t)datatype)->size;
     struct pgs_type type = {size, (ptrdiff_t)size, NULL};
@@ -67,20 +70,23 @@ PGS_INLINE bool describe(struct side side, int blocks, struct pgs_buffer *buffer
 }
 
 bool pgs_mpi_describe_typed(const struct pgs_mpi_call *call, int sent, int received,
-                            struct pgs_mpi_room *room, struct pgs_buffer *send,
-                            struct pgs_buffer *recv, struct pgs_error *error)
+                            const int *neighbors, struct pgs_mpi_room *room,
+                            struct pgs_buffer *send, struct pgs_buffer *recv,
+                            struct pgs_error *error)
 {
     const bool large = call->entry->large;
     const struct side out = {call->sendbuf,
                              {call->sendcounts, large},
                              displs_of(call->sdispls, call->soffsets, large),
                              call->sendtypes,
+                             neighbors ? neighbors + received : NULL,
                              room ? room->send.types : NULL,
                              room ? room->send.bytes : NULL};
     const struct side in = {call->recvbuf,
                             {call->recvcounts, large},
                             displs_of(call->rdispls, call->roffsets, large),
                             call->recvtypes,
+                            neighbors,
                             room ? room->recv.types : NULL,
                             room ? room->recv.bytes : NULL};
     *send = *recv = (struct pgs_buffer){0};

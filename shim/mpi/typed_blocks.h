@@ -15,10 +15,12 @@ struct pgs_mpi_room {
 };
 
 /* Describes both buffers, with so many blocks each. In place they are equal. False for arguments
- * that the host will refuse, or see the error. `room` may be NULL. */
+ * that the host will refuse, or see the error. `neighbors` lists the sources and then the
+ * destinations; it and `room` may be NULL. */
 bool pgs_mpi_describe_typed(const struct pgs_mpi_call *call, int sent, int received,
-                            struct pgs_mpi_room *room, struct pgs_buffer *send,
-                            struct pgs_buffer *recv, struct pgs_error *error);
+                            const int *neighbors, struct pgs_mpi_room *room,
+                            struct pgs_buffer *send, struct pgs_buffer *recv,
+                            struct pgs_error *error);
 
 /* The buffers hold memory and layouts until this, even after a failure. It takes any others too. */
 void pgs_mpi_release_typed(const struct pgs_buffer *send, const struct pgs_buffer *recv,

@@ -13,7 +13,7 @@ check_PROGRAMS += tests/shim/mpi/differential tests/shim/mpi/door tests/shim/mpi
 tests_shim_mpi_differential_LDADD = $(CALL_TEST_LIBS)
 tests_shim_mpi_door_SOURCES = tests/shim/mpi/arrivals.c tests/shim/mpi/communicators.c \
 	tests/shim/mpi/door.c tests/shim/mpi/door.h tests/shim/mpi/host.c tests/shim/mpi/large.c \
-	tests/shim/mpi/neighborhood.c tests/shim/mpi/nonblocking.c \
+	tests/shim/mpi/neighborhood.c tests/shim/mpi/nonblocking.c tests/shim/mpi/tolerated.c \
 	tests/shim/mpi/alltoallw.c tests/shim/mpi/polite.c tests/shim/mpi/reported.c
 tests_shim_mpi_door_LDADD = $(CALL_TEST_LIBS)
 tests_shim_mpi_invalid_LDADD = $(CALL_TEST_LIBS)

@@ -14,6 +14,7 @@ static Suite *make_suite(void)
     add_nonblocking_cases(suite);
     add_polite_cases(suite);
     add_reported_cases(suite);
+    add_tolerated_cases(suite);
     return suite;
 }
 

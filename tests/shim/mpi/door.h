@@ -14,5 +14,6 @@ void add_neighborhood_cases(Suite *suite);
 void add_nonblocking_cases(Suite *suite);
 void add_polite_cases(Suite *suite);
 void add_reported_cases(Suite *suite);
+void add_tolerated_cases(Suite *suite);
 
 #endif

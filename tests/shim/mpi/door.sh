@@ -18,6 +18,7 @@ for ranks in 2 4; do
     run_case lifetime $ranks
     run_case neighborhood $ranks
     run_case nonblocking $ranks
+    run_case tolerated $ranks
     run_suite $ranks CK_RUN_CASE=threads MALLOC_PERTURB_=165 "$door" --threads
 done
 run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host

@@ -311,6 +311,11 @@ START_TEST(a_pending_one_cannot_be_freed_or_cancelled)
         MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
         PMPI_Barrier(WORLD);
     }
+    for (int has_ended = false; !has_ended;)
+        MPI_Request_get_status(request, &has_ended, MPI_STATUS_IGNORE);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    ck_assert_int_ne(MPI_Cancel(&request), MPI_SUCCESS);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 END_TEST

@@ -17,20 +17,22 @@ static bool is_unobserved(void)
 static PyObject *all_reduce(PyObject *unused, PyObject *values, PyObject *keywords)
 {
     static char *names[] = {"self", "group_name", NULL};
-    PyObject *tensor, *capsule = NULL, *result = NULL;
+    PyObject *tensor, *capsule = NULL;
     const char *group_name = "";
     struct group *group = NULL;
-    if (PyArg_ParseTupleAndKeywords(values, keywords, "O|s", names, &tensor, &group_name) &&
-        is_unobserved() && (capsule = torch_usual_capsule(unused, tensor)) && capsule != Py_None)
-        group = torch_group_on_cpu(group_name);
-    if (group)
-        result = group_allreduce(group, &capsule, 1, NULL);
-    Py_XDECREF(capsule);
-    if (!group) {
+    if (!PyArg_ParseTupleAndKeywords(values, keywords, "O|s", names, &tensor, &group_name)) {
         PyErr_Clear(); /* PyTorch words its own errors */
         return PyObject_Call(dispatch, values, keywords);
     }
-    Py_DECREF((PyObject *)group);
+    if (is_unobserved() && (capsule = torch_usual_capsule(unused, tensor)) && capsule != Py_None)
+        group = torch_group_on_cpu(group_name);
+    if (!group)
+        PyErr_Clear();
+    PyObject *result = group ? group_allreduce(group, &capsule, 1, NULL)
+                             : PyObject_Call(dispatch, values, keywords);
+    Py_XDECREF(capsule);
+    Py_XDECREF((PyObject *)group);
+    /* Under torch.func, the dispatcher's result is a new wrapper that has lost its history. */
     Py_XDECREF(result);
     return result ? Py_NewRef(tensor) : NULL;
 }

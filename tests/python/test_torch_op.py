@@ -66,6 +66,7 @@ def test_unusual_tensors(job):
     assert all_reduce_(negative).item() == job.size
     original = torch.ones(1)
     assert all_reduce_(original._lazy_clone()).item() == job.size and original.item() == 1
+    assert (all_reduce_(torch.ones(2).to_sparse()).to_dense() == job.size).all()
     assert all_reduce_(torch.ones(2, device="meta")).is_meta
     with FakeTensorMode():
         assert all_reduce_(torch.ones(2)).shape == (2,)
@@ -153,3 +154,24 @@ def test_compiled(job):
     total = torch.ones(2)
     same(layer(torch.ones(3), total), torch.full((3,), 2.0 * job.size + 1))
     same(total, torch.full((2,), 1.0 * job.size))
+
+
+def test_compiled_rank_that_drops_the_sum_takes_part(job):
+    world()
+
+    @torch.compile(backend="aot_eager", fullgraph=True)
+    def step(x):
+        total = torch.ops.pgshim.all_reduce_(2 * x)
+        return total if job.rank == 0 else x
+
+    assert step(torch.ones(1)).item() == (2 * job.size if job.rank == 0 else 1)
+    assert all_reduce_(torch.ones(1)).item() == job.size
+
+
+def test_derivatives_pass_through(job):
+    def square(x):
+        return all_reduce_(x * 1).square().sum()
+
+    world()
+    same(torch.func.grad(square)(torch.ones(1)), torch.full((1,), 2.0 * job.size))
+    assert torch.func.jvp(square, (torch.ones(1),), (torch.ones(1),))[1].item() == 2 * job.size

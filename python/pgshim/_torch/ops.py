@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
+import torch.fx
 from torch import Tensor
 from torch.utils.dlpack import from_dlpack
 
@@ -43,10 +44,12 @@ def _define(name: str, *, returns_self: bool) -> None:
         _native.register_all_reduce(name, known_groups, _general_path)
     except ImportError:  # a PyTorch that is too old, whose `import torch` must not fail for it
         _library.impl(name, on_device, "CPU")
-    _library.impl(name, on_device, "CUDA")
-    _library.impl(name, on_device, "Meta")
+    for key in "SparseCPU", "CUDA", "Meta":
+        _library.impl(name, on_device, key)
     # As with dist.all_reduce, autograd does not see the write.
     _library.impl(name, torch.library.fallthrough_kernel, "Autograd")
+    # The other ranks need this one's input, even if it makes no use of the sum.
+    torch.fx.node.has_side_effect(getattr(torch.ops.pgshim, name).default)
 
 
 def _traced(tensor: Tensor, group_name: str = "") -> Tensor:

@@ -41,6 +41,8 @@ def export(call: str, argument: str, array: Any, group: _native.Group) -> object
 
 
 def _capsule(array: Any, stream: int) -> object:
+    if hasattr(array, "is_neg") and array.is_neg():  # which PyTorch would drop silently
+        raise ValueError("it stands for its negative; call resolve_neg()")
     on_gpu = array.__dlpack_device__()[0] in _DLPACK_CUDA_DEVICES
     ordering = {"stream": stream} if on_gpu else {}
     try:

@@ -5,6 +5,7 @@ import functools
 import os
 import signal
 import threading
+import time
 import warnings
 from datetime import timedelta
 from unittest import mock
@@ -246,6 +247,60 @@ def test_lists_that_hold_the_input(job):
     same(tensors, [torch.full((2,), 10.0 + rank) for rank in range(job.size)])
 
 
+@ON_CPU
+def test_single_tensors_that_overlap(job):
+    world()
+    gathered = torch.arange(1.0 * job.size).repeat_interleave(2)
+    for start in 0, 1, 2 * job.rank, 2 * job.size - 2:
+        whole = torch.empty(2 * job.size)
+        block = whole[start : start + 2].fill_(job.rank)
+        with job.on_path():
+            dist.all_gather_into_tensor(whole, block)
+            same(whole, gathered)
+            dist.reduce_scatter_tensor(block, whole)
+        same(block, torch.full((2,), 1.0 * job.rank * job.size))
+    whole = torch.full((job.size + 1,), 1.0 * job.rank)
+    dist.all_to_all_single(whole[1:], whole[:-1])
+    same(whole[1:], torch.arange(1.0 * job.size))
+
+
+def test_own_block_is_not_copied(job):
+    world()
+    whole = torch.ones(job.size, 2)
+    with mock.patch.object(torch.Tensor, "clone", side_effect=AssertionError("made a copy")):
+        dist.all_gather_into_tensor(whole.view(-1), whole[job.rank])
+        dist.reduce_scatter_tensor(whole[job.rank], whole.view(-1))
+    assert (whole[job.rank] == job.size).all()
+
+
+@ON_CPU
+def test_barrier_completes_earlier_results(job):
+    world()
+    dropped, kept, batched = (torch.ones(3, 2).T for _ in range(3))
+    with dist._coalescing_manager(async_ops=True) as batch:
+        dist.all_reduce(batched)
+    batch.wait()
+    batched.neg_()
+    dist.all_reduce(dropped, async_op=True)
+    work = dist.all_reduce(kept, async_op=True)
+    dist.barrier()
+    kept.neg_()
+    work.wait()
+    assert (dropped == job.size).all() and (kept == -job.size).all()
+    assert (batched == -job.size).all()
+
+
+def test_wait_tensor_waits_for_an_eager_call(job):
+    from torch.distributed import _functional_collectives as functional
+
+    world()
+    for tensor in torch.ones(2, 3), torch.ones(3, 2).T:
+        with functional.allow_inflight_collective_as_graph_input_ctx():
+            time.sleep(0.1 if job.rank == 0 else 0)
+            dist.all_reduce(tensor, async_op=True)
+            assert (torch.ops._c10d_functional.wait_tensor(tensor) == job.size).all()
+
+
 # Rank 0 sends `rows` to rank 1, which expects 2.
 def splits_that_disagree(job, rows, how):
     sent = [rows if (job.rank, peer) == (0, 1) else 2 for peer in range(job.size)]
@@ -276,6 +331,18 @@ def test_ranks_that_disagree_on_sizes_raise(job, call):
         with pytest.raises(RuntimeError, match="the ranks disagree on the sizes of their blocks"):
             if work := call(job, rows, {"group": group, "async_op": how != "blocking"}):
                 (work.get_future() if how == "future" else work).wait()
+        dist.barrier()
+        dist.destroy_process_group(group)
+
+
+def test_wrong_sizes_do_not_cancel_out(job):
+    """Each rank takes its input's splits for its output's, so what one lacks another has over."""
+    world()
+    for first, second in (2, 1), (1, 3), (4, 2), (5, 1), (3, 4):
+        splits = [{(0, 1): first, (1, 0): second}.get((job.rank, to), 1) for to in range(job.size)]
+        group, rows = dist.new_group(), torch.ones(sum(splits))
+        with pytest.raises(RuntimeError, match="the ranks disagree on the sizes of their blocks"):
+            dist.all_to_all_single(rows.clone(), rows, splits, splits, group)
         dist.barrier()
         dist.destroy_process_group(group)
 
@@ -336,6 +403,8 @@ def test_bad_arguments(job):
         dist.all_gather([torch.ones(2)], torch.ones(2))
     with pytest.raises(ValueError, match="input has 4 rows"):
         dist.all_to_all_single(torch.ones(3), torch.ones(4), [1, 1, 1], [1, 1, 1])
+    with pytest.raises(ValueError, match="stands for its negative"):
+        pgshim.ProcessGroup().allreduce(torch._neg_view(torch.ones(1)), torch.ones(1))
 
 
 @ON_CPU

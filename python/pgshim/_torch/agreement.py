@@ -6,12 +6,22 @@ what it expects. The sum over all ranks is 0 if they agree, and all of them lear
 """
 
 import array
+import functools
+import hashlib
+import struct
 from typing import Any
 
 from pgshim import _errors
 from pgshim._group import ProcessGroup
 
 Sizes = dict[int, int]  # bytes, by the other rank
+
+
+@functools.lru_cache(maxsize=4096)
+def _digest(sender: int, receiver: int, size: int) -> int:
+    """Python's hash() is nearly linear, so a block too long would make up for one too short."""
+    block = struct.pack("3q", sender, receiver, size)
+    return int.from_bytes(hashlib.blake2b(block, digest_size=8).digest())
 
 
 class Agreement:
@@ -23,9 +33,9 @@ class Agreement:
         self._group, self._call, self._sent, self._expected = group, call, sent, expected
         rank, balance = group.rank, 0
         for peer, size in sent.items():
-            balance += hash((rank, peer, size))
+            balance += _digest(rank, peer, size)
         for peer, size in expected.items():
-            balance -= hash((peer, rank, size))
+            balance -= _digest(peer, rank, size)
         self._balance = array.array("Q", [balance % 2**64])
         self._sum = group.allreduce(self._balance, async_op=True)
 

@@ -1,5 +1,6 @@
 """c10d's collectives and messages over a pgshim group, in each form that PyTorch calls them."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -14,7 +15,7 @@ from pgshim._torch import options, sparse
 from pgshim._torch.agreement import Agreement, Sizes
 from pgshim._torch.options import OPS, Options, one
 from pgshim._torch.profiling import profiled
-from pgshim._torch.staging import Staging, apart
+from pgshim._torch.staging import Staging, apart, apart_unless_block
 from pgshim._torch.work import Receive, Work
 
 Tensors: TypeAlias = Tensor | Sequence[Tensor]  # one tensor, bare or in a list
@@ -52,12 +53,6 @@ class _Call(Staging):
         assert self.factor is not None
         return (tensor.detach() * self.factor).to(tensor.dtype)
 
-    def apart(self, source: Tensor, target: Tensor, block: int | None = None) -> Tensor:
-        """NCCL cannot write over the start of its input, unless that is its own `block`."""
-        if self.device and block != 0 and source.data_ptr() == target.data_ptr():
-            return source.detach().clone()
-        return source
-
     def in_place(self, tensor: Tensor) -> tuple[object, object]:
         """The input and the output of a reduction that overwrites the tensor."""
         if self.factor is None:
@@ -72,6 +67,7 @@ class Collectives:
         self._group: _Group = group
         self._ranks = group.size
         self._batch: list[Work] | None = None
+        self._staged: deque[Work] = deque()  # collectives whose results may yet need a copy
         self._finished = finished
         self._after_cuda = False  # the group may have a stream, or be in stream order
         self._own_calls = group._collectives  # of the library, that c10d does not count
@@ -96,9 +92,16 @@ class Collectives:
         if not pending and not call.async_op:
             call.copy_back()
             return self._finished
-        work = kind(self._group, pending, results, call, call.device, call.timeout)
+        if call.copies and not call.device and kind is Work:
+            while self._staged and self._staged[0].is_completed():
+                self._staged.popleft()
+            self._staged.append(Work(self._group, pending, [], [call]))  # it keeps no result alive
+        work = kind(self._group, pending, results, [call], call.device, call.timeout)
         if self._batch is not None:
             self._batch.append(work)
+        return self._started(work, results)
+
+    def _started(self, work: Work, results: list[Tensor]) -> Work:
         return work
 
     def _agree(self, name: str, sent: Sizes, expected: Sizes) -> Agreement:
@@ -126,7 +129,7 @@ class Collectives:
                 return self._finished
             if self._batch is None:
                 part = self._group.allreduce(capsule, None, op, async_op=True)
-                return Work(self._group, [part], tensors, Staging())
+                return self._started(Work(self._group, [part], tensors), tensors)
         return self.allreduce_coalesced([one(tensors)], opts, **overload)
 
     def allreduce_sparse(self, tensors: Tensors, opts: Any = None) -> Work | None:
@@ -189,7 +192,7 @@ class Collectives:
         call = self._call(outputs[0] if outputs else None, opts)
         parts = [
             self._group.reduce_scatter(
-                call.operand(call.apart(source, to, self._group.rank)),
+                call.operand(apart_unless_block(source, to, self._group.rank)),
                 call.target(to),
                 call.op,
                 async_op=call.async_op,
@@ -205,9 +208,12 @@ class Collectives:
         # As with NCCL, a rank arrives once its device has caught up.
         if torch.cuda.is_initialized():
             torch.cuda.current_stream().synchronize()
-        return self._work(
-            self._call(None, opts, **overload), [], self._group.barrier(async_op=True)
-        )
+        call = self._call(None, opts, **overload)
+        work = self._work(call, [], self._group.barrier(async_op=True))
+        if not self._staged or work is None:
+            return work
+        # As with Gloo, the results of all earlier collectives are there once it has ended.
+        return Work.of_all(self._group, [*self._staged, work])
 
     @profiled("broadcast")
     def broadcast(self, tensors: Tensors, opts: Any = None, **overload: Any) -> Work | None:
@@ -266,7 +272,11 @@ class Collectives:
     ) -> Work | None:
         call = self._call(outputs[0] if outputs else None, opts)
         parts = [
-            self._group.allgather(call.source(source), call.target(to), async_op=call.async_op)
+            self._group.allgather(
+                call.source(apart_unless_block(source, to, self._group.rank)),
+                call.target(to),
+                async_op=call.async_op,
+            )
             for to, source in zip(outputs, inputs, strict=True)
         ]
         return self._work(call, list(outputs), *parts)
@@ -291,6 +301,8 @@ class Collectives:
     def gather_single(self, output: Tensor, input: Tensor, opts: Any = None) -> Work | None:
         call = self._call(input, opts)
         target = call.target(output) if call.is_root else None
+        if call.is_root:
+            input = apart_unless_block(input, output, call.root)
         part = self._group.gather(call.source(input), target, call.root, async_op=True)
         return self._work(call, [output], part)
 
@@ -350,7 +362,7 @@ class Collectives:
         call = self._call(output, opts, **overload)
         sent = options.split_counts(input, input_split_sizes, self._ranks, "input")
         expected = options.split_counts(output, output_split_sizes, self._ranks, "output")
-        buffers = call.source(call.apart(input, output)), call.target(output)
+        buffers = call.source(apart_unless_block(input, output, None)), call.target(output)
         agreement = None
         if not call.device:  # in stream order, nothing may wait for the other ranks
             _check_dtypes([input, output])

@@ -16,10 +16,7 @@ def capsule_of(tensor: Tensor) -> object | None:
     if capsule := usual_capsule(tensor):
         return capsule
     is_plain = (
-        tensor.layout is torch.strided
-        and tensor.is_contiguous()
-        and type(tensor).__torch_dispatch__ is _NO_DISPATCH
-        and not (tensor.is_conj() or tensor.is_neg())
+        _is_direct(tensor) and tensor.is_contiguous() and not (tensor.is_conj() or tensor.is_neg())
     )
     return to_dlpack(tensor) if is_plain else None
 
@@ -34,10 +31,24 @@ def apart(sources: Sequence[Tensor], targets: Sequence[Tensor]) -> list[Tensor]:
     return [_copy(source) if _storage(source) in written else source for source in sources]
 
 
+def apart_unless_block(source: Tensor, target: Tensor, block: int | None) -> Tensor:
+    """The source, or a copy if the two overlap, unless the smaller is that block of the larger."""
+    if not (_is_direct(source) and _is_direct(target)):
+        return source
+    offset, read, written = target.data_ptr() - source.data_ptr(), source.nbytes, target.nbytes
+    if not -written < offset < read:
+        return source
+    in_place = block is not None and offset == block * (written if written < read else -read)
+    return source if in_place else source.detach().clone()
+
+
+def _is_direct(tensor: Tensor) -> bool:
+    """Other tensors are staged, so nothing writes to them while the call runs."""
+    return tensor.layout is torch.strided and type(tensor).__torch_dispatch__ is _NO_DISPATCH
+
+
 def _storage(tensor: Tensor) -> int:
-    """Its address. Other tensors are staged, so nothing writes to them while the call runs."""
-    is_direct = tensor.layout is torch.strided and type(tensor).__torch_dispatch__ is _NO_DISPATCH
-    return tensor.untyped_storage().data_ptr() if is_direct else id(tensor)
+    return tensor.untyped_storage().data_ptr() if _is_direct(tensor) else id(tensor)
 
 
 def _blank(like: Tensor, shape: Sequence[int]) -> Tensor:

@@ -49,14 +49,14 @@ class Work(dist.Work):
         group: ProcessGroup,
         parts: Sequence[Any],  # pgshim.Work, or like it
         results: list[Tensor],
-        staging: Staging,
+        stagings: Sequence[Staging] = (),
         device: torch.device | None = None,
         timeout: float | None = None,
     ) -> None:
         super().__init__()
         self._parts = parts
         self._results = results
-        self._staging = staging
+        self._stagings = stagings
         self._group = group
         self._device = device
         self._timeout = timeout
@@ -65,14 +65,13 @@ class Work(dist.Work):
 
     @staticmethod
     def of_all(group: ProcessGroup, works: Sequence["Work"]) -> "Work":
-        staging = Staging()
-        staging.copies = [copy for work in works for copy in work._staging.copies]
         return Work(
             group,
             [part for work in works for part in work._parts],
             [result for work in works for result in work._results],
-            staging,
+            [staging for work in works for staging in work._stagings],
             works[0]._device if works else None,
+            works[-1]._timeout if works else None,
         )
 
     @profiled("wait")
@@ -100,13 +99,14 @@ class Work(dist.Work):
     def _copy_back(self) -> None:
         if self._future_is_on_stream:
             self.get_future().wait()  # the copies are on its stream
-        if not self._staging.copies:
-            return
-        with _copy_lock:
-            if self._device:  # the copies run on another stream than the one they were made for
-                for _, stand_in in self._staging.copies:
-                    stand_in.record_stream(torch.cuda.current_stream(self._device))
-            self._staging.copy_back()
+        for staging in self._stagings:
+            if not staging.copies:
+                continue
+            with _copy_lock:
+                if self._device:  # the copies run on another stream than they were made for
+                    for _, stand_in in staging.copies:
+                        stand_in.record_stream(torch.cuda.current_stream(self._device))
+                staging.copy_back()
 
     def is_completed(self) -> bool:
         if not all(part.is_completed() for part in self._parts):
@@ -208,7 +208,7 @@ class Finished(Work):
     """Stands for every blocking call of a group that has returned."""
 
     def __init__(self, group: ProcessGroup) -> None:
-        super().__init__(group, [], [], Staging())
+        super().__init__(group, [], [])
 
     def wait(self, timeout: timedelta | None = NO_TIMEOUT) -> bool:
         return True

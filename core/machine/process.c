@@ -13,11 +13,16 @@ uint64_t pgs_pid_namespace(void)
     return pid_namespace.st_ino;
 }
 
-/* The directory has a link for each thread, and two more. */
-bool pgs_process_has_one_thread(void)
+/* The directory has a link for each thread, and two more. False if it cannot be read. */
+static bool lists_one_thread(const char *directory)
 {
     struct stat threads;
-    return stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 3;
+    return stat(directory, &threads) == 0 && threads.st_nlink <= 3;
+}
+
+bool pgs_process_has_one_thread(void)
+{
+    return lists_one_thread("/proc/self/task");
 }
 
 bool pgs_process_has_died(int pid)
@@ -33,5 +38,10 @@ bool pgs_process_has_died(int pid)
         return false;
     const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
     fclose(file);
-    return name_end && strncmp(name_end, ") Z", 3) == 0;
+    if (!name_end || strncmp(name_end, ") Z", 3) != 0)
+        return false;
+
+    /* That is only the first thread's state, and the others may go on after its pthread_exit. */
+    snprintf(line, sizeof line, "/proc/%d/task", pid);
+    return lists_one_thread(line);
 }

@@ -2,24 +2,36 @@
 
 #include <stdlib.h>
 
-/* From the first of these on, senders wait for their receives. The second bounds the buffering of
- * offers that have waited long. */
+#include "core/engine/lock.h"
+
+/* From the first of these on, senders wait for their receives, as long as the program keeps taking
+ * messages. The second bounds what is buffered for one that does not. */
 #define CONGESTED_BYTES (32 * PGS_MIB)
 #define MOST_BUFFERED_BYTES (128 * PGS_MIB)
+
+/* What has not changed for two such periods has waited long. */
+#define AGING_PERIOD (100 * PGS_MILLISECOND)
 
 atomic_size_t pgs_arrivals_count;
 
 static struct pgs_table by_envelope = PGS_EMPTY_TABLE(by_envelope);
 static struct pgs_table by_communicator = PGS_EMPTY_TABLE(by_communicator);
 static size_t held_bytes;
+static unsigned congested_periods; /* since the program last took an arrival */
+
+static void show_congestion(void)
+{
+    const size_t limit = congested_periods < 2 ? CONGESTED_BYTES : MOST_BUFFERED_BYTES;
+    bool was = atomic_load_explicit(&pgs_channels.own->congested, memory_order_relaxed);
+    if (PGS_UNLIKELY(was ? held_bytes < limit / 2 : held_bytes > limit))
+        pgs_channels.own->congested = !was;
+}
 
 static void weigh(struct pgs_arrival *arrival, size_t weight)
 {
     held_bytes += weight - arrival->weight;
     arrival->weight = weight;
-    bool was = atomic_load_explicit(&pgs_channels.own->congested, memory_order_relaxed);
-    if (PGS_UNLIKELY(was ? held_bytes < CONGESTED_BYTES / 2 : held_bytes > CONGESTED_BYTES))
-        pgs_channels.own->congested = !was;
+    show_congestion();
 }
 
 static void recount(void)
@@ -104,6 +116,7 @@ void pgs_arrival_claim(struct pgs_arrival *arrival)
 void pgs_arrival_forget(struct pgs_arrival *arrival)
 {
     pgs_arrival_claim(arrival);
+    congested_periods = 0;
     weigh(arrival, 0);
     pgs_message_detach(&arrival->message);
 }
@@ -114,16 +127,33 @@ void pgs_arrival_drop(struct pgs_arrival *arrival)
     free(arrival);
 }
 
-void pgs_arrival_buffer_if_old(struct pgs_arrival *arrival)
+static void buffer_if_old(struct pgs_link *link, void *longest)
 {
-    struct pgs_message *message = &arrival->message;
+    struct pgs_message *message = (struct pgs_message *)link;
+    struct pgs_arrival *arrival = (struct pgs_arrival *)link;
+    if (message->kind != PGS_MESSAGE_ARRIVAL)
+        return;
     if (arrival->aged && !message->granted && !message->offer.synchronous &&
+        message->offer.bytes <= *(const size_t *)longest &&
         held_bytes + message->offer.bytes <= MOST_BUFFERED_BYTES &&
         pgs_channel_reserve(message->channel, 0) && pgs_arrival_make_room(arrival)) {
         pgs_channel_publish(message->channel, PGS_PACKET_GRANT, message->offer.token, 0, 0);
         message->granted = true;
     }
     arrival->aged = true;
+}
+
+void pgs_arrivals_age(int64_t now, size_t longest)
+{
+    static _Atomic int64_t due;
+    if (now < due)
+        return;
+    due = now + AGING_PERIOD;
+    pgs_lock();
+    if (pgs_channels.own->congested && ++congested_periods == 2)
+        pgs_channels.own->congested = held_bytes > MOST_BUFFERED_BYTES;
+    pgs_table_visit(&pgs_transfers, buffer_if_old, &longest);
+    pgs_unlock();
 }
 
 void pgs_arrivals_drop(uint64_t origin)

@@ -31,8 +31,9 @@ struct pgs_inbox {
     alignas(PGS_LINE_PAIR) atomic_int rest;           /* where its progress thread sleeps */
     alignas(PGS_LINE_PAIR) atomic_bool has_schedules; /* see rounds.h */
     alignas(PGS_LINE_PAIR) _Atomic enum pgs_peer_state state;
-    atomic_bool congested; /* it holds so much that long messages should wait for their receive */
-    atomic_int awaits;     /* 1 + the channel of the peer that it has long waited for, or 0 */
+    atomic_bool finalizing; /* it begins no more sends */
+    atomic_bool congested;  /* it holds so much that long messages should wait for their receive */
+    atomic_int awaits;      /* 1 + the channel of the peer that it has long waited for, or 0 */
     int pid;
     uint32_t bell;
     uint64_t pid_namespace;
@@ -74,6 +75,7 @@ struct pgs_channel {
     bool may_fetch;   /* until the kernel refuses */
     bool sees_pid;    /* the peer's pid means the same here */
     size_t transfers; /* offers in either direction that have not ended */
+    bool held_back;   /* since there were none, a congestion has kept one from being eager */
     uint64_t tokens;  /* given out so far */
     int index, world_rank;
     struct pgs_inbox *inbox;

@@ -40,7 +40,7 @@ static void wake_if_needed(struct pgs_channel *channel, int64_t now)
     const uint32_t taken = depends ? (uint32_t)channel->out->taken : channel->sent.packets;
     const uint64_t progress = (uint64_t)taken << 32 | channel->arrived;
     if (taken == channel->sent.packets && !(channel->in_is_open && channel->in->stalled) &&
-        !may_share_a_schedule(channel)) {
+        !(depends && channel->held_back) && !may_share_a_schedule(channel)) {
         channel->wake_at = 0;
     } else if (!channel->wake_at || progress != channel->seen_progress) {
         channel->wake_delay = first_delay();
@@ -193,13 +193,6 @@ static void judge_unasked(struct pgs_task *task, void *unused)
     judge(task, task->team->control || task->is_part); /* which nobody can cancel */
 }
 
-static void buffer_if_old(struct pgs_link *link, void *unused)
-{
-    (void)unused;
-    if (((struct pgs_message *)link)->kind == PGS_MESSAGE_ARRIVAL)
-        pgs_arrival_buffer_if_old((struct pgs_arrival *)link);
-}
-
 void pgs_messages_inspect(int64_t now)
 {
     static _Atomic int64_t due;
@@ -214,7 +207,7 @@ void pgs_messages_inspect(int64_t now)
     if (now >= liveness_due) {
         liveness_due = now + LIVENESS_PERIOD;
         pgs_messages_visit(judge_unasked, NULL);
-        pgs_table_visit(&pgs_transfers, buffer_if_old, NULL);
     }
     pgs_unlock();
+    pgs_arrivals_age(now, SIZE_MAX);
 }

@@ -68,6 +68,8 @@ static void make_offer(struct pgs_message *send)
     bool congested = atomic_load_explicit(&channel->inbox->congested, memory_order_relaxed);
     offer->token = ++channel->tokens;
     offer->eager = offer->bytes <= (congested ? PGS_WHOLE_BYTES : PGS_EAGER_BYTES);
+    channel->held_back = (channel->held_back && channel->transfers > 0) ||
+                         (!offer->eager && offer->bytes <= PGS_EAGER_BYTES);
     offer->synchronous =
         send->task->synchronous || (send->task->team->control && offer->bytes > PGS_EAGER_BYTES);
     bool may_be_fetched =

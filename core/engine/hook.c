@@ -6,6 +6,8 @@
 /* A call that the host can finish at once turns its loop a few times; those cost nothing. */
 #define FREE_TURNS 8
 
+#define TURNS_PER_INSPECTION 64
+
 PGS_THREAD_LOCAL struct pgs_blocked *pgs_blocked_now;
 
 /* The host may hold its lock while it calls the hook, so a thread sleeps there only when no other
@@ -28,10 +30,20 @@ void pgs_blocked_leave(struct pgs_blocked *blocked)
         atomic_fetch_sub_explicit(&threads_inside, 1, memory_order_relaxed);
 }
 
+/* A rank that waits in the host owes its peers the same as one that waits in pgshim. */
+static bool turn_transport(void)
+{
+    static PGS_THREAD_LOCAL unsigned turns;
+    const struct pgs_transport *transport = pgs_transport;
+    if (transport && ++turns % TURNS_PER_INSPECTION == 0)
+        transport->inspect(pgs_now());
+    return transport && transport->poll();
+}
+
 void pgs_hook_turn(bool busy)
 {
     struct pgs_blocked *blocked = pgs_blocked_now;
-    busy |= pgs_transport_poll();
+    busy |= turn_transport();
     if (busy)
         pgs_thread_was_busy = true;
     if (!blocked || busy || pgs_inside_host || ++blocked->turns <= FREE_TURNS)

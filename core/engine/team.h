@@ -94,6 +94,7 @@ struct pgs_team {
         size_t handles;                  /* the MPI door's, under pgs_lock */
         unsigned collectives[3];         /* the MPI door's count of each form, for their tags */
         struct pgs_neighbors *neighbors; /* from malloc, once a call has needed them */
+        bool returned_errors;            /* its communicator had MPI_ERRORS_RETURN when freed */
     } messages;
     struct pgs_receive_cache *receive_cache;
     struct pgs_choices *choices;

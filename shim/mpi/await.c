@@ -63,6 +63,7 @@ static void check_deadline(struct wait *wait, int64_t waited)
     }
     if (waited >= pgs_job.timeout) {
         watch->carrier = wait->awaited.team;
+        watch->awaited = wait->awaited.request;
         pgs_mpi_watch_timed_out(watch);
     }
 }
@@ -146,12 +147,19 @@ void pgs_mpi_serve_others(void)
 
 /* A program that relies on its host's use of WORLD's handler has left the other one fatal. */
 void pgs_mpi_note_failure(struct pgs_mpi_failure *failure, const struct pgs_mpi_request *request,
-                          bool by_request)
+                          bool by_handle)
 {
+    const struct pgs_team *team = request->request.task.team;
     failure->error = request->request.task.error;
-    failure->comm = request->request.task.team->comm;
-    if (failure->comm == MPI_COMM_NULL ||
-        (by_request && pgs_host_has(PGS_QUIRK_TEST_RAISES_ON_WORLD) &&
-         pgs_mpi_errors_are_fatal(failure->comm)))
+    failure->comm = team->comm;
+    if (team->comm == MPI_COMM_NULL ? !team->messages.returned_errors
+                                    : by_handle && pgs_host_has(PGS_QUIRK_TEST_RAISES_ON_WORLD) &&
+                                          pgs_mpi_errors_are_fatal(team->comm))
         failure->comm = MPI_COMM_WORLD;
+}
+
+int pgs_mpi_raise_failure(const char *call, const struct pgs_mpi_failure *failure)
+{
+    return failure->comm == MPI_COMM_NULL ? pgs_mpi_code_of(&failure->error)
+                                          : pgs_mpi_raise(call, failure->comm, &failure->error);
 }

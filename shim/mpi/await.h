@@ -77,13 +77,14 @@ PGS_INLINE void pgs_mpi_note_completion(void)
 }
 
 /* The error of a message, and the communicator whose handler gets it once the request is gone.
- * `by_request` tells that a wait or a test has found it. */
+ * `by_handle` tells that the call which found it names no communicator. */
 struct pgs_mpi_failure {
-    MPI_Comm comm;
+    MPI_Comm comm; /* MPI_COMM_NULL if the error is only returned */
     struct pgs_error error;
 };
 
 PGS_COLD void pgs_mpi_note_failure(struct pgs_mpi_failure *failure,
-                                   const struct pgs_mpi_request *request, bool by_request);
+                                   const struct pgs_mpi_request *request, bool by_handle);
+PGS_COLD int pgs_mpi_raise_failure(const char *call, const struct pgs_mpi_failure *failure);
 
 #endif

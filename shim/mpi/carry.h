@@ -3,6 +3,7 @@
 #ifndef PGS_SHIM_MPI_CARRY_H
 #define PGS_SHIM_MPI_CARRY_H
 
+#include "shim/mpi/buffered.h"
 #include "shim/mpi/messages.h"
 #include "shim/mpi/scheduled.h"
 

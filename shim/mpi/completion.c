@@ -60,7 +60,17 @@ static bool is_in_status(int code)
            error_class == MPI_ERR_IN_STATUS;
 }
 
-/* MPI_ERROR may be written only if the call fails, so the first failure fills in all before it. */
+/* The standard has MPI_ERROR written only if the call fails. Every host's MPI_Waitall writes it in
+ * any case, and programs check it. */
+PGS_INLINE bool writes_success(const struct completion *completion)
+{
+    return reports_in_statuses(completion) &&
+           (completion->failed | completion->code ||
+            (completion->family == PGS_MPI_WAIT && completion->shape == PGS_ALL) ||
+            pgs_host_has(PGS_QUIRK_STATUSES_TELL_SUCCESS));
+}
+
+/* The first failure fills in the MPI_ERROR of all before it. */
 static PGS_COLD void note_failure(struct completion *completion,
                                   const struct pgs_mpi_request *request, int place)
 {
@@ -83,7 +93,7 @@ PGS_INLINE void conclude(struct completion *completion, int index, int place)
     MPI_Status *status = status_at(completion, place);
     struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)*handle);
     const bool frees = completion->family != PGS_MPI_GET_STATUS;
-    if (PGS_UNLIKELY(completion->failed | completion->code) && status != MPI_STATUS_IGNORE)
+    if (status != MPI_STATUS_IGNORE && writes_success(completion))
         status->MPI_ERROR = MPI_SUCCESS;
     if (!request) {
         pgs_status_set(status, empty, false);
@@ -339,10 +349,9 @@ PGS_INLINE void complete_some(struct completion *completion)
 /* The handler gets the code of the request, as the standard asks. */
 static PGS_COLD int raise_failure(const struct completion *completion)
 {
-    const struct pgs_mpi_failure *failure = &completion->failure;
     if (completion->code != MPI_SUCCESS)
         return completion->code;
-    int code = pgs_mpi_raise(completion->call.entry->name, failure->comm, &failure->error);
+    int code = pgs_mpi_raise_failure(completion->call.entry->name, &completion->failure);
     return reports_in_statuses(completion) ? MPI_ERR_IN_STATUS : code;
 }
 
@@ -399,6 +408,8 @@ PGS_INLINE bool wait_briefly_for_all(const struct pgs_mpi_completion *call, int 
         struct pgs_mpi_request *request = found[i];
         if (statuses != MPI_STATUSES_IGNORE)
             pgs_status_set(&statuses[i], request ? request->request.task.envelope : empty, false);
+        if (statuses != MPI_STATUSES_IGNORE && call->entry->shape == PGS_ALL)
+            statuses[i].MPI_ERROR = MPI_SUCCESS;
         if (request)
             request->active = false;
         if (request && request->persistent)

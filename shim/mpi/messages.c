@@ -3,6 +3,7 @@
 
 #include "gpu/pipe.h"
 #include "shim/mpi/await.h"
+#include "shim/mpi/buffered.h"
 #include "shim/mpi/describe.h"
 #include "shim/mpi/scheduled.h"
 #include "shim/teams/comms.h"
@@ -87,9 +88,9 @@ PGS_INLINE bool send_at_once(const struct pgs_team *team, const struct pgs_buffe
 static PGS_COLD int fail(struct pgs_mpi_request *request, pgs_entry entry)
 {
     struct pgs_mpi_failure failure;
-    pgs_mpi_note_failure(&failure, request, false);
+    pgs_mpi_note_failure(&failure, request, entry->family == PGS_MPI_MRECV);
     pgs_mpi_release(request);
-    return pgs_mpi_raise(entry->name, failure.comm, &failure.error);
+    return pgs_mpi_raise_failure(entry->name, &failure);
 }
 
 PGS_INLINE int finish(struct pgs_mpi_request *request, MPI_Status *status, pgs_entry entry)
@@ -118,26 +119,10 @@ int pgs_mpi_refuse_request(pgs_entry entry)
                   entry);
 }
 
-static _Atomic int64_t largest_attached;
-
-void pgs_mpi_note_attached(const void *buffer, int64_t bytes)
-{
-#ifdef MPI_BUFFER_AUTOMATIC
-    if (buffer == MPI_BUFFER_AUTOMATIC)
-        bytes = INT64_MAX;
-#endif
-    (void)buffer;
-    for (int64_t largest = largest_attached; bytes > largest;)
-        if (atomic_compare_exchange_weak(&largest_attached, &largest, bytes))
-            break;
-}
-
-/* The copy lies on the heap, so this refuses only what no host would have had room for. Open MPI
- * needs none for a short message. */
 static int send_buffered(struct pgs_team *team, const struct pgs_buffer *buffer, int dest, int tag,
                          pgs_entry entry)
 {
-    if (pgs_block_bytes(buffer, 0) > pgs_max(PGS_WHOLE_BYTES, (size_t)largest_attached))
+    if (!pgs_mpi_make_room_for_copy(pgs_block_bytes(buffer, 0)))
         return refuse(MPI_ERR_BUFFER, team->comm,
                       "the message is longer than any buffer from MPI_Buffer_attach", entry);
     struct pgs_mpi_request *send = make(team, PGS_SEND, buffer, dest, tag);
@@ -424,6 +409,8 @@ int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *me
     if (!team || source == MPI_PROC_NULL || !names_valid_peer(team, PGS_RECEIVE, source, tag))
         return PGS_MPI_DECLINED;
     struct pgs_envelope envelope;
+    if (message)
+        *message = MPI_MESSAGE_NULL; /* as the hosts leave it after a miss */
     if (!flag && !message && pgs_probe_at_once(team, source, tag, &envelope)) {
         pgs_status_set(status, envelope, false);
         return MPI_SUCCESS;

@@ -53,9 +53,6 @@ int pgs_mpi_wait(const struct pgs_mpi_completion *call);
  * has moved. */
 bool pgs_mpi_all_pending(const MPI_Request *requests, int count);
 
-/* Tells of a buffer for buffered sends. */
-void pgs_mpi_note_attached(const void *buffer, int64_t bytes);
-
 PGS_COLD int pgs_mpi_refuse_request(pgs_entry entry);
 
 #endif

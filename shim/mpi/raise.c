@@ -54,6 +54,8 @@ static bool make_mpich_code(int error_class, const char *text, int *code)
 int pgs_mpi_error_code(int error_class, const char *text)
 {
     int mpich_code = MPI_SUCCESS;
+    if (error_class == MPI_ERR_TRUNCATE && pgs_host_has(PGS_QUIRK_CODES_ARE_CLASSES))
+        return error_class;
     if (make_mpich_code(error_class, text, &mpich_code))
         return mpich_code;
 

@@ -34,8 +34,8 @@ static struct note note_of_call(const struct pgs_mpi_call *call, const struct pg
     enum pgs_mpi_family family = call->entry->family;
     return (struct note){
         .name = call->entry->name,
-        .sends = pgs_mpi_names_dest(family),
-        .receives = pgs_mpi_names_source(family),
+        .sends = pgs_mpi_names_dest(family) && call->dest != MPI_PROC_NULL,
+        .receives = pgs_mpi_names_source(family) && call->source != MPI_PROC_NULL,
         .dest = call->dest,
         .sendtag = call->sendtag,
         .source = call->source,
@@ -61,6 +61,38 @@ static struct note note_of_request(MPI_Request request)
     struct note note = notes[pgs_handle_hash((uintptr_t)request, NOTE_BITS)];
     pthread_mutex_unlock(&notes_lock);
     return note.request == request ? note : (struct note){0};
+}
+
+/* One of pgshim's own messages knows its peer, whatever has become of its note. */
+static void add_if_pending(struct note *note, const struct pgs_mpi_request *own)
+{
+    if (!pgs_mpi_is_pending(own))
+        return;
+    const struct pgs_request *request = &own->request;
+    const int world_rank = pgs_team_world_rank(request->task.team, request->peer);
+    if (request->kind == PGS_SEND) {
+        note->sends = true;
+        note->dest = request->peer;
+        note->sendtag = request->tag;
+        note->world_dest = world_rank;
+    } else if (request->kind == PGS_RECEIVE) {
+        note->receives = true;
+        note->source = request->peer;
+        note->recvtag = request->tag;
+        note->world_source = world_rank;
+    }
+}
+
+/* Without a name unless it is pending. */
+static struct note note_of_own(const struct pgs_mpi_request *own, const char *name)
+{
+    struct note note = {0};
+    if (!own || !(pgs_mpi_is_pending(own) || pgs_mpi_is_pending(own->partner)))
+        return note;
+    note.name = name ? name : own->request.kind == PGS_COLLECTIVE ? "a collective" : "a message";
+    add_if_pending(&note, own);
+    add_if_pending(&note, own->partner);
+    return note;
 }
 
 static const MPI_Request *requests_of(const struct pgs_mpi_call *call, int *count)
@@ -113,11 +145,11 @@ static int print_requests(FILE *text, const struct pgs_mpi_call *call,
                    pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT;
     for (int i = 0; i < count && listed < LISTED_REQUESTS; i++) {
         struct note note = note_of_request(requests[i]);
-        const struct pgs_mpi_request *own = pgs_mpi_request_of((uintptr_t)requests[i]);
-        if (!note.name ||
-            (pgs_mpi_is_own((uintptr_t)requests[i])
-                 ? !own || !(pgs_mpi_is_pending(own) || pgs_mpi_is_pending(own->partner))
-                 : may_ask && is_known_to_be_done(note)))
+        if (pgs_mpi_is_own((uintptr_t)requests[i]))
+            note = note_of_own(pgs_mpi_request_of((uintptr_t)requests[i]), note.name);
+        else if (may_ask && is_known_to_be_done(note))
+            continue;
+        if (!note.name)
             continue;
         fprintf(text, "%s%s", listed++ == 0 ? "" : " or ", note.name);
         print_peers(text, note, named);
@@ -131,6 +163,8 @@ static void print_awaited(FILE *text, const struct pgs_mpi_watch *watch,
     const struct pgs_mpi_call *call = watch->call;
     struct note own = call ? note_of_call(call, watch->team) : (struct note){0};
     struct pgs_rank_list behind = {0};
+    if (watch->awaited && watch->awaited->request.kind != PGS_COLLECTIVE)
+        own = note_of_own(watch->awaited, NULL); /* an exchange may have ended one half */
     if (call && call->entry->family == PGS_MPI_WAIT && print_requests(text, call, named) > 0)
         return;
     if (watch->shm)
@@ -213,6 +247,7 @@ static void begin(struct pgs_mpi_watch *watch, const char *name, const struct pg
     watch->comm_name[0] = '\0';
     watch->shm = NULL;
     watch->carrier = NULL;
+    watch->awaited = NULL;
     if (team)
         pgs_comm_name(team->comm, watch->comm_name);
     if (team && call->entry->family == PGS_MPI_COLLECTIVE && team->facts.nodes == 1)

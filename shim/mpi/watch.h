@@ -12,12 +12,13 @@
 struct pgs_mpi_watch {
     struct pgs_blocked blocked; /* first, so that the hook's pointer is one to the watch */
     const char *name;
-    const struct pgs_mpi_call *call; /* may be NULL */
-    const struct pgs_team *team;     /* of its communicator under a timeout, or NULL */
-    int64_t began;                   /* under a timeout */
-    int64_t entered;                 /* for the report, in a call that is not described */
-    struct pgs_shm *shm;             /* where a collective was announced, or NULL */
-    const struct pgs_team *carrier;  /* of the message that timed out, or NULL */
+    const struct pgs_mpi_call *call;       /* may be NULL */
+    const struct pgs_team *team;           /* of its communicator under a timeout, or NULL */
+    int64_t began;                         /* under a timeout */
+    int64_t entered;                       /* for the report, in a call that is not described */
+    struct pgs_shm *shm;                   /* where a collective was announced, or NULL */
+    const struct pgs_team *carrier;        /* of the message that timed out, or NULL */
+    const struct pgs_mpi_request *awaited; /* that message, or NULL */
     bool warned;
     char comm_name[MPI_MAX_OBJECT_NAME];
 };

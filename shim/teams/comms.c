@@ -90,6 +90,15 @@ static void put_aside(struct pgs_comm_record *record)
     pthread_mutex_unlock(&lock);
 }
 
+/* For the errors of requests that outlive it. */
+static void note_error_handler(struct pgs_team *team)
+{
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    PMPI(Comm_get_errhandler)(team->comm, &handler);
+    team->messages.returned_errors = handler == MPI_ERRORS_RETURN;
+    PMPI(Errhandler_free)(&handler);
+}
+
 /* The callbacks of the program's other attributes may still send, until the host has freed it. */
 static void retire(struct pgs_comm_record *record)
 {
@@ -98,6 +107,7 @@ static void retire(struct pgs_comm_record *record)
     record->handle = 0;
     pgs_team_tear_down(&record->team);
     if (record->carried && record->team.comm == dying) {
+        note_error_handler(&record->team);
         record->next_spare = departing;
         departing = record;
     } else {

@@ -1,5 +1,6 @@
 #include "shim/mpi/fortran/convert.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,11 +127,13 @@ MPI_Comm *pgs_fortran_old_comm(struct pgs_fortran_call *call, MPI_Fint *comm)
     return copy->c;
 }
 
-/* Fortran counts from 1. Past the first, an entry that the call did not set stays as it was. */
+/* Fortran counts from 1. An entry that the call did not set stays as it was. */
+#define UNSET INT_MIN
+
 static void give_indices(const struct pgs_fortran_copy *copy)
 {
     const int *indices = copy->c;
-    for (size_t i = 0; i < copy->count && (i == 0 || indices[i] != MPI_UNDEFINED); i++)
+    for (size_t i = 0; i < copy->count && indices[i] != UNSET; i++)
         ((MPI_Fint *)copy->fortran)[i] = indices[i] + (indices[i] != MPI_UNDEFINED);
 }
 
@@ -138,7 +141,7 @@ int *pgs_fortran_indices(struct pgs_fortran_call *call, MPI_Fint *indices, int c
 {
     struct pgs_fortran_copy *copy = make_copy(call, indices, count, sizeof(int), false);
     for (size_t i = 0; i < copy->count; i++)
-        ((int *)copy->c)[i] = MPI_UNDEFINED;
+        ((int *)copy->c)[i] = UNSET;
     copy->give_back = give_indices;
     return copy->c;
 }

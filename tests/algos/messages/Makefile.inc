@@ -14,7 +14,8 @@ tests_algos_messages_semantics_SOURCES = tests/algos/messages/buffering.c \
 	tests/algos/messages/cancel.c tests/algos/messages/communicators.c \
 	tests/algos/messages/completion.c tests/algos/messages/datatypes.c \
 	tests/algos/messages/edges.c tests/algos/messages/exchange.c tests/algos/messages/fan.c \
-	tests/algos/messages/fixture.c tests/algos/messages/handles.c tests/algos/messages/invalid.c \
+	tests/algos/messages/fixture.c tests/algos/messages/floods.c \
+	tests/algos/messages/handles.c tests/algos/messages/invalid.c \
 	tests/algos/messages/lifetime.c tests/algos/messages/matching.c tests/algos/messages/modes.c \
 	tests/algos/messages/probes.c tests/algos/messages/progress.c tests/algos/messages/semantics.c \
 	tests/algos/messages/semantics.h tests/algos/messages/tagged.c tests/algos/messages/threads.c \

@@ -72,7 +72,7 @@ static int complete_by_index(enum completion how, int count, MPI_Request *reques
                              MPI_Status *statuses)
 {
     bool ignored = statuses == MPI_STATUSES_IGNORE, *seen = test_alloc(count * sizeof *seen);
-    int *indices = test_alloc((count + 1) * sizeof *indices), found = 0, error = MPI_SUCCESS;
+    int *indices = test_alloc((count + 1) * sizeof *indices), found = count, error = MPI_SUCCESS;
     MPI_Status *given = test_alloc((count + 1) * sizeof *given);
     while (found != MPI_UNDEFINED) {
         for (int i = 0; i < found || i < 1; i++)

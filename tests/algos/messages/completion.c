@@ -272,6 +272,26 @@ START_TEST(waitsome_and_testsome_report_all_that_are_complete)
 }
 END_TEST
 
+START_TEST(statuses_tell_success_where_the_hosts_do)
+{
+    static const enum completion ways[] = {WAITALL, TESTALL, WAITSOME, TESTSOME};
+    struct transfer recv = irecv_tagged(sizes[_i / 4], 1, pair),
+                    send = isend_tagged(STANDARD, sizes[_i / 4], 1, pair);
+    MPI_Request requests[] = {recv.request, send.request};
+    MPI_Status statuses[] = {status_unset(), status_unset()};
+    complete(ways[_i % 4], 2, requests, statuses);
+#ifdef OPEN_MPI
+    const bool tells = true;
+#else
+    const bool tells = ways[_i % 4] == WAITALL;
+#endif
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(statuses[i].MPI_ERROR, tells ? MPI_SUCCESS : status_unset().MPI_ERROR);
+    payload_consume(&recv.payload, sizes[_i / 4], 1);
+    payload_free(&send.payload);
+}
+END_TEST
+
 START_TEST(startall_takes_a_mixed_array)
 {
     int got[2], sent[2];
@@ -302,4 +322,5 @@ void add_completion_cases(Suite *suite)
     tcase_add_loop_test(completion, a_pending_request_does_not_hide_one_that_completes_later, 0, 3);
     tcase_add_loop_test(completion, waitsome_and_testsome_report_all_that_are_complete, 0, 2);
     tcase_add_loop_test(completion, startall_takes_a_mixed_array, 1, 3);
+    tcase_add_loop_test(completion, statuses_tell_success_where_the_hosts_do, 0, 4 * SIZES);
 }

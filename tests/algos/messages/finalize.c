@@ -1,5 +1,6 @@
 /* On two ranks: rank 0 enters MPI_Finalize with sends that nobody waits for, and rank 1 receives
- * them only then. With --callback, they exchange a message from inside MPI_Finalize instead. */
+ * them only then. With --callback, they exchange a message from inside MPI_Finalize instead.
+ * With --receives, it is rank 1 that enters first, with receives that it has freed. */
 #include <unistd.h>
 
 #include "tests/algos/messages/forms.h"
@@ -78,10 +79,35 @@ static void leave_sends_pending(void)
     assert_none_elsewhere(tally);
 }
 
+static struct payload rooms[SENDS];
+
+/* The last one never gets a message. */
+static void leave_receives_pending(void)
+{
+    if (test_rank == 0) {
+        outside_wait();
+        usleep(300000); /* so long that a rank which had stopped receiving would be noticed */
+        buffer_attach(2 * (700000 + MPI_BSEND_OVERHEAD));
+        for (int tag = 0; tag < SENDS; tag++)
+            send_and_forget(tag);
+        return;
+    }
+    MPI_Request request;
+    for (int tag = 0; tag < SENDS; tag++) {
+        rooms[tag] = payload_room(size_of(tag), PLAIN);
+        MPI_Irecv(BUFFER(rooms[tag]), tag % 2 ? 0 : MPI_ANY_SOURCE, tag, MPI_COMM_WORLD, &request);
+        MPI_Request_free(&request);
+    }
+    MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, SENDS, MPI_COMM_WORLD, &request);
+    MPI_Request_free(&request);
+    outside_signal(0);
+}
+
 int main(void)
 {
     int key;
     bool callback = test_option("callback") != NULL;
+    bool receives = test_option("receives") != NULL;
     (void)test_option("on-host");
     MPI_Init(NULL, NULL);
     test_mpi_join();
@@ -91,10 +117,14 @@ int main(void)
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, exchange_at_the_end, &key, NULL);
         MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
         MPI_Comm_free_keyval(&key);
+    } else if (receives) {
+        leave_receives_pending();
     } else {
         leave_sends_pending();
     }
     MPI_Finalize();
+    for (int tag = 0; receives && test_rank == 1 && tag < SENDS; tag++)
+        payload_consume(&rooms[tag], size_of(tag), tag);
     ck_assert(called_back == callback);
     test_assert_options_used();
     return 0;

@@ -11,3 +11,4 @@ took_shm Sendrecv
 reported 2 "$finalize"
 unreported 2 "$finalize"
 unreported 2 PGSHIM_SINGLE_COPY=0 "$finalize"
+unreported 2 "$finalize" --receives

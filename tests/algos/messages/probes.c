@@ -81,6 +81,9 @@ START_TEST(a_matched_message_is_hidden_from_all_else)
         messages[i] =
             probe_until_found(i % 2 ? MPROBE : IMPROBE, peer, MPI_ANY_TAG, pair, MPI_STATUS_IGNORE);
     assert_not_found(MPI_ANY_SOURCE, MPI_ANY_TAG);
+    MPI_Message missed = messages[0];
+    MPI_Improbe(peer, MPI_ANY_TAG, pair, &(int){0}, &missed, MPI_STATUS_IGNORE);
+    ck_assert(missed == MPI_MESSAGE_NULL);
     assert_nothing_left(pair);
     for (int i = SIZES - 1; i >= 0; i--) {
         struct payload room = payload_room(sizes[i], PLAIN);

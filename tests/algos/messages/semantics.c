@@ -24,6 +24,8 @@ static Suite *make_suite(void)
     add_fan_cases(suite);
     if (test_option("threads"))
         add_thread_cases(suite);
+    if (test_option("floods"))
+        add_flood_cases(suite);
     return suite;
 }
 

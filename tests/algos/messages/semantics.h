@@ -1,6 +1,7 @@
 /* The cases of the program `semantics`, and what they share. It needs an even number of ranks.
  *
  *   --threads   asks for MPI_THREAD_MULTIPLE, and adds the cases that need it
+ *   --floods    adds the cases that move much data to a receiver that takes none
  *   --on-host   the host carries the messages: leaves out what it lacks or gets wrong
  *
  * After each test, the report must show that all of its messages took the expected path. */
@@ -20,6 +21,7 @@ void add_datatype_cases(Suite *suite);
 void add_edge_cases(Suite *suite);
 void add_exchange_cases(Suite *suite);
 void add_fan_cases(Suite *suite);
+void add_flood_cases(Suite *suite);
 void add_handle_cases(Suite *suite);
 void add_invalid_cases(Suite *suite);
 void add_lifetime_cases(Suite *suite);

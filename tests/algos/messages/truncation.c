@@ -198,6 +198,39 @@ START_TEST(a_persistent_receive_works_after_an_error)
 }
 END_TEST
 
+START_TEST(an_error_outlives_its_communicator)
+{
+    MPI_Comm comm;
+    if (host_fails(EVERY_HOST, "may end the job at an error on a freed communicator"))
+        return assert_nothing_left(pair);
+    MPI_Comm_dup(pair, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    struct transfer recv = irecv_tagged(8, 1, comm);
+    send_tagged(16, 1, comm);
+    MPI_Comm_free(&comm);
+    const int code = MPI_Wait(&recv.request, MPI_STATUS_IGNORE);
+    ck_assert_int_eq(class_of(code), MPI_ERR_TRUNCATE);
+#ifdef OPEN_MPI
+    ck_assert_int_eq(code, MPI_ERR_TRUNCATE);
+#endif
+    payload_free(&recv.payload);
+}
+END_TEST
+
+#ifndef OPEN_MPI /* which uses the communicator's */
+START_TEST(a_matched_receive_may_rely_on_the_worlds_handler)
+{
+    struct payload room = payload_room(8, PLAIN);
+    record_errors(MPI_COMM_WORLD);
+    record_errors(MPI_COMM_SELF);
+    send_tagged(16, 1, pair);
+    ck_assert_int_eq(class_of(receive(MATCHED, &room, MPI_STATUS_IGNORE)), MPI_ERR_TRUNCATE);
+    ck_assert_int_eq(take_recorded().calls, 1);
+    payload_free(&room);
+}
+END_TEST
+#endif
+
 void add_truncation_cases(Suite *suite)
 {
     TCase *truncation = message_case(suite, "truncation");
@@ -208,4 +241,8 @@ void add_truncation_cases(Suite *suite)
     tcase_add_test(truncation, an_error_of_the_host_shows_in_a_mixed_array);
     tcase_add_test(truncation, waitall_fails_without_statuses_too);
     tcase_add_test(truncation, a_persistent_receive_works_after_an_error);
+    tcase_add_test(truncation, an_error_outlives_its_communicator);
+#ifndef OPEN_MPI
+    tcase_add_test(truncation, a_matched_receive_may_rely_on_the_worlds_handler);
+#endif
 }

@@ -10,6 +10,10 @@ fails run_preloaded 2 PGSHIM_TIMEOUT=1 "$stuck" wrong_tag 1
 output_has 'from rank 1 with tag 42; it holds unmatched messages from rank 1 with tag 7 \(8 bytes\), '
 output_has 'and 2 more; it holds 1 unmatched message on other communicators; world rank 0 ends'
 output_lacks cycle
+for way in first_of_many half_an_exchange; do
+    fails run_preloaded 2 PGSHIM_TIMEOUT=1 "$stuck" $way 1
+    output_has 'waiting for (a message|MPI_Irecv) from rank 1 with tag 42;'
+done
 fails run_preloaded 4 PGSHIM_TIMEOUT=2 "$stuck" cycle
 output_has 'cycle: world rank 1 waits for 2, which waits for 3, which waits for 1;'
 fails run_preloaded 3 PGSHIM_TIMEOUT=1 "$stuck" iallreduce 2

@@ -70,6 +70,23 @@ static void wrong_tag(void)
     recv();
 }
 
+static void first_of_many(void)
+{
+    static MPI_Request requests[20000];
+    dawdle();
+    for (size_t i = 0; i < PGS_COUNT_OF(requests); i++)
+        MPI_Irecv(NULL, 0, MPI_DOUBLE, 1, 42 + (int)i, solver, &requests[i]);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+}
+
+/* Its send has ended. */
+static void half_an_exchange(void)
+{
+    dawdle();
+    MPI_Sendrecv(values, 1, MPI_DOUBLE, 1, 41, &value, 1, MPI_DOUBLE, 1, 42, solver,
+                 MPI_STATUS_IGNORE);
+}
+
 /* Rank 0 waits for a ring of the others. */
 static void cycle(void)
 {
@@ -194,6 +211,8 @@ static const struct {
             WAY(skipped_call),
             WAY(death),
             WAY(wrong_tag),
+            WAY(first_of_many),
+            WAY(half_an_exchange),
             WAY(cycle),
             WAY(recv_from_nobody),
             WAY(wait_for_nobody),

@@ -271,7 +271,7 @@ contains
         call MPI_Waitsome(3, requests, count, indices, statuses IERROR)
         call expect(count == 1 .and. indices(1) == 3 .and. TAG_AT(statuses, 1) == 2, 'waitsome')
         call MPI_Testsome(3, requests, count, indices, MPI_STATUSES_IGNORE IERROR)
-        call expect(count == MPI_UNDEFINED, 'testsome for nothing')
+        call expect(count == MPI_UNDEFINED .and. indices(1) == 3, 'testsome for nothing')
 
         call post(requests, got, 2)
         count = 0

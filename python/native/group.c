@@ -36,7 +36,8 @@ static PyObject *wrap(PyTypeObject *type, pg_group *handle)
  * stranded loans, is left for pg_finalize. */
 static void dealloc(struct group *group)
 {
-    if (group_peek(group) && !group->is_world && !group_has_failed(group))
+    if (group_peek(group) && !group->is_world && !library_is_inherited() &&
+        !group_has_failed(group))
         (void)pg_group_destroy(group->handle);
     lanes_close(group);
     PyTypeObject *type = Py_TYPE((PyObject *)group);
@@ -142,7 +143,7 @@ static PyObject *destroy(struct group *group, PyObject *unused)
 {
     (void)unused;
     pg_group *handle = group_peek(group);
-    if (!handle || group->is_world)
+    if (!handle || group->is_world || library_is_inherited())
         Py_RETURN_NONE;
     if (group->users)
         return error_raise(PG_ERR_STATE, "destroy: another thread is still using the group");
@@ -297,6 +298,8 @@ static PyMethodDef methods[] = {
      "abort($self)\n--\n\nFail the group on this rank, and end the work that can be taken back."},
     {"exception", AS_METHOD(exception), METH_NOARGS,
      "exception($self)\n--\n\nWhy the group has failed, or None."},
+    {"_sendrecv_if_overlapping", AS_METHOD(group_sendrecv_if_overlapping),
+     METH_FASTCALL | METH_KEYWORDS, NULL},
     {"_allow_lanes", AS_METHOD(group_allow_lanes), METH_O, NULL},
     {"_world", AS_METHOD(world), METH_NOARGS | METH_CLASS, NULL},
     {"_from_comm", AS_METHOD(from_comm), METH_VARARGS | METH_CLASS, NULL},

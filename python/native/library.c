@@ -8,8 +8,14 @@
 unsigned library_epoch;
 
 static bool started;
-static pid_t finalizing_process; /* a forked child inherits the exit handler, but not the job */
+static bool finalizes_at_exit;
+static pid_t owner;
 static atomic_int threads_inside;
+
+bool library_is_inherited(void)
+{
+    return getpid() != owner;
+}
 
 PyThreadState *library_enter(void)
 {
@@ -29,7 +35,7 @@ void library_leave(PyThreadState *thread)
 static void finalize_after_success(int exit_status, void *unused)
 {
     (void)unused;
-    if (exit_status != 0 || !started || getpid() != finalizing_process)
+    if (exit_status != 0 || !started || library_is_inherited())
         return;
     /* A daemon thread stops for good at the end of its wait's slice. */
     for (int ms = 0; atomic_load(&threads_inside) && ms < STRAGGLER_PATIENCE_MS; ms++)
@@ -63,8 +69,9 @@ static PyObject *init(PyObject *module, PyObject *finalize_at_exit)
     if (!succeeded(status))
         return NULL;
     started = true;
-    if (finalize_at_exit == Py_True && !finalizing_process) {
-        finalizing_process = getpid();
+    owner = getpid();
+    if (finalize_at_exit == Py_True && !finalizes_at_exit) {
+        finalizes_at_exit = true;
         on_exit(finalize_after_success, NULL);
     }
     Py_RETURN_NONE;
@@ -73,7 +80,7 @@ static PyObject *init(PyObject *module, PyObject *finalize_at_exit)
 static PyObject *finalize(PyObject *module, PyObject *unused)
 {
     (void)module, (void)unused;
-    if (!started)
+    if (!started || library_is_inherited())
         Py_RETURN_NONE;
     if (atomic_load(&threads_inside))
         return error_raise(PG_ERR_STATE, "finalize: another thread is still in a call");

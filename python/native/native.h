@@ -23,6 +23,10 @@ extern PyMethodDef library_functions[];
 /* Changes when the library is finalized, which frees every group. */
 extern unsigned library_epoch;
 
+/* True in a forked child. That has its parent's objects but no part in the job, so it must not
+ * clean them up. */
+bool library_is_inherited(void);
+
 /* Bracket a call that may block. They drop and take the GIL, and hold off finalizing. */
 PyThreadState *library_enter(void);
 void library_leave(PyThreadState *thread);
@@ -212,7 +216,7 @@ typedef PyObject *group_method(struct group *group, PyObject *const *values, Py_
 group_method group_barrier, group_broadcast, group_reduce, group_allreduce, group_reduce_scatter,
     group_gather, group_scatter, group_allgather, group_alltoall, group_reduce_scatterv,
     group_gatherv, group_scatterv, group_allgatherv, group_alltoallv;
-group_method group_isend, group_irecv;
+group_method group_isend, group_irecv, group_sendrecv_if_overlapping;
 
 /* ---- lanes.c ---- */
 

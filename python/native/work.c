@@ -110,9 +110,9 @@ PyObject *work_new(pg_work *handle, struct loan *loan)
 
 static void dealloc(struct work *work)
 {
-    if (work->loan)
+    if (work->loan && !library_is_inherited())
         loan_detach(work->loan, work->handle);
-    else
+    else if (!work->loan)
         pg_work_free(work->handle);
     PyObject_Free(work);
     Py_DECREF((PyObject *)work_type);

@@ -106,6 +106,8 @@ class ProcessGroup(_native.Group):
         recv_tag: int | None = 0,
     ) -> Envelope:
         """Send and receive at once, so that a ring of ranks cannot deadlock."""
+        if found := self._sendrecv_if_overlapping(input, dst, send_tag, output, src, recv_tag):
+            return Envelope(*found)
         receive = self.irecv(output, src, recv_tag)
         try:
             self.send(input, dst, send_tag)

@@ -1,6 +1,7 @@
 """Subgroups, and the bridge to mpi4py."""
 
 import math
+import os
 
 import numpy as np
 import pytest
@@ -27,6 +28,18 @@ def test_only_members_make_a_group(job):
     group.destroy()
     with pytest.raises(pgshim.Error, match="destroyed"):
         group.barrier()
+
+
+def test_forked_child_leaves_the_groups_alone(job):
+    dropped, destroyed = (job.group.new_group(range(job.size)) for _ in range(2))
+    pending = destroyed.irecv(np.empty(1))
+    if (child := os.fork()) == 0:
+        del dropped, pending
+        destroyed.destroy()
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    assert members(dropped) == members(destroyed)
+    destroyed.destroy()
 
 
 def test_split(job):

@@ -30,6 +30,16 @@ def test_ring(job, count):
     assert_array_equal(job.get(output), np.append(np.arange(count) + left, -1))
 
 
+@pytest.mark.paths("shm", "host")
+@pytest.mark.parametrize("shift", [0, 1])
+def test_ring_whose_buffers_overlap(job, shift):
+    left, right = neighbours(job)
+    values = np.arange(LARGE + shift) + job.rank * LARGE
+    envelope = job.group.sendrecv(values[:LARGE], values[shift:], right, left, 5, None)
+    assert envelope == pgshim.Envelope(source_rank=left, tag=5, received_count=LARGE)
+    assert_array_equal(values[shift:], np.arange(LARGE) + left * LARGE)
+
+
 def test_any_source_and_any_tag(job):
     if job.rank > 0:
         job.group.send(np.full(job.rank, job.rank), dst=0, tag=10 + job.rank)

@@ -307,8 +307,8 @@ bool pg_work_is_on_stream(const pg_work *work);
 pg_status pg_progress(void);
 
 /* Runs once when the work is done, even if it was freed: at once if it is done already, otherwise
- * on the progress thread or inside some call of the library, before any wait for the work returns.
- * No lock is held, and `work` is valid until the callback returns. One callback for each work. */
+ * on the progress thread or inside some call of the library, before another thread sees the work as
+ * done. No lock is held, and `work` is valid until the callback returns. One for each work. */
 typedef void pg_work_callback(pg_work *work, pg_status status, void *context);
 pg_status pg_work_set_callback(pg_work *work, pg_work_callback *callback, void *context);
 

@@ -72,8 +72,8 @@ void pgs_request_unclaim(struct pgs_request *request);
 /* Asks a receive to end. Once this returns, no later message can match it. */
 void pgs_request_cancel(struct pgs_request *request);
 
-/* At most once for each request. The callback runs when the request has ended, so perhaps at once.
- * It runs with no lock or claim held, and never inside a step. */
+/* At most once for each request. The callback runs when the request has ended, so perhaps at once,
+ * unless many are nested. It runs with no lock or claim held, and never inside a step. */
 void pgs_request_set_callback(struct pgs_request *request, void (*callback)(struct pgs_request *));
 bool pgs_in_callback(void);
 

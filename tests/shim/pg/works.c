@@ -277,6 +277,53 @@ static long thread_switches(void)
     return switches;
 }
 
+#define WAITING_MESSAGES 30000
+
+static void receive_the_next(pg_work *work, pg_status status, void *count)
+{
+    pg_work_free(work);
+    if (status != PG_OK || ++*(atomic_int *)count == WAITING_MESSAGES)
+        return;
+    OK(pg_irecv(group, NULL, 0, PG_UINT8, rank, 0, &work));
+    OK(pg_work_set_callback(work, receive_the_next, count));
+}
+
+GROUP_TEST(a_long_chain_of_callbacks_keeps_within_the_stack, on_fresh_group)
+{
+    atomic_int count = -1;
+    for (int i = 0; i < WAITING_MESSAGES; i++) {
+        pg_work *send;
+        OK(pg_isend(group, NULL, 0, PG_UINT8, rank, 0, &send));
+        pg_work_free(send);
+    }
+    OK(pg_barrier(group, NULL));
+    receive_the_next(NULL, PG_OK, &count);
+    while (count < WAITING_MESSAGES)
+        OK(pg_progress());
+}
+
+static void wait_for_the_other(pg_work *work, pg_status status, void *callbacks)
+{
+    (void)work, (void)status;
+    for (++*(atomic_int *)callbacks; *(atomic_int *)callbacks < 2;)
+        OK(pg_progress());
+}
+
+/* Destroying the group ends both receives in one sweep. */
+GROUP_TEST(a_callback_that_waits_lets_the_next_one_run, on_fresh_group)
+{
+    atomic_int callbacks = 0;
+    for (int tag = 0; tag < 2; tag++) {
+        pg_work *work;
+        OK(pg_irecv(group, NULL, 0, PG_UINT8, rank, tag, &work));
+        OK(pg_work_set_callback(work, wait_for_the_other, &callbacks));
+        pg_work_free(work);
+    }
+    OK(pg_group_destroy(group));
+    group = NULL;
+    ck_assert_int_eq(callbacks, 2);
+}
+
 START_TEST(thread_parks_when_idle)
 {
     bool parked = false;
@@ -298,6 +345,9 @@ void add_work_tests(Suite *suite)
     tcase_add_test(tests, callbacks);
     tcase_add_test(tests, callbacks_that_communicate);
     tcase_add_test(tests, a_callback_queues_behind_a_blocking_call);
+    tcase_add_test(tests, a_callback_that_waits_lets_the_next_one_run);
+    if (test_size == 2 && !test_option("message-path")) /* the host's queues are too slow */
+        tcase_add_test(tests, a_long_chain_of_callbacks_keeps_within_the_stack);
     tcase_add_test(tests, freed_work_ends_before_its_group);
     tcase_add_test(tests, advances_inside_plain_mpi);
     if (threaded) {

@@ -15,6 +15,7 @@ struct standing {
     uint64_t given_up;    /* the first collective that it will not finish; 0 if there is none */
     uint64_t barriers;    /* monitored ones reached */
     uint64_t closed;
+    uint64_t left_barrier; /* the monitored one that it has given up, or 0 */
 };
 
 enum purpose {
@@ -65,6 +66,7 @@ static struct standing own_standing(const struct pgs_team *team)
         .collectives = team->queues[PGS_COLLECTIVE].issued,
         .given_up = team->control->given_up,
         .barriers = team->control->members[team->rank].standing.barriers,
+        .left_barrier = team->control->members[team->rank].standing.left_barrier,
         .closed = condition & PGS_TEAM_CLOSING && !team->queues[PGS_RECEIVE].pending,
     };
 }
@@ -343,4 +345,28 @@ bool pgs_control_list_late(struct pgs_team *team, struct pgs_rank_list *late, in
         out = out->next;
     pthread_mutex_unlock(&lock);
     return !out;
+}
+
+void pgs_control_list_lost(struct pgs_team *team, struct pgs_rank_list *lost)
+{
+    const struct pgs_member_view *members = team->control->members;
+    pthread_mutex_lock(&lock);
+    serve();
+    const uint64_t barrier = members[team->rank].standing.barriers;
+    for (int rank = 0; rank < team->facts.size; rank++) {
+        const struct standing *standing = &members[rank].standing;
+        if (standing->barriers < barrier ? standing->given_up || standing->closed
+                                         : standing->left_barrier == barrier)
+            pgs_rank_list_add(lost, rank);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void pgs_control_leave_barrier(struct pgs_team *team, const char *reason)
+{
+    struct standing *own = &team->control->members[team->rank].standing;
+    pthread_mutex_lock(&lock);
+    own->left_barrier = own->barriers;
+    pthread_mutex_unlock(&lock);
+    pgs_control_fail(team, pgs_team_unfinished(team), reason);
 }

@@ -62,4 +62,9 @@ bool pgs_control_failed_anywhere(uint64_t id);
 bool pgs_control_arrive(struct pgs_team *team);
 bool pgs_control_list_late(struct pgs_team *team, struct pgs_rank_list *late, int *ranks);
 
+/* Lists the members that have given that barrier up or will never come; and gives it up, which
+ * fails the team. */
+void pgs_control_list_lost(struct pgs_team *team, struct pgs_rank_list *lost);
+void pgs_control_leave_barrier(struct pgs_team *team, const char *reason);
+
 #endif

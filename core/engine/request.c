@@ -91,8 +91,12 @@ void pgs_request_give_up(struct pgs_request *request)
     if (request->phase == PGS_REQUEST_WAITING && task->algorithm->discard)
         task->algorithm->discard(task);
     /* A communicator outlives an error, and the inspection that found it has left all in order. */
-    if (request->phase != PGS_REQUEST_WAITING && task->team->control && !pgs_task_abandon(task))
+    if (request->phase != PGS_REQUEST_WAITING && task->team->control && !pgs_task_abandon(task)) {
+        if (request->kind == PGS_COLLECTIVE && task->path != PGS_PATH_SHM)
+            task->team->lent_bytes +=
+                pgs_buffer_bytes(&request->op.send) + pgs_buffer_bytes(&request->op.recv);
         atomic_fetch_or(&task->team->condition, PGS_TEAM_LENT);
+    }
     end(request, PGS_STEP_FAILED);
 }
 

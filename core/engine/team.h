@@ -80,8 +80,9 @@ struct pgs_team {
 
     /* A process group has a control channel, and a failed collective fails it for good. */
     struct pgs_control *control;
-    atomic_int references; /* of its maker and its listed requests; the last one frees it */
-    atomic_int callbacks;  /* that are due or running */
+    atomic_int references;    /* of its maker and its listed requests; the last one frees it */
+    atomic_size_t lent_bytes; /* of the collectives that were given up while the host had them */
+    atomic_int callbacks;     /* that are due or running */
 
     /* Owned by the layers above. */
     struct pgs_shm *shm;     /* among the members on this node, in the team's order */

@@ -18,6 +18,10 @@
  * that were under way when the last of them closed. */
 #define PATIENCE (50 * PGS_MILLISECOND)
 
+/* The host goes on with a collective that was given up, and cannot tell whether it has come to a
+ * stop. So it gets the time to move the buffers at 100 MB/s. */
+#define NANOSECONDS_PER_LENT_BYTE 10
+
 struct pg_group *_Atomic pgs_world;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -146,18 +150,20 @@ static enum pgs_step poll_settled(void *context)
 static bool settle(struct pg_group *group, int64_t limit, struct pgs_error *error)
 {
     struct pgs_team *team = &group->team;
-    bool all_closed = false;
-    int64_t began = pgs_now();
+    int64_t began = pgs_now(), all_closed_at = 0;
     for (int64_t waited = 0; !pgs_wait(poll_settled, team, PATIENCE + waited / 8);) {
         struct pgs_rank_list open = {0};
         pgs_control_ask_closed(team, &open);
         bool deserted = pgs_team_condition(team) & PGS_TEAM_DESERTED;
-        if (all_closed)
+        const int64_t now = pgs_now();
+        if (all_closed_at &&
+            now - all_closed_at >= (int64_t)team->lent_bytes * NANOSECONDS_PER_LENT_BYTE)
             atomic_fetch_or(&team->condition, PGS_TEAM_DESERTED);
-        all_closed = open.count == 0;
+        if (!all_closed_at && open.count == 0)
+            all_closed_at = now;
         /* However short the limit, the others get the time to answer. */
-        waited = pgs_now() - began;
-        if (waited - 3 * PATIENCE >= limit && (!all_closed || deserted))
+        waited = now - began;
+        if (waited - 3 * PATIENCE >= limit && (!all_closed_at || deserted))
             return pgs_fail(error, PGS_ERR_TIMEOUT,
                             "after %g s, pending work still borrows its buffers and waits for %s; "
                             "the group still exists",

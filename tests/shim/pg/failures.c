@@ -136,6 +136,50 @@ GROUP_TEST(monitored_barrier_spares_the_present, on_fresh_group)
     free(missing);
 }
 
+GROUP_TEST(monitored_barrier_fails_a_latecomer, on_fresh_group)
+{
+    if (rank != last())
+        RETURNS(PG_ERR_TIMEOUT, "did not arrive", pg_monitored_barrier(group, 0, NULL, NULL));
+    meet();
+    if (rank == last())
+        RETURNS(PG_ERR_PEER, "gave up", pg_monitored_barrier(group, 60, NULL, NULL));
+    meet();
+}
+
+GROUP_TEST(monitored_barrier_without_a_limit_notices_who_left, on_fresh_group)
+{
+    if (rank != 0)
+        RETURNS(PG_ERR_PEER, "gave up or destroyed",
+                pg_monitored_barrier(group, PG_FOREVER, NULL, NULL));
+}
+
+/* All members have given the host the collective, so that runs it to its end. Only a slow network
+ * would show a buffer that is given back too soon, so the promised time is checked as well. */
+GROUP_TEST(destroy_outlasts_what_the_host_still_runs, on_fresh_group)
+{
+    const size_t count = 5000000;
+    int *in = test_alloc(count * sizeof *in), *out = test_alloc(count * sizeof *out);
+    pg_work *work;
+    memset(in, 1, count * sizeof *in);
+    meet();
+    OK(pg_allreduce(group, in, out, count, PG_INT32, PG_BOR, &work));
+    OK(pg_group_abort(group));
+    const bool was_given_up = pg_work_wait(work) != PG_OK;
+    const double began = MPI_Wtime();
+    pg_work_free(work);
+    OK(pg_group_destroy(group));
+    ck_assert(!was_given_up || MPI_Wtime() - began >= 0.4);
+    group = NULL;
+    memset(out, 0, count * sizeof *out);
+    for (int turn = 0; turn < 100; turn++) {
+        meet();
+        OK(pg_progress());
+    }
+    ck_assert_msg(!memchr(out, 1, count * sizeof *out), "the buffer was still borrowed");
+    free(in);
+    free(out);
+}
+
 GROUP_TEST(abort_ends_everything, on_fresh_group)
 {
     pg_work *works[4] = {0};
@@ -214,10 +258,14 @@ void add_failure_tests(Suite *suite)
     tcase_add_test(tests, transfers_time_out);
     tcase_add_test(tests, monitored_barrier_names_the_missing);
     tcase_add_test(tests, monitored_barrier_spares_the_present);
+    tcase_add_test(tests, monitored_barrier_fails_a_latecomer);
+    tcase_add_test(tests, monitored_barrier_without_a_limit_notices_who_left);
     tcase_add_test(tests, abort_ends_everything);
     tcase_add_test(tests, abort_releases_the_others);
     tcase_add_test(tests, leaving_releases_the_others);
     tcase_add_test(tests, destroy_gives_up_what_nobody_joins);
     if (!test_option("path")) /* only shared memory can tell */
         tcase_add_test(tests, mismatched_calls);
+    if (test_option("large-loan"))
+        tcase_add_test(test_case(suite, "loan"), destroy_outlasts_what_the_host_still_runs);
 }

@@ -20,3 +20,4 @@ run_suite 2 PGSHIM_DISABLE=1 "$suite" --path=host
 # With a timeout, the host is given copies of the buffers.
 run_suite 3 PGSHIM_ALGORITHM=host PGSHIM_TIMEOUT=100 "$suite" --path=any
 run_suite 4 MPIR_CVAR_NUM_CLIQUES=2 "$suite" --path=any
+run_suite 2 CK_RUN_CASE=loan PGSHIM_PROGRESS_THREAD=off "$suite" --large-loan

@@ -2,6 +2,7 @@
  *
  *     --own-mpi       the program starts MPI, without threads; otherwise pg_init does
  *     --path=name     the path that collectives must take where pgshim may run them; shm
+ *     --large-loan    adds a case that must wait for the host
  *     --no-user-ops   leaves those out, since across nodes the host runs them */
 #ifndef PGS_TESTS_SHIM_PG_SUPPORT_H
 #define PGS_TESTS_SHIM_PG_SUPPORT_H

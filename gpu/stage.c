@@ -29,6 +29,7 @@ struct pgs_stage {
     struct pgs_bounce bounce;
     struct side sides[PGS_SIDES];
     bool keeps_recv, packed;
+    int64_t *counts; /* from malloc, or NULL: see prepare_among_neighbors */
     struct pgs_op op;
     struct pgs_stage *next_spare;
 };
@@ -96,10 +97,9 @@ static bool furnish(struct pgs_stage *stage, const struct pgs_stage_plan *plan,
     return true;
 }
 
-bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *plan,
-                       struct pgs_error *error)
+static bool prepare(struct pgs_stage **stage, const struct pgs_stage_plan *plan,
+                    struct pgs_error *error)
 {
-    *stage = NULL;
     struct pgs_context *contexts[PGS_SIDES];
     for (int side = 0; side < PGS_SIDES; side++) {
         struct pgs_residence residence = {0};
@@ -118,6 +118,45 @@ bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *pl
     }
     *stage = made;
     return true;
+}
+
+/* With counts of its own, which are 0 beyond the grid's edge. */
+static bool prepare_among_neighbors(struct pgs_stage **stage, struct pgs_stage_plan plan,
+                                    struct pgs_error *error)
+{
+    const int *ranks = plan.neighbors->ranks; /* on a grid, the same for both sides */
+    const int blocks = plan.neighbors->degrees.sources;
+    int64_t *counts = malloc(PGS_SIDES * (size_t)blocks * sizeof *counts);
+    if (!counts)
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to stage a device buffer");
+    struct pgs_buffer trimmed[PGS_SIDES];
+    for (int side = 0; side < PGS_SIDES; side++) {
+        const struct pgs_buffer *whole = plan.buffers[side];
+        int64_t *own = counts + (size_t)side * (size_t)blocks;
+        if (!whole->displs.values)
+            continue;
+        for (int block = 0; block < blocks; block++)
+            own[block] = ranks[block] == MPI_PROC_NULL ? 0 : (int64_t)pgs_block_count(whole, block);
+        trimmed[side] = *whole;
+        trimmed[side].counts = (struct pgs_ints){own, true};
+        plan.buffers[side] = &trimmed[side];
+    }
+    const bool prepared = prepare(stage, &plan, error);
+    if (*stage)
+        (*stage)->counts = counts;
+    else
+        free(counts);
+    return prepared;
+}
+
+bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *plan,
+                       struct pgs_error *error)
+{
+    const struct pgs_neighbors *neighbors = plan->neighbors;
+    *stage = NULL;
+    return neighbors && neighbors->degrees.topology == MPI_CART && neighbors->degrees.sources > 0
+               ? prepare_among_neighbors(stage, *plan, error)
+               : prepare(stage, plan, error);
 }
 
 bool pgs_stage_holds(const struct pgs_stage *stage, enum pgs_side side)
@@ -244,6 +283,8 @@ void pgs_stage_close(struct pgs_stage *stage)
         return;
     pgs_copier_wait(&stage->copier);
     pgs_lease_end(&stage->bounce.lease);
+    free(stage->counts);
+    stage->counts = NULL;
     for (struct side *side = stage->sides; side < stage->sides + PGS_SIDES; side++) {
         pgs_lease_end(&side->lease);
         pgs_layout_release(side->buffer.type.layout);

@@ -10,6 +10,7 @@
 #define PGS_GPU_STAGE_H
 
 #include "core/engine/task.h"
+#include "core/host/neighbors.h"
 
 struct pgs_stage;
 
@@ -24,6 +25,8 @@ struct pgs_stage_plan {
     bool shared;                                 /* the two sides lie in one buffer */
     bool keeps_recv; /* the call may leave some of its output unwritten */
     bool packed;     /* each side is one block, whose data is staged without its holes */
+    const struct pgs_neighbors
+        *neighbors; /* or NULL; the block of a missing one may lie anywhere */
 };
 
 struct pgs_stage_plan pgs_stage_plan_of(const struct pgs_op *op);

@@ -32,12 +32,13 @@ static void deliver(struct pgs_pipe *base, struct pgs_error *error)
     free(whole);
 }
 
-bool pgs_gpu_stage_whole(struct pgs_task *task, bool keeps_recv)
+bool pgs_gpu_stage_whole(struct pgs_task *task, const struct pgs_neighbors *neighbors)
 {
     const struct pgs_op *op = task->op;
     struct pgs_stage_plan plan = pgs_stage_plan_of(op);
     struct pgs_stage *stage;
-    plan.keeps_recv = keeps_recv;
+    plan.neighbors = neighbors;
+    plan.keeps_recv = neighbors != NULL;
     if (!pgs_stage_prepare(&stage, &plan, &task->error) || !stage)
         return !task->error.code;
     struct whole *whole = malloc(sizeof *whole);

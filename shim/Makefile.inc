@@ -12,8 +12,8 @@ libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c \
 	shim/mpi/calls.def shim/mpi/collective.c shim/mpi/collective.h shim/mpi/describe.c \
 	shim/mpi/describe.h \
 	shim/mpi/typed_blocks.c shim/mpi/typed_blocks.h shim/mpi/entries.c shim/mpi/init.c shim/mpi/init.h shim/mpi/params.h \
-	shim/mpi/pass.c shim/mpi/polling.c shim/mpi/polling.h shim/mpi/polls.h shim/mpi/raise.c \
-	shim/mpi/count.c shim/mpi/count.h shim/mpi/rebind.c shim/mpi/watch.c shim/mpi/watch.h
+	shim/mpi/pass.c shim/mpi/polling.c shim/mpi/polling.h shim/mpi/polls.c shim/mpi/polls.h \
+	shim/mpi/raise.c shim/mpi/count.c shim/mpi/count.h shim/mpi/rebind.c shim/mpi/watch.c shim/mpi/watch.h
 libpgshim_la_SOURCES += shim/mpi/await.c shim/mpi/await.h shim/mpi/carry.h shim/mpi/completion.c \
 	shim/mpi/handles.c shim/mpi/handles.h shim/mpi/messages.c shim/mpi/messages.h \
 	shim/mpi/scheduled.c shim/mpi/scheduled.h

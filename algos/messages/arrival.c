@@ -60,7 +60,9 @@ bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *pack
         pgs_transfer_begin(message);
     }
     message->granted = message->offer.eager && !message->offer.synchronous;
-    weigh(arrival, sizeof *arrival + bytes);
+    /* An eager offer's pieces are sure to come, and its sender may make many more before they do.
+     */
+    weigh(arrival, sizeof *arrival + (message->offer.eager ? message->offer.bytes : 0));
     pgs_table_add(&by_envelope, &arrival->by_envelope, packet->origin, packet->tag);
     pgs_table_add(&by_communicator, &arrival->by_communicator, packet->origin | PGS_ANY_RANK, 0);
     recount();
@@ -127,14 +129,22 @@ void pgs_arrival_drop(struct pgs_arrival *arrival)
     free(arrival);
 }
 
-static void buffer_if_old(struct pgs_link *link, void *longest)
+/* No host buffers a long one, so a program may have forgotten it and freed its buffer. */
+static bool is_worth_buffering(const struct pgs_message *offered, bool long_ones)
+{
+    return offered->offer.bytes <= PGS_EAGER_BYTES ||
+           (long_ones &&
+            atomic_load_explicit(&offered->channel->in->awaited, memory_order_relaxed));
+}
+
+static void buffer_if_old(struct pgs_link *link, void *long_ones)
 {
     struct pgs_message *message = (struct pgs_message *)link;
     struct pgs_arrival *arrival = (struct pgs_arrival *)link;
     if (message->kind != PGS_MESSAGE_ARRIVAL)
         return;
     if (arrival->aged && !message->granted && !message->offer.synchronous &&
-        message->offer.bytes <= *(const size_t *)longest &&
+        is_worth_buffering(message, *(const bool *)long_ones) &&
         held_bytes + message->offer.bytes <= MOST_BUFFERED_BYTES &&
         pgs_channel_reserve(message->channel, 0) && pgs_arrival_make_room(arrival)) {
         pgs_channel_publish(message->channel, PGS_PACKET_GRANT, message->offer.token, 0, 0);
@@ -143,7 +153,7 @@ static void buffer_if_old(struct pgs_link *link, void *longest)
     arrival->aged = true;
 }
 
-void pgs_arrivals_age(int64_t now, size_t longest)
+void pgs_arrivals_age(int64_t now, bool long_ones)
 {
     static _Atomic int64_t due;
     if (now < due)
@@ -152,7 +162,7 @@ void pgs_arrivals_age(int64_t now, size_t longest)
     pgs_lock();
     if (pgs_channels.own->congested && ++congested_periods == 2)
         pgs_channels.own->congested = held_bytes > MOST_BUFFERED_BYTES;
-    pgs_table_visit(&pgs_transfers, buffer_if_old, &longest);
+    pgs_table_visit(&pgs_transfers, buffer_if_old, &long_ones);
     pgs_unlock();
 }
 

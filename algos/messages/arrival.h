@@ -38,10 +38,11 @@ void pgs_arrival_forget(struct pgs_arrival *arrival);
 void pgs_arrival_drop(struct pgs_arrival *arrival);
 
 /* To be called often, without the lock, while a sender may be waiting. Within a limit, it finds
- * room for the offers of up to `longest` bytes that have waited long, and lifts a congestion that
- * the program does nothing to clear. Some host may have buffered them, and the program may wait for
- * ever otherwise. */
-void pgs_arrivals_age(int64_t now, size_t longest);
+ * room for the offers that have waited long, and lifts a congestion that the program does nothing
+ * to clear. Some host may have buffered them, and the program may wait for ever otherwise. It takes
+ * those over PGS_EAGER_BYTES only if `long_ones` says so, and their sender does nothing but wait.
+ */
+void pgs_arrivals_age(int64_t now, bool long_ones);
 
 /* Drops those of one communicator, or of all. */
 void pgs_arrivals_drop(uint64_t origin);

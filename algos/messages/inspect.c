@@ -54,6 +54,12 @@ static void wake_if_needed(struct pgs_channel *channel, int64_t now)
     channel->seen_progress = progress;
 }
 
+static bool has_unread(const struct pgs_channel *channel)
+{
+    return channel->in_is_open ? pgs_channel_peek(channel) != NULL
+                               : pgs_channels.own->knocks[channel->index / 64] != 0;
+}
+
 /* A peer counts as active until all that it has sent has been taken in. */
 static enum pgs_peer_state state_of(struct pgs_channel *channel)
 {
@@ -65,9 +71,28 @@ static enum pgs_peer_state state_of(struct pgs_channel *channel)
         if (died && channel->state != PGS_PEER_ENDED)
             channel->state = PGS_PEER_DEAD;
     }
-    bool unread = channel->in_is_open ? pgs_channel_peek(channel) != NULL
-                                      : pgs_channels.own->knocks[channel->index / 64] != 0;
-    return unread ? PGS_PEER_ACTIVE : channel->state;
+    return has_unread(channel) ? PGS_PEER_ACTIVE : channel->state;
+}
+
+/* One that only waits in MPI_Finalize for its own receives has ended as a source. */
+static enum pgs_peer_state state_as_source(struct pgs_channel *channel)
+{
+    const enum pgs_peer_state state = state_of(channel);
+    const bool is_through = channel->inbox->finalizing && !channel->inbox->has_schedules &&
+                            !(channel->in_is_open && channel->in->stalled) && !has_unread(channel);
+    return state < PGS_PEER_ENDED && is_through ? PGS_PEER_ENDED : state;
+}
+
+bool pgs_receive_may_yet_end(struct pgs_task *task)
+{
+    const int source = task->envelope.peer;
+    if (pgs_message_of(task)->in_transfer)
+        return true;
+    for (int rank = 0; rank < task->team->facts.size; rank++)
+        if ((source == rank || source == MPI_ANY_SOURCE) &&
+            state_as_source(task->team->messages.channels[rank]) < PGS_PEER_ENDED)
+            return true;
+    return false;
 }
 
 /* For any source: the worst state of the other members once all have gone. Unless one has died,
@@ -75,11 +100,11 @@ static enum pgs_peer_state state_of(struct pgs_channel *channel)
 static enum pgs_peer_state state_of_source(const struct pgs_team *team, int source)
 {
     if (source != MPI_ANY_SOURCE)
-        return state_of(team->messages.channels[source]);
+        return state_as_source(team->messages.channels[source]);
     enum pgs_peer_state worst = PGS_PEER_ENDED;
     for (int rank = 0; rank < team->facts.size; rank++) {
         struct pgs_channel *channel = team->messages.channels[rank];
-        enum pgs_peer_state state = state_of(channel);
+        enum pgs_peer_state state = state_as_source(channel);
         if (rank == team->rank ? channel->busy || (channel->in_is_open && pgs_channel_peek(channel))
                                : state < PGS_PEER_ENDED)
             return PGS_PEER_ACTIVE;
@@ -122,7 +147,9 @@ static void judge_send(struct pgs_message *send, bool insists)
 static void judge_receive(struct pgs_message *receive, bool insists)
 {
     struct pgs_task *task = receive->task;
-    const enum pgs_peer_state state = state_of_source(task->team, task->envelope.peer);
+    const enum pgs_peer_state state = receive->in_transfer
+                                          ? state_of(receive->channel)
+                                          : state_of_source(task->team, task->envelope.peer);
     if (state < PGS_PEER_ENDED || (state == PGS_PEER_ENDED && receive->posted && !insists))
         return;
     if (receive->posted)
@@ -209,5 +236,5 @@ void pgs_messages_inspect(int64_t now)
         pgs_messages_visit(judge_unasked, NULL);
     }
     pgs_unlock();
-    pgs_arrivals_age(now, SIZE_MAX);
+    pgs_arrivals_age(now, true);
 }

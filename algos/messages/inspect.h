@@ -17,4 +17,7 @@ bool pgs_messages_may_come(const struct pgs_team *team, int source, struct pgs_e
 /* Calls `visit` for every message that has a task. Needs the lock. */
 void pgs_messages_visit(void (*visit)(struct pgs_task *task, void *context), void *context);
 
+/* Needs pgs_lock. Whether a pending receive has matched, or some source of it may still send. */
+bool pgs_receive_may_yet_end(struct pgs_task *task);
+
 #endif

@@ -118,7 +118,7 @@ void pgs_messages_help(void)
     if (pgs_lock_is_busy())
         return;
     /* The program may be computing, so no time goes into buffering what no host would. */
-    pgs_arrivals_age(pgs_now(), PGS_EAGER_BYTES);
+    pgs_arrivals_age(pgs_now(), false);
     if (!pgs_messages_poll() || !is_needed())
         return;
     const int64_t began = pgs_now();

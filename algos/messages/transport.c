@@ -146,34 +146,23 @@ static enum pgs_step poll_flushed(void *unused)
     return pending ? PGS_STEP_IDLE : PGS_STEP_DONE;
 }
 
-static bool may_send_more(const struct pgs_channel *channel)
-{
-    return channel->inbox->state < PGS_PEER_ENDED && channel->state != PGS_PEER_DEAD &&
-           (!channel->inbox->finalizing || (channel->in_is_open && channel->in->stalled));
-}
-
 static void note_if_freed_receive(struct pgs_task *task, void *found)
 {
-    const struct pgs_message *receive = pgs_message_of(task);
-    if (receive->kind != PGS_MESSAGE_RECEIVE || !pgs_request_of(task)->forsaken)
-        return;
-    for (int rank = 0; rank < task->team->facts.size; rank++)
-        if (task->envelope.peer == rank || task->envelope.peer == MPI_ANY_SOURCE)
-            *(bool *)found |=
-                receive->in_transfer || may_send_more(task->team->messages.channels[rank]);
+    *(bool *)found |= pgs_message_of(task)->kind == PGS_MESSAGE_RECEIVE &&
+                      pgs_request_of(task)->forsaken && pgs_receive_may_yet_end(task);
 }
 
-/* A program may free a receive and leave the rest to MPI_Finalize. What a source has sent before it
- * shows that it is done there is found by the poll afterwards. */
+/* A program may free a receive and leave the rest to MPI_Finalize. */
 static enum pgs_step poll_freed_receives(void *unused)
 {
     (void)unused;
+    if (pgs_messages_poll())
+        return PGS_STEP_MOVED;
     bool pending = false;
     pgs_lock();
     pgs_messages_visit(note_if_freed_receive, &pending);
-    pgs_channels_find_lost_knocks();
     pgs_unlock();
-    return pgs_messages_poll() ? PGS_STEP_MOVED : pending ? PGS_STEP_IDLE : PGS_STEP_DONE;
+    return pending ? PGS_STEP_IDLE : PGS_STEP_DONE;
 }
 
 void pgs_messages_flush(void)

@@ -1,25 +1,32 @@
 /* Detaching a buffer waits for its messages, and programs pace themselves by that. The host knows
- * of none of pgshim's, so the wait is here instead: before a copy that no attached buffer could
- * hold beside the pending ones. */
+ * of none of pgshim's, so the wait is here instead: before a copy that the attached buffers could
+ * not hold beside the pending ones. */
 #include "shim/mpi/buffered.h"
 
 #include "algos/messages/inspect.h"
 #include "shim/mpi/await.h"
 
-/* Communicators may have buffers of their own, which together hold more than the largest. */
+/* Beyond the attached buffers, so that the pending copies need rarely be counted. */
 #define ALLOWANCE (32 * PGS_MIB)
 
-static _Atomic int64_t largest_attached;
+/* More than any machine has, and small enough to add up. */
+#define UNLIMITED ((size_t)1 << 56)
+
+/* Detaching is not seen. A process has one buffer at a time, but communicators may have many. */
+static atomic_size_t largest_attached, attached_by_others;
 static atomic_size_t most_pending; /* bytes; lowered only by counting them */
 
-void pgs_mpi_note_attached(const void *buffer, int64_t bytes)
+void pgs_mpi_note_attached(const void *buffer, int64_t size, bool to_process)
 {
+    size_t bytes = size < 0 ? 0 : pgs_min((size_t)size, UNLIMITED);
 #ifdef MPI_BUFFER_AUTOMATIC
     if (buffer == MPI_BUFFER_AUTOMATIC)
-        bytes = INT64_MAX;
+        bytes = UNLIMITED;
 #endif
     (void)buffer;
-    for (int64_t largest = largest_attached; bytes > largest;)
+    if (!to_process && attached_by_others < UNLIMITED)
+        attached_by_others += bytes;
+    for (size_t largest = largest_attached; bytes > largest;)
         if (atomic_compare_exchange_weak(&largest_attached, &largest, bytes))
             break;
 }
@@ -27,10 +34,9 @@ void pgs_mpi_note_attached(const void *buffer, int64_t bytes)
 static void add_if_buffered(struct pgs_task *task, void *bytes)
 {
     if (task->on_copies && pgs_request_of(task)->forsaken && !task->team->control)
-        *(size_t *)bytes += pgs_message_of(task)->offer.bytes;
+        *(size_t *)bytes += pgs_message_of(task)->offer.bytes + MPI_BSEND_OVERHEAD;
 }
 
-/* Half of the allowance is left over, so that counting is rare. */
 static bool has_room(void *bytes)
 {
     size_t pending = *(const size_t *)bytes;
@@ -38,15 +44,16 @@ static bool has_room(void *bytes)
     pgs_messages_visit(add_if_buffered, &pending);
     pgs_unlock();
     most_pending = pending;
-    return pending <= (size_t)largest_attached + ALLOWANCE / 2;
+    return pending <= largest_attached + attached_by_others + ALLOWANCE / 2;
 }
 
 /* Open MPI needs no buffer for a short message. */
 bool pgs_mpi_make_room_for_copy(size_t bytes)
 {
-    if (bytes > pgs_max(PGS_WHOLE_BYTES, (size_t)largest_attached))
+    if (bytes > pgs_max(PGS_WHOLE_BYTES, largest_attached))
         return false;
-    if ((most_pending += bytes) > (size_t)largest_attached + ALLOWANCE)
+    bytes += MPI_BSEND_OVERHEAD;
+    if ((most_pending += bytes) > largest_attached + attached_by_others + ALLOWANCE)
         pgs_mpi_await(has_room, &bytes, (struct pgs_mpi_awaited){0});
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include "core/base.h"
 
-void pgs_mpi_note_attached(const void *buffer, int64_t bytes);
+void pgs_mpi_note_attached(const void *buffer, int64_t size, bool to_process);
 
 /* For a send that is about to be copied. False if no host would have had room for it. It may wait
  * for earlier ones. */

@@ -85,11 +85,21 @@ PGS_INLINE int pgs_mpi_carry_completion(const struct pgs_mpi_call *call)
     return MPI_SUCCESS;
 }
 
+/* For a call that attaches a buffer: to neither a communicator nor a session. */
+PGS_INLINE bool pgs_mpi_names_no_owner(const struct pgs_mpi_call *call)
+{
+#if MPI_VERSION >= 4
+    if (call->session)
+        return false;
+#endif
+    return !call->comm;
+}
+
 PGS_INLINE int pgs_mpi_carry(const struct pgs_mpi_call *call)
 {
     const struct pgs_mpi_entry *entry = call->entry;
     if (entry->shape == PGS_KEPT)
-        pgs_mpi_note_attached(call->recvbuf, call->recvcount);
+        pgs_mpi_note_attached(call->recvbuf, call->recvcount, pgs_mpi_names_no_owner(call));
     if (pgs_mpi_may_schedule(entry))
         return pgs_mpi_schedule(call);
     if (!pgs_mpi_is_about_messages(entry->family) || pgs_mpi_lacks_result(call))

@@ -15,8 +15,15 @@ int pgs_mpi_conclude(struct pgs_request *request, bool has_ended, const char *na
 /* For a request that has its algorithm. */
 PGS_INLINE int pgs_mpi_run(struct pgs_request *request, const char *name)
 {
+    const bool is_barrier = request->op.coll == PGS_BARRIER;
+    if (is_barrier && PGS_UNLIKELY(atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed)))
+        pgs_mpi_push_sends(request->task.team);
     bool has_ended = pgs_run(request, NULL, pgs_job.timeout);
     pgs_mpi_set_may_lag(true);
+    if (is_barrier && has_ended &&
+        PGS_UNLIKELY(atomic_load_explicit(&pgs_mpi_frees_requests, memory_order_relaxed) ||
+                     atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed)))
+        pgs_mpi_catch_up();
     return PGS_LIKELY(has_ended && request->task.error.code == PGS_OK)
                ? MPI_SUCCESS
                : pgs_mpi_conclude(request, has_ended, name);

@@ -48,6 +48,16 @@ static void set_empty(MPI_Status *status)
         status->MPI_ERROR = MPI_SUCCESS;
 }
 
+/* `request` is NULL for a send that was complete at once. */
+PGS_INLINE void set_status(MPI_Status *status, const struct pgs_mpi_request *request,
+                           bool cancelled)
+{
+    if (!request || request->request.kind == PGS_SEND)
+        pgs_status_set_sent(status, cancelled);
+    else
+        pgs_status_set(status, request->request.task.envelope, cancelled);
+}
+
 PGS_INLINE bool reports_in_statuses(const struct completion *completion)
 {
     return completion->shape == PGS_ALL || completion->shape == PGS_SOME;
@@ -96,7 +106,7 @@ PGS_INLINE void conclude(struct completion *completion, int index, int place)
     if (status != MPI_STATUS_IGNORE && writes_success(completion))
         status->MPI_ERROR = MPI_SUCCESS;
     if (!request) {
-        pgs_status_set(status, empty, false);
+        set_status(status, NULL, false);
         if (frees)
             *handle = MPI_REQUEST_NULL;
         return;
@@ -107,7 +117,7 @@ PGS_INLINE void conclude(struct completion *completion, int index, int place)
     }
     const struct pgs_task *task = &request->request.task;
     const bool cancelled = task->error.code == PGS_ERR_CANCELLED;
-    pgs_status_set(status, task->envelope, cancelled);
+    set_status(status, request, cancelled);
     if (PGS_UNLIKELY(task->error.code && !cancelled))
         note_failure(completion, request, place);
     else if (PGS_UNLIKELY(request->partner && request->partner->request.task.error.code))
@@ -390,6 +400,14 @@ PGS_INLINE struct pgs_mpi_request *ordinary(MPI_Request handle)
     return request && request->active && is_simple(request) ? request : NULL;
 }
 
+static __attribute__((noinline)) void give_status(const struct pgs_mpi_completion *call, int place,
+                                                  const struct pgs_mpi_request *request)
+{
+    if (call->entry->shape == PGS_ALL)
+        call->statuses[place].MPI_ERROR = MPI_SUCCESS;
+    set_status(&call->statuses[place], request, false);
+}
+
 /* Changes nothing unless all succeed within a moment. */
 PGS_INLINE bool wait_briefly_for_all(const struct pgs_mpi_completion *call, int count)
 {
@@ -406,10 +424,8 @@ PGS_INLINE bool wait_briefly_for_all(const struct pgs_mpi_completion *call, int 
     pgs_lock();
     for (int i = 0; i < count; i++) {
         struct pgs_mpi_request *request = found[i];
-        if (statuses != MPI_STATUSES_IGNORE)
-            pgs_status_set(&statuses[i], request ? request->request.task.envelope : empty, false);
-        if (statuses != MPI_STATUSES_IGNORE && call->entry->shape == PGS_ALL)
-            statuses[i].MPI_ERROR = MPI_SUCCESS;
+        if (PGS_UNLIKELY(statuses != MPI_STATUSES_IGNORE))
+            give_status(call, i, request);
         if (request)
             request->active = false;
         if (request && request->persistent)

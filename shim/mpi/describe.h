@@ -2,6 +2,7 @@
 #ifndef PGS_SHIM_MPI_DESCRIBE_H
 #define PGS_SHIM_MPI_DESCRIBE_H
 
+#include "core/host/neighbors.h"
 #include "core/types/predefined.h"
 #include "shim/mpi/call.h"
 
@@ -30,6 +31,14 @@ enum pgs_coll pgs_mpi_likeness_of(int shape);
 
 struct pgs_mpi_side pgs_mpi_send_side(const struct pgs_mpi_call *call, enum pgs_coll coll);
 struct pgs_mpi_side pgs_mpi_recv_side(const struct pgs_mpi_call *call, enum pgs_coll coll);
+
+static inline void pgs_mpi_name_neighbors(const struct pgs_neighbors *neighbors, enum pgs_coll coll,
+                                          struct pgs_mpi_side *send, struct pgs_mpi_side *recv)
+{
+    if (pgs_coll_is_personalized(coll))
+        send->neighbors = neighbors->ranks + neighbors->degrees.sources;
+    recv->neighbors = neighbors->ranks;
+}
 
 /* The rare cases of the next function: a derived type, no data, a special address. */
 bool pgs_mpi_describe_type(MPI_Datatype datatype, bool lenient, const int *neighbors,

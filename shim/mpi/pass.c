@@ -14,8 +14,6 @@
 #include "shim/mpi/watch.h"
 #include "shim/runtime.h"
 
-atomic_bool pgs_mpi_host_may_lag;
-
 const char pgs_mpi_invalid_arguments[] = "invalid arguments";
 
 static int forward_once(struct pgs_mpi_call *call, bool *staged)

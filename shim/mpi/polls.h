@@ -3,7 +3,7 @@
  * A host's collective also takes in the messages that were sent before it. The standard does not
  * promise that, but programs that send, meet in a barrier and then poll just once rely on it.
  * pgshim's collectives leave those messages in the host's queue. So after one, a poll that misses
- * lets the host catch up and asks again. */
+ * lets the host catch up and asks again. Where no poll need follow, pgshim catches up by itself. */
 #ifndef PGS_SHIM_MPI_POLLS_H
 #define PGS_SHIM_MPI_POLLS_H
 
@@ -19,6 +19,15 @@ PGS_INLINE bool pgs_mpi_may_lag(void)
 {
     return atomic_load_explicit(&pgs_mpi_host_may_lag, memory_order_relaxed);
 }
+
+/* Takes in what has been sent to this rank, through pgshim or through the host. */
+void pgs_mpi_catch_up(void);
+
+/* Set once the program has freed a request, which it may expect a barrier to complete. */
+extern atomic_bool pgs_mpi_frees_requests;
+
+/* Before a barrier: puts the sends to the team's members that wait for room into their rings. */
+void pgs_mpi_push_sends(const struct pgs_team *team);
 
 /* Writes only a change, so that threads can share the cache line. */
 PGS_INLINE void pgs_mpi_set_may_lag(bool value)

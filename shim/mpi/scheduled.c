@@ -39,8 +39,7 @@ static bool describe_neighborhood(const struct pgs_mpi_call *call,
                                       NULL, &op->send, &op->recv, error);
     const bool personalized = pgs_coll_is_personalized(coll);
     struct pgs_mpi_side send = pgs_mpi_send_side(call, coll), recv = pgs_mpi_recv_side(call, coll);
-    send.neighbors = personalized ? neighbors->ranks + degrees.sources : NULL;
-    recv.neighbors = neighbors->ranks;
+    pgs_mpi_name_neighbors(neighbors, coll, &send, &recv);
     return (degrees.destinations == 0 ||
             pgs_mpi_describe_side(send, personalized ? degrees.destinations : 1, large, &op->send,
                                   error)) &&
@@ -96,7 +95,8 @@ void pgs_mpi_start_scheduled(struct pgs_mpi_request *own, const struct pgs_mpi_e
     const struct pgs_algorithm *algorithm = task->algorithm;
     pgs_request_init(request, task->team, PGS_COLLECTIVE, NULL);
     if (pgs_gpu_possible()) {
-        if (!pgs_gpu_stage_whole(task, algorithm == &pgs_schedule_neighbors))
+        if (!pgs_gpu_stage_whole(
+                task, algorithm == &pgs_schedule_neighbors ? task->team->messages.neighbors : NULL))
             pgs_mpi_fail_among_peers(entry->name, &task->error);
         pgs_mpi_staged_a_message |= task->staged;
     }

@@ -2,6 +2,8 @@
  * receive is posted at once, and copies in when it completes. */
 #include "shim/mpi/staged.h"
 
+#include <stdlib.h>
+
 #include "core/host/job.h"
 #include "shim/mpi/typed_blocks.h"
 
@@ -100,6 +102,7 @@ static int stage_call(const struct pgs_mpi_call *call, bool *staged)
     error.code = PGS_OK;
     if (pgs_mpi_plan(&plan, call, &error))
         pgs_stage_prepare(&stage, &plan.plan, &error);
+    free(plan.neighbors);
     struct pgs_mpi_transfer transfer = {.stage = stage,
                                         .buffers = {plan.buffers[0], plan.buffers[1]},
                                         .name = call->entry->name,

@@ -10,6 +10,7 @@
 struct pgs_mpi_plan {
     struct pgs_stage_plan plan;
     struct pgs_buffer buffers[PGS_SIDES]; /* for pgs_mpi_release_typed, even after a failure */
+    struct pgs_neighbors *neighbors;      /* for free, likewise */
     bool has_peers; /* that wait for this rank: it is a collective of several ranks */
 };
 

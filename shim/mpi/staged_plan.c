@@ -12,9 +12,10 @@ struct party {
     int rank, size;
     int destinations, sources; /* blocks in a buffer that has one for each */
     bool inter;
+    struct pgs_neighbors *neighbors; /* from malloc, or NULL */
 };
 
-static bool meet(const struct pgs_mpi_call *call, struct party *party)
+static bool meet(const struct pgs_mpi_call *call, struct party *party, struct pgs_error *error)
 {
     int inter = 0;
     if (!call->comm || call->comm == MPI_COMM_NULL ||
@@ -27,11 +28,12 @@ static bool meet(const struct pgs_mpi_call *call, struct party *party)
     if (inter)
         PMPI(Comm_remote_size)(call->comm, &party->sources);
     party->destinations = party->sources;
-    if (call->entry->shape >= PGS_NEIGHBOR_ALLGATHER) {
-        const struct pgs_degrees degrees = pgs_degrees_of(call->comm);
-        party->sources = degrees.sources;
-        party->destinations = degrees.destinations;
-    }
+    if (call->entry->shape < PGS_NEIGHBOR_ALLGATHER)
+        return true;
+    if (!(party->neighbors = pgs_neighbors_of(call->comm)))
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to list the neighbours");
+    party->sources = party->neighbors->degrees.sources;
+    party->destinations = party->neighbors->degrees.destinations;
     return true;
 }
 
@@ -76,8 +78,10 @@ static bool plan_between(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *c
     if ((out && !faces_root) || (in && !is_root))
         received = 0;
 
-    struct pgs_mpi_side recv = pgs_mpi_recv_side(call, coll);
-    if (!plan_side(plan, PGS_SIDE_SEND, pgs_mpi_send_side(call, coll), sent, large, error))
+    struct pgs_mpi_side send = pgs_mpi_send_side(call, coll), recv = pgs_mpi_recv_side(call, coll);
+    if (party->neighbors)
+        pgs_mpi_name_neighbors(party->neighbors, coll, &send, &recv);
+    if (!plan_side(plan, PGS_SIDE_SEND, send, sent, large, error))
         return false;
     if (coll == PGS_REDUCE_SCATTER)
         recv.count = (int64_t)pgs_block_count(&plan->buffers[PGS_SIDE_SEND], party->rank);
@@ -89,8 +93,9 @@ static bool plan_typed(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *cal
 {
     struct pgs_buffer *send = &plan->buffers[PGS_SIDE_SEND], *recv = &plan->buffers[PGS_SIDE_RECV];
     plan->plan = (struct pgs_stage_plan){{send, recv}, .shared = call->sendbuf == MPI_IN_PLACE};
-    return pgs_mpi_describe_typed(call, party->destinations, party->sources, NULL, NULL, send, recv,
-                                  error);
+    return pgs_mpi_describe_typed(call, party->destinations, party->sources,
+                                  party->neighbors ? party->neighbors->ranks : NULL, NULL, send,
+                                  recv, error);
 }
 
 static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
@@ -99,8 +104,9 @@ static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call
     const int shape = call->entry->shape;
     const bool neighbourly = shape >= PGS_NEIGHBOR_ALLGATHER;
     struct party party;
-    if (shape == PGS_BARRIER || !meet(call, &party))
+    if (shape == PGS_BARRIER || !meet(call, &party, error))
         return false;
+    plan->neighbors = party.neighbors;
     plan->has_peers = party.size > 1 || party.inter;
     bool valid;
     if (shape == PGS_ALLTOALLW || shape == PGS_NEIGHBOR_ALLTOALLW)
@@ -112,6 +118,7 @@ static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call
 
     /* Nothing comes from a neighbour beyond the grid's edge. */
     plan->plan.keeps_recv = neighbourly;
+    plan->plan.neighbors = party.neighbors;
     return valid;
 }
 

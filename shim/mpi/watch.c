@@ -272,12 +272,16 @@ void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code)
 void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name)
 {
     watch->entered = pgs_reporting ? pgs_report_enter(name) : 0;
-    begin(watch, name, NULL);
+    watch->name = name;
+    /* Not otherwise: an error handler that throws would leave the hook with a dead frame. */
+    if ((watch->is_on = pgs_mpi_monitored))
+        begin(watch, name, NULL);
 }
 
 void pgs_mpi_blocking_end(struct pgs_mpi_watch *watch, const MPI_Comm *created)
 {
-    pgs_blocked_leave(&watch->blocked);
+    if (watch->is_on)
+        pgs_blocked_leave(&watch->blocked);
     if (created)
         pgs_comm_created(*created);
     if (!watch->entered)

@@ -19,6 +19,7 @@ struct pgs_mpi_watch {
     struct pgs_shm *shm;                   /* where a collective was announced, or NULL */
     const struct pgs_team *carrier;        /* of the message that timed out, or NULL */
     const struct pgs_mpi_request *awaited; /* that message, or NULL */
+    bool is_on;                            /* in a call that is not described */
     bool warned;
     char comm_name[MPI_MAX_OBJECT_NAME];
 };

@@ -206,6 +206,26 @@ START_TEST(between_two_groups)
 }
 END_TEST
 
+/* The last two collectives are the alltoallv and the alltoallw among neighbours. */
+START_TEST(a_missing_neighbors_block_may_lie_anywhere)
+{
+    const struct collective *collective = &collectives[PGS_COUNT_OF(collectives) - 1 - _i % 2];
+    struct arguments a = arguments_for(_i / 2, line, 0);
+    const int left = test_rank > 0, right = test_rank < test_size - 1;
+    for (int block = 0; block < 2; block++) {
+        a.displs[block] = (block ? right : left) ? block * COUNT : -(1 << 28);
+        a.offsets[block] = a.displs[block] * (MPI_Aint)sizeof(int);
+        a.types[block] = MPI_INT;
+    }
+    int *in = device_ints(2 * COUNT, 10000 * test_rank), *out = device_ints(2 * COUNT, -5000);
+    run(collective, a, in, out);
+    assert_ints(out, COUNT, left ? 10000 * (test_rank - 1) + COUNT : -5000);
+    assert_ints(out + COUNT, COUNT, right ? 10000 * (test_rank + 1) : COUNT - 5000);
+    free_ints(in);
+    free_ints(out);
+}
+END_TEST
+
 START_TEST(iallreduce_through_each_completion)
 {
     const int count = 50000;
@@ -239,6 +259,7 @@ static Suite *make_suite(void)
     tcase_add_unchecked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, each_form, 0, PGS_COUNT_OF(collectives));
     tcase_add_loop_test(tests, between_two_groups, 0, PGS_COUNT_OF(collectives));
+    tcase_add_loop_test(tests, a_missing_neighbors_block_may_lie_anywhere, 0, 2 * FORMS);
     tcase_add_loop_test(tests, iallreduce_through_each_completion, 0, COMPLETIONS);
     return suite;
 }

@@ -290,15 +290,12 @@ def test_barrier_completes_earlier_results(job):
     assert (batched == -job.size).all()
 
 
-def test_wait_tensor_waits_for_an_eager_call(job):
-    from torch.distributed import _functional_collectives as functional
-
+def test_result_that_needs_a_copy_arrives_unasked(job):
     world()
-    for tensor in torch.ones(2, 3), torch.ones(3, 2).T:
-        with functional.allow_inflight_collective_as_graph_input_ctx():
-            time.sleep(0.1 if job.rank == 0 else 0)
-            dist.all_reduce(tensor, async_op=True)
-            assert (torch.ops._c10d_functional.wait_tensor(tensor) == job.size).all()
+    tensor = torch.ones(3, 2).T
+    dist.all_reduce(tensor, async_op=True)
+    while not (tensor == job.size).all():
+        time.sleep(0.001)
 
 
 # Rank 0 sends `rows` to rank 1, which expects 2.

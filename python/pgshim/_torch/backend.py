@@ -8,8 +8,6 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from torch import Tensor
-from torch._C import _distributed_c10d as c10d
 from torch._C._distributed_c10d import Backend as C10dBackend
 
 import pgshim
@@ -129,13 +127,6 @@ class ProcessGroup(_Managed, dist.ProcessGroup):
         self, timeout: timedelta | None = None, wait_all_ranks: bool = False
     ) -> None:
         self._monitored_barrier(timeout)
-
-    def _started(self, work: Work, results: list[Tensor]) -> Work:
-        """PyTorch's own ProcessGroup does this, so that wait_tensor() finds the work."""
-        if c10d._allow_inflight_collective_as_graph_input():
-            for tensor in results:
-                c10d._register_work(tensor, work)
-        return work
 
     def _start_coalescing(self, device: torch.device) -> None:
         self.start_coalescing()

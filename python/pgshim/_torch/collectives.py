@@ -92,17 +92,21 @@ class Collectives:
         if not pending and not call.async_op:
             call.copy_back()
             return self._finished
-        if call.copies and not call.device and kind is Work:
-            while self._staged and self._staged[0].is_completed():
-                self._staged.popleft()
-            self._staged.append(Work(self._group, pending, [], [call]))  # it keeps no result alive
+        if call.copies and call.async_op and pending and not call.device and kind is Work:
+            # A work of its own, which keeps no result alive.
+            self._copy_back_unasked(Work(self._group, pending, [], [call]), pending[-1])
         work = kind(self._group, pending, results, [call], call.device, call.timeout)
         if self._batch is not None:
             self._batch.append(work)
-        return self._started(work, results)
-
-    def _started(self, work: Work, results: list[Tensor]) -> Work:
         return work
+
+    def _copy_back_unasked(self, work: Work, last_part: Any) -> None:
+        """The program need not wait: as with Gloo, the result arrives by itself, or by a barrier."""
+        while self._staged and self._staged[0].is_completed():
+            self._staged.popleft()
+        self._staged.append(work)
+        if self._group.has_progress_thread:
+            last_part.add_done_callback(lambda _: work.is_completed())
 
     def _agree(self, name: str, sent: Sizes, expected: Sizes) -> Agreement:
         self._own_calls += 1
@@ -129,7 +133,7 @@ class Collectives:
                 return self._finished
             if self._batch is None:
                 part = self._group.allreduce(capsule, None, op, async_op=True)
-                return self._started(Work(self._group, [part], tensors), tensors)
+                return Work(self._group, [part], tensors)
         return self.allreduce_coalesced([one(tensors)], opts, **overload)
 
     def allreduce_sparse(self, tensors: Tensors, opts: Any = None) -> Work | None:

@@ -1,4 +1,5 @@
 /* Senders that are far ahead of their receivers. They must get on, and memory must stay bounded. */
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -50,6 +51,72 @@ START_TEST(a_long_send_is_buffered_while_its_receiver_is_in_the_host)
 }
 END_TEST
 
+/* The receiver waits in MPI meanwhile. */
+static void assert_send_stays_pending(MPI_Request *send, double seconds)
+{
+    int done = false;
+    for (const double began = MPI_Wtime(); sender && !done && MPI_Wtime() - began < seconds;)
+        MPI_Test(send, &done, MPI_STATUS_IGNORE);
+    ck_assert(!done);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+START_TEST(a_burst_of_sends_fills_the_receiver_only_so_far)
+{
+    static MPI_Request sends[1000];
+    const int count = (int)PGS_COUNT_OF(sends);
+    struct payload data = payload_of(256 << 10, PLAIN, 0);
+    for (int i = 0; sender && i < count; i++)
+        MPI_Isend(BUFFER(data), peer, 0, pair, &sends[i]);
+    wait_outside_mpi();
+    assert_send_stays_pending(&sends[count - 1], 0.6);
+    for (int i = 0; i < count; i++)
+        if (sender)
+            MPI_Wait(&sends[i], MPI_STATUS_IGNORE);
+        else
+            MPI_Recv(BUFFER(data), peer, 0, pair, MPI_STATUS_IGNORE);
+    payload_free(&data);
+}
+END_TEST
+
+START_TEST(a_long_send_that_nobody_waits_for_is_left_alone)
+{
+    struct transfer send = {0};
+    if (sender)
+        send = isend_tagged(STANDARD, LARGE, 1, pair);
+    assert_send_stays_pending(&send.request, 0.4);
+    if (sender)
+        transfer_finish(&send);
+    else
+        recv_tagged(LARGE, 1, pair);
+}
+END_TEST
+
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+START_TEST(the_buffers_of_communicators_add_up)
+{
+    const int bytes = 45 << 20, room = bytes + MPI_BSEND_OVERHEAD;
+    MPI_Comm comms[3];
+    char *data = test_alloc(bytes), *attached;
+    for (int i = 0; i < 3; i++) {
+        MPI_Comm_dup(pair, &comms[i]);
+        MPI_Comm_attach_buffer(comms[i], test_alloc(room), room);
+        if (sender)
+            MPI_Bsend(data, bytes, MPI_BYTE, peer, 0, comms[i]);
+    }
+    MPI_Barrier(pair);
+    for (int i = 0; i < 3; i++) {
+        MPI_Comm_detach_buffer(comms[i], &attached, &(int){0});
+        free(attached);
+        if (!sender)
+            MPI_Recv(data, bytes, MPI_BYTE, peer, 0, comms[i], MPI_STATUS_IGNORE);
+        MPI_Comm_free(&comms[i]);
+    }
+    free(data);
+}
+END_TEST
+#endif
+
 START_TEST(detaching_paces_buffered_sends)
 {
     const int bytes = 1 << 20, count = 60;
@@ -74,7 +141,12 @@ END_TEST
 void add_flood_cases(Suite *suite)
 {
     TCase *floods = message_case(suite, "floods");
+    tcase_add_test(floods, a_burst_of_sends_fills_the_receiver_only_so_far);
     tcase_add_loop_test(floods, a_receiver_that_takes_nothing_stops_holding_its_sender_up, 0, 3);
     tcase_add_test(floods, a_long_send_is_buffered_while_its_receiver_is_in_the_host);
+    tcase_add_test(floods, a_long_send_that_nobody_waits_for_is_left_alone);
     tcase_add_test(floods, detaching_paces_buffered_sends);
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+    tcase_add_test(floods, the_buffers_of_communicators_add_up); /* last, as it lifts the pacing */
+#endif
 }

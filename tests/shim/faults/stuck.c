@@ -94,11 +94,20 @@ static void cycle(void)
     MPI_Recv(&value, 1, MPI_DOUBLE, source, 42, solver, MPI_STATUS_IGNORE);
 }
 
-/* In the next five, the late rank goes straight on to MPI_Finalize. */
+/* In the next six, the late rank goes straight on to MPI_Finalize. */
 static void recv_from_nobody(void)
 {
     if (!is_late)
         recv();
+}
+
+static void recv_from_a_receiver(void)
+{
+    MPI_Request request;
+    if (!is_late)
+        return recv();
+    MPI_Irecv(values, 1, MPI_DOUBLE, MPI_ANY_SOURCE, 0, solver, &request);
+    MPI_Request_free(&request);
 }
 
 static void wait_for_nobody(void)
@@ -215,6 +224,7 @@ static const struct {
             WAY(half_an_exchange),
             WAY(cycle),
             WAY(recv_from_nobody),
+            WAY(recv_from_a_receiver),
             WAY(wait_for_nobody),
             WAY(probe_for_nobody),
             WAY(ssend_to_nobody),

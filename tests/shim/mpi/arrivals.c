@@ -1,5 +1,5 @@
 /* A host's barrier also takes in the messages that were sent before it, and programs rely on that.
- * In each test rank 0 sends, and rank 1 polls just once after a barrier. */
+ * In each test rank 0 sends, and rank 1 looks just once after a barrier. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -64,6 +64,62 @@ START_TEST(one_test_completes_the_receives)
 }
 END_TEST
 
+START_TEST(it_is_too_late_to_cancel_the_receives)
+{
+    MPI_Request requests[MESSAGES];
+    const int count = test_rank == 1 ? MESSAGES : 0;
+    for (int tag = 0; tag < count; tag++)
+        MPI_Irecv(&values[tag], 1, MPI_INT, 0, tag, MPI_COMM_WORLD, &requests[tag]);
+    send_and_meet();
+    for (int tag = 0, cancelled; tag < count; tag++) {
+        MPI_Status status;
+        MPI_Cancel(&requests[tag]);
+        MPI_Wait(&requests[tag], &status);
+        MPI_Test_cancelled(&status, &cancelled);
+        ck_assert(!cancelled);
+    }
+}
+END_TEST
+
+START_TEST(freed_receives_have_their_data)
+{
+    const int count = test_rank == 1 ? MESSAGES : 0;
+    for (int tag = 0; tag < count; tag++) {
+        MPI_Request request;
+        values[tag] = -1;
+        MPI_Irecv(&values[tag], 1, MPI_INT, 0, tag, MPI_COMM_WORLD, &request);
+        MPI_Request_free(&request);
+    }
+    send_and_meet();
+    for (int tag = 0; tag < count; tag++)
+        ck_assert_int_eq(values[tag], tag);
+}
+END_TEST
+
+/* Rank 0 sends more than a ring holds, and makes no call while rank 1 looks. */
+START_TEST(sends_that_waited_for_room_are_found_too)
+{
+    static MPI_Request sends[1000];
+    const int count = (int)PGS_COUNT_OF(sends);
+    int received = 0;
+    meet();
+    for (int i = 0; test_rank == 0 && i < count; i++)
+        MPI_Isend(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, &sends[i]);
+    meet();
+    for (int found = test_rank == 1; found; received += found) {
+        MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        if (found)
+            MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    ck_assert_int_eq(received, test_rank == 1 ? count : 0);
+    if (test_rank == 0)
+        usleep(20000);
+    for (int i = 0; test_rank == 0 && i < count; i++)
+        MPI_Wait(&sends[i], MPI_STATUS_IGNORE);
+    meet();
+}
+END_TEST
+
 START_TEST(one_test_ends_an_exposure_epoch)
 {
     MPI_Win window;
@@ -95,5 +151,9 @@ void add_arrival_cases(Suite *suite)
     TCase *tests = test_case(suite, "arrivals");
     tcase_add_test(tests, probing_until_a_miss_finds_every_message);
     tcase_add_test(tests, one_test_completes_the_receives);
+    tcase_add_test(tests, it_is_too_late_to_cancel_the_receives);
+    tcase_add_test(tests, freed_receives_have_their_data);
+    if (!getenv("PGSHIM_MESSAGES"))
+        tcase_add_test(tests, sends_that_waited_for_room_are_found_too);
     tcase_add_test(tests, one_test_ends_an_exposure_epoch);
 }

@@ -22,6 +22,7 @@ for ranks in 2 4; do
     run_suite $ranks CK_RUN_CASE=threads MALLOC_PERTURB_=165 "$door" --threads
 done
 run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host
+run_case arrivals 2 PGSHIM_MESSAGES=off
 for case in neighborhood nonblocking; do
     succeeds run_preloaded 3 PGSHIM_WARMUP=0 CK_RUN_CASE=$case "$door" --path=any
 done

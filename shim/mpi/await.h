@@ -45,9 +45,6 @@ static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *
                                     own->tag,       request,   .alone = alone};
 }
 
-/* A poll takes in all that had come before it, if need be, but peers cannot keep it for ever. */
-#define PGS_MOST_SWEEPS 4096
-
 #define PGS_MISSES_PER_HOST_TURN 64
 
 extern PGS_THREAD_LOCAL unsigned pgs_mpi_misses;

@@ -1,8 +1,9 @@
 #include "shim/mpi/polls.h"
 
+#include "algos/messages/messages.h"
+#include "core/engine/hook.h"
 #include "core/engine/transport.h"
 #include "core/engine/wait.h"
-#include "shim/mpi/await.h"
 
 /* After this the barrier begins all the same, so that it can explain a member that never comes. */
 #define PUSHING_TIME PGS_SECOND

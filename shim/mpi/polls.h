@@ -12,6 +12,9 @@
 #include "core/host/quirks.h"
 #include "shim/mpi/call.h"
 
+/* A poll takes in all that had come before it, if need be, but peers cannot keep it for ever. */
+#define PGS_MOST_SWEEPS 4096
+
 /* From a collective until a poll misses twice in a row. */
 extern atomic_bool pgs_mpi_host_may_lag;
 

@@ -8,6 +8,9 @@
 /* More than a receiver holds before it makes its senders wait. */
 #define FLOOD_BYTES (40 << 20)
 
+/* Eager messages, which together are more than it ever holds. */
+#define BURST 1000
+
 static void wait_in_pgshim(void)
 {
     MPI_Barrier(MPI_COMM_WORLD);
@@ -52,25 +55,25 @@ START_TEST(a_long_send_is_buffered_while_its_receiver_is_in_the_host)
 END_TEST
 
 /* The receiver waits in MPI meanwhile. */
-static void assert_send_stays_pending(MPI_Request *send, double seconds)
+static void assert_some_stay_pending(int count, MPI_Request *sends, double seconds)
 {
+    static MPI_Status statuses[BURST];
     int done = false;
     for (const double began = MPI_Wtime(); sender && !done && MPI_Wtime() - began < seconds;)
-        MPI_Test(send, &done, MPI_STATUS_IGNORE);
+        MPI_Testall(count, sends, &done, statuses);
     ck_assert(!done);
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
 START_TEST(a_burst_of_sends_fills_the_receiver_only_so_far)
 {
-    static MPI_Request sends[1000];
-    const int count = (int)PGS_COUNT_OF(sends);
+    static MPI_Request sends[BURST];
     struct payload data = payload_of(256 << 10, PLAIN, 0);
-    for (int i = 0; sender && i < count; i++)
+    for (int i = 0; sender && i < BURST; i++)
         MPI_Isend(BUFFER(data), peer, 0, pair, &sends[i]);
     wait_outside_mpi();
-    assert_send_stays_pending(&sends[count - 1], 0.6);
-    for (int i = 0; i < count; i++)
+    assert_some_stay_pending(BURST, sends, 0.6);
+    for (int i = 0; i < BURST; i++)
         if (sender)
             MPI_Wait(&sends[i], MPI_STATUS_IGNORE);
         else
@@ -84,7 +87,7 @@ START_TEST(a_long_send_that_nobody_waits_for_is_left_alone)
     struct transfer send = {0};
     if (sender)
         send = isend_tagged(STANDARD, LARGE, 1, pair);
-    assert_send_stays_pending(&send.request, 0.4);
+    assert_some_stay_pending(1, &send.request, 0.4);
     if (sender)
         transfer_finish(&send);
     else

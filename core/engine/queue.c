@@ -13,14 +13,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pgs_request *_Atomic oldest;
 static struct pgs_request *newest;
 
-/* Callbacks nest when one waits, or sets another on work that is done. Deeper than this they wait
- * for an outer one to return, so that a long chain cannot overflow the stack. */
-#define MOST_NESTED_CALLBACKS 32
-
 static _Thread_local int callbacks_running;
-
-/* The requests whose callbacks this thread is yet to run, linked by `follower`. */
-static _Thread_local struct pgs_request *first_due, *last_due;
 
 struct pgs_request *pgs_request_new(size_t size, const struct pgs_request *described)
 {
@@ -231,47 +224,22 @@ void pgs_task_finish_with_care(struct pgs_task *task)
         set_state(request, PGS_REQUEST_DONE);
 }
 
-/* Drops a reference afterwards. */
 static void run_callback(struct pgs_request *request)
 {
-    const bool was_pending =
-        atomic_load_explicit(&request->state, memory_order_relaxed) == PGS_REQUEST_ENDED;
     callbacks_running++;
     request->callback(request);
     callbacks_running--;
-    if (was_pending) {
+}
+
+/* Runs the callback, and drops the list's reference. */
+static void conclude(struct pgs_request *request)
+{
+    if (atomic_load_explicit(&request->state, memory_order_relaxed) == PGS_REQUEST_ENDED) {
+        run_callback(request);
         set_state(request, PGS_REQUEST_DONE);
         request->task.team->callbacks--;
     }
     pgs_request_release(request);
-}
-
-static void make_due(struct pgs_request *request)
-{
-    request->follower = NULL;
-    *(first_due ? &last_due->follower : &first_due) = request;
-    last_due = request;
-}
-
-/* Returns whether there were any. */
-static bool run_due_callbacks(void)
-{
-    bool ran = false;
-    for (; first_due && callbacks_running < MOST_NESTED_CALLBACKS; ran = true) {
-        struct pgs_request *request = first_due;
-        first_due = request->follower;
-        run_callback(request);
-    }
-    return ran;
-}
-
-/* Passes the list's reference on to the callback, or drops it. */
-static void conclude(struct pgs_request *request)
-{
-    if (atomic_load_explicit(&request->state, memory_order_relaxed) == PGS_REQUEST_ENDED)
-        make_due(request);
-    else
-        pgs_request_release(request);
 }
 
 bool pgs_request_advance(struct pgs_request *request)
@@ -299,14 +267,13 @@ bool pgs_request_advance(struct pgs_request *request)
     pthread_mutex_unlock(&lock);
     if (pgs_step_is_final(step))
         conclude(request);
-    run_due_callbacks();
     return true;
 }
 
 bool pgs_requests_advance(int64_t now)
 {
     if (!pgs_requests_pending())
-        return run_due_callbacks();
+        return false;
     bool moved = false;
     struct pgs_request *ended = NULL;
     struct pgs_request **last_ended = &ended;
@@ -339,7 +306,7 @@ bool pgs_requests_advance(int64_t now)
         conclude(ended);
         ended = next;
     }
-    return run_due_callbacks() || moved;
+    return moved;
 }
 
 bool pgs_requests_pending(void)
@@ -377,6 +344,28 @@ void pgs_request_cancel(struct pgs_request *request)
     }
 }
 
+/* A callback that posts its next receive may find that done already, and so on for thousands of
+ * messages. Beyond this depth, the next callback waits until the one that set it has returned. */
+#define MOST_CHAINED_CALLBACKS 32
+
+/* Drops a reference afterwards. */
+static void run_callback_of_ended(struct pgs_request *request)
+{
+    static _Thread_local int depth;
+    static _Thread_local struct pgs_request *first, *last; /* linked by `follower` */
+    request->follower = NULL;
+    *(first ? &last->follower : &first) = request;
+    last = request;
+    if (depth == MOST_CHAINED_CALLBACKS)
+        return;
+    for (depth++; (request = first);) {
+        first = request->follower;
+        run_callback(request);
+        pgs_request_release(request);
+    }
+    depth--;
+}
+
 void pgs_request_set_callback(struct pgs_request *request, void (*callback)(struct pgs_request *))
 {
     pgs_request_unpark(request);
@@ -387,12 +376,7 @@ void pgs_request_set_callback(struct pgs_request *request, void (*callback)(stru
     if (!ended)
         return;
     pgs_request_retain(request); /* the callback may free the handle */
-    if (callbacks_running < MOST_NESTED_CALLBACKS)
-        run_callback(request);
-    else
-        make_due(request);
-    if (callbacks_running == 0) /* inside one, whoever runs that goes on to the others */
-        run_due_callbacks();
+    run_callback_of_ended(request);
 }
 
 bool pgs_in_callback(void)

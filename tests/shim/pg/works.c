@@ -302,26 +302,27 @@ GROUP_TEST(a_long_chain_of_callbacks_keeps_within_the_stack, on_fresh_group)
         OK(pg_progress());
 }
 
-static void wait_for_the_other(pg_work *work, pg_status status, void *callbacks)
+static void make_progress_inside(pg_work *work, pg_status status, void *inside)
 {
     (void)work, (void)status;
-    for (++*(atomic_int *)callbacks; *(atomic_int *)callbacks < 2;)
-        OK(pg_progress());
+    ck_assert_int_eq(++*(atomic_int *)inside % 2, 1);
+    OK(pg_progress());
+    ++*(atomic_int *)inside;
 }
 
-/* Destroying the group ends both receives in one sweep. */
-GROUP_TEST(a_callback_that_waits_lets_the_next_one_run, on_fresh_group)
+/* Destroying the group ends both receives in one sweep, unless another thread sweeps too. */
+GROUP_TEST(callbacks_of_work_that_ends_together_do_not_nest, on_fresh_group)
 {
-    atomic_int callbacks = 0;
+    atomic_int entries_and_exits = 0;
     for (int tag = 0; tag < 2; tag++) {
         pg_work *work;
-        OK(pg_irecv(group, NULL, 0, PG_UINT8, rank, tag, &work));
-        OK(pg_work_set_callback(work, wait_for_the_other, &callbacks));
+        OK(pg_irecv(group, NULL, 0, PG_UINT8, (rank + 1) % size, tag, &work));
+        OK(pg_work_set_callback(work, make_progress_inside, &entries_and_exits));
         pg_work_free(work);
     }
     OK(pg_group_destroy(group));
     group = NULL;
-    ck_assert_int_eq(callbacks, 2);
+    ck_assert_int_eq(entries_and_exits, 4);
 }
 
 START_TEST(thread_parks_when_idle)
@@ -345,7 +346,8 @@ void add_work_tests(Suite *suite)
     tcase_add_test(tests, callbacks);
     tcase_add_test(tests, callbacks_that_communicate);
     tcase_add_test(tests, a_callback_queues_behind_a_blocking_call);
-    tcase_add_test(tests, a_callback_that_waits_lets_the_next_one_run);
+    if (!threaded && test_size > 1 && !test_option("message-path"))
+        tcase_add_test(tests, callbacks_of_work_that_ends_together_do_not_nest);
     if (test_size == 2 && !test_option("message-path")) /* the host's queues are too slow */
         tcase_add_test(tests, a_long_chain_of_callbacks_keeps_within_the_stack);
     tcase_add_test(tests, freed_work_ends_before_its_group);

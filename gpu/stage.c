@@ -29,7 +29,7 @@ struct pgs_stage {
     struct pgs_bounce bounce;
     struct side sides[PGS_SIDES];
     bool keeps_recv, packed;
-    int64_t *counts; /* from malloc, or NULL: see prepare_among_neighbors */
+    int64_t *arrays; /* its own counts and displacements, from malloc; or NULL */
     struct pgs_op op;
     struct pgs_stage *next_spare;
 };
@@ -120,43 +120,58 @@ static bool prepare(struct pgs_stage **stage, const struct pgs_stage_plan *plan,
     return true;
 }
 
-/* With counts of its own, which are 0 beyond the grid's edge. */
-static bool prepare_among_neighbors(struct pgs_stage **stage, struct pgs_stage_plan plan,
-                                    struct pgs_error *error)
+/* `ranks` is NULL, or has one for each block. Returns the rest of `room`. */
+static int64_t *copy_arrays(struct pgs_buffer *buffer, const int *ranks, int64_t *room)
 {
-    const int *ranks = plan.neighbors->ranks; /* on a grid, the same for both sides */
-    const int blocks = plan.neighbors->degrees.sources;
-    int64_t *counts = malloc(PGS_SIDES * (size_t)blocks * sizeof *counts);
-    if (!counts)
-        return pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to stage a device buffer");
-    struct pgs_buffer trimmed[PGS_SIDES];
-    for (int side = 0; side < PGS_SIDES; side++) {
-        const struct pgs_buffer *whole = plan.buffers[side];
-        int64_t *own = counts + (size_t)side * (size_t)blocks;
-        if (!whole->displs.values)
-            continue;
-        for (int block = 0; block < blocks; block++)
-            own[block] = ranks[block] == MPI_PROC_NULL ? 0 : (int64_t)pgs_block_count(whole, block);
-        trimmed[side] = *whole;
-        trimmed[side].counts = (struct pgs_ints){own, true};
-        plan.buffers[side] = &trimmed[side];
+    int64_t *counts = room, *displs = room + buffer->blocks, next = 0;
+    for (int block = 0; block < buffer->blocks; block++) {
+        const int64_t count = (int64_t)pgs_block_count(buffer, block);
+        displs[block] = buffer->displs.values ? pgs_ints_at(buffer->displs, block) : next;
+        counts[block] = ranks && ranks[block] == MPI_PROC_NULL ? 0 : count;
+        next += count;
     }
-    const bool prepared = prepare(stage, &plan, error);
-    if (*stage)
-        (*stage)->counts = counts;
-    else
-        free(counts);
-    return prepared;
+    buffer->counts = (struct pgs_ints){counts, true};
+    buffer->displs = (struct pgs_ints){displs, true};
+    return displs + buffer->blocks;
 }
 
+/* The program may free its arrays while a request is pending, and a block beyond the edge of a grid
+ * is none of the call's business. */
 bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *plan,
                        struct pgs_error *error)
 {
-    const struct pgs_neighbors *neighbors = plan->neighbors;
+    const bool on_grid = plan->neighbors && plan->neighbors->degrees.topology == MPI_CART;
+    struct pgs_stage_plan own = *plan;
+    struct pgs_buffer copies[PGS_SIDES];
+    size_t blocks = 0;
     *stage = NULL;
-    return neighbors && neighbors->degrees.topology == MPI_CART && neighbors->degrees.sources > 0
-               ? prepare_among_neighbors(stage, *plan, error)
-               : prepare(stage, plan, error);
+    for (int side = 0; side < PGS_SIDES; side++) {
+        const struct pgs_buffer *buffer = plan->buffers[side];
+        if (!buffer || buffer->blocks == 0 ||
+            !(buffer->counts.values ? on_grid || plan->outlives_call
+                                    : on_grid && buffer->blocks > 1))
+            continue;
+        copies[side] = *buffer;
+        if (!buffer->counts.values)
+            copies[side].types = NULL;
+        own.buffers[side] = &copies[side];
+        blocks += (size_t)buffer->blocks;
+    }
+    if (blocks == 0)
+        return prepare(stage, plan, error);
+
+    int64_t *arrays = malloc(2 * blocks * sizeof *arrays), *room = arrays;
+    if (!arrays)
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "no memory to stage a device buffer");
+    for (int side = 0; side < PGS_SIDES; side++) /* on a grid, both have the same neighbours */
+        if (own.buffers[side] == &copies[side])
+            room = copy_arrays(&copies[side], on_grid ? plan->neighbors->ranks : NULL, room);
+    const bool prepared = prepare(stage, &own, error);
+    if (*stage)
+        (*stage)->arrays = arrays;
+    else
+        free(arrays);
+    return prepared;
 }
 
 bool pgs_stage_holds(const struct pgs_stage *stage, enum pgs_side side)
@@ -283,8 +298,8 @@ void pgs_stage_close(struct pgs_stage *stage)
         return;
     pgs_copier_wait(&stage->copier);
     pgs_lease_end(&stage->bounce.lease);
-    free(stage->counts);
-    stage->counts = NULL;
+    free(stage->arrays);
+    stage->arrays = NULL;
     for (struct side *side = stage->sides; side < stage->sides + PGS_SIDES; side++) {
         pgs_lease_end(&side->lease);
         pgs_layout_release(side->buffer.type.layout);

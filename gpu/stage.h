@@ -23,8 +23,9 @@ enum pgs_side {
 struct pgs_stage_plan {
     const struct pgs_buffer *buffers[PGS_SIDES]; /* may be NULL */
     bool shared;                                 /* the two sides lie in one buffer */
-    bool keeps_recv; /* the call may leave some of its output unwritten */
-    bool packed;     /* each side is one block, whose data is staged without its holes */
+    bool keeps_recv;    /* the call may leave some of its output unwritten */
+    bool packed;        /* each side is one block, whose data is staged without its holes */
+    bool outlives_call; /* so the stage must copy the counts and displacements */
     const struct pgs_neighbors
         *neighbors; /* or NULL; the block of a missing one may lie anywhere */
 };

@@ -119,6 +119,7 @@ static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call
     /* Nothing comes from a neighbour beyond the grid's edge. */
     plan->plan.keeps_recv = neighbourly;
     plan->plan.neighbors = party.neighbors;
+    plan->plan.outlives_call = call->request != NULL;
     return valid;
 }
 

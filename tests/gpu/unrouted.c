@@ -156,6 +156,10 @@ static struct arguments arguments_for(enum form form, MPI_Comm comm, int root)
 static void run(const struct collective *collective, struct arguments a, int *in, int *out)
 {
     ck_assert_int_eq(collective->call(&a, in, out), MPI_SUCCESS);
+    if (a.form == NONBLOCKING) { /* as mpi4py does */
+        explicit_bzero(a.counts, sizeof a.counts);
+        explicit_bzero(a.displs, sizeof a.displs);
+    }
     if (a.form > NONBLOCKING)
         MPI_Start(&a.request);
     MPI_Wait(&a.request, MPI_STATUS_IGNORE);
@@ -203,6 +207,21 @@ START_TEST(between_two_groups)
         return;
     for (enum form form = BLOCKING; form <= NONBLOCKING; form++)
         compare(collective, arguments_for(form, inter, root), false);
+}
+END_TEST
+
+START_TEST(the_program_may_write_a_missing_neighbors_block_meanwhile)
+{
+    const int boundary = 42;
+    int *in = device_ints(2, 0), *out = device_ints(2, -5);
+    MPI_Request request;
+    MPI_Ineighbor_alltoall(in, 1, MPI_INT, out, 1, MPI_INT, line, &request);
+    if (test_rank == 0)
+        device_copy(out, &boundary, sizeof boundary);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    assert_ints(out, 1, test_rank == 0 ? boundary : 1);
+    free_ints(in);
+    free_ints(out);
 }
 END_TEST
 
@@ -260,6 +279,7 @@ static Suite *make_suite(void)
     tcase_add_loop_test(tests, each_form, 0, PGS_COUNT_OF(collectives));
     tcase_add_loop_test(tests, between_two_groups, 0, PGS_COUNT_OF(collectives));
     tcase_add_loop_test(tests, a_missing_neighbors_block_may_lie_anywhere, 0, 2 * FORMS);
+    tcase_add_test(tests, the_program_may_write_a_missing_neighbors_block_meanwhile);
     tcase_add_loop_test(tests, iallreduce_through_each_completion, 0, COMPLETIONS);
     return suite;
 }

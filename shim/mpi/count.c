@@ -45,23 +45,65 @@ static size_t count_collective(const struct pgs_mpi_call *call, enum pgs_coll co
     return bytes;
 }
 
-/* As pgs_op_largest_block. Only the arguments that matter on this rank may be looked at. */
+/* `types` is NULL unless it is a `w` form. */
+static size_t largest_block(struct pgs_mpi_side side, const MPI_Datatype *types, int blocks,
+                            bool large)
+{
+    if (!side.counts)
+        return blocks > 0 ? bytes_of(side.count, side.datatype) : 0;
+    size_t largest = 0;
+    for (int block = 0; block < blocks; block++)
+        largest =
+            pgs_max(largest, bytes_of(pgs_ints_at((struct pgs_ints){side.counts, large}, block),
+                                      types ? types[block] : side.datatype));
+    return largest;
+}
+
+/* As pgs_op_largest_block. The arguments that do not matter on this rank may hold anything. */
+static size_t bytes_of_collective(const struct pgs_mpi_call *call)
+{
+    const enum pgs_coll coll = pgs_mpi_likeness_of(call->entry->shape);
+    const bool among_neighbors = call->entry->shape >= PGS_NEIGHBOR_ALLGATHER;
+    struct pgs_degrees peers = {.sources = 1, .destinations = 1};
+    int is_inter = 0;
+    if (among_neighbors) {
+        peers = pgs_degrees_of(call->comm);
+    } else if (pgs_coll_is_ragged(coll) || pgs_report_wants_blocks(coll)) {
+        if (PMPI(Comm_test_inter)(call->comm, &is_inter) == MPI_SUCCESS && !is_inter)
+            return count_collective(call, coll);
+        (coll == PGS_REDUCE_SCATTER ? PMPI(Comm_size) : PMPI(Comm_remote_size))(call->comm,
+                                                                                &peers.sources);
+        peers.destinations = peers.sources;
+    }
+    if (call->root == MPI_PROC_NULL)
+        return 0;
+    const bool sends = pgs_coll_fans_out(coll)
+                           ? call->root == MPI_ROOT || call->recvbuf == MPI_IN_PLACE
+                           : call->root != MPI_ROOT && call->sendbuf != MPI_IN_PLACE;
+    const bool large = call->entry->large;
+    size_t bytes = 0;
+    if (sends)
+        bytes = largest_block(pgs_mpi_send_side(call, coll), call->sendtypes, peers.destinations,
+                              large);
+    if (!sends || (!pgs_coll_is_rooted(coll) && !pgs_coll_reduces(coll)))
+        bytes = pgs_max(bytes, largest_block(pgs_mpi_recv_side(call, coll), call->recvtypes,
+                                             peers.sources, large));
+    return bytes;
+}
+
 static size_t bytes_to_report(const struct pgs_mpi_call *call)
 {
-    int shape = call->entry->shape;
-    int is_inter = 0;
-    if (shape < PGS_COLLS && (pgs_coll_is_ragged(shape) || pgs_report_wants_blocks(shape)) &&
-        PMPI(Comm_test_inter)(call->comm, &is_inter) == MPI_SUCCESS && !is_inter)
-        return count_collective(call, shape);
+    const enum pgs_mpi_family family = call->entry->family;
+    if (family <= PGS_MPI_COLLECTIVE_INIT)
+        return bytes_of_collective(call);
     if (call->count > 0)
         return bytes_of(call->count, call->datatype);
-    if (call->entry->family == PGS_MPI_RMA && call->datatype)
+    if (family == PGS_MPI_RMA && call->datatype)
         return bytes_of(1, call->datatype);
-    if (!call->sendbuf || call->sendbuf == MPI_IN_PLACE || shape == PGS_SCATTER ||
-        shape == PGS_SCATTERV)
-        return call->recvbuf == MPI_IN_PLACE ? bytes_of(call->sendcount, call->sendtype)
-                                             : bytes_of(call->recvcount, call->recvtype);
-    return bytes_of(call->sendcount, call->sendtype);
+    const bool sends = pgs_mpi_names_dest(family) ? call->entry->shape != PGS_REPLACE
+                                                  : call->sendbuf && call->sendbuf != MPI_IN_PLACE;
+    return sends ? bytes_of(call->sendcount, call->sendtype)
+                 : bytes_of(call->recvcount, call->recvtype);
 }
 
 /* ---- Persistent requests ---- */

@@ -64,6 +64,11 @@ def traffic():
     assert total("MPI_Win_fence") == 3 * size
 
 
+def blocks():
+    for call in "Isend", "Igather", "Neighbor_alltoallv", "Gather", "Alltoallv":
+        assert sum(row["bytes"] for row in rows("calls", f"MPI_{call}")) == 800, call
+
+
 def peers_in_trace():
     """They are the communicator's ranks, and a wildcard shows what it has found."""
     assert len(traced("MPI_Sendrecv")) == size

@@ -40,7 +40,7 @@ done
 succeeds scene 3 PGSHIM_DISABLE=1 -- traffic
 expect traffic
 
-for name in files names threads; do
+for name in blocks files names threads; do
     succeeds scene 2 -- $name
     expect $name
 done

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +97,37 @@ static void traffic(void)
     MPI_Comm_free(&comm);
 }
 
+/* On two ranks. Every block has 400 bytes, and the arguments that do not matter hold rubbish. */
+static void blocks(void)
+{
+    const int other = 1 - rank, counts[] = {4, 100}, reversed[] = {100, 4}, places[] = {0, 100};
+    MPI_Datatype at_bottom, rubbish = (MPI_Datatype)(uintptr_t)0xcc5f1234;
+    MPI_Comm line, inter;
+    MPI_Request request;
+    MPI_Aint address;
+    MPI_Get_address(data[0], &address);
+    MPI_Type_create_hindexed(1, (int[]){100}, &address, MPI_INT, &at_bottom);
+    MPI_Type_commit(&at_bottom);
+    MPI_Isend(MPI_BOTTOM, 1, at_bottom, other, 0, WORLD, &request);
+    MPI_Recv(data[1], 100, MPI_INT, other, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Igather(MPI_BOTTOM, 1, at_bottom, data[1], 100, rank ? rubbish : MPI_INT, 0, WORLD,
+                &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Type_free(&at_bottom);
+
+    MPI_Cart_create(WORLD, 1, &size, (int[]){false}, false, &line);
+    MPI_Neighbor_alltoallv(data[0], rank ? reversed : counts, places, MPI_INT, data[1],
+                           rank ? reversed : counts, places, MPI_INT, line);
+    MPI_Comm_free(&line);
+
+    MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, other, 0, &inter);
+    MPI_Gather(data[0], 100, rank ? MPI_INT : rubbish, data[1], 100, rank ? rubbish : MPI_INT,
+               rank ? 0 : MPI_ROOT, inter);
+    MPI_Alltoallv(data[0], reversed, places, MPI_INT, data[1], reversed, places, MPI_INT, inter);
+    MPI_Comm_free(&inter);
+}
+
 static void files(void)
 {
     MPI_File file;
@@ -176,8 +208,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {{"late", late},   {"traffic", traffic}, {"files", files},
-                  {"names", names}, {"threads", threads}, {"ending", ending}};
+    } scenes[] = {{"late", late},       {"traffic", traffic}, {"files", files},  {"names", names},
+                  {"threads", threads}, {"ending", ending},   {"blocks", blocks}};
     int provided = 0;
     if (argc < 2)
         return EXIT_FAILURE;

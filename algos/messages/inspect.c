@@ -78,7 +78,7 @@ static enum pgs_peer_state state_of(struct pgs_channel *channel)
 static enum pgs_peer_state state_as_source(struct pgs_channel *channel)
 {
     const enum pgs_peer_state state = state_of(channel);
-    const bool is_through = channel->inbox->finalizing && !channel->inbox->has_schedules &&
+    const bool is_through = channel->inbox->finalizing &&
                             !(channel->in_is_open && channel->in->stalled) && !has_unread(channel);
     return state < PGS_PEER_ENDED && is_through ? PGS_PEER_ENDED : state;
 }
@@ -147,7 +147,7 @@ static void judge_send(struct pgs_message *send, bool insists)
 static void judge_receive(struct pgs_message *receive, bool insists)
 {
     struct pgs_task *task = receive->task;
-    const enum pgs_peer_state state = receive->in_transfer
+    const enum pgs_peer_state state = receive->in_transfer || task->is_part
                                           ? state_of(receive->channel)
                                           : state_of_source(task->team, task->envelope.peer);
     if (state < PGS_PEER_ENDED || (state == PGS_PEER_ENDED && receive->posted && !insists))

@@ -33,15 +33,6 @@ PGS_INLINE void pgs_status_set(MPI_Status *status, struct pgs_envelope envelope,
 #endif
 }
 
-/* A send's has only that. MPICH leaves the rest alone, and programs go on to read the source of
- * their last receive from it. */
-PGS_INLINE void pgs_status_set_sent(MPI_Status *status, bool cancelled)
-{
-    if (status != MPI_STATUS_IGNORE)
-        pgs_status_set(status, (struct pgs_envelope){status->MPI_SOURCE, status->MPI_TAG, 0},
-                       cancelled);
-}
-
 /* Whether the host reads such a status as it was meant. */
 bool pgs_host_reads_statuses(void);
 

@@ -79,13 +79,15 @@ static PyObject *exchange_if_overlapping(struct loan *loan, struct address to, s
     const uintptr_t source = (uintptr_t)in->data, target = (uintptr_t)out->data;
     if (source + in_bytes <= target || target + out_bytes <= source)
         Py_RETURN_NONE;
+    const pg_dtype type = in->type == out->type ? view_wire_type(out) : PG_UINT8;
+    const size_t unit = pg_dtype_size(type);
     pg_envelope found;
     PyThreadState *thread = group_use(loan->group);
-    pg_status status = pg_sendrecv(loan->group->handle, in->data, in_bytes, to.peer, to.tag,
-                                   out->data, out_bytes, from.peer, from.tag, PG_UINT8, &found);
+    pg_status status = pg_sendrecv(loan->group->handle, in->data, in_bytes / unit, to.peer, to.tag,
+                                   out->data, out_bytes / unit, from.peer, from.tag, type, &found);
     group_release(loan->group, thread);
     return succeeded(status) ? Py_BuildValue("iin", found.source, found.tag,
-                                             (Py_ssize_t)(found.count / out->item_size))
+                                             (Py_ssize_t)(found.count * unit / out->item_size))
                              : NULL;
 }
 

@@ -207,9 +207,10 @@ static PyObject *ended_or_ring(struct work *work, PyObject *values)
     int descriptor;
     if (!PyArg_ParseTuple(values, "i", &descriptor))
         return NULL;
-    if (work->loan)
-        loan_ring_at_end(work->loan, work->handle, descriptor);
-    if (work->loan && !work->loan->ended)
+    if (!work->loan)
+        Py_RETURN_TRUE;
+    loan_ring_at_end(work->loan, work->handle, descriptor);
+    if (!work->loan->ended)
         Py_RETURN_FALSE;
     /* The work counts as done a moment after its callback. */
     pg_status status;

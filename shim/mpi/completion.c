@@ -48,14 +48,27 @@ static void set_empty(MPI_Status *status)
         status->MPI_ERROR = MPI_SUCCESS;
 }
 
-/* `request` is NULL for a send that was complete at once. */
-PGS_INLINE void set_status(MPI_Status *status, const struct pgs_mpi_request *request,
-                           bool cancelled)
+/* The standard leaves a send's status open, but programs read what their host puts there. MPICH
+ * keeps the source and tag of the last receive. `own` is NULL for a send that was complete at once.
+ */
+static void set_status_of_send(MPI_Status *status, const struct pgs_mpi_request *own,
+                               bool cancelled)
 {
-    if (!request || request->request.kind == PGS_SEND)
-        pgs_status_set_sent(status, cancelled);
-    else
-        pgs_status_set(status, request->request.task.envelope, cancelled);
+    struct pgs_envelope envelope = empty;
+    if (!pgs_host_has(PGS_QUIRK_SENDS_FILL_STATUSES))
+        envelope = (struct pgs_envelope){status->MPI_SOURCE, status->MPI_TAG, 0};
+    else if (own)
+        envelope = (struct pgs_envelope){own->request.task.team->rank, own->request.tag,
+                                         pgs_block_bytes(&own->request.op.send, 0)};
+    pgs_status_set(status, envelope, cancelled);
+}
+
+PGS_INLINE void set_status(MPI_Status *status, const struct pgs_mpi_request *own, bool cancelled)
+{
+    if (own && own->request.kind != PGS_SEND)
+        pgs_status_set(status, own->request.task.envelope, cancelled);
+    else if (status != MPI_STATUS_IGNORE)
+        set_status_of_send(status, own, cancelled);
 }
 
 PGS_INLINE bool reports_in_statuses(const struct completion *completion)

@@ -4,17 +4,31 @@
 #include "core/engine/hook.h"
 #include "core/engine/transport.h"
 #include "core/engine/wait.h"
+#include "shim/mpi/handles.h"
 
 /* After this the barrier begins all the same, so that it can explain a member that never comes. */
 #define PUSHING_TIME PGS_SECOND
 
 atomic_bool pgs_mpi_host_may_lag, pgs_mpi_frees_requests;
 
-void pgs_mpi_catch_up(void)
+static void sweep(void)
 {
     for (int sweeps = 0; sweeps < PGS_MOST_SWEEPS && pgs_transport_poll(); sweeps++)
         continue;
-    if (pgs_mpi_may_lag())
+}
+
+void pgs_mpi_catch_up(void)
+{
+    sweep();
+    pgs_host_catch_up();
+}
+
+/* The host is left alone if it can be, since a callback of its own may be cancelling. */
+void pgs_mpi_before_cancel(const MPI_Request *request)
+{
+    if (pgs_mpi_has_own(request, 1))
+        sweep();
+    else if (pgs_running && pgs_mpi_may_lag())
         pgs_host_catch_up();
 }
 

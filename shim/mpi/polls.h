@@ -23,8 +23,10 @@ PGS_INLINE bool pgs_mpi_may_lag(void)
     return atomic_load_explicit(&pgs_mpi_host_may_lag, memory_order_relaxed);
 }
 
-/* Takes in what has been sent to this rank, through pgshim or through the host. */
+/* Takes in what has been sent to this rank, through pgshim and through the host; and through
+ * whichever of them has the request. */
 void pgs_mpi_catch_up(void);
+void pgs_mpi_before_cancel(const MPI_Request *request);
 
 /* Set once the program has freed a request, which it may expect a barrier to complete. */
 extern atomic_bool pgs_mpi_frees_requests;

@@ -292,14 +292,18 @@ START_TEST(statuses_tell_success_where_the_hosts_do)
 }
 END_TEST
 
-START_TEST(a_send_leaves_the_source_of_the_last_receive_in_a_status)
+START_TEST(the_status_of_a_send_is_the_hosts)
 {
     struct transfer recv = irecv_tagged(sizes[_i / 2], 1, pair),
                     send = isend_tagged(STANDARD, sizes[_i / 2], 1, pair);
     MPI_Status status = {.MPI_SOURCE = 77, .MPI_TAG = 78};
     complete(_i % 2 ? TEST : WAIT, 1, &send.request, &status);
-    ck_assert((status.MPI_SOURCE == 77 && status.MPI_TAG == 78) ||
-              host_fails(OPEN_MPI_HOST, "overwrites them"));
+#ifdef OPEN_MPI
+    if (sizes[_i / 2] >= LARGE)
+        status_check(&status, me, 1, sizes[_i / 2]);
+#else
+    ck_assert(status.MPI_SOURCE == 77 && status.MPI_TAG == 78);
+#endif
     transfer_finish(&send);
     transfer_finish(&recv);
 }
@@ -336,6 +340,5 @@ void add_completion_cases(Suite *suite)
     tcase_add_loop_test(completion, waitsome_and_testsome_report_all_that_are_complete, 0, 2);
     tcase_add_loop_test(completion, startall_takes_a_mixed_array, 1, 3);
     tcase_add_loop_test(completion, statuses_tell_success_where_the_hosts_do, 0, 4 * SIZES);
-    tcase_add_loop_test(completion, a_send_leaves_the_source_of_the_last_receive_in_a_status, 0,
-                        2 * SIZES);
+    tcase_add_loop_test(completion, the_status_of_a_send_is_the_hosts, 0, 2 * SIZES);
 }

@@ -53,7 +53,8 @@ bool pgs_mpi_make_room_for_copy(size_t bytes)
     if (bytes > pgs_max(PGS_WHOLE_BYTES, largest_attached))
         return false;
     bytes += MPI_BSEND_OVERHEAD;
-    if ((most_pending += bytes) > largest_attached + attached_by_others + ALLOWANCE)
+    most_pending += bytes;
+    if (most_pending > largest_attached + attached_by_others + ALLOWANCE)
         pgs_mpi_await(has_room, &bytes, (struct pgs_mpi_awaited){0});
     return true;
 }

@@ -60,8 +60,7 @@ bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *pack
         pgs_transfer_begin(message);
     }
     message->granted = message->offer.eager && !message->offer.synchronous;
-    /* An eager offer's pieces are sure to come, and its sender may make many more before they do.
-     */
+    /* An eager offer counts in full, since many more may follow before its pieces do. */
     weigh(arrival, sizeof *arrival + (message->offer.eager ? message->offer.bytes : 0));
     pgs_table_add(&by_envelope, &arrival->by_envelope, packet->origin, packet->tag);
     pgs_table_add(&by_communicator, &arrival->by_communicator, packet->origin | PGS_ANY_RANK, 0);

@@ -44,14 +44,15 @@ static bool serve(struct pgs_channel *channel, bool may_fetch, size_t most_piece
     return true;
 }
 
-/* Tells the peer whether this rank owes it something. That rank must know of the ring to see it. */
+/* Tells the peer whether this rank owes it something. That rank must know of the ring to see it,
+ * and once it sees that nothing is owed, it also sees the last packet. */
 static void show_stall(struct pgs_channel *channel)
 {
     if (!channel->out_is_open)
         pgs_channel_renew(channel);
     if (atomic_load_explicit(&channel->out->stalled, memory_order_relaxed) == channel->busy)
         return;
-    atomic_store_explicit(&channel->out->stalled, channel->busy, memory_order_relaxed);
+    atomic_store_explicit(&channel->out->stalled, channel->busy, memory_order_release);
     if (channel->busy && !atomic_load_explicit(&channel->out->watched, memory_order_relaxed))
         pgs_channel_knock(channel);
 }

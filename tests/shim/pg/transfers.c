@@ -86,11 +86,11 @@ GROUP_TEST(order_and_tags, on_both_groups)
     int *values = test_alloc((LARGE + MESSAGES) * sizeof *values);
     int *room = test_alloc(LARGE * sizeof *room);
     pg_work *sends[MESSAGES];
-    for (int i = 0; i < MESSAGES; i++) {
+    for (int i = 0; i < MESSAGES; i++)
         values[i] = i;
+    for (int i = 0; i < MESSAGES; i++)
         OK(pg_isend(group, values + i, i % 3 ? 1 : LARGE, PG_INT32, next(),
                     i % 2 ? pg_max_tag() : 0, &sends[i]));
-    }
     /* First the odd ones, though an even one was sent first. */
     for (int i = 1; i < 2 * MESSAGES + 1; i += 2) {
         int wanted = i < MESSAGES ? i : i - MESSAGES - 1;

@@ -194,9 +194,11 @@ class Collectives:
         self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any = None
     ) -> Work | None:
         call = self._call(outputs[0] if outputs else None, opts)
+        # NCCL can write only over the rank's own block.
+        in_place = (self._group.rank,) if call.device else (self._group.rank, 0)
         parts = [
             self._group.reduce_scatter(
-                call.operand(apart_unless_block(source, to, self._group.rank)),
+                call.operand(apart_unless_block(source, to, *in_place)),
                 call.target(to),
                 call.op,
                 async_op=call.async_op,
@@ -366,7 +368,7 @@ class Collectives:
         call = self._call(output, opts, **overload)
         sent = options.split_counts(input, input_split_sizes, self._ranks, "input")
         expected = options.split_counts(output, output_split_sizes, self._ranks, "output")
-        buffers = call.source(apart_unless_block(input, output, None)), call.target(output)
+        buffers = call.source(apart_unless_block(input, output)), call.target(output)
         agreement = None
         if not call.device:  # in stream order, nothing may wait for the other ranks
             _check_dtypes([input, output])

@@ -31,15 +31,15 @@ def apart(sources: Sequence[Tensor], targets: Sequence[Tensor]) -> list[Tensor]:
     return [_copy(source) if _storage(source) in written else source for source in sources]
 
 
-def apart_unless_block(source: Tensor, target: Tensor, block: int | None) -> Tensor:
-    """The source, or a copy if the two overlap, unless the smaller is that block of the larger."""
+def apart_unless_block(source: Tensor, target: Tensor, *blocks: int) -> Tensor:
+    """The source, or a copy if the two overlap, unless one is such a block of the other."""
     if not (_is_direct(source) and _is_direct(target)):
         return source
     offset, read, written = target.data_ptr() - source.data_ptr(), source.nbytes, target.nbytes
     if not -written < offset < read:
         return source
-    in_place = block is not None and offset == block * (written if written < read else -read)
-    return source if in_place else source.detach().clone()
+    step = written if written < read else -read
+    return source if any(offset == block * step for block in blocks) else source.detach().clone()
 
 
 def _is_direct(tensor: Tensor) -> bool:

@@ -1,7 +1,10 @@
 /* Odd arguments that hosts let pass, on some ranks only. Were they to send those ranks to the host,
  * the job would hang. */
+#include <setjmp.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/shim/mpi/door.h"
 
@@ -119,6 +122,44 @@ START_TEST(an_uncommitted_type_on_one_rank)
 END_TEST
 #endif
 
+static jmp_buf way_out;
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
+static void jump_out(MPI_Comm *comm, int *code, ...)
+{
+    (void)comm, (void)code;
+    longjmp(way_out, 1);
+}
+
+/* Rank 0 waits in the host, above a stack that no longer holds what the failed call left there. */
+static __attribute__((noinline)) void wait_over_the_old_frames(void)
+{
+    char rubbish[1 << 14];
+    memset(rubbish, 0x77, sizeof rubbish);
+    if (test_rank > 0)
+        usleep(20000);
+    PMPI_Bcast(rubbish, sizeof rubbish, MPI_BYTE, 1, WORLD);
+    for (size_t i = 0; i < sizeof rubbish; i++)
+        if (rubbish[i] != 0x77)
+            ck_abort_msg("byte %zu of the program's stack was written", i);
+}
+
+START_TEST(an_error_handler_may_never_return)
+{
+    MPI_Errhandler handler;
+    MPI_Comm comm;
+    MPI_Comm_create_errhandler(jump_out, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    if (!setjmp(way_out)) {
+        MPI_Cart_create(WORLD, 1, (int[]){test_size + 1}, (int[]){false}, false, &comm);
+        ck_abort_msg("the grid was too large, but the handler was not called");
+    }
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
+    MPI_Errhandler_free(&handler);
+    wait_over_the_old_frames();
+}
+END_TEST
+
 void add_tolerated_cases(Suite *suite)
 {
     TCase *tolerated = test_case(suite, "tolerated");
@@ -128,4 +169,5 @@ void add_tolerated_cases(Suite *suite)
 #ifdef OPEN_MPI
     tcase_add_loop_test(tolerated, an_uncommitted_type_on_one_rank, 0, 2);
 #endif
+    tcase_add_test(test_case(suite, "unwatched"), an_error_handler_may_never_return);
 }

@@ -58,13 +58,13 @@ include tests/conformance/Makefile.inc
 # The runs that take too long for `make check`.
 .PHONY: check-asan check-tsan check-model check-differential
 SANITIZE = $(AM_TESTS_ENVIRONMENT) MAKE='$(MAKE)' bash $(srcdir)/tests/support/sanitize.sh
-ASAN_TESTS = tests/algos/kernels/kernels tests/core/types/layout.sh tests/shim/mpi/collectives.sh \
-	tests/shim/mpi/differential.sh tests/shim/mpi/door.sh tests/shim/mpi/invalid.sh \
-	tests/shim/faults/survive.sh tests/core/shm/threads.sh tests/shim/pg/suite.sh \
-	tests/algos/messages/semantics.sh tests/algos/messages/finalize.sh
+ASAN_TESTS = algos/kernels/kernels core/types/layout 'shim/mpi/collectives 1 2 5' \
+	shim/mpi/differential shim/mpi/door shim/mpi/invalid shim/faults/survive core/shm/threads \
+	'shim/pg/suite 2' algos/messages/semantics algos/messages/finalize
 
 check-asan:
-	+$(SANITIZE) asan address,undefined check TESTS='$(ASAN_TESTS)'
+	+$(SANITIZE) asan address,undefined tests.conf
+	+set -e; for test in $(ASAN_TESTS); do TEST_BUILDDIR=sanitize-asan $(srcdir)/tests/run $$test; done
 
 check-tsan:
 	+$(SANITIZE) tsan thread tests/core/shm/threads tests/shim/pg/suite \

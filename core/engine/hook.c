@@ -37,7 +37,7 @@ static bool turn_transport(void)
     const struct pgs_transport *transport = pgs_transport;
     if (transport && ++turns % TURNS_PER_INSPECTION == 0)
         transport->inspect(pgs_now());
-    return transport && transport->poll();
+    return pgs_transport_poll();
 }
 
 void pgs_hook_turn(bool busy)

@@ -85,7 +85,7 @@ static bool furnish(struct pgs_stage *stage, const struct pgs_stage_plan *plan,
     if (!either)
         either = contexts[PGS_SIDE_RECV];
     pgs_copier_init(&stage->copier, contexts[PGS_SIDE_SEND], contexts[PGS_SIDE_RECV]);
-    stage->keeps_recv = plan->keeps_recv;
+    stage->keeps_recv = plan->keeps_recv || plan->neighbors;
     stage->packed = plan->packed;
     for (int side = 0; side < PGS_SIDES; side++)
         adopt(&stage->sides[side], contexts[side] || plan->shared ? plan->buffers[side] : NULL);

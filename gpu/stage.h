@@ -26,8 +26,8 @@ struct pgs_stage_plan {
     bool keeps_recv;    /* the call may leave some of its output unwritten */
     bool packed;        /* each side is one block, whose data is staged without its holes */
     bool outlives_call; /* so the stage must copy the counts and displacements */
-    const struct pgs_neighbors
-        *neighbors; /* or NULL; the block of a missing one may lie anywhere */
+    /* Or NULL. Nothing comes from a missing one, and its block may lie anywhere. */
+    const struct pgs_neighbors *neighbors;
 };
 
 struct pgs_stage_plan pgs_stage_plan_of(const struct pgs_op *op);

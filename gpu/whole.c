@@ -38,7 +38,6 @@ bool pgs_gpu_stage_whole(struct pgs_task *task, const struct pgs_neighbors *neig
     struct pgs_stage_plan plan = pgs_stage_plan_of(op);
     struct pgs_stage *stage;
     plan.neighbors = neighbors;
-    plan.keeps_recv = neighbors != NULL;
     if (!pgs_stage_prepare(&stage, &plan, &task->error) || !stage)
         return !task->error.code;
     struct whole *whole = malloc(sizeof *whole);

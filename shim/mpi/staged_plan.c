@@ -116,8 +116,6 @@ static bool plan_collective(struct pgs_mpi_plan *plan, const struct pgs_mpi_call
     else
         valid = plan_intracomm(plan, call, pgs_mpi_likeness_of(shape), &party, error);
 
-    /* Nothing comes from a neighbour beyond the grid's edge. */
-    plan->plan.keeps_recv = neighbourly;
     plan->plan.neighbors = party.neighbors;
     plan->plan.outlives_call = call->request != NULL;
     return valid;

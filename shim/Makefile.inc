@@ -7,13 +7,13 @@ libpgshim_la_SOURCES += shim/asan.c shim/runtime.c shim/runtime.h shim/ucx.c
 libpgshim_la_SOURCES += shim/loader/bypass.c shim/loader/bypass.h shim/loader/idle.c \
 	shim/loader/idle.h shim/loader/interpose.c shim/loader/interpose.h \
 	shim/loader/message_calls.c shim/loader/message_calls.h
-libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c \
-	shim/mpi/buffered.c shim/mpi/buffered.h shim/mpi/call.h \
-	shim/mpi/calls.def shim/mpi/collective.c shim/mpi/collective.h shim/mpi/describe.c \
-	shim/mpi/describe.h \
-	shim/mpi/typed_blocks.c shim/mpi/typed_blocks.h shim/mpi/entries.c shim/mpi/init.c shim/mpi/init.h shim/mpi/params.h \
+libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/mpi/buffered.c \
+	shim/mpi/buffered.h shim/mpi/call.h shim/mpi/calls.def shim/mpi/collective.c \
+	shim/mpi/collective.h shim/mpi/count.c shim/mpi/count.h shim/mpi/describe.c \
+	shim/mpi/describe.h shim/mpi/entries.c shim/mpi/init.c shim/mpi/init.h shim/mpi/params.h \
 	shim/mpi/pass.c shim/mpi/polling.c shim/mpi/polling.h shim/mpi/polls.c shim/mpi/polls.h \
-	shim/mpi/raise.c shim/mpi/count.c shim/mpi/count.h shim/mpi/rebind.c shim/mpi/watch.c shim/mpi/watch.h
+	shim/mpi/raise.c shim/mpi/rebind.c shim/mpi/typed_blocks.c shim/mpi/typed_blocks.h \
+	shim/mpi/watch.c shim/mpi/watch.h
 libpgshim_la_SOURCES += shim/mpi/await.c shim/mpi/await.h shim/mpi/carry.h shim/mpi/completion.c \
 	shim/mpi/handles.c shim/mpi/handles.h shim/mpi/messages.c shim/mpi/messages.h \
 	shim/mpi/scheduled.c shim/mpi/scheduled.h

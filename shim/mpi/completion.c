@@ -339,9 +339,8 @@ PGS_INLINE void complete_some(struct completion *completion)
     struct pgs_mpi_request *pending = NULL;
     completion->host_is_idle = !completion->has_hosts;
     completion->reported = 0;
-    for (int sweeps = 0; sweeps < PGS_MOST_SWEEPS && completion->shape == PGS_SOME; sweeps++)
-        if (!pgs_messages_poll())
-            break;
+    if (completion->shape == PGS_SOME)
+        pgs_mpi_sweep();
     bool answered = collect(completion, &pending);
     for (int sweeps = 0; !answered && sweeps < PGS_MOST_SWEEPS && pgs_messages_poll(); sweeps++)
         answered = has_answer(completion);

@@ -2,24 +2,17 @@
 
 #include "algos/messages/messages.h"
 #include "core/engine/hook.h"
-#include "core/engine/transport.h"
 #include "core/engine/wait.h"
-#include "shim/mpi/handles.h"
+#include "shim/mpi/await.h"
 
 /* After this the barrier begins all the same, so that it can explain a member that never comes. */
 #define PUSHING_TIME PGS_SECOND
 
 atomic_bool pgs_mpi_host_may_lag, pgs_mpi_frees_requests;
 
-static void sweep(void)
-{
-    for (int sweeps = 0; sweeps < PGS_MOST_SWEEPS && pgs_transport_poll(); sweeps++)
-        continue;
-}
-
 void pgs_mpi_catch_up(void)
 {
-    sweep();
+    pgs_mpi_sweep();
     pgs_host_catch_up();
 }
 
@@ -27,7 +20,7 @@ void pgs_mpi_catch_up(void)
 void pgs_mpi_before_cancel(const MPI_Request *request)
 {
     if (pgs_mpi_has_own(request, 1))
-        sweep();
+        pgs_mpi_sweep();
     else if (pgs_running && pgs_mpi_may_lag())
         pgs_host_catch_up();
 }

@@ -208,12 +208,18 @@ pg_status pg_scatter(pg_group *group, const void *in, void *out, size_t count_pe
     return run(__func__, group, &call, work);
 }
 
-pg_status pg_allgather(pg_group *group, const void *in, void *out, size_t count_per_rank,
-                       pg_dtype type, pg_work **work)
+pg_status pgs_pg_allgather(const char *name, pg_group *group, const void *in, void *out,
+                           size_t count_per_rank, pg_dtype type, pg_work **work)
 {
     struct call call = {PGS_ALLGATHER, even(in, count_per_rank), even(out, count_per_rank),
                         .type = type};
-    return run(__func__, group, &call, work);
+    return run(name, group, &call, work);
+}
+
+pg_status pg_allgather(pg_group *group, const void *in, void *out, size_t count_per_rank,
+                       pg_dtype type, pg_work **work)
+{
+    return pgs_pg_allgather(__func__, group, in, out, count_per_rank, type, work);
 }
 
 pg_status pg_alltoall(pg_group *group, const void *in, void *out, size_t count_per_rank,

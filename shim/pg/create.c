@@ -110,7 +110,7 @@ static pg_status split(struct pgs_caller caller, pg_group *parent, struct choice
                        pg_group **group)
 {
     int size = parent->team.facts.size;
-    PGS_PG_TRY(pg_allgather(parent, &mine, choices, sizeof mine, PG_UINT8, NULL));
+    PGS_PG_TRY(pgs_pg_allgather(caller.call, parent, &mine, choices, sizeof mine, PG_UINT8, NULL));
     qsort(choices, (size_t)size, sizeof *choices, by_key_then_rank);
     int count = 0;
     for (int i = 0; i < size; i++) {

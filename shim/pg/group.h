@@ -38,6 +38,10 @@ static inline void pgs_group_set_timeout(pg_group *group, double seconds)
     group->limit = pgs_nanoseconds(seconds);
 }
 
+/* pg_allgather as a part of the call `name`, which its errors and the report then give. */
+pg_status pgs_pg_allgather(const char *name, pg_group *group, const void *in, void *out,
+                           size_t count_per_rank, pg_dtype type, pg_work **work);
+
 /* Collective over the members, which are ranks of WORLD. The caller's group is the parent. */
 pg_status pgs_pg_make_group(struct pgs_caller caller, const int *world_ranks, int count,
                             const pg_group_options *options, pg_group **made);

@@ -75,6 +75,18 @@ GROUP_TEST(blocking_collective_times_out, on_fresh_group)
     ck_assert(rank != 0 || value == -1);
 }
 
+GROUP_TEST(a_split_that_times_out_names_itself, on_fresh_group)
+{
+    pg_group *half = NULL;
+    if (rank == 0) {
+        OK(pg_group_set_timeout(group, SHORT));
+        RETURNS(PG_ERR_TIMEOUT, "pg_group_split on rank 0",
+                pg_group_split(group, 0, 0, NULL, &half));
+        expect_last_named();
+    }
+    meet();
+}
+
 GROUP_TEST(transfers_time_out, on_fresh_group)
 {
     if (rank == 0) {
@@ -255,6 +267,7 @@ void add_failure_tests(Suite *suite)
     TCase *tests = test_case(suite, "failures");
     tcase_add_test(tests, waits_only_observe);
     tcase_add_test(tests, blocking_collective_times_out);
+    tcase_add_test(tests, a_split_that_times_out_names_itself);
     tcase_add_test(tests, transfers_time_out);
     tcase_add_test(tests, monitored_barrier_names_the_missing);
     tcase_add_test(tests, monitored_barrier_spares_the_present);

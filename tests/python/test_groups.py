@@ -72,6 +72,18 @@ def test_monitored_barrier_names_the_absent(job):
         job.group.barrier()
 
 
+def test_a_group_that_timed_out_says_so(job):
+    with job.group.new_group(range(job.size)) as group:
+        if job.rank == 0:
+            group.timeout = 0.1
+            with pytest.raises(pgshim.TimeoutError):
+                group.barrier()
+            with pytest.raises(pgshim.Error, match=r"has failed.*a timeout") as failure:
+                group.barrier()
+            assert "pg_group_abort" not in str(failure.value)
+        job.group.barrier()
+
+
 def test_mpi4py_imported_later(job):
     from mpi4py import MPI
 

@@ -1,5 +1,5 @@
 /* Finds the memory of an argument: by the buffer protocol, in a DLPack capsule, or through
- * pgshim._foreign, which asks objects for a capsule or reads their __cuda_array_interface__. */
+ * pgshim._foreign, which asks objects for a capsule or reads their array interface. */
 #include "python/native/native.h"
 
 #include "python/native/dlpack.h"
@@ -114,8 +114,8 @@ static const char *read_capsule(struct view *view, PyObject *capsule)
     return read_tensor(view, &versioned->tensor);
 }
 
-/* Of a pgshim._foreign.DeviceArray. */
-static const char *read_device_array(struct view *view, PyObject *array)
+/* Of a pgshim._foreign.DescribedArray. */
+static const char *read_described_array(struct view *view, PyObject *array)
 {
     PyObject *owner;
     unsigned long long address;
@@ -161,7 +161,7 @@ bool view_open(struct view *view, const struct arguments *arguments, enum parame
         if (!view->owner)
             return false;
         fault = PyCapsule_CheckExact(view->owner) ? read_capsule(view, view->owner)
-                                                  : read_device_array(view, view->owner);
+                                                  : read_described_array(view, view->owner);
     }
     if (!fault && writable && view->read_only)
         fault = "is read-only";

@@ -1,8 +1,9 @@
-"""Arguments without the buffer protocol: DLPack producers and CUDA arrays."""
+"""Arguments without the buffer protocol: DLPack producers, CUDA arrays and NumPy's dates."""
 
 import ctypes
 import functools
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,8 +13,8 @@ _LEGACY_STREAM = 1  # what both protocols call the stream that CUDA calls 0
 _DLPACK_CUDA_DEVICES = (2, 13)  # device memory and managed memory
 
 
-class DeviceArray(NamedTuple):
-    """What read_device_array in native/view.c takes apart."""
+class DescribedArray(NamedTuple):
+    """What read_described_array in native/view.c takes apart."""
 
     owner: object
     address: int
@@ -25,13 +26,15 @@ class DeviceArray(NamedTuple):
 
 
 def export(call: str, argument: str, array: Any, group: _native.Group) -> object:
-    """Return a DLPack capsule or a DeviceArray, valid for work on the group's stream."""
+    """Return a DLPack capsule or a DescribedArray, valid for work on the group's stream."""
     stream = group.stream or _LEGACY_STREAM
     try:
+        if _is_plain_numpy(array):
+            return _described(array, array.__array_interface__, stream)
         if hasattr(array, "__dlpack__"):
             return _capsule(array, stream)
         if hasattr(array, "__cuda_array_interface__"):
-            return _device_array(array, stream)
+            return _described(array, array.__cuda_array_interface__, stream)
     except (BufferError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{call}: {argument} does not share its memory: {error}") from error
     raise TypeError(
@@ -51,8 +54,13 @@ def _capsule(array: Any, stream: int) -> object:
         return array.__dlpack__(**ordering)
 
 
-def _device_array(array: Any, stream: int) -> DeviceArray:
-    interface = array.__cuda_array_interface__
+def _is_plain_numpy(array: Any) -> bool:
+    """NumPy shares dates, also within records, neither as a buffer nor by DLPack."""
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(array, numpy.ndarray) and not array.dtype.hasobject
+
+
+def _described(array: Any, interface: Any, stream: int) -> DescribedArray:
     if interface.get("mask") is not None:
         raise ValueError("it has a mask")
     shape, strides, typestr = interface["shape"], interface.get("strides"), interface["typestr"]
@@ -61,7 +69,7 @@ def _device_array(array: Any, stream: int) -> DeviceArray:
     if interface.get("stream") not in (None, stream):
         _synchronize(interface["stream"])
     contiguous = strides is None or _is_row_major(shape, strides, item_size)
-    return DeviceArray(array, address, math.prod(shape), kind, item_size, read_only, contiguous)
+    return DescribedArray(array, address, math.prod(shape), kind, item_size, read_only, contiguous)
 
 
 def _is_row_major(shape: Sequence[int], strides: Sequence[int], item_size: int) -> bool:

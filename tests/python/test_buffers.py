@@ -73,7 +73,11 @@ def test_standard_library_types_and_scalars(job):
     assert (list(numbers), scalar, text) == ([job.size, -2 * job.size], 1.5 * job.size, b"abc")
 
 
-@pytest.mark.parametrize("dtype", [">i4", "U3", "g", [("Odd", "i2"), ("b", "f8")]], ids=str)
+@pytest.mark.parametrize(
+    "dtype",
+    [">i4", "U3", "g", "M8[ns]", [("when", "m8[D]")], [("Odd", "i2"), ("b", "f8")]],
+    ids=str,
+)
 def test_other_elements_move_but_do_not_reduce(job, dtype):
     counts = list(range(1, job.size + 1))
     expected = np.arange(sum(counts)).astype(dtype)
@@ -117,7 +121,7 @@ def test_bad_arguments(job):
         (TypeError, "output must support the buffer protocol", "gather", (x,), here),
         (TypeError, "input must support the buffer protocol", "allreduce", ([1.0],), {}),
         (ValueError, "buffer holds Python objects", "broadcast", (np.array([None]),), {}),
-        (ValueError, "buffer does not share its memory", "isend", (np.zeros(1, "M8[s]"), 0), {}),
+        (ValueError, "buffer does not share its memory", "isend", (np.zeros(1, "T"), 0), {}),
         (ValueError, "buffer is read-only", "irecv", (b"x",), {}),
         (ValueError, "src is out of range", "irecv", (x, -2), {}),
         (ValueError, "dst", "isend", (x, n), {}),

@@ -124,13 +124,30 @@ static bool is_definition(const struct pgs_object *object, uint32_t index, const
     return symbol->st_shndx != SHN_UNDEF && strcmp(object->names + symbol->st_name, name) == 0;
 }
 
-/* Four words of sizes, a Bloom filter, the buckets, and the hashes of each bucket's symbols, of
- * which the last is odd. */
-static const Elf64_Sym *find_by_gnu_hash(const struct pgs_object *object, const char *name)
+uint32_t pgs_symbol_hash(const char *name)
 {
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
+    return hash;
+}
+
+/* A GNU hash table has four words of sizes, a Bloom filter, the buckets, and the hashes of each
+ * bucket's symbols, of which the last is odd. A symbol sets two bits in one word of the filter. */
+bool pgs_object_may_define(const struct pgs_object *object, uint32_t hash)
+{
+    if (!object->gnu_hash)
+        return true;
+    const uint32_t words = object->gnu_hash[2], shift = object->gnu_hash[3];
+    const uint64_t word = ((const uint64_t *)(object->gnu_hash + 4))[hash / 64 & (words - 1)];
+    return word >> hash % 64 & word >> (hash >> shift) % 64 & 1;
+}
+
+static const Elf64_Sym *find_by_gnu_hash(const struct pgs_object *object, const char *name)
+{
+    const uint32_t hash = pgs_symbol_hash(name);
+    if (!pgs_object_may_define(object, hash))
+        return NULL;
     const uint32_t bucket_count = object->gnu_hash[0];
     const uint32_t first_hashed = object->gnu_hash[1];
     const uint32_t *buckets = object->gnu_hash + 4 + 2 * (size_t)object->gnu_hash[2];

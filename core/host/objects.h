@@ -48,6 +48,10 @@ const char *pgs_object_name(const struct pgs_object *object);
 /* The object's own definition, or NULL. */
 void *pgs_object_symbol(const struct pgs_object *object, const char *name);
 
+/* For asking many objects about many names: false if the object surely lacks the name. */
+uint32_t pgs_symbol_hash(const char *name);
+bool pgs_object_may_define(const struct pgs_object *object, uint32_t hash);
+
 /* Whether it uses another object's symbol of that name. A final `*` stands for any ending. */
 bool pgs_object_imports(const struct pgs_object *object, const char *name);
 

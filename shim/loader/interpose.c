@@ -10,12 +10,14 @@
 
 static atomic_bool aside;
 
+/* It is asked about every symbol that any library uses, so it compares one letter before all. */
 struct pgs_export *pgs_export_named(const char *name)
 {
-    if (strncmp(name, "MPI", 3) != 0 && strncmp(name, "mpi_", 4) != 0)
+    if (*name == 'M' ? strncmp(name, "MPI", 3) != 0 || !name[3]
+                     : *name != 'm' || strncmp(name, "mpi_", 4) != 0)
         return NULL;
     for (struct pgs_export *exported = pgs_exports; exported < pgs_exports_end; exported++)
-        if (strcmp(exported->name, name) == 0)
+        if (exported->name[4] == name[4] && strcmp(exported->name, name) == 0)
             return exported;
     return NULL;
 }

@@ -12,7 +12,8 @@ static bool is_about_messages(const char *name)
         "send", "ssend", "bsend", "rsend",  "isend",    "issend",  "ibsend", "irsend",
         "recv", "irecv", "mrecv", "imrecv", "probe",    "iprobe",  "mprobe", "improbe",
         "wait", "test",  "start", "cancel", "request_", "message_"};
-    if (strncasecmp(name, "mpi_", 4) != 0 || strncasecmp(name, "mpi_test_cancelled", 18) == 0)
+    if ((*name != 'M' && *name != 'm') || strncasecmp(name, "mpi_", 4) != 0 ||
+        strncasecmp(name, "mpi_test_cancelled", 18) == 0)
         return false;
     for (size_t i = 0; i < PGS_COUNT_OF(stems); i++)
         if (strncasecmp(name + 4, stems[i], strlen(stems[i])) == 0)

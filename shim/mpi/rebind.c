@@ -14,29 +14,65 @@
 #include "shim/mpi/init.h"
 
 struct scene {
-    size_t self;  /* pgshim's place in the order of loading */
-    bool serving; /* there is a host of this build's ABI, and pgshim is in front of it */
+    size_t self;          /* pgshim's place in the order of loading */
+    bool serving;         /* there is a host of this build's ABI, and pgshim is in front of it */
+    const bool *rivalled; /* for each export: a tool or a stub behind pgshim has the name too */
 };
 
 static bool substitution_failed;
+
+static size_t export_count(void)
+{
+    return (size_t)(pgs_exports_end - pgs_exports);
+}
 
 /* The export that has the name of a PMPI_ function without its P, or NULL. */
 static const struct pgs_export *export_profiled_by(const char *name)
 {
     char plain[64] = "mpi";
+    if (*name != 'P' && *name != 'p')
+        return NULL;
     if (strncmp(name, "pmpir_", 6) == 0) /* MPICH's names for mpi_f08 */
         return pgs_export_named(strncat(plain, name + 5, sizeof plain - 4));
-    return *name == 'P' || *name == 'p' ? pgs_export_named(name + 1) : NULL;
+    return pgs_export_named(name + 1);
 }
 
-/* Whether a tool or a stub behind pgshim has the name too. */
-static bool has_rival(const struct scene *scene, const char *name)
+struct rivalry {
+    size_t own_order;
+    const uint32_t *hashes; /* of the exports' names */
+    bool *rivalled;
+};
+
+static bool note_rivalries(const struct pgs_object *object, const void *context)
 {
-    struct pgs_object other = {.order = scene->self};
-    while (pgs_other_defining(name, other.order + 1, &other))
-        if (!pgs_is_host_library(&other))
-            return true;
+    const struct rivalry *rivalry = context;
+    for (size_t i = 0; object->order != rivalry->own_order && i < export_count(); i++)
+        if (pgs_object_may_define(object, rivalry->hashes[i]) &&
+            pgs_object_symbol(object, pgs_exports[i].name)) {
+            if (pgs_is_host_library(object))
+                break;
+            rivalry->rivalled[i] = true;
+        }
     return false;
+}
+
+/* In one pass, since a large program has a hundred libraries and thousands of calls to MPI. */
+static void find_rivals(struct scene *scene, bool *rivalled)
+{
+    uint32_t hashes[export_count()];
+    for (size_t i = 0; i < export_count(); i++) {
+        hashes[i] = pgs_symbol_hash(pgs_exports[i].name);
+        rivalled[i] = false;
+    }
+    const struct rivalry rivalry = {pgs_object_self().order, hashes, rivalled};
+    struct pgs_object none;
+    pgs_object_search(note_rivalries, &rivalry, scene->self + 1, &none);
+    scene->rivalled = rivalled;
+}
+
+static bool has_rival(const struct scene *scene, const struct pgs_export *exported)
+{
+    return scene->rivalled[exported - pgs_exports];
 }
 
 /* Future lookups in the host find pgshim. A tool behind pgshim may use such a lookup to pass its
@@ -47,7 +83,7 @@ static void substitute_exports(const struct scene *scene, const struct pgs_objec
         const char *name = exported->name;
         if (!pgs_object_symbol(library, name))
             continue;
-        const bool wanted = !has_rival(scene, name);
+        const bool wanted = !has_rival(scene, exported);
         if (wanted && pgs_object_substitute(library, name, exported->address))
             continue;
         substitution_failed |= wanted;
@@ -94,7 +130,7 @@ static void review(const struct scene *scene, const struct pgs_object *object,
     /* `if (MPI_Init)` must stay false in a program that has no MPI. */
     if (slot->weak && !slot->unbound && !pgs_object_defining(slot->name, scene->self + 1, &owner))
         pgs_object_write(object, slot->address, 0);
-    if (!(substitution_failed || has_rival(scene, slot->name)) ||
+    if (!(substitution_failed || has_rival(scene, exported)) ||
         !pgs_object_defining_for(object, slot->name, &owner))
         return;
     if (pgs_is_stub(&owner) && !pgs_next_global_symbol(slot->name))
@@ -106,13 +142,13 @@ static void review(const struct scene *scene, const struct pgs_object *object,
 /* Whether the loader would have filled the slot from a build in the picker's place. A stub keeps
  * its calls, and a substitute in the host catches the slots that are filled later. */
 static bool passes_picker(const struct scene *scene, const struct pgs_object *object,
-                          const struct pgs_slot *slot)
+                          const struct pgs_slot *slot, const struct pgs_export *exported)
 {
     struct pgs_object owner;
     if (!slot->unbound)
         return pgs_object_at(*slot->address, &owner) && owner.order > scene->self &&
                !pgs_is_stub(&owner);
-    return (substitution_failed || has_rival(scene, slot->name)) &&
+    return (substitution_failed || has_rival(scene, exported)) &&
            pgs_other_defining(slot->name, 0, &owner) && owner.order > scene->self &&
            !(pgs_object_defining_for(object, slot->name, &owner) && pgs_is_stub(&owner));
 }
@@ -135,7 +171,8 @@ static void bind_to_picked_build(const struct scene *scene, const struct pgs_obj
         const struct pgs_export *exported = pgs_export_named(slot.name);
         if (!exported)
             bind_plain_function(&self, object, &slot);
-        else if (*slot.address != exported->address && passes_picker(scene, object, &slot))
+        else if (*slot.address != exported->address &&
+                 passes_picker(scene, object, &slot, exported))
             lead_to_pgshim(scene, object, &slot, exported);
     }
 }
@@ -202,6 +239,8 @@ static void rebind_objects(const struct pgs_object *only)
     }
     if (!pgs_exports_are_global())
         return;
+    bool rivalled[export_count()];
+    find_rivals(&scene, rivalled);
     if (only)
         rebind(&scene, only);
     for (size_t from = 0; !only && pgs_object_search(concerns_mpi, NULL, from, &object);

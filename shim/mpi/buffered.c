@@ -33,7 +33,8 @@ void pgs_mpi_note_attached(const void *buffer, int64_t size, bool to_process)
 
 static void add_if_buffered(struct pgs_task *task, void *bytes)
 {
-    if (task->on_copies && pgs_request_of(task)->forsaken && !task->team->control)
+    if (!task->team->control && !task->is_part &&
+        ((const struct pgs_mpi_request *)pgs_request_of(task))->mode == PGS_MPI_BUFFERED)
         *(size_t *)bytes += pgs_message_of(task)->offer.bytes + MPI_BSEND_OVERHEAD;
 }
 

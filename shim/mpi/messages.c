@@ -128,11 +128,19 @@ static int send_buffered(struct pgs_team *team, const struct pgs_buffer *buffer,
     struct pgs_mpi_request *send = make(team, PGS_SEND, buffer, dest, tag);
     if (!send)
         return pgs_mpi_lack_memory(team->comm, entry);
+    send->mode = PGS_MPI_BUFFERED;
     park(send, true);
     if (!pgs_mpi_is_pending(send) && send->request.task.error.code)
         return fail(send, entry);
     pgs_mpi_release(send);
     return MPI_SUCCESS;
+}
+
+/* A host copies a short message at once, and programs reuse the buffer without waiting. */
+PGS_INLINE bool is_short_send(const struct pgs_mpi_request *own)
+{
+    return own->request.kind == PGS_SEND && own->mode != PGS_MPI_SYNCHRONOUS &&
+           pgs_block_bytes(&own->request.op.send, 0) <= PGS_WHOLE_BYTES && !pgs_gpu_possible();
 }
 
 /* Gives the program its handle. The request is persistent if its call says so, and else begun. */
@@ -142,7 +150,7 @@ PGS_INLINE int hand_out(struct pgs_mpi_request *request, MPI_Request *handle, pg
         pgs_mpi_make_persistent(request);
     } else {
         request->active = true;
-        park(request, false);
+        park(request, is_short_send(request));
     }
     *handle = (MPI_Request)pgs_mpi_handle_of(request);
     return MPI_SUCCESS;
@@ -424,9 +432,16 @@ int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *me
     return probe_generally(team, source, tag, flag, message, status, entry);
 }
 
+/* Open MPI lets a program start a send again that has ended, though it has not waited for it. */
+static bool may_start(const struct pgs_mpi_request *own)
+{
+    return !own->active || (own->request.kind == PGS_SEND && !pgs_mpi_is_pending(own) &&
+                            !own->request.task.error.code);
+}
+
 static int start_own(struct pgs_mpi_request *own, pgs_entry entry)
 {
-    if (PGS_UNLIKELY(!own || !own->persistent || own->active || !pgs_running))
+    if (PGS_UNLIKELY(!own || !own->persistent || !may_start(own) || !pgs_running))
         return pgs_mpi_refuse_request(entry);
     struct pgs_request *request = &own->request;
     struct pgs_team *team = request->task.team;
@@ -442,7 +457,7 @@ static int start_own(struct pgs_mpi_request *own, pgs_entry entry)
         if (own->mode == PGS_MPI_BUFFERED)
             return send_buffered(team, &request->op.send, request->peer, request->tag, entry);
     }
-    park(own, false);
+    park(own, is_short_send(own));
     return MPI_SUCCESS;
 }
 

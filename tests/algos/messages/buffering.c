@@ -57,6 +57,48 @@ START_TEST(thousands_of_sends_return_before_the_receiver_enters_mpi)
 }
 END_TEST
 
+/* The standard forbids this, but it works on a host until its queue is full. */
+START_TEST(short_sends_need_their_buffer_no_longer_than_the_call)
+{
+    static MPI_Request requests[600];
+    const int bytes = _i ? 3600 : 4, count = (int)PGS_COUNT_OF(requests);
+    if (host_fails(EVERY_HOST, "copies only as many as its queue holds"))
+        return;
+    struct payload data = payload_room(bytes, PLAIN);
+    if (!sender)
+        outside_wait();
+    for (int tag = 0; sender && tag < count; tag++) {
+        payload_fill(&data, (uint64_t)tag);
+        MPI_Isend(BUFFER(data), peer, tag, pair, &requests[tag]);
+    }
+    payload_free(&data);
+    if (sender)
+        outside_signal(world_peer);
+    for (int tag = 0; tag < count; tag++)
+        if (sender)
+            MPI_Wait(&requests[tag], MPI_STATUS_IGNORE);
+        else
+            recv_tagged(bytes, tag, pair);
+}
+END_TEST
+
+START_TEST(a_persistent_send_that_has_ended_starts_again_without_a_wait)
+{
+    if (host_fails(MPICH_HOST, "refuses to start it"))
+        return;
+    struct payload data = payload_of(8, PLAIN, 1);
+    MPI_Request request;
+    MPI_Send_init(BUFFER(data), peer, 1, pair, &request);
+    for (int turn = 0; turn < 3; turn++) {
+        MPI_Start(&request);
+        recv_tagged(8, 1, pair);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    payload_free(&data);
+}
+END_TEST
+
 /* Hosts search their queues from the front. */
 static int queue_length(void)
 {
@@ -131,6 +173,8 @@ void add_buffering_cases(Suite *suite)
     tcase_add_test(buffering, both_ranks_send_before_they_receive);
     tcase_add_test(buffering, a_rank_sends_to_itself_before_it_receives);
     tcase_add_test(buffering, thousands_of_sends_return_before_the_receiver_enters_mpi);
+    tcase_add_loop_test(buffering, short_sends_need_their_buffer_no_longer_than_the_call, 0, 2);
+    tcase_add_test(buffering, a_persistent_send_that_has_ended_starts_again_without_a_wait);
     TCase *queues = message_case(suite, "queues");
     tcase_add_test(queues, very_many_receives_are_posted);
     tcase_add_test(queues, very_many_messages_are_unexpected);

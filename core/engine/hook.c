@@ -57,12 +57,17 @@ void pgs_hook_turn(bool busy)
     }
 }
 
+static PGS_THREAD_LOCAL bool turns_host;
+
 void pgs_host_progress(void)
 {
     int found = 0;
-    if (pgs_job.started)
-        (void)PGS_POLITELY(
-            PMPI(Iprobe)(MPI_ANY_SOURCE, PGS_TAG_NEVER, pgs_job.comm, &found, MPI_STATUS_IGNORE));
+    if (!pgs_job.started)
+        return;
+    turns_host = true;
+    (void)PGS_POLITELY(
+        PMPI(Iprobe)(MPI_ANY_SOURCE, PGS_TAG_NEVER, pgs_job.comm, &found, MPI_STATUS_IGNORE));
+    turns_host = false;
 }
 
 /* A turn may take in only one message, and only UCX tells whether it took any. Peers that keep
@@ -118,11 +123,13 @@ static bool join_mpich(void)
 #endif
 }
 
+/* Returns a number of events. With more ranks than cores, Open MPI yields after a turn without any.
+ * When pgshim has asked for the turn, that is for pgshim to decide. */
 static int poll_from_open_mpi(void)
 {
     if (wanted)
         pgs_hook_turn(false);
-    return 0;
+    return turns_host;
 }
 
 static bool call_open_mpi(const char *registrar)

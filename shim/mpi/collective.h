@@ -23,7 +23,7 @@ PGS_INLINE int pgs_mpi_run(struct pgs_request *request, const char *name)
     if (is_barrier && has_ended &&
         PGS_UNLIKELY(atomic_load_explicit(&pgs_mpi_frees_requests, memory_order_relaxed) ||
                      atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed)))
-        pgs_mpi_catch_up();
+        pgs_mpi_after_barrier();
     return PGS_LIKELY(has_ended && request->task.error.code == PGS_OK)
                ? MPI_SUCCESS
                : pgs_mpi_conclude(request, has_ended, name);

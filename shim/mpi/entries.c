@@ -44,7 +44,7 @@
         if (PGS_MPI_##family == PGS_MPI_RMA)                                                     \
             pgs_doorbell_ring(PGS_BELL_ONE_SIDED);                                               \
         if (PGS_MPI_##family == PGS_MPI_REQUEST_FREE)                                            \
-            atomic_store_explicit(&pgs_mpi_frees_requests, true, memory_order_relaxed);          \
+            pgs_mpi_before_free(PGS_THIS_CALL(Symbol, __VA_ARGS__)->request);                    \
         if (PGS_MPI_##family == PGS_MPI_CANCEL)                                                  \
             pgs_mpi_before_cancel(PGS_THIS_CALL(Symbol, __VA_ARGS__)->request);                  \
         int code = pgs_mpi_carries_unwatched ? pgs_mpi_carry(PGS_THIS_CALL(Symbol, __VA_ARGS__)) \

@@ -10,10 +10,25 @@
 
 atomic_bool pgs_mpi_host_may_lag, pgs_mpi_frees_requests;
 
-void pgs_mpi_catch_up(void)
+static atomic_bool frees_hosts_requests;
+
+void pgs_mpi_before_free(const MPI_Request *request)
 {
+    atomic_store_explicit(&pgs_mpi_frees_requests, true, memory_order_relaxed);
+    if (!pgs_mpi_has_own(request, 1))
+        atomic_store_explicit(&frees_hosts_requests, true, memory_order_relaxed);
+}
+
+/* Catching up with the host takes longer than the barrier, so it is left out where it can be. */
+void pgs_mpi_after_barrier(void)
+{
+    const bool has_window = atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed);
     pgs_mpi_sweep();
-    pgs_host_catch_up();
+    if (atomic_load_explicit(&frees_hosts_requests, memory_order_relaxed) ||
+        (has_window && !(pgs_job.on_one_node && pgs_host_has(PGS_QUIRK_PUTS_ARE_DIRECT))))
+        pgs_host_catch_up();
+    else if (has_window)
+        pgs_host_progress();
 }
 
 /* The host is left alone if it can be, since a callback of its own may be cancelling. */

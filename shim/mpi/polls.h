@@ -23,13 +23,15 @@ PGS_INLINE bool pgs_mpi_may_lag(void)
     return atomic_load_explicit(&pgs_mpi_host_may_lag, memory_order_relaxed);
 }
 
-/* Takes in what has been sent to this rank, through pgshim and through the host; and through
- * whichever of them has the request. */
-void pgs_mpi_catch_up(void);
+/* Takes in what has been sent to this rank, through pgshim or the host: whichever has the request.
+ */
 void pgs_mpi_before_cancel(const MPI_Request *request);
 
-/* Set once the program has freed a request, which it may expect a barrier to complete. */
+/* Set by pgs_mpi_before_free. A program may expect a barrier to complete a freed request, or a
+ * one-sided call that it has not flushed. pgs_mpi_after_barrier sees to both. */
 extern atomic_bool pgs_mpi_frees_requests;
+void pgs_mpi_before_free(const MPI_Request *request);
+void pgs_mpi_after_barrier(void);
 
 /* Before a barrier: puts the sends to the team's members that wait for room into their rings. */
 void pgs_mpi_push_sends(const struct pgs_team *team);

@@ -1,6 +1,8 @@
 /* A host's barrier also takes in the messages that were sent before it, and programs rely on that.
  * In each test rank 0 sends, and rank 1 looks just once after a barrier. */
+#include <sched.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/shim/mpi/door.h"
@@ -146,6 +148,53 @@ START_TEST(one_test_ends_an_exposure_epoch)
 }
 END_TEST
 
+START_TEST(puts_have_arrived_without_a_flush)
+{
+    static const int one = 1;
+    MPI_Win window;
+    memset(values, 0, sizeof values);
+    MPI_Win_create(values, sizeof values, sizeof *values, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_lock_all(0, window);
+    MPI_Get(&(int){0}, 1, MPI_INT, 1, 0, 1, MPI_INT, window); /* which takes the lock */
+    MPI_Win_flush_all(window);
+    meet();
+    if (test_rank == 0)
+        usleep(5000);
+    for (int i = 0; test_rank == 0 && i < MESSAGES; i++)
+        MPI_Put(&one, 1, MPI_INT, 1, i, 1, MPI_INT, window);
+    meet();
+    for (int i = 0; test_rank == 1 && i < MESSAGES; i++)
+        ck_assert_int_eq(values[i], one);
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+}
+END_TEST
+
+static _Thread_local int yields;
+
+PGS_EXPORT int sched_yield(void)
+{
+    yields++;
+    return (int)syscall(SYS_sched_yield);
+}
+
+/* Open MPI yields in each idle turn if it is crowded, or told to. Rank 1 may wait in a barrier by
+ * chance, so this goes by the best of several. */
+START_TEST(catching_up_with_the_host_keeps_the_core)
+{
+    MPI_Request hosts;
+    MPI_Recv_init(values, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &hosts);
+    MPI_Request_free(&hosts);
+    bool kept = false;
+    for (int turn = 0; turn < 10; turn++) {
+        yields = 0;
+        meet();
+        kept |= yields == 0;
+    }
+    ck_assert(kept || test_rank != 1);
+}
+END_TEST
+
 void add_arrival_cases(Suite *suite)
 {
     TCase *tests = test_case(suite, "arrivals");
@@ -156,4 +205,6 @@ void add_arrival_cases(Suite *suite)
     if (!getenv("PGSHIM_MESSAGES"))
         tcase_add_test(tests, sends_that_waited_for_room_are_found_too);
     tcase_add_test(tests, one_test_ends_an_exposure_epoch);
+    tcase_add_test(tests, puts_have_arrived_without_a_flush);
+    tcase_add_test(tests, catching_up_with_the_host_keeps_the_core);
 }

@@ -23,6 +23,7 @@ for ranks in 2 4; do
 done
 run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host
 run_case arrivals 2 PGSHIM_MESSAGES=off
+run_case arrivals 2 OMPI_MCA_mpi_yield_when_idle=1
 succeeds run_preloaded 2 PGSHIM_POLITE=off CK_RUN_CASE=unwatched "$door" --path=any
 for case in neighborhood nonblocking; do
     succeeds run_preloaded 3 PGSHIM_WARMUP=0 CK_RUN_CASE=$case "$door" --path=any

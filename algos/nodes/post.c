@@ -9,7 +9,8 @@
 static MPI_Request *draft(struct pgs_post *post, int peer, size_t least, size_t most, bool incoming)
 {
     struct pgs_letter *letter = &post->letters[post->count];
-    *letter = (struct pgs_letter){MPI_REQUEST_NULL, peer, (int)least, (int)most, incoming};
+    *letter =
+        (struct pgs_letter){MPI_REQUEST_NULL, peer, (int)least, (int)most, .incoming = incoming};
     return &letter->request;
 }
 
@@ -52,16 +53,30 @@ static void forget(struct pgs_letter *letter)
         PMPI(Request_free)(&letter->request);
 }
 
-static bool ended_well(const struct pgs_letter *letter, int code, const MPI_Status *status,
-                       struct pgs_error *error)
+/* It keeps the outcome. MPI_Request_get_status cannot look without ending the request: from MPICH
+ * 4.3 on, it uses up the status of a persistent one. */
+static bool has_ended(struct pgs_letter *letter)
 {
-    int bytes = letter->most;
+    if (letter->ended)
+        return true;
+    MPI_Status status;
+    int ended = 0;
+    letter->code = PMPI(Test)(&letter->request, &ended, &status);
+    if (letter->code == MPI_SUCCESS && !ended)
+        return false;
+    letter->bytes = letter->most;
+    if (letter->code == MPI_SUCCESS && letter->incoming)
+        PMPI(Get_count)(&status, MPI_BYTE, &letter->bytes);
+    forget(letter);
+    return letter->ended = true;
+}
+
+static bool ended_well(const struct pgs_letter *letter, struct pgs_error *error)
+{
+    const int code = letter->code, bytes = letter->bytes;
     int class = MPI_SUCCESS;
     if (code != MPI_SUCCESS)
         PMPI(Error_class)(code, &class);
-    else if (letter->incoming)
-        PMPI(Get_count)(status, MPI_BYTE, &bytes);
-
     if (class == MPI_ERR_TRUNCATE || bytes < letter->least)
         return pgs_fail(error, bytes < letter->least ? PGS_ERR_MISMATCH : PGS_ERR_TRUNCATED,
                         "rank %d, on another node, sent %s than the %d bytes that this rank "
@@ -76,14 +91,10 @@ enum pgs_step pgs_post_test(struct pgs_post *post, struct pgs_error *error)
     enum pgs_step step = PGS_STEP_IDLE;
     while (post->finished < post->count) {
         struct pgs_letter *letter = &post->letters[post->finished];
-        MPI_Status status;
-        int ended = 0;
-        int code = PMPI(Test)(&letter->request, &ended, &status);
-        if (code == MPI_SUCCESS && !ended)
+        if (!has_ended(letter))
             return step;
         post->finished++;
-        forget(letter);
-        if (!ended_well(letter, code, &status, error))
+        if (!ended_well(letter, error))
             return PGS_STEP_FAILED;
         step = PGS_STEP_MOVED;
     }
@@ -103,10 +114,8 @@ void pgs_post_list_missing(struct pgs_post *post, struct pgs_rank_list *missing)
           sizeof(struct pgs_letter), by_peer);
     int last = -1;
     for (int i = post->finished; i < post->count; i++) {
-        const struct pgs_letter *letter = &post->letters[i];
-        int ended = 0;
-        PMPI(Request_get_status)(letter->request, &ended, MPI_STATUS_IGNORE);
-        if (ended || letter->peer == last)
+        struct pgs_letter *letter = &post->letters[i];
+        if (letter->peer == last || has_ended(letter))
             continue;
         pgs_rank_list_add(missing, letter->peer);
         last = letter->peer;
@@ -118,11 +127,9 @@ bool pgs_post_drop(struct pgs_post *post)
     bool all_ended = true;
     for (int i = post->finished; i < post->count; i++) {
         struct pgs_letter *letter = &post->letters[i];
-        int ended = 0;
-        if (letter->incoming)
+        if (letter->incoming && !letter->ended)
             PMPI(Cancel)(&letter->request);
-        all_ended &=
-            PMPI(Test)(&letter->request, &ended, MPI_STATUS_IGNORE) != MPI_SUCCESS || ended;
+        all_ended &= has_ended(letter);
         forget(letter);
     }
     post->finished = post->count = 0;

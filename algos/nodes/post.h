@@ -12,6 +12,8 @@ struct pgs_letter {
     int peer;
     int least, most; /* bytes */
     bool incoming;
+    bool ended;
+    int code, bytes; /* once it has ended: the host's, and how many were moved */
 };
 
 struct pgs_post {

@@ -33,7 +33,7 @@ const struct pgs_quirk_row pgs_quirks[PGS_QUIRKS] = {
     [PGS_QUIRK_ONE_RANK_ALLTOALLW] = {ON_OPEN_MPI, 0, 0,
         "MPI_Alltoallw on one rank takes the displacements for elements",
         "shim/mpi/host.c:displacements_on_one_rank"},
-    [PGS_QUIRK_LONG_MIXED_ALLGATHERV] = {ON_MPICH, 0, 4,
+    [PGS_QUIRK_LONG_MIXED_ALLGATHERV] = {ON_MPICH, 0, 0,
         "a long MPI_Allgatherv is truncated if the ranks' datatypes differ",
         "shim/mpi/host.c:allgatherv_of_mixed_types"},
     [PGS_QUIRK_MIXED_ALLGATHERV] = {ON_OPEN_MPI, 0, 0,

@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/hosts/aarch64 tests/hosts/brief.sh tests/hosts/matrix tests/hosts/packages \
+EXTRA_DIST += tests/hosts/aarch64 tests/hosts/brief.sh tests/hosts/nodes.sh tests/hosts/matrix tests/hosts/packages \
 	tests/hosts/side_by_side.sh tests/hosts/slurm
 
 # make check-hosts [HOSTS='mpich5 impi']

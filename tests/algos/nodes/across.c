@@ -3,6 +3,7 @@
  * another node than the first. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pg.h"
 #include "tests/support/mpi_suite.h"
@@ -176,6 +177,18 @@ START_TEST(an_alltoallv_block_never_overruns_its_room)
 }
 END_TEST
 
+/* The others wait long enough to look into their messages, of which some have ended by then. */
+START_TEST(a_late_rank_changes_nothing)
+{
+    const float one = 1, sum = (float)test_size;
+    for (int turn = 0; turn < 10 * test_size; turn++) {
+        if (test_rank == turn % test_size)
+            usleep(2000 + 50 * (unsigned)turn);
+        assert_reduces_to(PG_FLOAT32, PG_SUM, lengths[_i], &one, &sum);
+    }
+}
+END_TEST
+
 int main(void)
 {
     ck_assert_int_eq(pg_init(), PG_OK);
@@ -186,6 +199,7 @@ int main(void)
     tcase_add_loop_test(bits, averages_divide_once, 0, PGS_COUNT_OF(lengths));
     tcase_add_loop_test(bits, every_rank_root_and_length_gets_the_same_bits, 0,
                         PGS_COUNT_OF(lengths));
+    tcase_add_loop_test(bits, a_late_rank_changes_nothing, 2, PGS_COUNT_OF(lengths));
     TCase *failures = test_case(suite, "failures");
     tcase_add_test(failures, a_timeout_names_the_rank_on_the_other_node);
     tcase_add_test(failures, another_size_on_the_other_node_is_an_error);

@@ -27,19 +27,24 @@ static bool is_receive(const struct pgs_task *task)
     return task->op->recv.blocks > 0;
 }
 
+static PGS_COLD bool fail_as_truncated(struct pgs_task *task, const MPI_Status *status,
+                                       const char *hosts_words)
+{
+    task->envelope = (struct pgs_envelope){status->MPI_SOURCE, status->MPI_TAG, 0};
+    return pgs_fail(
+        &task->error, PGS_ERR_TRUNCATED,
+        "the message from rank %d with tag %d is longer than the buffer's %zu elements (%s)",
+        status->MPI_SOURCE, status->MPI_TAG, task->op->recv.count, hosts_words);
+}
+
 static PGS_COLD enum pgs_step fail_in_host(struct pgs_task *task, int code,
                                            const MPI_Status *status)
 {
     int error_class = MPI_SUCCESS;
     PMPI(Error_class)(code, &error_class);
     pgs_host_ok(code, is_receive(task) ? "the host's receive" : "the host's send", &task->error);
-    if (status && error_class == MPI_ERR_TRUNCATE) {
-        task->envelope = (struct pgs_envelope){status->MPI_SOURCE, status->MPI_TAG, 0};
-        pgs_fail(
-            &task->error, PGS_ERR_TRUNCATED,
-            "the message from rank %d with tag %d is longer than the buffer's %zu elements (%s)",
-            status->MPI_SOURCE, status->MPI_TAG, task->op->recv.count, task->error.text);
-    }
+    if (status && error_class == MPI_ERR_TRUNCATE)
+        fail_as_truncated(task, status, task->error.text);
     return PGS_STEP_FAILED;
 }
 
@@ -55,6 +60,9 @@ static bool read_envelope(struct pgs_task *task, const MPI_Status *status)
     MPI_Count bytes = few_bytes;
     if (few_bytes == MPI_UNDEFINED)
         PMPI(Get_elements_x)(status, MPI_BYTE, &bytes);
+    /* MPICH 5 gives no error for a short message that has come before its receive. */
+    if (PGS_UNLIKELY((size_t)bytes > pgs_block_bytes(&task->op->recv, 0)))
+        return fail_as_truncated(task, status, "the host has truncated it");
     task->envelope = (struct pgs_envelope){status->MPI_SOURCE, status->MPI_TAG, (size_t)bytes};
     size_t element = task->op->recv.type.size; /* a power of two */
     return ((size_t)bytes & (element - 1)) == 0 ||

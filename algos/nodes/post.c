@@ -77,7 +77,8 @@ static bool ended_well(const struct pgs_letter *letter, struct pgs_error *error)
     int class = MPI_SUCCESS;
     if (code != MPI_SUCCESS)
         PMPI(Error_class)(code, &class);
-    if (class == MPI_ERR_TRUNCATE || bytes < letter->least)
+    /* MPICH 5 may give the whole length of a truncated message, and no error. */
+    if (class == MPI_ERR_TRUNCATE || bytes > letter->most || bytes < letter->least)
         return pgs_fail(error, bytes < letter->least ? PGS_ERR_MISMATCH : PGS_ERR_TRUNCATED,
                         "rank %d, on another node, sent %s than the %d bytes that this rank "
                         "expected; check that all ranks make the same call with the same size",

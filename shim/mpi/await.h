@@ -45,13 +45,6 @@ static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *
                                     own->tag,       request,   .alone = alone};
 }
 
-/* Takes in all messages that have come. */
-PGS_INLINE void pgs_mpi_sweep(void)
-{
-    for (int sweeps = 0; sweeps < PGS_MOST_SWEEPS && pgs_messages_poll(); sweeps++)
-        continue;
-}
-
 #define PGS_MISSES_PER_HOST_TURN 64
 
 extern PGS_THREAD_LOCAL unsigned pgs_mpi_misses;

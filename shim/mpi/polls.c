@@ -3,7 +3,7 @@
 #include "algos/messages/messages.h"
 #include "core/engine/hook.h"
 #include "core/engine/wait.h"
-#include "shim/mpi/await.h"
+#include "shim/mpi/handles.h"
 
 /* After this the barrier begins all the same, so that it can explain a member that never comes. */
 #define PUSHING_TIME PGS_SECOND

@@ -9,11 +9,19 @@
 
 #include <stdatomic.h>
 
+#include "algos/messages/progress.h"
 #include "core/host/quirks.h"
 #include "shim/mpi/call.h"
 
 /* A poll takes in all that had come before it, if need be, but peers cannot keep it for ever. */
 #define PGS_MOST_SWEEPS 4096
+
+/* Takes in all messages that have come. */
+PGS_INLINE void pgs_mpi_sweep(void)
+{
+    for (int sweeps = 0; sweeps < PGS_MOST_SWEEPS && pgs_messages_poll(); sweeps++)
+        continue;
+}
 
 /* From a collective until a poll misses twice in a row. */
 extern atomic_bool pgs_mpi_host_may_lag;

@@ -57,7 +57,7 @@ static void forget(struct pgs_letter *letter)
  * 4.3 on, it uses up the status of a persistent one. */
 static bool has_ended(struct pgs_letter *letter)
 {
-    if (letter->ended)
+    if (letter->request == MPI_REQUEST_NULL)
         return true;
     MPI_Status status;
     int ended = 0;
@@ -68,7 +68,7 @@ static bool has_ended(struct pgs_letter *letter)
     if (letter->code == MPI_SUCCESS && letter->incoming)
         PMPI(Get_count)(&status, MPI_BYTE, &letter->bytes);
     forget(letter);
-    return letter->ended = true;
+    return true;
 }
 
 static bool ended_well(const struct pgs_letter *letter, struct pgs_error *error)
@@ -128,7 +128,7 @@ bool pgs_post_drop(struct pgs_post *post)
     bool all_ended = true;
     for (int i = post->finished; i < post->count; i++) {
         struct pgs_letter *letter = &post->letters[i];
-        if (letter->incoming && !letter->ended)
+        if (letter->incoming && letter->request != MPI_REQUEST_NULL)
             PMPI(Cancel)(&letter->request);
         all_ended &= has_ended(letter);
         forget(letter);

@@ -8,11 +8,10 @@
 #include "core/engine/task.h"
 
 struct pgs_letter {
-    MPI_Request request;
+    MPI_Request request; /* null once it has ended */
     int peer;
     int least, most; /* bytes */
     bool incoming;
-    bool ended;
     int code, bytes; /* once it has ended: the host's, and how many were moved */
 };
 

@@ -89,10 +89,11 @@ succeeds() {
     ((status == 0)) || fail_with_output "exit status $status (124 is a hang): $*"
 }
 
-# The command must fail by itself, not by the time limit.
+# The command must fail by itself, not by the time limit. Open MPI 4.1's mpiexec may crash or hang if
+# a rank aborts while another waits in MPI_Finalize, so there the ranks do not wait.
 fails() {
     local began=$SECONDS
-    capture "$@"
+    OMPI_MCA_async_mpi_finalize=1 capture "$@"
     ((status != 0)) || fail_with_output "should have failed: $*"
     ((SECONDS - began < TEST_TIMEOUT)) || fail_with_output "hung: $*"
 }

@@ -299,7 +299,7 @@ exchange_by_requests(const struct pgs_mpi_half *sent, const struct pgs_buffer *o
             pgs_mpi_release(send ? send : made);
         return pgs_mpi_lack_memory(team->comm, entry);
     }
-    park(send, entry->shape == PGS_REPLACE);
+    park(send, entry->shape == PGS_REPLACE || (handle && is_short_send(send)));
     if (handle) {
         made->partner = send;
         return hand_out(made, handle, entry);

@@ -61,7 +61,7 @@ END_TEST
 START_TEST(short_sends_need_their_buffer_no_longer_than_the_call)
 {
     static MPI_Request requests[600];
-    const int bytes = _i ? 3600 : 4, count = (int)PGS_COUNT_OF(requests);
+    const int bytes = _i % 2 ? 3600 : 4, count = (int)PGS_COUNT_OF(requests);
     if (host_fails(EVERY_HOST, "copies only as many as its queue holds"))
         return;
     struct payload data = payload_room(bytes, PLAIN);
@@ -69,7 +69,13 @@ START_TEST(short_sends_need_their_buffer_no_longer_than_the_call)
         outside_wait();
     for (int tag = 0; sender && tag < count; tag++) {
         payload_fill(&data, (uint64_t)tag);
-        MPI_Isend(BUFFER(data), peer, tag, pair, &requests[tag]);
+        if (_i < 2)
+            MPI_Isend(BUFFER(data), peer, tag, pair, &requests[tag]);
+#if MPI_VERSION >= 4
+        else
+            MPI_Isendrecv(BUFFER(data), peer, tag, NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, pair,
+                          &requests[tag]);
+#endif
     }
     payload_free(&data);
     if (sender)
@@ -173,7 +179,8 @@ void add_buffering_cases(Suite *suite)
     tcase_add_test(buffering, both_ranks_send_before_they_receive);
     tcase_add_test(buffering, a_rank_sends_to_itself_before_it_receives);
     tcase_add_test(buffering, thousands_of_sends_return_before_the_receiver_enters_mpi);
-    tcase_add_loop_test(buffering, short_sends_need_their_buffer_no_longer_than_the_call, 0, 2);
+    tcase_add_loop_test(buffering, short_sends_need_their_buffer_no_longer_than_the_call, 0,
+                        MPI_VERSION >= 4 ? 4 : 2);
     tcase_add_test(buffering, a_persistent_send_that_has_ended_starts_again_without_a_wait);
     TCase *queues = message_case(suite, "queues");
     tcase_add_test(queues, very_many_receives_are_posted);

@@ -174,6 +174,8 @@ pg_status pg_group_split(pg_group *parent, int color, int key, const pg_group_op
 pg_status pg_group_destroy(pg_group *group);
 /* Fails the group and ends its pending work, without waiting for the other members. */
 pg_status pg_group_abort(pg_group *group);
+/* The same, and this rank's later errors on the group quote the reason. */
+pg_status pg_group_abort_because(pg_group *group, const char *reason);
 /* PG_OK, or PG_ERR_GROUP_FAILED with the first failure in pg_last_error(). */
 pg_status pg_group_status(const pg_group *group);
 

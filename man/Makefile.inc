@@ -11,7 +11,8 @@ dist_man_MANS += man/man3/pg_allgather.3 man/man3/pg_allgatherv.3 man/man3/pg_al
 	man/man3/pg_allreduce.3 man/man3/pg_alltoall.3 man/man3/pg_alltoallv.3 \
 	man/man3/pg_barrier.3 man/man3/pg_broadcast.3 man/man3/pg_dtype_size.3 \
 	man/man3/pg_finalize.3 man/man3/pg_free.3 man/man3/pg_gather.3 man/man3/pg_gatherv.3 \
-	man/man3/pg_group_abort.3 man/man3/pg_group_create.3 man/man3/pg_group_destroy.3 \
+	man/man3/pg_group_abort.3 man/man3/pg_group_abort_because.3 \
+	man/man3/pg_group_create.3 man/man3/pg_group_destroy.3 \
 	man/man3/pg_group_from_comm.3 man/man3/pg_group_has_progress_thread.3 \
 	man/man3/pg_group_shares_memory.3 man/man3/pg_scan.3 man/man3/pg_exscan.3 \
 	man/man3/pg_group_name.3 man/man3/pg_group_set_stream.3 man/man3/pg_group_set_timeout.3 \

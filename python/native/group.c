@@ -162,10 +162,12 @@ static PyObject *destroy(struct group *group, PyObject *unused)
     Py_RETURN_NONE;
 }
 
-static PyObject *abort_group(struct group *group, PyObject *unused)
+static PyObject *abort_group(struct group *group, PyObject *values, PyObject *keywords)
 {
-    (void)unused;
-    if (group_peek(group) && !succeeded(pg_group_abort(group->handle)))
+    static char *names[] = {"reason", NULL};
+    const char *reason = "abort() was called";
+    if (!PyArg_ParseTupleAndKeywords(values, keywords, "|s", names, &reason) ||
+        (group_peek(group) && !succeeded(pg_group_abort_because(group->handle, reason))))
         return NULL;
     Py_RETURN_NONE;
 }
@@ -294,8 +296,9 @@ static PyMethodDef methods[] = {
     {"destroy", AS_METHOD(destroy), METH_NOARGS,
      "destroy($self)\n--\n\nCancel pending receives, wait for other work and free the group.\n\n"
      "The world lasts until the library ends."},
-    {"abort", AS_METHOD(abort_group), METH_NOARGS,
-     "abort($self)\n--\n\nFail the group on this rank, and end the work that can be taken back."},
+    {"abort", AS_METHOD(abort_group), METH_VARARGS | METH_KEYWORDS,
+     "abort($self, reason='abort() was called')\n--\n\n"
+     "Fail the group on this rank, and end the work that can be taken back."},
     {"exception", AS_METHOD(exception), METH_NOARGS,
      "exception($self)\n--\n\nWhy the group has failed, or None."},
     {"_sendrecv_if_overlapping", AS_METHOD(group_sendrecv_if_overlapping),

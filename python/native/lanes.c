@@ -182,7 +182,7 @@ bool lanes_run(struct group *group, int lanes, lane_collective *collective,
         job.lanes[0] = (struct lane){.status = PG_ERR_SYSTEM, .error = "PyTorch's threads failed"};
     for (int i = 0; i < lanes; i++)
         if (job.lanes[i].status != PG_OK) {
-            (void)pg_group_abort(group->handle);
+            (void)pg_group_abort_because(group->handle, job.lanes[i].error);
             error_raise(job.lanes[i].status, job.lanes[i].error);
             return false;
         }

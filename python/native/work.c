@@ -83,8 +83,11 @@ PyObject *work_finish(pg_work *handle, struct loan *loan)
     loan->started = true;
     if (!await_one(handle, timeout_of(loan), &status)) {
         /* The caller has no handle to finish with, and a retry would meet the wrong collective. */
+        const bool timed_out = PyErr_ExceptionMatches(PyExc_TimeoutError);
         if (group_peek(loan->group))
-            (void)pg_group_abort(loan->group->handle);
+            (void)pg_group_abort_because(loan->group->handle, timed_out
+                                                                  ? "a call ended in a timeout"
+                                                                  : "a call was interrupted");
         loan_detach(loan, handle);
         return NULL;
     }

@@ -18,8 +18,6 @@ class TimeoutError(Error, builtins.TimeoutError):
 
 
 def from_status(status: str, text: str) -> Exception:
-    # The library cannot tell the program's aborts from this package's.
-    text = text.replace("pg_group_abort was called", "after abort(), a timeout or an interrupt")
     if status == "PG_ERR_INVALID":
         return ValueError(text)
     if status == "PG_ERR_NO_MEMORY":

@@ -128,13 +128,26 @@ pg_status pg_group_status(const pg_group *group)
     return pgs_check_usable((struct pgs_caller){__func__, group});
 }
 
-pg_status pg_group_abort(pg_group *group)
+static pg_status abort_group(const char *call, pg_group *group, const char *reason)
 {
-    PGS_PG_TRY(pgs_check_group((struct pgs_caller){__func__, group}));
+    const struct pgs_caller caller = {call, group};
+    PGS_PG_TRY(pgs_check_group(caller));
+    if (!reason)
+        return PGS_PG_INVALID(caller, "the reason is NULL");
     group->control.aborted = true;
-    pgs_control_fail(&group->team, pgs_team_unfinished(&group->team), "pg_group_abort was called");
+    pgs_control_fail(&group->team, pgs_team_unfinished(&group->team), reason);
     pgs_advance_all();
     return PG_OK;
+}
+
+pg_status pg_group_abort(pg_group *group)
+{
+    return abort_group(__func__, group, "pg_group_abort was called");
+}
+
+pg_status pg_group_abort_because(pg_group *group, const char *reason)
+{
+    return abort_group(__func__, group, reason);
 }
 
 pg_status pg_group_destroy(pg_group *group)

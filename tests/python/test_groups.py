@@ -78,10 +78,17 @@ def test_a_group_that_timed_out_says_so(job):
             group.timeout = 0.1
             with pytest.raises(pgshim.TimeoutError):
                 group.barrier()
-            with pytest.raises(pgshim.Error, match=r"has failed.*a timeout") as failure:
+            with pytest.raises(pgshim.Error, match=r"has failed \(a call ended in a timeout\)"):
                 group.barrier()
-            assert "pg_group_abort" not in str(failure.value)
         job.group.barrier()
+
+
+def test_an_aborted_group_tells_the_reason(job):
+    for given, told in ((), r"abort\(\) was called"), (("the loss is NaN",), "the loss is NaN"):
+        with job.group.new_group([job.rank]) as group:
+            group.abort(*given)
+            with pytest.raises(pgshim.Error, match=told):
+                group.barrier()
 
 
 def test_mpi4py_imported_later(job):

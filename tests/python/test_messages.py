@@ -183,6 +183,8 @@ def test_ctrl_c(job, call):
             with pytest.raises(KeyboardInterrupt):
                 threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
                 blocked()
+            if call == "barrier":
+                assert "a call was interrupted" in str(group.exception())
         job.group.barrier()
 
 

@@ -56,7 +56,8 @@ class Agreement:
         return self._sum.exception() or (self._give_up() if self._balance[0] else None)
 
     def _give_up(self) -> Exception:
-        self._group.abort()  # the host would wait for a block that nobody sends
+        # The host would wait for a block that nobody sends.
+        self._group.abort(f"the ranks disagreed on the sizes in {self._call}")
         return _errors.from_status(
             "PG_ERR_MISMATCH",
             f"{self._call}: the ranks disagree on the sizes of their blocks. In bytes by rank, "

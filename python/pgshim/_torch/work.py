@@ -21,6 +21,7 @@ from pgshim._torch.staging import Staging
 from pgshim._waiting import wait_all
 
 NO_TIMEOUT = timedelta(0)
+_TIMED_OUT = "a call ended in a timeout"
 
 # How long get_future() drives an operation before it leaves it to a background thread. Most take
 # less time than two hand-overs between threads. A thread that must take the CPU from the program
@@ -93,7 +94,7 @@ class Work(dist.Work):
                 if not part.is_on_stream:
                     part.wait(seconds)
         except _errors.TimeoutError:
-            self._group.abort()
+            self._group.abort(_TIMED_OUT)
             raise
 
     def _copy_back(self) -> None:
@@ -197,7 +198,7 @@ class Work(dist.Work):
 
     def _outcome(self) -> list[Tensor]:
         if not self.is_completed():
-            self._group.abort()
+            self._group.abort(_TIMED_OUT)
             raise _errors.TimeoutError("the operation timed out, so its group is aborted")
         if error := self.exception():
             raise error

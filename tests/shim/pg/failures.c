@@ -211,6 +211,16 @@ GROUP_TEST(abort_ends_everything, on_fresh_group)
     meet();
 }
 
+GROUP_TEST(abort_keeps_the_first_reason, on_fresh_group)
+{
+    RETURNS(PG_ERR_INVALID, "the reason is NULL", pg_group_abort_because(group, NULL));
+    OK(pg_group_status(group));
+    meet();
+    OK(pg_group_abort_because(group, "100%s of the mesh is bad"));
+    OK(pg_group_abort(group));
+    RETURNS(PG_ERR_GROUP_FAILED, "100%s of the mesh is bad", pg_group_status(group));
+}
+
 GROUP_TEST(abort_releases_the_others, on_fresh_group)
 {
     pg_work *work;
@@ -274,6 +284,7 @@ void add_failure_tests(Suite *suite)
     tcase_add_test(tests, monitored_barrier_fails_a_latecomer);
     tcase_add_test(tests, monitored_barrier_without_a_limit_notices_who_left);
     tcase_add_test(tests, abort_ends_everything);
+    tcase_add_test(tests, abort_keeps_the_first_reason);
     tcase_add_test(tests, abort_releases_the_others);
     tcase_add_test(tests, leaving_releases_the_others);
     tcase_add_test(tests, destroy_gives_up_what_nobody_joins);

@@ -9,15 +9,27 @@
 #define TURNS_PER_INSPECTION 64
 
 PGS_THREAD_LOCAL struct pgs_blocked *pgs_blocked_now;
+static PGS_THREAD_LOCAL struct pgs_blocked_wait wait_now;
 
 /* The host may hold its lock while it calls the hook, so a thread sleeps there only when no other
  * wants in. */
 static atomic_int threads_inside;
 
+/* The innermost bracket, unless the program has left it and used its memory since. */
+static __attribute__((no_sanitize("address"))) struct pgs_blocked *sealed_bracket(void)
+{
+    if (pgs_blocked_now && PGS_UNLIKELY(pgs_blocked_now->seal != ~(uintptr_t)pgs_blocked_now))
+        pgs_blocked_now = NULL;
+    return pgs_blocked_now;
+}
+
 void pgs_blocked_enter(struct pgs_blocked *blocked)
 {
-    blocked->outer = pgs_blocked_now;
+    blocked->outer = sealed_bracket();
+    blocked->outer_wait = wait_now;
+    blocked->seal = ~(uintptr_t)blocked;
     pgs_blocked_now = blocked;
+    wait_now = (struct pgs_blocked_wait){0};
     blocked->counted = !blocked->outer && pgs_job.thread_level == MPI_THREAD_MULTIPLE;
     if (blocked->counted)
         atomic_fetch_add_explicit(&threads_inside, 1, memory_order_relaxed);
@@ -26,6 +38,7 @@ void pgs_blocked_enter(struct pgs_blocked *blocked)
 void pgs_blocked_leave(struct pgs_blocked *blocked)
 {
     pgs_blocked_now = blocked->outer;
+    wait_now = blocked->outer_wait;
     if (blocked->counted)
         atomic_fetch_sub_explicit(&threads_inside, 1, memory_order_relaxed);
 }
@@ -42,14 +55,14 @@ static bool turn_transport(void)
 
 void pgs_hook_turn(bool busy)
 {
-    struct pgs_blocked *blocked = pgs_blocked_now;
+    struct pgs_blocked *blocked = sealed_bracket();
     busy |= turn_transport();
     if (busy)
         pgs_thread_was_busy = true;
-    if (!blocked || busy || pgs_inside_host || ++blocked->turns <= FREE_TURNS)
+    if (!blocked || busy || pgs_inside_host || ++wait_now.turns <= FREE_TURNS)
         return;
     bool alone = atomic_load_explicit(&threads_inside, memory_order_relaxed) <= 1;
-    int64_t now = pgs_back_off(&blocked->backoff, alone);
+    int64_t now = pgs_back_off(&wait_now.backoff, alone);
     if (blocked->watch) {
         pgs_inside_host = true;
         blocked->watch(blocked, now);

@@ -5,13 +5,21 @@
 
 #include "core/engine/backoff.h"
 
+struct pgs_blocked_wait {
+    unsigned turns;
+    struct pgs_backoff backoff;
+};
+
+/* An error handler may throw or jump out of a bracket, whose memory is then the program's again. So
+ * the hook writes only to the thread's own storage, and follows a bracket only while it is sealed.
+ */
 struct pgs_blocked {
     /* Optional. Called again and again from inside the host, so it must not call MPI. */
     void (*watch)(struct pgs_blocked *blocked, int64_t now);
-    unsigned turns;
+    uintptr_t seal;
     bool counted;
-    struct pgs_backoff backoff;
     struct pgs_blocked *outer;
+    struct pgs_blocked_wait outer_wait;
 };
 
 /* The innermost bracket that this thread is in, or NULL. */

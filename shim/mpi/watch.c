@@ -273,7 +273,6 @@ void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name)
 {
     watch->entered = pgs_reporting ? pgs_report_enter(name) : 0;
     watch->name = name;
-    /* Not otherwise: an error handler that throws would leave the hook with a dead frame. */
     if ((watch->is_on = pgs_mpi_monitored))
         begin(watch, name, NULL);
 }

@@ -24,7 +24,9 @@ done
 run_case arrivals 2 PGSHIM_REPORT= # then polls take their shortest way to the host
 run_case arrivals 2 PGSHIM_MESSAGES=off
 run_case arrivals 2 OMPI_MCA_mpi_yield_when_idle=1
-succeeds run_preloaded 2 PGSHIM_POLITE=off CK_RUN_CASE=unwatched "$door" --path=any
+for watched_by in PGSHIM_{POLITE={off,on},REPORT=1,TIMEOUT=100}; do
+    succeeds run_preloaded 2 "$watched_by" CK_RUN_CASE=left-early "$door" --path=any
+done
 for case in neighborhood nonblocking; do
     succeeds run_preloaded 3 PGSHIM_WARMUP=0 CK_RUN_CASE=$case "$door" --path=any
 done

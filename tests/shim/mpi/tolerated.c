@@ -169,5 +169,5 @@ void add_tolerated_cases(Suite *suite)
 #ifdef OPEN_MPI
     tcase_add_loop_test(tolerated, an_uncommitted_type_on_one_rank, 0, 2);
 #endif
-    tcase_add_test(test_case(suite, "unwatched"), an_error_handler_may_never_return);
+    tcase_add_test(test_case(suite, "left-early"), an_error_handler_may_never_return);
 }

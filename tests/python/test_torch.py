@@ -519,6 +519,17 @@ def ddp(model, group):
     return nn.parallel.DistributedDataParallel(model, process_group=group, bucket_cap_mb=0.001)
 
 
+def test_ddp_divides_by_the_ranks_that_have_not_joined(job):
+    def gradients(group):
+        model = ddp(nn.Linear(2, 1), group)
+        with model.join(divide_by_initial_world_size=False):
+            for _ in range(1 + job.rank):
+                model(torch.full((2,), 6.0 * job.rank)).backward()
+        return model.module.weight.grad
+
+    same(gradients(world()), gradients(gloo()))
+
+
 def fsdp2(model, group):
     from torch.distributed.fsdp import fully_shard
     from torch.distributed.tensor import DeviceMesh

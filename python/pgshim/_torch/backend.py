@@ -1,7 +1,9 @@
 """The two shapes in which PyTorch takes the collectives, and the life of their group."""
 
 import contextlib
+import functools
 import math
+import weakref
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -24,11 +26,26 @@ def create(options: Any) -> "Backend | ProcessGroup":
     """From PyTorch's _DistributedBackendOptions. Only members call."""
     group = startup.join(options)
     if not TAKES_PYTHON_BACKENDS:
+        _keep_works_that_ddp_holds()
         return ProcessGroup(group, options.store)
     own_options = C10dBackend.Options(BACKEND, options.timeout)
     own_options.group_name = options.group_id
     own_options.global_ranks_in_group = options.global_ranks_in_group
     return Backend(group, own_options)
+
+
+@functools.cache
+def _keep_works_that_ddp_holds() -> None:
+    """Under Join, DDP keeps only the C++ half of a Work, whose wait() alone never returns."""
+    reducer_type: Any = dist.Reducer
+    hand_over = reducer_type._set_forward_pass_work_handle
+    held: weakref.WeakKeyDictionary[object, object] = weakref.WeakKeyDictionary()
+
+    def keep(reducer: object, work: object, static_world_size: bool) -> None:
+        held[reducer] = work
+        hand_over(reducer, work, static_world_size)
+
+    reducer_type._set_forward_pass_work_handle = keep
 
 
 class _Managed(Collectives):

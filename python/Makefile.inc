@@ -6,7 +6,7 @@ python_native = python/native/arguments.c python/native/collectives.c python/nat
 	python/native/group.c python/native/launcher.c python/native/library.c python/native/loan.c \
 	python/native/memory.c python/native/messages.c python/native/module.c python/native/view.c \
 	python/native/lanes.c python/native/torch_op.c python/native/torch_shortcut.c \
-	python/native/torch_tensor.c python/native/work.c
+	python/native/signals.c python/native/torch_tensor.c python/native/work.c
 python_headers = python/native/dlpack.h python/native/native.h
 python_modules = python/pgshim/__init__.py python/pgshim/_errors.py python/pgshim/_foreign.py \
 	python/pgshim/_group.py python/pgshim/_launch.py python/pgshim/_memory.py \

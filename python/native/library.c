@@ -49,8 +49,13 @@ static void finalize_after_success(int exit_status, void *unused)
 /* Comes before each call that would make the library look for an MPI by itself. */
 static bool load_host(void)
 {
+    struct signals signals;
+    signals_save(&signals);
     PyObject *host = PyImport_ImportModule("pgshim._host");
     PyObject *none = host ? PyObject_CallMethod(host, "load", NULL) : NULL;
+    if (none)
+        (void)pg_host_version(); /* where Python has left the loading to the library */
+    signals_restore(&signals);
     Py_XDECREF(host);
     Py_XDECREF(none);
     return none != NULL;
@@ -63,9 +68,12 @@ static PyObject *init(PyObject *module, PyObject *finalize_at_exit)
         Py_RETURN_NONE;
     if (!load_host())
         return NULL;
+    struct signals signals;
+    signals_save(&signals);
     PyThreadState *thread = library_enter();
     pg_status status = pg_init();
     library_leave(thread);
+    signals_restore(&signals);
     if (!succeeded(status))
         return NULL;
     started = true;

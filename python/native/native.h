@@ -6,6 +6,7 @@
 #define Py_LIMITED_API 0x030b0000 /* 3.11 made the buffer protocol stable */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +36,18 @@ void library_leave(PyThreadState *thread);
 
 /* serve_launcher(socket, script) */
 PyObject *launcher_serve(PyObject *module, PyObject *arguments);
+
+/* ---- signals.c ---- */
+
+#define STANDARD_SIGNALS 32
+
+struct signals {
+    struct sigaction actions[STANDARD_SIGNALS];
+};
+
+/* Bracket loading or starting an MPI, which then keeps only signals that had no handler. */
+void signals_save(struct signals *saved);
+void signals_restore(const struct signals *saved);
 
 /* ---- errors.c ---- */
 

@@ -42,6 +42,32 @@ def test_receive_from_a_rank_that_has_exited(call):
     assert "rank 1 has finalized without sending" in run(mpiexec(2, *code))
 
 
+def test_signal_handlers_outlast_the_start_of_mpi():
+    code = python("""
+        import signal, pgshim
+        seen = []
+        for number in signal.SIGHUP, signal.SIGUSR1:
+            signal.signal(number, lambda number, _: seen.append(signal.Signals(number).name))
+        pgshim.ProcessGroup().barrier()
+        for number in signal.SIGHUP, signal.SIGUSR1:
+            signal.raise_signal(number)
+        print(seen)
+    """)
+    assert run(mpiexec(2, *code)).count("['SIGHUP', 'SIGUSR1']") == 2
+
+
+def test_a_hangup_ends_a_rank():
+    code = python("""
+        import signal
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
+        import pgshim
+        pgshim.ProcessGroup().barrier()
+        print("started", flush=True)
+        signal.raise_signal(signal.SIGHUP)
+    """)
+    assert "started" in run(mpiexec(1, *code), fails=True)
+
+
 def test_recreated_under_mpiexec():
     assert run(mpiexec(2, HERE / "spawned.py")).count("finished") == 2
 

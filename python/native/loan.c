@@ -7,8 +7,6 @@
  * has the GIL takes the whole list (acquire) and lets go of the objects. */
 static struct loan *_Atomic returned;
 
-static atomic_int bell = -1;
-
 struct loan *loan_new(struct group *group)
 {
     loans_collect();
@@ -18,6 +16,7 @@ struct loan *loan_new(struct group *group)
         return NULL;
     }
     loan->holders = 1;
+    loan->bell = -1;
     loan->group = (struct group *)Py_NewRef((PyObject *)group);
     return loan;
 }
@@ -57,6 +56,7 @@ static void give_back(pg_work *work, pg_status status, void *context)
     (void)work, (void)status;
     struct loan *loan = context;
     loan->ended = true;
+    const int bell = loan->bell; /* on the list, the loan may be freed at any time */
     loan->next = atomic_load_explicit(&returned, memory_order_relaxed);
     while (!atomic_compare_exchange_weak_explicit(&returned, &loan->next, loan,
                                                   memory_order_release, memory_order_relaxed))
@@ -77,7 +77,7 @@ static void follow(struct loan *loan, pg_work *work)
 
 void loan_ring_at_end(struct loan *loan, pg_work *work, int descriptor)
 {
-    bell = descriptor;
+    loan->bell = descriptor;
     follow(loan, work);
 }
 

@@ -196,12 +196,13 @@ struct loan {
     bool started;      /* the library has the buffers */
     bool followed;     /* the callback is set */
     atomic_bool ended; /* the callback has run */
+    atomic_int bell;   /* an eventfd to ring then, or -1 */
     struct loan *next;
 };
 
 struct loan *loan_new(struct group *group);
 void loan_end(struct loan *loan);
-/* Has the library ring this eventfd when the work ends. There is one bell for all loans. */
+/* Has the library ring this eventfd when the work ends. */
 void loan_ring_at_end(struct loan *loan, pg_work *work, int descriptor);
 /* Frees the work, and ends the loan once the work is done. */
 void loan_detach(struct loan *loan, pg_work *work);

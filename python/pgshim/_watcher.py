@@ -1,7 +1,8 @@
-"""One thread that calls back when work is done.
+"""Threads that call back when work is done.
 
 The library's own callbacks run on its progress thread, which must never wait for the GIL or for a
-callback that starts another collective. So they only ring a bell, which wakes this thread.
+callback that starts another collective. So they only ring a bell, which wakes a watcher. A watcher
+serves one group at a time, since the ranks may see the work of two groups end in different orders.
 """
 
 import atexit
@@ -22,6 +23,7 @@ _LONGEST_SLEEP = 3600.0  # seconds; poll() takes no huge timeout
 
 
 class _Entry(NamedTuple):
+    group: _native.Group
     work: Work
     deadline: float
     callback: Callable[[], object]
@@ -35,6 +37,11 @@ class _Watcher(threading.Thread):
         self._stopping = False
         atexit.register(self._stop_before_exit)
         self.start()
+
+    @property
+    def group(self) -> _native.Group | None:
+        """The one that it serves, until its last callback has returned."""
+        return next((entry.group for entry in self._entries), None)
 
     def add(self, entry: _Entry) -> None:
         self._entries.append(entry)
@@ -52,11 +59,11 @@ class _Watcher(threading.Thread):
     def _call_those_due(self) -> None:
         for entry in self._entries.copy():
             if entry.work._ended_or_ring(self._bell) or time.monotonic() >= entry.deadline:
-                self._entries.remove(entry)
                 try:
                     entry.callback()
                 except Exception:  # noqa: BLE001 - one bad callback must not starve the others
                     traceback.print_exc()
+                self._entries.remove(entry)
 
     def _stop_before_exit(self) -> None:
         """A daemon thread that meets the interpreter's end inside PyTorch aborts the process."""
@@ -65,8 +72,8 @@ class _Watcher(threading.Thread):
         self.join(timeout=5)
 
 
-_watcher = functools.cache(_Watcher)
-_start_lock = threading.Lock()
+_watchers: list[_Watcher] = []
+_choice_lock = threading.Lock()
 
 
 def watch(work: Work, group: _native.Group | None, callback: Callable[[Work], object]) -> None:
@@ -74,15 +81,21 @@ def watch(work: Work, group: _native.Group | None, callback: Callable[[Work], ob
     if group is None or work.is_completed():
         callback(work)
     elif group.has_progress_thread:
-        call_after(work, math.inf, functools.partial(callback, work))
+        call_after(group, work, math.inf, functools.partial(callback, work))
     else:
         raise _errors.Error("add_done_callback needs a group with a progress thread")
 
 
-def call_after(work: Work, deadline: float, callback: Callable[[], object]) -> None:
+def call_after(
+    group: _native.Group, work: Work, deadline: float, callback: Callable[[], object]
+) -> None:
     """Call back once the work is done or time.monotonic() has passed the deadline."""
-    with _start_lock:
-        _watcher().add(_Entry(work, deadline, callback))
+    with _choice_lock:
+        serving = {watcher.group: watcher for watcher in _watchers}
+        watcher = serving.get(group) or serving.get(None)
+        if not watcher:
+            _watchers.append(watcher := _Watcher())
+        watcher.add(_Entry(group, work, deadline, callback))
 
 
 def is_current_thread() -> bool:

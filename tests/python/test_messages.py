@@ -188,6 +188,27 @@ def test_ctrl_c(job, call):
         job.group.barrier()
 
 
+def test_a_callback_does_not_hold_up_those_of_another_group(job):
+    left, right = neighbours(job)
+    first_runs, second_ran, first_saw_it = (threading.Event() for _ in range(3))
+
+    def first(_):
+        first_runs.set()
+        if second_ran.wait(20):
+            first_saw_it.set()
+
+    with job.group.new_group(range(job.size)) as other:
+        job.group.irecv(bytearray(1), left).add_done_callback(first)
+        other.irecv(bytearray(1), left).add_done_callback(lambda _: second_ran.set())
+        job.group.barrier()
+        job.group.send(b"1", right)
+        assert first_runs.wait(20)
+        job.group.barrier()
+        other.send(b"2", right)
+        assert first_saw_it.wait(20)
+        job.group.barrier()
+
+
 def test_callback_runs_without_a_wait(job):
     left, right = neighbours(job)
     sources, called = [], threading.Event()

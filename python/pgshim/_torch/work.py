@@ -188,7 +188,7 @@ class Work(dist.Work):
             signal.set_result(None)
         else:
             again = functools.partial(self._signal_later, signal, deadline)
-            _watcher.call_after(pending, deadline, again)
+            _watcher.call_after(self._group, pending, deadline, again)
 
     def _block(self, signal: Future[None]) -> None:
         """No other thread would complete the future."""

@@ -515,6 +515,18 @@ def test_functional_collectives_and_dtensor(job):
         same(results(world()), results(gloo()))
 
 
+def test_sharded_tensor_is_gathered_on_the_cpu(job):
+    from torch.distributed._shard import sharded_tensor, sharding_spec
+
+    places = [f"rank:{rank}/cpu" for rank in range(job.size)]
+    spec = sharding_spec.ChunkShardingSpec(0, places)
+    sharded = sharded_tensor.zeros(spec, job.size, 2, process_group=world())
+    sharded.local_tensor().fill_(job.rank)
+    whole = torch.empty(job.size, 2) if job.rank == 0 else None
+    sharded.gather(0, whole)
+    assert whole is None or whole.tolist() == [[rank, rank] for rank in range(job.size)]
+
+
 def ddp(model, group):
     return nn.parallel.DistributedDataParallel(model, process_group=group, bucket_cap_mb=0.001)
 

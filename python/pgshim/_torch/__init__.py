@@ -28,9 +28,9 @@ def register() -> None:
     if not distributed.is_available():
         return
     importlib.import_module("pgshim._torch.ops")
-    distributed.Backend.register_backend(
-        BACKEND, _create_group, extended_api=True, devices=["cpu", "cuda"]
-    )
+    # ShardedTensor prefers any listed device to the CPU. Counting, unlike asking, starts no CUDA.
+    devices = ["cpu", "cuda"] if importlib.import_module("torch.cuda").device_count() else ["cpu"]
+    distributed.Backend.register_backend(BACKEND, _create_group, extended_api=True, devices=devices)
     _pgshim_rendezvous.install()
 
 

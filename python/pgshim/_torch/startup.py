@@ -70,7 +70,8 @@ def join(options: Any) -> ProcessGroup:
         raise Error(
             f"the group's {size} processes are not ranks of one MPI job (this one has "
             f"{world.size}), and MPI starts once per process. Use mpiexec, or else call "
-            "init_process_group before importing mpi4py.MPI or making a pgshim.ProcessGroup"
+            "init_process_group before anything imports mpi4py.MPI or makes a pgshim group. "
+            "Lightning's own launcher imports it, and a forked rank has its parent's MPI"
         )
     group = subgroup(world, members, options.timeout, options.group_id)
     assert group is not None

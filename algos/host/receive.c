@@ -1,9 +1,8 @@
 /* Under PGS_QUIRK_TEST_RAISES_ON_WORLD a receive is persistent, because such a request remembers
  * its communicator. WORLD's handler belongs to the program, and is fatal by default.
  *
- * On a communicator of one rank, though, MPICH cannot cancel a persistent request. There a plain
- * one remembers as long as it has to wait, so only a receive whose message has come is persistent.
- */
+ * Under PGS_QUIRK_LONE_PERSISTENT_STAYS, though, a plain request on a communicator of one rank
+ * remembers as long as it has to wait, so only a receive whose message has come is persistent. */
 #include "algos/host/receive.h"
 
 #include "core/host/quirks.h"
@@ -11,7 +10,7 @@
 static bool must_persist(const struct pgs_team *team, const struct pgs_receive_arguments *arguments)
 {
     int persist = pgs_host_has(PGS_QUIRK_TEST_RAISES_ON_WORLD);
-    if (persist && team->facts.size == 1)
+    if (persist && team->facts.size == 1 && pgs_host_has(PGS_QUIRK_LONE_PERSISTENT_STAYS))
         PMPI(Iprobe)(arguments->source, arguments->tag, team->comm, &persist, MPI_STATUS_IGNORE);
     return persist;
 }

@@ -4,6 +4,7 @@
 
 #define ON_MPICH (1U << PGS_HOST_MPICH)
 #define ON_OPEN_MPI (1U << PGS_HOST_OPEN_MPI)
+#define ON_INTEL (1U << PGS_HOST_INTEL)
 #define ANY_HOST (~0U)
 
 /* A row errs towards too many hosts and versions, since a needless detour only costs time. */
@@ -42,6 +43,9 @@ const struct pgs_quirk_row pgs_quirks[PGS_QUIRKS] = {
     [PGS_QUIRK_TEST_RAISES_ON_WORLD] = {~ON_OPEN_MPI, 0, 0,
         "MPI_Test gives the error of a receive that is not persistent to MPI_COMM_WORLD's handler",
         "shim/pg/transfers.c:truncation"},
+    [PGS_QUIRK_LONE_PERSISTENT_STAYS] = {~(ON_OPEN_MPI | ON_INTEL), 0, 0,
+        "on a communicator of one rank, a persistent receive cannot be cancelled",
+        "shim/pg/transfers.c:cancelling"},
     [PGS_QUIRK_TRUNCATION_OVERRUNS] = {ON_OPEN_MPI, 0, 0,
         "a long message that is truncated is written past the end of its buffer",
         "shim/pg/lifecycle.c:many_groups"},

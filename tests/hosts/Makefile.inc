@@ -1,5 +1,5 @@
-EXTRA_DIST += tests/hosts/aarch64 tests/hosts/brief.sh tests/hosts/matrix tests/hosts/mpich5.sh \
-	tests/hosts/packages tests/hosts/side_by_side.sh tests/hosts/slurm
+EXTRA_DIST += tests/hosts/aarch64 tests/hosts/brief.sh tests/hosts/impi.sh tests/hosts/matrix \
+	tests/hosts/mpich5.sh tests/hosts/packages tests/hosts/side_by_side.sh tests/hosts/slurm
 
 # make check-hosts [HOSTS='mpich5 impi']
 check-hosts:

@@ -1,0 +1,7 @@
+#!/bin/bash
+# Where pgshim calls the host, and Intel MPI answers differently from MPICH.
+# shellcheck source=tests/support/lib.sh
+. "$TEST_SRCDIR/tests/support/lib.sh"
+tests=$TEST_BUILDDIR/tests
+
+run_suite 1 PGSHIM_MESSAGES=off CK_RUN_CASE=transfers "$tests/shim/pg/suite" --message-path=host

@@ -93,15 +93,13 @@ static bool meet(struct pg_group *group, const char *name, struct pgs_error *err
                  (unsigned)control->id);
     PMPI(Comm_set_name)(team->comm, control->name);
 
-    /* No member gets past the vote, and sends a note, before all can take one. */
-    int all[] = {pgs_control_join(team), pgs_progress_thread_has(PGS_DUTY_REQUESTS)};
-    int code = PGS_POLITELY(PMPI(Allreduce)(MPI_IN_PLACE, all, 2, MPI_INT, MPI_MIN, team->comm));
-    if (code != MPI_SUCCESS || !all[0]) {
+    /* No member gets past the vote, and sends a note, before all can take one. Not an
+     * MPI_Allreduce: Intel MPI aborts once some 450 live communicators have had one. */
+    if (!pgs_team_all_agree(team, pgs_control_join(team))) {
         pgs_control_leave(team);
-        return pgs_host_ok(code, "MPI_Allreduce", error) &&
-               pgs_fail(error, PGS_ERR_NO_MEMORY, "a member is out of memory");
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "a member is out of memory");
     }
-    team->facts.threaded = all[1];
+    team->facts.threaded = pgs_team_all_agree(team, pgs_progress_thread_has(PGS_DUTY_REQUESTS));
     pgs_team_set_up(team);
     pgs_messages_join(team);
     return true;

@@ -5,3 +5,4 @@
 tests=$TEST_BUILDDIR/tests
 
 run_suite 1 PGSHIM_MESSAGES=off CK_RUN_CASE=transfers "$tests/shim/pg/suite" --message-path=host
+succeeds run_plain 2 "$tests/shim/pg/lifecycle" many_live_groups

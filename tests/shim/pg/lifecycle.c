@@ -216,6 +216,16 @@ static void many_groups(void)
     OK(pg_finalize());
 }
 
+static void many_live_groups(void)
+{
+    pg_group *made;
+    start_and_use();
+    for (int round = 0; round < 600; round++)
+        OK(pg_group_split(group, 0, 0, NULL, &made));
+    OK(pg_barrier(made, NULL));
+    OK(pg_finalize());
+}
+
 static void unjoined_work(void)
 {
     pg_work *work = NULL;
@@ -260,6 +270,7 @@ int main(int argc, char **argv)
                    STORY(program_owns_mpi),
                    STORY(mpi_starts_and_ends_unseen),
                    STORY(many_groups),
+                   STORY(many_live_groups),
                    STORY(unjoined_work),
                    STORY(timeout_from_setting),
                    STORY(bad_setting),

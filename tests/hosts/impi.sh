@@ -6,3 +6,6 @@ tests=$TEST_BUILDDIR/tests
 
 run_suite 1 PGSHIM_MESSAGES=off CK_RUN_CASE=transfers "$tests/shim/pg/suite" --message-path=host
 succeeds run_plain 2 "$tests/shim/pg/lifecycle" many_live_groups
+for ranks in 2 3; do
+    run_suite $ranks PGSHIM_SHM_LIMIT=0 "$tests/shim/mpi/operands" --path=host
+done

@@ -60,6 +60,7 @@ static void identify(void *handle)
         {"Intel(R) MPI", "Intel MPI", PGS_HOST_INTEL},
         {"Open MPI", "Open MPI", PGS_HOST_OPEN_MPI},
         {"MPICH", "MPICH", PGS_HOST_MPICH},
+        {"MVAPICH Version", "MVAPICH", PGS_HOST_MPICH}, /* 3 and 4 are built on MPICH 3 and 4 */
     };
     /* As long as the longest that any ABI allows, since the host's is not yet known. */
     static char text[8192];

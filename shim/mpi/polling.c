@@ -27,6 +27,16 @@ struct polling {
     int code;
 };
 
+/* A host's MPI_Waitall sets each MPI_ERROR even if it succeeds, and its MPI_Testall may not. */
+static int test_all(const struct pgs_mpi_call *call, int *done)
+{
+    int code = NEXT(Testall)(call->incount, call->requests, done, call->statuses);
+    if (code == MPI_SUCCESS && *done && call->statuses != MPI_STATUSES_IGNORE)
+        for (int i = 0; i < call->incount; i++)
+            call->statuses[i].MPI_ERROR = MPI_SUCCESS;
+    return code;
+}
+
 static int test(const struct pgs_mpi_call *call, MPI_Request *request, int *done)
 {
     if (call->entry->family == PGS_MPI_PROBE)
@@ -36,7 +46,7 @@ static int test(const struct pgs_mpi_call *call, MPI_Request *request, int *done
                    : NEXT(Iprobe)(call->source, call->recvtag, call->comm, done, call->status);
     switch (call->entry->shape) {
     case PGS_ALL:
-        return NEXT(Testall)(call->incount, call->requests, done, call->statuses);
+        return test_all(call, done);
     case PGS_ANY:
         return NEXT(Testany)(call->incount, call->requests, call->which, done, call->status);
     case PGS_SOME: {

@@ -9,3 +9,7 @@ succeeds run_plain 2 "$tests/shim/pg/lifecycle" many_live_groups
 for ranks in 2 3; do
     run_suite $ranks PGSHIM_SHM_LIMIT=0 "$tests/shim/mpi/operands" --path=host
 done
+
+# There is no hook in this host, so a polite wait is a loop of tests.
+run_suite 2 PGSHIM_POLITE=on PGSHIM_MESSAGES=off CK_RUN_CASE=completion \
+    "$tests/algos/messages/semantics" --path=any --on-host

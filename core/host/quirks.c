@@ -2,7 +2,8 @@
 
 #include "core/host/host.h"
 
-#define ON_MPICH (1U << PGS_HOST_MPICH)
+/* A host that pgshim does not know, such as Cray's, is likely built on some version of MPICH. */
+#define ON_MPICH (1U << PGS_HOST_MPICH | 1U << PGS_HOST_OTHER)
 #define ON_OPEN_MPI (1U << PGS_HOST_OPEN_MPI)
 #define ON_INTEL (1U << PGS_HOST_INTEL)
 #define ANY_HOST (~0U)
@@ -58,7 +59,7 @@ const struct pgs_quirk_row pgs_quirks[PGS_QUIRKS] = {
     [PGS_QUIRK_AWAITED_LOOKS_DONE] = {ON_OPEN_MPI, 0, 0,
         "during MPI_Waitall, MPI_Request_get_status calls all of its requests complete",
         "shim/faults/stuck.c:wait_all"},
-    [PGS_QUIRK_HANDLED_ERROR_IS_SUCCESS] = {ON_MPICH, 5, 0,
+    [PGS_QUIRK_HANDLED_ERROR_IS_SUCCESS] = {ON_MPICH, 401, 0,
         "a call that fails returns MPI_SUCCESS once the program's own handler has run",
         "shim/faults/completion.c:calls_that_fail"},
     [PGS_QUIRK_EQUAL_BUFFERS_MEAN_IN_PLACE] = {ON_OPEN_MPI, 0, 0,
@@ -97,6 +98,8 @@ const struct pgs_quirk_row pgs_quirks[PGS_QUIRKS] = {
 bool pgs_host_has(enum pgs_quirk quirk)
 {
     const struct pgs_quirk_row *row = &pgs_quirks[quirk];
-    return row->hosts >> pgs_host.family & 1 && pgs_host.major >= row->first_major &&
+    const bool is_new_enough = pgs_host.family == PGS_HOST_OTHER ||
+                               100 * pgs_host.major + pgs_host.minor >= row->first_release;
+    return row->hosts >> pgs_host.family & 1 && is_new_enough &&
            (row->last_major == 0 || pgs_host.major <= row->last_major);
 }

@@ -38,8 +38,9 @@ enum pgs_quirk {
 };
 
 struct pgs_quirk_row {
-    unsigned hosts;              /* a bit for each enum pgs_host_family */
-    int first_major, last_major; /* 0 for no bound */
+    unsigned hosts;    /* a bit for each enum pgs_host_family */
+    int first_release; /* as 401 for 4.1, or 0 */
+    int last_major;    /* 0 for no bound */
     const char *symptom;
     const char *test; /* FILE:NAME under tests/ */
 };

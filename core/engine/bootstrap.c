@@ -142,7 +142,12 @@ void pgs_job_stop(void)
     pgs_job.started = false;
     pgs_job.timeout = PGS_FOREVER;
     pgs_hook_remove();
-    PMPI(Comm_free)(&pgs_job.comm);
+    /* A failed collective leaves messages, and MPICH 4.3 ends a job that frees their communicator.
+     */
+    int left = 0;
+    PMPI(Iprobe)(MPI_ANY_SOURCE, MPI_ANY_TAG, pgs_job.comm, &left, MPI_STATUS_IGNORE);
+    if (!left)
+        PMPI(Comm_free)(&pgs_job.comm);
     PMPI(Group_free)(&pgs_job.group);
     pgs_hosts_forget();
     free(pgs_job.node_of);

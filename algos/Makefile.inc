@@ -8,7 +8,8 @@ shm_algorithm_sources = algos/shm/across.c algos/shm/across.h algos/shm/alone.c 
 libengine_la_SOURCES += $(shm_algorithm_sources) algos/kernels/partial.h
 libengine_la_SOURCES += algos/host/bytes.c algos/host/bytes.h algos/host/collective.c \
 	algos/host/host.h algos/host/message.c algos/host/ops.c algos/host/ops.h algos/host/original.c \
-	algos/host/post.c algos/host/post.h algos/host/receive.c algos/host/receive.h
+	algos/host/post.c algos/host/post.h algos/host/receive.c algos/host/receive.h \
+	algos/host/held.c algos/host/held.h
 libengine_la_SOURCES += algos/messages/arrival.c algos/messages/arrival.h \
 	algos/messages/channel.c algos/messages/channel.h algos/messages/explain.c \
 	algos/messages/explain.h algos/messages/inspect.c algos/messages/inspect.h \

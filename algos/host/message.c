@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "algos/host/held.h"
 #include "algos/host/host.h"
 #include "algos/host/receive.h"
 
@@ -17,6 +18,7 @@ struct PGS_MAY_ALIAS message {
     enum pgs_receive_kind kind;
     bool cancelling;
     struct copy *copy; /* what is sent in place of the buffer, or NULL */
+    struct pgs_held held;
 };
 
 /* The host cannot take a send back, so an abandoned one keeps its copy for good. */
@@ -72,9 +74,41 @@ static bool read_envelope(struct pgs_task *task, const MPI_Status *status)
                     status->MPI_SOURCE, (long long)bytes, status->MPI_TAG, element);
 }
 
+static int post(struct pgs_task *task, void *data, size_t length, int peer, int tag)
+{
+    struct message *message = PGS_STATE(task, struct message);
+    struct pgs_receive_arguments call = {data, .source = peer, tag};
+    int code = pgs_host_bytes_make(&call.bytes, 0, length);
+    if (code == MPI_SUCCESS)
+        code = is_receive(task)
+                   ? pgs_receive_post(task->team, &call, &message->request, &message->kind)
+                   : PMPI(Isend)(data, call.bytes.count, call.bytes.type, call.source, call.tag,
+                                 task->team->comm, &message->request);
+    pgs_host_bytes_free(call.bytes.type);
+    return code;
+}
+
+static enum pgs_step step_held(struct pgs_task *task, struct pgs_held *held)
+{
+    const struct pgs_buffer *buffer = &task->op->recv;
+    int source;
+    int tag;
+    const bool found = pgs_held_find(held, &source, &tag);
+    if (!found && !task->cancel)
+        return PGS_STEP_IDLE;
+    int code =
+        found ? post(task, buffer->base, pgs_block_bytes(buffer, 0), source, tag) : MPI_SUCCESS;
+    pgs_held_end(held);
+    if (!found)
+        return pgs_task_cancelled(task);
+    return code == MPI_SUCCESS ? PGS_STEP_MOVED : fail_in_host(task, code, NULL);
+}
+
 static enum pgs_step step(struct pgs_task *task)
 {
     struct message *message = PGS_STATE(task, struct message);
+    if (PGS_UNLIKELY(message->held.team))
+        return step_held(task, &message->held);
     int done = 0;
     MPI_Status status;
     status.MPI_SOURCE = task->envelope.peer;
@@ -94,20 +128,6 @@ static enum pgs_step step(struct pgs_task *task)
     return !is_receive(task) || read_envelope(task, &status) ? PGS_STEP_DONE : PGS_STEP_FAILED;
 }
 
-static int post(struct pgs_task *task, void *data, size_t length)
-{
-    struct message *message = PGS_STATE(task, struct message);
-    struct pgs_receive_arguments call = {data, .source = task->envelope.peer, task->envelope.tag};
-    int code = pgs_host_bytes_make(&call.bytes, 0, length);
-    if (code == MPI_SUCCESS)
-        code = is_receive(task)
-                   ? pgs_receive_post(task->team, &call, &message->request, &message->kind)
-                   : PMPI(Isend)(data, call.bytes.count, call.bytes.type, call.source, call.tag,
-                                 task->team->comm, &message->request);
-    pgs_host_bytes_free(call.bytes.type);
-    return code;
-}
-
 static enum pgs_step start(struct pgs_task *task)
 {
     struct message *message = PGS_STATE(task, struct message);
@@ -124,7 +144,11 @@ static enum pgs_step start(struct pgs_task *task)
         }
         data = memcpy(message->copy->bytes, data, length);
     }
-    int code = post(task, data, length);
+    const int peer = task->envelope.peer;
+    const int tag = task->envelope.tag;
+    int code = is_receive(task) && pgs_held_begin(&message->held, task->team, peer, tag)
+                   ? MPI_SUCCESS
+                   : post(task, data, length, peer, tag);
     if (code != MPI_SUCCESS) {
         free(message->copy);
         return fail_in_host(task, code, NULL);

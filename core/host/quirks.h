@@ -20,6 +20,7 @@ enum pgs_quirk {
     /* Behaviour that pgshim's own calls of the host allow for. */
     PGS_QUIRK_TEST_RAISES_ON_WORLD,
     PGS_QUIRK_LONE_PERSISTENT_STAYS,
+    PGS_QUIRK_WILDCARD_IS_LOST,
     PGS_QUIRK_TRUNCATION_OVERRUNS,
     PGS_QUIRK_TESTALL_FAILS_PERSISTENT,
     PGS_QUIRK_AWAITED_LOOKS_DONE,

@@ -108,6 +108,30 @@ GROUP_TEST(order_and_tags, on_both_groups)
     free(room);
 }
 
+GROUP_TEST(the_earliest_receive_wins, on_both_groups)
+{
+    const struct {
+        int source, tag, gets;
+    } wanted[] = {{PG_ANY_SOURCE, 1, 2},
+                  {previous(), PG_ANY_TAG, 0},
+                  {previous(), 2, 1},
+                  {PG_ANY_SOURCE, PG_ANY_TAG, 3},
+                  {previous(), 1, 4}};
+    int got[PGS_COUNT_OF(wanted)];
+    pg_work *works[PGS_COUNT_OF(wanted)];
+    const int count = (int)PGS_COUNT_OF(wanted);
+    for (int i = 0; i < count; i++)
+        OK(pg_irecv(group, &got[i], 1, PG_INT32, wanted[i].source, wanted[i].tag, &works[i]));
+    OK(pg_barrier(group, NULL));
+    for (int i = 0; i < count; i++)
+        OK(pg_send(group, &i, 1, PG_INT32, next(), i < 2 ? 2 : 1));
+    for (int i = count - 1; i >= 0; i--) {
+        finish(works[i]);
+        ck_assert_int_eq(got[i], wanted[i].gets);
+    }
+    OK(pg_barrier(group, NULL));
+}
+
 GROUP_TEST(cancelling, on_both_groups)
 {
     int value = -1;
@@ -213,6 +237,7 @@ void add_transfer_tests(Suite *suite)
     tcase_add_test(tests, sendrecv_in_place);
     tcase_add_test(tests, any_source);
     tcase_add_test(tests, order_and_tags);
+    tcase_add_test(tests, the_earliest_receive_wins);
     tcase_add_test(tests, cancelling);
     tcase_add_test(tests, truncation);
     tcase_add_test(tests, broken_elements);

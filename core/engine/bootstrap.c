@@ -142,8 +142,7 @@ void pgs_job_stop(void)
     pgs_job.started = false;
     pgs_job.timeout = PGS_FOREVER;
     pgs_hook_remove();
-    /* A failed collective leaves messages, and MPICH 4.3 ends a job that frees their communicator.
-     */
+    /* A failed collective leaves messages, and MPICH 4.3 aborts if their communicator is freed. */
     int left = 0;
     PMPI(Iprobe)(MPI_ANY_SOURCE, MPI_ANY_TAG, pgs_job.comm, &left, MPI_STATUS_IGNORE);
     if (!left)

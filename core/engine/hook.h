@@ -11,8 +11,7 @@ struct pgs_blocked_wait {
 };
 
 /* An error handler may throw or jump out of a bracket, whose memory is then the program's again. So
- * the hook writes only to the thread's own storage, and follows a bracket only while it is sealed.
- */
+ * the hook writes only to the thread's own storage, and trusts only a bracket that is sealed. */
 struct pgs_blocked {
     /* Optional. Called again and again from inside the host, so it must not call MPI. */
     void (*watch)(struct pgs_blocked *blocked, int64_t now);

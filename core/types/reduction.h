@@ -60,11 +60,16 @@ struct pgs_reduction {
     uint8_t op;   /* enum pgs_operator */
 };
 
+static inline bool pgs_elem_has_holes(enum pgs_elem elem)
+{
+    return elem >= PGS_SHORT_INT;
+}
+
 /* Whether a kernel can work on the buffers as they lie, cut at any cache line. Only the algorithms
  * that use algos/kernels/operands.h run the other reductions. */
 static inline bool pgs_reduction_is_regular(struct pgs_reduction reduction)
 {
-    return reduction.elem < PGS_SHORT_INT && reduction.op != PGS_USER;
+    return !pgs_elem_has_holes(reduction.elem) && reduction.op != PGS_USER;
 }
 
 /* Without holes. */

@@ -36,7 +36,7 @@ bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts)
         return true;
     switch (op->coll) {
     case PGS_REDUCE:
-        if (op->reduction.elem >= PGS_SHORT_INT && pgs_host_has(PGS_QUIRK_REDUCE_OF_PAIRS))
+        if (pgs_elem_has_holes(op->reduction.elem) && pgs_host_has(PGS_QUIRK_REDUCE_OF_PAIRS))
             return true;
         return op->root != 0 && op->bytes > 2 * PGS_KIB && has_room_for_detour(op, facts) &&
                pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE);

@@ -93,14 +93,14 @@ static enum pgs_step step_held(struct pgs_task *task, struct pgs_held *held)
     const struct pgs_buffer *buffer = &task->op->recv;
     int source;
     int tag;
-    const bool found = pgs_held_find(held, &source, &tag);
-    if (!found && !task->cancel)
-        return PGS_STEP_IDLE;
-    int code =
-        found ? post(task, buffer->base, pgs_block_bytes(buffer, 0), source, tag) : MPI_SUCCESS;
-    pgs_held_end(held);
-    if (!found)
+    if (!pgs_held_find(held, &source, &tag)) {
+        if (!task->cancel)
+            return PGS_STEP_IDLE;
+        pgs_held_end(held);
         return pgs_task_cancelled(task);
+    }
+    int code = post(task, buffer->base, pgs_block_bytes(buffer, 0), source, tag);
+    pgs_held_end(held);
     return code == MPI_SUCCESS ? PGS_STEP_MOVED : fail_in_host(task, code, NULL);
 }
 

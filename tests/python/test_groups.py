@@ -78,8 +78,10 @@ def test_a_group_that_timed_out_says_so(job):
             group.timeout = 0.1
             with pytest.raises(pgshim.TimeoutError):
                 group.barrier()
-            with pytest.raises(pgshim.Error, match=r"has failed \(a call ended in a timeout\)"):
+            reason = r"has failed \(a call ended in a timeout\)"
+            with pytest.raises(pgshim.Error, match=reason) as failure:
                 group.barrier()
+            assert "pg_group_abort" not in str(failure.value)
         job.group.barrier()
 
 

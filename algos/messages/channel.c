@@ -114,6 +114,7 @@ static void meet_peers(void)
         channel->bell = channel->inbox->bell;
         channel->sees_pid = channel->inbox->pid_namespace == pgs_channels.own->pid_namespace;
         channel->may_fetch = channel->sees_pid;
+        channel->result_filler.for_results = true;
         pgs_channel_keep_own_shuttles(channel);
     }
 }

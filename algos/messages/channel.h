@@ -80,6 +80,8 @@ struct pgs_channel {
     int index, world_rank;
     struct pgs_inbox *inbox;
 
+    struct pgs_filler result_filler;
+
     /* For waking a peer that holds this rank up, and for noticing that it has gone. */
     uint64_t seen_progress;
     int64_t wake_at, wake_delay;
@@ -188,12 +190,8 @@ PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
 PGS_INLINE void pgs_channel_fill(struct pgs_channel *channel, char *payload, const char *from,
                                  size_t bytes)
 {
-    if (PGS_LIKELY(bytes < PGS_FILLER_MIN_BYTES))
-        pgs_copy(payload, from, bytes);
-    else
-        pgs_filler_copy(channel->reserved.shuttle ? &channel->shuttle_filler
-                                                  : &channel->circle_filler,
-                        payload, from, bytes);
+    pgs_filler_copy(channel->reserved.shuttle ? &channel->shuttle_filler : &channel->circle_filler,
+                    payload, from, bytes);
 }
 
 /* A later packet is fetched for writing, beyond those that the receiver polls or prefetches. */

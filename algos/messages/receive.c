@@ -91,14 +91,15 @@ PGS_INLINE void note_match(struct pgs_message *receive, uint64_t origin, int tag
 }
 
 /* Stores the next bytes of the message, as far as they fit. */
-PGS_INLINE void write_data(struct pgs_message *receive, const char *from, size_t bytes)
+PGS_INLINE void write_data(struct pgs_message *receive, struct pgs_channel *channel,
+                           const char *from, size_t bytes)
 {
     struct pgs_task *task = receive->task;
     const size_t offset = receive->moved;
     receive->moved += bytes;
     bytes = offset < task->envelope.bytes ? pgs_min(bytes, task->envelope.bytes - offset) : 0;
     if (PGS_LIKELY(receive->data))
-        pgs_copy(receive->data + offset, from, bytes);
+        pgs_filler_copy(&channel->result_filler, receive->data + offset, from, bytes);
     else if (task->pipe)
         task->pipe->write(task->pipe, from, bytes);
     else
@@ -137,7 +138,7 @@ static void take_over(struct pgs_message *receive, struct pgs_arrival *arrival)
     const bool spoiled = arrival->spoiled;
     note_match(receive, arrival->by_envelope.origin, arrival->by_envelope.tag, early.offer.bytes);
     if (!spoiled)
-        write_data(receive, early.data, early.moved);
+        write_data(receive, early.channel, early.data, early.moved);
     pgs_arrival_drop(arrival);
     if (PGS_UNLIKELY(spoiled))
         fail_as_withdrawn(receive);
@@ -200,7 +201,7 @@ PGS_INLINE void deliver(struct pgs_message *receive, struct pgs_channel *channel
         return;
     }
     note_match(receive, packet->origin, packet->tag, pgs_stamp_bytes(stamp));
-    write_data(receive, payload, pgs_stamp_bytes(stamp));
+    write_data(receive, channel, payload, pgs_stamp_bytes(stamp));
     if (PGS_LIKELY(receive->data))
         pgs_task_finish(receive->task);
     else
@@ -216,7 +217,7 @@ static void write_piece(struct pgs_message *receive, const char *from, size_t by
 {
     if (bytes < PGS_FILLER_MIN_BYTES || !bypasses_caches(receive) ||
         receive->moved + bytes > receive->task->envelope.bytes) {
-        write_data(receive, from, bytes);
+        write_data(receive, receive->channel, from, bytes);
         return;
     }
     pgs_copy_bypassing(receive->data + receive->moved, from, bytes);
@@ -291,6 +292,8 @@ bool pgs_receive_packets(struct pgs_channel *channel)
                 pgs_channel_look_ahead(channel, PACKETS_AT_ONCE - 1);
             deliver(receive, channel, packet, stamp, payload);
             inlined += payload == packet->data;
+            /* A look at the next packet would take back a line that the peer has reclaimed. */
+            more = pgs_posted.count || pgs_transfers.count;
         } else if (count > 0 || !pgs_arrival_keep(channel, packet, stamp, payload)) {
             break;
         } else {

@@ -93,7 +93,8 @@ PGS_INLINE void pgs_board_fill(struct pgs_shm *shm, const struct pgs_buffer *buf
                                size_t offset, void *slot, size_t bytes)
 {
     if (bytes >= PGS_FILLER_MIN_BYTES && pgs_buffer_is_plain(buffer))
-        pgs_filler_copy(&shm->filler, slot, pgs_block_start(buffer, block) + offset, bytes);
+        pgs_filler_copy_long(&shm->slot_filler, slot, pgs_block_start(buffer, block) + offset,
+                             bytes);
     else
         pgs_block_read(buffer, block, offset, slot, bytes);
 }
@@ -110,14 +111,37 @@ static inline bool pgs_result_bypasses(const struct pgs_shm *shm, const struct p
     return input + pgs_buffer_bytes(&op->recv) >= shm->cache_share;
 }
 
-/* pgs_block_write into the result. */
-static inline void pgs_result_write(const struct pgs_op *op, bool bypasses, int block,
-                                    size_t offset, const void *from, size_t bytes)
+static inline void pgs_result_copy(struct pgs_filler *filler, bool bypasses, void *to,
+                                   const void *from, size_t bytes)
 {
-    if (bypasses && bytes >= PGS_FILLER_MIN_BYTES)
-        pgs_copy_bypassing(pgs_block_start(&op->recv, block) + offset, from, bytes);
+    if (bypasses)
+        pgs_copy_bypassing(to, from, bytes);
+    else
+        pgs_filler_copy_long(filler, to, from, bytes);
+}
+
+/* pgs_block_write from a slot into the result. */
+PGS_INLINE void pgs_result_write(struct pgs_filler *filler, const struct pgs_op *op, bool bypasses,
+                                 int block, size_t offset, const void *from, size_t bytes)
+{
+    if (bytes >= PGS_FILLER_MIN_BYTES && pgs_buffer_is_plain(&op->recv))
+        pgs_result_copy(filler, bypasses, pgs_block_start(&op->recv, block) + offset, from, bytes);
     else
         pgs_block_write(&op->recv, block, offset, from, bytes);
+}
+
+/* pgs_block_copy of what this rank sends to itself. */
+PGS_INLINE void pgs_result_keep_own(struct pgs_shm *shm, const struct pgs_op *op, bool bypasses,
+                                    size_t offset, size_t bytes)
+{
+    const int to = pgs_block_of(&op->recv, shm->rank);
+    const int from = pgs_block_of(&op->send, shm->rank);
+    if (bytes >= PGS_FILLER_MIN_BYTES && pgs_buffer_is_plain(&op->recv) &&
+        pgs_buffer_is_plain(&op->send))
+        pgs_result_copy(&shm->own_filler, bypasses, pgs_block_start(&op->recv, to) + offset,
+                        pgs_block_start(&op->send, from) + offset, bytes);
+    else
+        pgs_block_copy(&op->recv, to, &op->send, from, offset, bytes);
 }
 
 #endif

@@ -239,7 +239,7 @@ static bool forward(struct chain *state, struct pgs_task *task)
 
 static bool collect(struct chain *state, struct pgs_task *task)
 {
-    const struct pgs_shm *shm = task->team->shm;
+    struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
     const struct cut cut =
         cut_by(state, op->coll == PGS_ALLREDUCE ? own_group(shm) : last_group(shm));
@@ -249,9 +249,9 @@ static bool collect(struct chain *state, struct pgs_task *task)
         return false;
     for (struct part part; left.from < left.to; left.from += part.bytes) {
         part = first_part(cut, left);
-        pgs_result_write(op, state->bypasses, 0, cut.start + left.from - state->wanted.from,
-                         posted_by(state, shm, part.rank) + state->result_at + part.offset,
-                         part.bytes);
+        pgs_result_write(
+            &shm->result_filler, op, state->bypasses, 0, cut.start + left.from - state->wanted.from,
+            posted_by(state, shm, part.rank) + state->result_at + part.offset, part.bytes);
     }
     return true;
 }

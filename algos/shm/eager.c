@@ -68,8 +68,7 @@ PGS_INLINE enum pgs_step step_as(struct pgs_task *task, enum pgs_coll coll)
         for (int i = 1; i < sources.count; i++)
             __builtin_prefetch(pgs_board_cell(shm, pgs_board_source(shm, sources, i)));
         if (!reduces && pgs_keeps_own_block(op))
-            pgs_block_copy(&op->recv, pgs_block_of(&op->recv, shm->rank), &op->send,
-                           pgs_block_of(&op->send, shm->rank), 0, op->bytes);
+            pgs_result_keep_own(shm, op, false, 0, op->bytes);
         if (sources.count == 0)
             pgs_board_glance(task);
     }
@@ -84,7 +83,8 @@ PGS_INLINE enum pgs_step step_as(struct pgs_task *task, enum pgs_coll coll)
         if (reduces)
             shm->inputs[peer] = from;
         else if (coll != PGS_BARRIER)
-            pgs_block_write(&op->recv, pgs_block_of(&op->recv, peer), 0, from, op->bytes);
+            pgs_result_write(&shm->result_filler, op, false, pgs_block_of(&op->recv, peer), 0, from,
+                             op->bytes);
     }
 
     if (reduces && op->recv.blocks > 0 && op->bytes > 0) {

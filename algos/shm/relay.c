@@ -55,7 +55,7 @@ static enum pgs_step step(struct pgs_task *task)
         from = slot; /* the nearer copy */
     }
     if (!is_root)
-        pgs_result_write(op, state->bypasses, 0, offset, from, part);
+        pgs_result_write(&shm->result_filler, op, state->bypasses, 0, offset, from, part);
     pgs_board_consumed(shm, ++state->round);
     if (state->round < state->rounds)
         return PGS_STEP_MOVED;

@@ -91,7 +91,8 @@ static void reduce_my_share(const struct split *state, struct pgs_task *task)
     if (shared && own_first)
         pgs_block_read(&op->recv, 0, share.offset, shared, share.bytes);
     else if (shared && op->recv.blocks > 0)
-        pgs_result_write(op, state->bypasses, 0, share.offset, shared, share.bytes);
+        pgs_result_write(&shm->own_filler, op, state->bypasses, 0, share.offset, shared,
+                         share.bytes);
 }
 
 static void collect_results(const struct split *state, struct pgs_task *task)
@@ -102,7 +103,7 @@ static void collect_results(const struct split *state, struct pgs_task *task)
     for (int i = 0; i < sources.count; i++) {
         int peer = pgs_board_source(shm, sources, i);
         struct share share = share_of(state, task, segment, peer);
-        pgs_result_write(task->op, state->bypasses, 0, share.offset,
+        pgs_result_write(&shm->result_filler, task->op, state->bypasses, 0, share.offset,
                          result_of(state, shm, peer, segment), share.bytes);
     }
 }

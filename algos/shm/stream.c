@@ -69,8 +69,8 @@ static bool read_round(struct stream *state, struct pgs_task *task)
             return state->sources_read > before;
         if (offset == 0)
             learn_length(state, task, peer);
-        pgs_result_write(op, state->bypasses, pgs_block_of(&op->recv, peer), offset,
-                         pgs_outbox_piece(outbox, task, peer, round),
+        pgs_result_write(&shm->result_filler, op, state->bypasses, pgs_block_of(&op->recv, peer),
+                         offset, pgs_outbox_piece(outbox, task, peer, round),
                          pgs_outbox_part(outbox, shm->peers[peer].length, round));
     }
     state->sources_read = 0;
@@ -95,19 +95,11 @@ static bool release_rounds(struct stream *state, struct pgs_task *task)
 
 static bool copy_own(struct stream *state, struct pgs_task *task)
 {
-    const struct pgs_op *op = task->op;
-    int rank = task->team->shm->rank;
     size_t left = state->own_bytes - state->own_copied;
     if (left == 0)
         return false;
     size_t part = state->mover ? left : pgs_min(left, state->outbox.piece);
-    if (state->bypasses && pgs_buffer_is_plain(&op->send))
-        pgs_result_write(
-            op, true, pgs_block_of(&op->recv, rank), state->own_copied,
-            pgs_block_start(&op->send, pgs_block_of(&op->send, rank)) + state->own_copied, part);
-    else
-        pgs_block_copy(&op->recv, pgs_block_of(&op->recv, rank), &op->send,
-                       pgs_block_of(&op->send, rank), state->own_copied, part);
+    pgs_result_keep_own(task->team->shm, task->op, state->bypasses, state->own_copied, part);
     state->own_copied += part;
     if (state->mover)
         state->mover->fence(state->mover, PGS_LANE_LOCAL);

@@ -161,7 +161,7 @@ struct pgs_shm {
     int64_t starved_at;           /* when the present call first found the pool empty, or 0 */
     bool out_of_memory;           /* and a further ring could get no pages */
 
-    struct pgs_filler filler;
+    struct pgs_filler slot_filler, result_filler, own_filler;
     size_t cache_share; /* what a call's buffers may take of the last-level cache */
 
     size_t chunk;     /* bytes in a round; agreed */

@@ -29,18 +29,20 @@ bool pgs_filler_times(const struct pgs_filler *filler)
     return turn_in_contest(filler) < TIMED;
 }
 
-static bool is_allowed(enum pgs_fill_way way)
+static bool is_allowed(const struct pgs_filler *filler, enum pgs_fill_way way)
 {
+    if (filler->for_results)
+        return way != PGS_FILL_BYPASSING;
     return pgs_settings.bypass_cache == PGS_SWITCH_AUTO ||
            (way == PGS_FILL_BYPASSING) == (pgs_settings.bypass_cache == PGS_SWITCH_ON);
 }
 
 enum pgs_fill_way pgs_filler_way(const struct pgs_filler *filler)
 {
-    if (!is_allowed(filler->winner))
+    if (!is_allowed(filler, filler->winner))
         return PGS_FILL_BYPASSING;
     const enum pgs_fill_way contender = turn_in_contest(filler) % PGS_FILL_WAYS;
-    return pgs_filler_times(filler) && is_allowed(contender) ? contender : filler->winner;
+    return pgs_filler_times(filler) && is_allowed(filler, contender) ? contender : filler->winner;
 }
 
 /* The median: one fill may meet an interrupt, and one may find lines that it already owns. */
@@ -61,7 +63,7 @@ void pgs_filler_note(struct pgs_filler *filler, uint64_t picoseconds_per_byte)
     filler->costs[turn % PGS_FILL_WAYS][turn / PGS_FILL_WAYS] =
         (uint32_t)pgs_min(picoseconds_per_byte, UINT32_MAX);
     for (enum pgs_fill_way way = 0; turn == TIMED - 1 && way < PGS_FILL_WAYS; way++)
-        if (is_allowed(way) && score(filler, way) < score(filler, filler->winner))
+        if (is_allowed(filler, way) && score(filler, way) < score(filler, filler->winner))
             filler->winner = way;
 }
 
@@ -75,11 +77,11 @@ void pgs_copy_by(enum pgs_fill_way way, void *to, const void *from, size_t bytes
         pgs_copy_long(to, from, bytes);
 }
 
-void pgs_filler_copy(struct pgs_filler *filler, void *slot, const void *from, size_t bytes)
+void pgs_filler_copy_long(struct pgs_filler *filler, void *to, const void *from, size_t bytes)
 {
     const bool timed = pgs_filler_times(filler);
     const int64_t start = timed ? pgs_now() : 0;
-    pgs_copy_by(pgs_filler_way(filler), slot, from, bytes);
+    pgs_copy_by(pgs_filler_way(filler), to, from, bytes);
     if (timed)
         pgs_finish_stores();
     pgs_filler_note(filler, timed ? (uint64_t)(pgs_now() - start) * 1000 / bytes : 0);

@@ -140,6 +140,7 @@ static void meet_peers(struct pgs_shm *shm)
     for (int rank = 0; rank < shm->size; rank++)
         meet_peer(shm, rank);
     shm->cache_share = cache_share(shm);
+    shm->result_filler.for_results = shm->own_filler.for_results = true;
     shm->single_copy = pgs_settings.single_copy && shm->same_pids;
     pgs_shape_build(&shm->shape, shm->rank);
     shm->facts.grouped = shm->shape.group_count > 1;

@@ -59,6 +59,20 @@ START_TEST(a_filler_follows_the_cores_as_they_move)
 }
 END_TEST
 
+START_TEST(no_contest_takes_a_result_out_of_the_cache)
+{
+    struct pgs_filler filler = {.for_results = true};
+    pgs_settings.bypass_cache = (enum pgs_switch[]){PGS_SWITCH_AUTO, PGS_SWITCH_ON}[_i];
+    ck_assert_int_eq(usual_way(&filler, (unsigned[]){200, 190, 50}), PGS_FILL_STRING);
+    ck_assert_int_eq(usual_way(&filler, (unsigned[]){190, 200, 50}), PGS_FILL_ORDINARY);
+    for (int fill = 0; fill < 1024; fill++) {
+        ck_assert_int_ne(pgs_filler_way(&filler), PGS_FILL_BYPASSING);
+        pgs_filler_note(&filler, 10);
+    }
+    pgs_settings.bypass_cache = PGS_SWITCH_AUTO;
+}
+END_TEST
+
 START_TEST(the_setting_overrules_the_contest)
 {
     struct pgs_filler never = {0}, always = {0};
@@ -108,6 +122,7 @@ int main(void)
     tcase_add_loop_test(tests, a_copy_touches_exactly_its_bytes, 0, PGS_CACHE_LINE + 1);
     tcase_add_loop_test(tests, a_string_copy_touches_exactly_its_bytes, 0, 2 * PGS_CACHE_LINE);
     tcase_add_test(tests, a_filler_follows_the_cores_as_they_move);
+    tcase_add_loop_test(tests, no_contest_takes_a_result_out_of_the_cache, 0, 2);
     tcase_add_test(tests, the_setting_overrules_the_contest);
     tcase_add_test(tests, only_a_plain_result_that_outgrows_the_cache_bypasses_it);
     tcase_add_loop_test(tests, a_result_that_replaces_its_input_stays_in_the_cache, 0, 2);

@@ -268,6 +268,16 @@ PGS_INLINE const char *pgs_channel_payload(const struct pgs_channel *channel,
                : channel->in->data + (packet->place.position & (pgs_channels.capacity - 1));
 }
 
+/* Copies a whole message into its buffer. */
+PGS_INLINE void pgs_channel_unload(struct pgs_channel *channel, const struct pgs_buffer *buffer,
+                                   const char *payload, size_t bytes)
+{
+    if (PGS_LIKELY(pgs_buffer_is_plain(buffer)))
+        pgs_filler_copy(&channel->result_filler, buffer->base, payload, bytes);
+    else
+        pgs_block_scatter(buffer, 0, 0, payload, bytes);
+}
+
 /* Hands the packet that pgs_channel_peek has shown back to the sender, which sleeps only if it has
  * stalled. */
 PGS_INLINE void pgs_channel_consume(struct pgs_channel *channel, const struct pgs_packet *packet,

@@ -51,7 +51,7 @@ static bool receive_at_once(struct pgs_task *task, int peer, const struct pgs_bu
         pipe->write(pipe, payload, pgs_stamp_bytes(stamp));
         pipe->close(pipe, &task->error);
     } else {
-        pgs_block_write(block, 0, 0, payload, pgs_stamp_bytes(stamp));
+        pgs_channel_unload(channel, block, payload, pgs_stamp_bytes(stamp));
     }
     task->envelope.bytes += pgs_stamp_bytes(stamp);
     pgs_channel_consume(channel, packet, stamp);

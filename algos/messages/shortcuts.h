@@ -75,11 +75,8 @@ PGS_INLINE bool pgs_receive_at_once(const struct pgs_team *team, int source, int
     const bool takes =
         pgs_may_take_whole(channel, stamp, buffer) && !(pgs_stamp_bytes(stamp) & forbidden);
     if (PGS_LIKELY(takes)) {
-        const char *payload = pgs_channel_payload(channel, packet, stamp);
-        if (PGS_LIKELY(pgs_buffer_is_plain(buffer)))
-            pgs_filler_copy(&channel->result_filler, buffer->base, payload, pgs_stamp_bytes(stamp));
-        else
-            pgs_block_scatter(buffer, 0, 0, payload, pgs_stamp_bytes(stamp));
+        pgs_channel_unload(channel, buffer, pgs_channel_payload(channel, packet, stamp),
+                           pgs_stamp_bytes(stamp));
         *envelope = pgs_envelope_of(packet, stamp);
         pgs_channel_consume(channel, packet, stamp);
         pgs_channel_reclaim(channel, 0); /* for an answer */

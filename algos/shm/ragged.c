@@ -63,7 +63,7 @@ static void pack(struct pgs_shm *shm, const struct pgs_buffer *send, struct parc
 
 static void unpack(struct pgs_task *task, int peer)
 {
-    const struct pgs_shm *shm = task->team->shm;
+    struct pgs_shm *shm = task->team->shm;
     const struct pgs_buffer *recv = &task->op->recv;
     const bool has_slot = bytes_in_slot(shm, pgs_cell_length(pgs_board_cell(shm, peer))) > 0;
     const struct parcel parcel =
@@ -73,9 +73,9 @@ static void unpack(struct pgs_task *task, int peer)
     if (entry > 0)
         memcpy(&start, parcel.table + (entry - 1) * sizeof start, sizeof start);
     memcpy(&end, parcel.table + entry * sizeof end, sizeof end);
-    pgs_block_write(recv, peer, 0, parcel.data + start,
-                    pgs_fitting_bytes(task, shm->peers[peer].team_rank, end - start,
-                                      pgs_block_bytes(recv, peer)));
+    pgs_result_write(&shm->result_filler, task->op, false, peer, 0, parcel.data + start,
+                     pgs_fitting_bytes(task, shm->peers[peer].team_rank, end - start,
+                                       pgs_block_bytes(recv, peer)));
 }
 
 static bool decline(struct pgs_shm *shm, const struct pgs_buffer *send, size_t bytes)
@@ -107,8 +107,8 @@ static bool post(struct pgs_task *task)
     pgs_board_open(shm, all - own, 1);
     pgs_board_warm(shm, in_slot);
     if (!op->in_place)
-        pgs_block_copy(
-            &op->recv, shm->rank, &op->send, shm->rank, 0,
+        pgs_result_keep_own(
+            shm, op, false, 0,
             pgs_fitting_bytes(task, task->team->rank, own, pgs_block_bytes(&op->recv, shm->rank)));
     return true;
 }

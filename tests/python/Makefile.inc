@@ -5,7 +5,7 @@ EXTRA_DIST += tests/python/conftest.py tests/python/cuda_driver.py tests/python/
 	tests/python/rank.py tests/python/spawned.py tests/python/suite.sh \
 	tests/python/test_buffers.py tests/python/test_collectives.py tests/python/test_groups.py \
 	tests/python/test_launch.py tests/python/test_messages.py tests/python/test_torch.py \
-	tests/python/test_torch_cuda.py tests/python/test_torch_op.py \
+	tests/python/test_torch_cuda.py tests/python/test_torch_gpu.py tests/python/test_torch_op.py \
 	tests/python/test_torch_backend.py tests/python/test_torch_threads.py tests/python/upstream.py
 EXTRA_DIST += tests/python/recipes_check.py tests/python/test_host.py tests/python/torchrun.py
 

@@ -38,7 +38,7 @@ def world():
 
 
 class Trial:
-    """Makes the tensors for one run of an operation."""
+    """Makes the tensors for one run of an operation, on the default device."""
 
     def __init__(self, job, group, dtype=torch.float32, strided=False, async_op=False):
         self.rank, self.size, self.dtype, self.strided = job.rank, job.size, dtype, strided
@@ -47,7 +47,8 @@ class Trial:
         self.random = torch.Generator().manual_seed(job.rank)
 
     def new(self, rows=2):
-        values = torch.randint(5, (rows, 3), generator=self.random).to(self.dtype)
+        values = torch.randint(5, (rows, 3), generator=self.random, device="cpu")
+        values = values.to(torch.get_default_device(), self.dtype)
         if not self.strided:
             return values
         return torch.empty((3, 2 * rows), dtype=self.dtype).T[::2].copy_(values)

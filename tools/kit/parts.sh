@@ -81,8 +81,8 @@ part_gpu-bench() {
 }
 
 part_python() {
-    run_test python/suite test_torch_cuda.py
-    [[ $short ]] || run_test python/suite . --ignore=test_torch_cuda.py
+    run_test python/suite test_torch_cuda.py test_torch_gpu.py
+    [[ $short ]] || run_test python/suite . --ignore=test_torch_{cuda,gpu}.py
 }
 
 part_cpu-tests() {

@@ -8,7 +8,11 @@
 #include <time.h>
 
 #define PGS_EXPORT __attribute__((visibility("default")))
+#ifdef __OPTIMIZE__
 #define PGS_INLINE static inline __attribute__((always_inline))
+#else /* each inlined copy would get a stack frame's worth of room for itself */
+#define PGS_INLINE static inline
+#endif
 #define PGS_COLD __attribute__((cold, noinline))
 #define PGS_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define PGS_LIKELY(condition) __builtin_expect(!!(condition), 1)

@@ -547,7 +547,7 @@ def fsdp2(model, group):
     from torch.distributed.fsdp import fully_shard
     from torch.distributed.tensor import DeviceMesh
 
-    mesh = DeviceMesh.from_group(group, "cpu")
+    mesh = DeviceMesh.from_group(group, model[0].weight.device.type)
     for module in model[0], model:
         fully_shard(module, mesh=mesh)
     return model

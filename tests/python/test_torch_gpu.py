@@ -9,7 +9,7 @@ import torch.distributed as dist
 from torch import nn
 from torch.testing import assert_close
 
-from test_torch import OPERATIONS, Op, Trial, ddp, gloo, outcome, world
+from test_torch import OPERATIONS, Op, Trial, ddp, fsdp2, gloo, outcome, world
 
 GPU = "cuda"
 pytestmark = [
@@ -108,16 +108,6 @@ def test_objects_average_and_the_op(job):
     values = torch.full((9,), 2.0 * job.rank, device=GPU)
     dist.all_reduce(values, Op.AVG)
     assert (torch.ops.pgshim.all_reduce_(values) == job.size * (job.size - 1)).all()
-
-
-def fsdp2(model, group):
-    from torch.distributed.fsdp import fully_shard
-    from torch.distributed.tensor import DeviceMesh
-
-    mesh = DeviceMesh.from_group(group, GPU)
-    for module in model[0], model:
-        fully_shard(module, mesh=mesh)
-    return model
 
 
 @pytest.mark.parametrize("wrap", [ddp, fsdp2])

@@ -14,9 +14,10 @@ libengine_la_SOURCES += core/engine/counting.c core/machine/thread.c \
 	core/machine/thread.h
 libengine_la_SOURCES += core/types/buffer.c core/types/buffer.h core/types/checkers.c \
 	core/types/checkers.h core/types/layout.h core/types/layout_cache.c core/types/layout_decode.c \
-	core/types/layout_recipe.c core/types/layout_recipe.h core/types/layout_tree.c \
-	core/types/layout_tree.h core/types/layout_walk.c core/types/op.c core/types/op.h \
-	core/types/overlap.c core/types/predefined.c core/types/predefined.h core/types/reduction.h
+	core/types/layout_pack.c core/types/layout_recipe.c core/types/layout_recipe.h \
+	core/types/layout_tree.c core/types/layout_tree.h core/types/layout_walk.c core/types/op.c \
+	core/types/op.h core/types/overlap.c core/types/predefined.c core/types/predefined.h \
+	core/types/reduction.h
 libengine_la_SOURCES += core/engine/backoff.c core/engine/backoff.h core/engine/bootstrap.c \
 	core/engine/bootstrap.h core/engine/control.c core/engine/control.h core/engine/doorbell.c \
 	core/engine/doorbell.h core/engine/handshake.c core/engine/handshake.h core/engine/hook.c \

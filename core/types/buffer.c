@@ -8,30 +8,6 @@ size_t pgs_buffer_bytes(const struct pgs_buffer *buffer)
     return bytes;
 }
 
-PGS_INLINE void copy_rows_of(size_t width, const struct pgs_run *to, const struct pgs_run *from)
-{
-    const struct pgs_run out = *to; /* copies, which the stores below cannot change */
-    const struct pgs_run in = *from;
-#pragma GCC unroll 4
-    for (ptrdiff_t row = 0; row < (ptrdiff_t)in.rows; row++)
-        memcpy(out.start + row * out.pitch, in.start + row * in.pitch, width);
-}
-
-static void copy_rows(const struct pgs_run *to, const struct pgs_run *from)
-{
-    /* With a constant width, a column of numbers needs no call for each. */
-    if (from->width == 4)
-        copy_rows_of(4, to, from);
-    else if (from->width == 8)
-        copy_rows_of(8, to, from);
-    else if (from->width == 12)
-        copy_rows_of(12, to, from);
-    else if (from->width == 16)
-        copy_rows_of(16, to, from);
-    else
-        copy_rows_of(from->width, to, from);
-}
-
 /* A copy between the runs of a block and memory without gaps. */
 struct transfer {
     char *dense; /* advances */
@@ -40,25 +16,28 @@ struct transfer {
     enum pgs_lane lane;
 };
 
-static void transfer_run(const struct pgs_run *run, void *context)
+static void move_run(const struct pgs_run *run, void *context)
 {
     struct transfer *transfer = context;
     struct pgs_run dense = {transfer->dense, run->width, run->rows, (ptrdiff_t)run->width};
-    const struct pgs_run *to = transfer->into_block ? run : &dense;
-    const struct pgs_run *from = transfer->into_block ? &dense : run;
-    if (transfer->mover)
-        transfer->mover->copy(transfer->mover, transfer->lane, to, from);
-    else
-        copy_rows(to, from);
+    transfer->mover->copy(transfer->mover, transfer->lane, transfer->into_block ? run : &dense,
+                          transfer->into_block ? &dense : run);
     transfer->dense += run->width * run->rows;
 }
 
-static void transfer_block(struct transfer transfer, const struct pgs_buffer *buffer, int block,
-                           size_t offset, size_t bytes)
+PGS_INLINE void transfer_block(struct transfer transfer, const struct pgs_buffer *buffer, int block,
+                               size_t offset, size_t bytes)
 {
-    if (bytes > 0)
-        pgs_type_walk(pgs_block_type(buffer, block), pgs_block_start(buffer, block), offset, bytes,
-                      transfer_run, &transfer);
+    if (bytes == 0)
+        return;
+    const struct pgs_type *type = pgs_block_type(buffer, block);
+    char *start = pgs_block_start(buffer, block);
+    if (transfer.mover)
+        pgs_type_walk(type, start, offset, bytes, move_run, &transfer);
+    else if (transfer.into_block)
+        pgs_type_unpack(type, start, offset, bytes, transfer.dense);
+    else
+        pgs_type_pack(type, start, offset, bytes, transfer.dense);
 }
 
 void pgs_block_gather(const struct pgs_buffer *buffer, int block, size_t offset, void *to,

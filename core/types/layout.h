@@ -53,4 +53,10 @@ typedef void pgs_run_visitor(const struct pgs_run *run, void *context);
 void pgs_type_walk(const struct pgs_type *type, char *base, size_t offset, size_t bytes,
                    pgs_run_visitor *visit, void *context);
 
+/* Copy those bytes, which are in host memory, to or from memory without gaps. */
+void pgs_type_pack(const struct pgs_type *type, const char *base, size_t offset, size_t bytes,
+                   void *to);
+void pgs_type_unpack(const struct pgs_type *type, char *base, size_t offset, size_t bytes,
+                     const void *from);
+
 #endif

@@ -26,6 +26,20 @@ struct pgs_layout {
 /* `count` > 0 elements, `stride` apart, as one part with as few levels as possible. */
 struct pgs_part pgs_part_of(const struct pgs_type *element, size_t count, ptrdiff_t stride);
 
+/* Addresses are integers here, because MPI_BOTTOM is a null pointer. */
+static inline uintptr_t pgs_item_at(const struct pgs_part *part, uintptr_t base, size_t index)
+{
+    return base + (uintptr_t)part->offset + index * (uintptr_t)part->stride;
+}
+
+/* Gets `count` whole parts, which hold `bytes` and are shallow enough for recursion. */
+typedef void pgs_parts_visitor(const struct pgs_part *parts, size_t count, uintptr_t base,
+                               size_t bytes, void *context);
+
+/* pgs_type_walk in stretches of parts that are as long as can be. */
+void pgs_type_cut(const struct pgs_type *type, uintptr_t base, size_t offset, size_t bytes,
+                  pgs_parts_visitor *visit, void *context);
+
 /* Zero it, add the pieces in order, then finish it. */
 struct pgs_builder {
     struct pgs_layout *layout;

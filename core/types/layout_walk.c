@@ -1,21 +1,13 @@
-/* Turns a range of a type's data into runs of memory. */
+/* Cuts a range of a type's data into whole parts, and turns those into runs of memory. */
 #include "core/types/layout_tree.h"
 
 /* Up to this many levels of a layout take one call each. */
 #define SHALLOW 8
 
 struct walk {
-    pgs_run_visitor *visit;
+    pgs_parts_visitor *visit;
     void *context;
 };
-
-/* Addresses are integers here, because MPI_BOTTOM is a null pointer. */
-static void visit_run(const struct walk *walk, uintptr_t start, size_t width, size_t rows,
-                      ptrdiff_t pitch)
-{
-    struct pgs_run run = {(char *)start, width, rows, rows > 1 ? pitch : (ptrdiff_t)width};
-    walk->visit(&run, walk->context);
-}
 
 static void walk_layout(const struct walk *walk, const struct pgs_layout *layout, uintptr_t base,
                         size_t offset, size_t bytes);
@@ -23,12 +15,26 @@ static void walk_layout(const struct walk *walk, const struct pgs_layout *layout
 /* The address of the item that holds byte *offset of a part; *offset becomes one in that item. */
 PGS_INLINE uintptr_t seek_item(const struct pgs_part *part, uintptr_t base, size_t *offset)
 {
-    uintptr_t item = base + (uintptr_t)part->offset;
-    if (*offset >= part->size) {
-        item += *offset / part->size * (uintptr_t)part->stride;
-        *offset %= part->size;
-    }
-    return item;
+    if (*offset < part->size)
+        return pgs_item_at(part, base, 0);
+    const size_t index = *offset / part->size;
+    *offset %= part->size;
+    return pgs_item_at(part, base, index);
+}
+
+static void walk_item(const struct walk *walk, const struct pgs_part *part, uintptr_t item,
+                      size_t offset, size_t bytes)
+{
+    if (part->inner)
+        walk_layout(walk, part->inner, item, offset, bytes);
+    else
+        walk->visit(&(struct pgs_part){.count = 1, .size = bytes}, 1, item + offset, bytes,
+                    walk->context);
+}
+
+static bool is_shallow(const struct pgs_part *part)
+{
+    return !part->inner || part->inner->depth <= SHALLOW;
 }
 
 static void walk_part(const struct walk *walk, const struct pgs_part *part, uintptr_t base,
@@ -36,16 +42,18 @@ static void walk_part(const struct walk *walk, const struct pgs_part *part, uint
 {
     uintptr_t item = seek_item(part, base, &offset);
     while (bytes > 0) {
-        size_t width = pgs_min(bytes, part->size - offset), rows = 1;
-        if (part->inner) {
-            walk_layout(walk, part->inner, item, offset, width);
+        size_t taken = pgs_min(bytes, part->size - offset), items = 1;
+        if (taken == part->size && is_shallow(part)) {
+            if (bytes > taken)
+                items = bytes / taken;
+            const struct pgs_part whole = {0, part->stride, items, part->size, part->inner, 0};
+            taken *= items;
+            walk->visit(&whole, 1, item, taken, walk->context);
         } else {
-            if (offset == 0 && bytes > width)
-                rows = bytes / width;
-            visit_run(walk, item + offset, width, rows, part->stride);
+            walk_item(walk, part, item, offset, taken);
         }
-        item += rows * (uintptr_t)part->stride;
-        bytes -= rows * width;
+        item += items * (uintptr_t)part->stride;
+        bytes -= taken;
         offset = 0;
     }
 }
@@ -75,7 +83,7 @@ __attribute__((noinline)) static void walk_deep_layout(const struct walk *walk,
         const struct pgs_part *part = part_at(layout, offset);
         size_t within = offset - part->before;
         size_t taken = pgs_min(bytes, part->count * part->size - within);
-        if (!part->inner || part->inner->depth <= SHALLOW) {
+        if (is_shallow(part)) {
             walk_part(walk, part, base, within, taken);
         } else {
             uintptr_t item = seek_item(part, base, &within);
@@ -100,20 +108,52 @@ static void walk_layout(const struct walk *walk, const struct pgs_layout *layout
         walk_deep_layout(walk, layout, base, offset, bytes);
         return;
     }
-    const struct pgs_part *part = part_at(layout, offset);
-    for (offset -= part->before; bytes > 0; part++) {
-        size_t taken = pgs_min(bytes, part->count * part->size - offset);
-        walk_part(walk, part, base, offset, taken);
-        bytes -= taken;
-        offset = 0;
+    const size_t end = offset + bytes;
+    const struct pgs_part *first = part_at(layout, offset), *last = part_at(layout, end - 1);
+    if (first < last) {
+        const struct pgs_part *next = first + 1;
+        walk_part(walk, first, base, offset - first->before, next->before - offset);
+        if (next < last)
+            walk->visit(next, (size_t)(last - next), base, last->before - next->before,
+                        walk->context);
+        offset = last->before;
+    }
+    walk_part(walk, last, base, offset - last->before, end - offset);
+}
+
+void pgs_type_cut(const struct pgs_type *type, uintptr_t base, size_t offset, size_t bytes,
+                  pgs_parts_visitor *visit, void *context)
+{
+    if (bytes == 0)
+        return;
+    struct pgs_part array = pgs_part_of(type, pgs_div_up(offset + bytes, type->size), type->extent);
+    walk_part(&(struct walk){visit, context}, &array, base, offset, bytes);
+}
+
+struct runs {
+    pgs_run_visitor *visit;
+    void *context;
+};
+
+static void visit_runs(const struct pgs_part *parts, size_t count, uintptr_t base, size_t bytes,
+                       void *context)
+{
+    const struct runs *runs = context;
+    (void)bytes;
+    for (const struct pgs_part *part = parts; part < parts + count; part++) {
+        for (size_t i = 0; part->inner && i < part->count; i++)
+            visit_runs(part->inner->parts, part->inner->count, pgs_item_at(part, base, i),
+                       part->size, context);
+        if (!part->inner)
+            runs->visit(&(struct pgs_run){(char *)pgs_item_at(part, base, 0), part->size,
+                                          part->count,
+                                          part->count > 1 ? part->stride : (ptrdiff_t)part->size},
+                        runs->context);
     }
 }
 
 void pgs_type_walk(const struct pgs_type *type, char *base, size_t offset, size_t bytes,
                    pgs_run_visitor *visit, void *context)
 {
-    if (bytes == 0)
-        return;
-    struct pgs_part array = pgs_part_of(type, pgs_div_up(offset + bytes, type->size), type->extent);
-    walk_part(&(struct walk){visit, context}, &array, (uintptr_t)base, offset, bytes);
+    pgs_type_cut(type, (uintptr_t)base, offset, bytes, visit_runs, &(struct runs){visit, context});
 }

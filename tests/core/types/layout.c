@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/types/layout_tree.h"
 #include "tests/core/types/random_type.h"
@@ -110,6 +111,79 @@ START_TEST(random_types_follow_the_type_map)
     }
     printf("MPI_Pack disagrees with %d of %d type maps\n", disagreed, packed);
     ck_assert_int_lt(disagreed, packed / 100);
+}
+END_TEST
+
+static char *random_bytes(size_t bytes, uint64_t *seed)
+{
+    char *memory = test_alloc(bytes);
+    for (size_t i = 0; i < bytes; i++)
+        memory[i] = (char)random_next(seed);
+    return memory;
+}
+
+/* Against a copy of one byte after another, in which the last of overlapping ones wins. */
+static void check_copies(const struct pgs_type *type, int count, bool whole, uint64_t *seed)
+{
+    const size_t margin = 64;
+    const int all = count * (int)type->size;
+    const int from = whole ? 0 : random_between(seed, 0, all);
+    const size_t bytes = (size_t)(whole ? all : random_between(seed, 0, all - from));
+    ptrdiff_t low, high;
+    pgs_type_span(type, count, &low, &high);
+    const size_t span = (size_t)(high - low) + 2 * margin, room = bytes + 2 * margin;
+    const ptrdiff_t origin = (ptrdiff_t)margin - low;
+    MPI_Aint *offsets = test_alloc(bytes * sizeof *offsets);
+    look(type, from, bytes, offsets);
+
+    char *typed = random_bytes(span, seed), *dense = random_bytes(room, seed);
+    char *wanted = memcpy(test_alloc(pgs_max(span, room)), typed, span);
+    for (size_t i = 0; i < bytes; i++)
+        wanted[origin + offsets[i]] = dense[margin + i];
+    pgs_type_unpack(type, typed + origin, from, bytes, dense + margin);
+    ck_assert(memcmp(typed, wanted, span) == 0);
+
+    memcpy(wanted, memset(dense, 0, room), room);
+    for (size_t i = 0; i < bytes; i++)
+        wanted[margin + i] = typed[origin + offsets[i]];
+    pgs_type_pack(type, typed + origin, from, bytes, dense + margin);
+    ck_assert(memcmp(dense, wanted, room) == 0);
+    free(offsets);
+    free(typed);
+    free(dense);
+    free(wanted);
+}
+
+START_TEST(any_range_of_a_random_type_is_packed_and_unpacked)
+{
+    for (int first = 0; first < 3000; first++) {
+        uint64_t seed = first;
+        test_context("seed %d", first);
+        struct mapped_type mapped = random_type(&seed, 1 + first % 4);
+        MPI_Type_commit(&mapped.handle);
+        const struct pgs_type type = describe(mapped.handle);
+        check_copies(&type, random_between(&seed, 1, type.size < 1000 ? 80 : 2), first % 3 == 0,
+                     &seed);
+        mapped_type_free(&mapped);
+    }
+}
+END_TEST
+
+START_TEST(members_of_every_width_are_packed_and_unpacked)
+{
+    const struct pgs_type byte = {1, 1, NULL};
+    uint64_t seed = 0;
+    for (size_t width = 1; width < 300; width++) {
+        test_context("width %zu", width);
+        struct pgs_builder builder = {0};
+        struct pgs_type type;
+        pgs_builder_add(&builder, &byte, 0, width, 1);
+        pgs_builder_add(&builder, &byte, (ptrdiff_t)width + 1, width + 1, 1);
+        ck_assert(pgs_builder_finish(&builder, 2 * (ptrdiff_t)width + 3, &type));
+        check_copies(&type, 2, true, &seed);
+        check_copies(&type, 70, true, &seed);
+        pgs_layout_release(type.layout);
+    }
 }
 END_TEST
 
@@ -248,6 +322,7 @@ static void check_every_second_byte(const struct pgs_type *type)
         look(type, from, length, offsets);
         for (int i = 0; i < length; i++)
             ck_assert_int_eq(offsets[i], 2 * (MPI_Aint)(from + i));
+        check_copies(type, 1, round == 0, &seed);
     }
     free(offsets);
 }
@@ -346,6 +421,8 @@ static Suite *make_suite(void)
     TCase *all = test_case(suite, "layout");
     /* First, because MPICH 4.0.2 packs too little from a contiguous type past its 256th handle. */
     tcase_add_test(all, random_types_follow_the_type_map);
+    tcase_add_test(all, any_range_of_a_random_type_is_packed_and_unpacked);
+    tcase_add_test(all, members_of_every_width_are_packed_and_unpacked);
     tcase_add_test(all, predefined_types_match_pack);
     tcase_add_test(all, fortran_kinds_are_dense);
     tcase_add_test(all, only_data_in_order_from_zero_is_dense);

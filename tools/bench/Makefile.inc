@@ -8,7 +8,7 @@ BENCH_PLAIN_FILES = tools/bench/chart.c tools/bench/collectives.c tools/bench/co
 	tools/bench/alltoallv.c tools/bench/api.c tools/bench/api.h tools/bench/buffers.c \
 	tools/bench/buffers.h tools/bench/messages.c tools/bench/patterns.c tools/bench/patterns.h \
 	tools/bench/payload.c tools/bench/payload.h tools/bench/matching.c tools/bench/matching.h \
-	tools/bench/second_grid.c
+	tools/bench/second_grid.c tools/bench/datatypes.c
 
 abiexec_PROGRAMS += pgshim-bench
 pgshim_bench_SOURCES = $(BENCH_PLAIN_FILES) tools/bench/engine.c tools/bench/engine.h \

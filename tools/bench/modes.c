@@ -7,6 +7,7 @@ const struct bench_mode *const bench_modes[] = {
     &bench_alltoallv_mode,
     &bench_messages_mode,
     &bench_second_grid_mode,
+    &bench_datatypes_mode,
     &bench_overheads_mode,
     &bench_limits_mode,
 #ifndef BENCH_PLAIN

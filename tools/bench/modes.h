@@ -26,7 +26,7 @@ extern const struct bench_mode *const bench_modes[];
 extern const struct bench_mode bench_grid_mode, bench_sweep_mode, bench_overheads_mode,
     bench_limits_mode, bench_tune_mode;
 extern const struct bench_mode bench_alltoallv_mode;
-extern const struct bench_mode bench_messages_mode, bench_second_grid_mode;
+extern const struct bench_mode bench_messages_mode, bench_second_grid_mode, bench_datatypes_mode;
 extern const struct bench_mode bench_native_mode;
 extern const struct bench_mode bench_device_mode;
 

@@ -44,6 +44,11 @@ done
 succeeds run_plain 3 "${bench[@]}" --second-grid --alone mine --sizes 72
 output_has '^neighbor +72B +[0-9.]+$'
 
+succeeds run_plain 2 PGSHIM_REPORT=1 "${bench[@]}" --datatypes --sizes 4,40K
+output_has '^particles +32B '
+output_has '^geometric mean of 10: '
+output_has 'MPI_Sendrecv +shm'
+
 # pgshim would leave the messages of a program with such imports to the host.
 program=$TEST_BUILDDIR/.libs/pgshim-bench
 [ -x "$program" ] || program=${bench[0]}
@@ -78,3 +83,5 @@ fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --messages --patterns stride
 output_has 'wrong result from pgshim: strided overwrote the gap at word 1 of 256'
 fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --second-grid --patterns scan --sizes 1K
 output_has 'wrong result from pgshim: scan gave rank [01] .* at word 127 of 128'
+fails run_plain 2 "LD_PRELOAD=$wrong" "${bench[@]}" --datatypes --sizes 1K
+output_has 'wrong result from pgshim: particles gave rank [01] another value at byte 8 of '

@@ -144,7 +144,10 @@ int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason);
 /* The reason for a call that only this rank gives to the host, to be refused. */
 extern const char pgs_mpi_invalid_arguments[];
 
-/* The same without the counting. *staged tells whether device data went through host memory. */
+/* pgs_mpi_schedule, watched and counted, for a valid blocking collective that has a schedule. */
+int pgs_mpi_pass_to_schedule(struct pgs_mpi_call *call);
+
+/* pgs_mpi_pass without the counting. *staged tells whether device data went through host memory. */
 int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged);
 
 /* Forwards a call whose buffers, or whose requests' buffers, may be device memory. */

@@ -4,6 +4,7 @@
 #include "algos/nodes/nodes.h"
 #include "algos/shm/shm.h"
 #include "shim/mpi/watch.h"
+#include "shim/teams/set_up.h"
 
 int pgs_mpi_conclude(struct pgs_request *request, bool has_ended, const char *name)
 {
@@ -115,10 +116,20 @@ static int call_host(const struct pgs_original *base, const struct pgs_op *to)
     return pgs_mpi_run_on_host(&call, &staged);
 }
 
+/* A communicator that has only calls with a root is never set up, but a schedule needs no board. */
+static bool goes_by_messages(const struct pgs_team *team, const struct pgs_op *op)
+{
+    return pgs_coll_is_rooted(op->coll) && op->reduction.op != PGS_USER &&
+           team->messages.channels && pgs_team_is_overdue(team) &&
+           pgs_route_schedule(op, &team->facts);
+}
+
 int pgs_mpi_route_and_run(struct pgs_mpi_call *call, struct pgs_request *request, bool uneven)
 {
     struct pgs_task *task = &request->task;
     pgs_assign(request, PGS_FORM_MPI);
+    if (goes_by_messages(task->team, &request->op))
+        return pgs_mpi_pass_to_schedule(call);
     if (task->team->state != PGS_TEAM_READY && task->algorithm == &pgs_host_original &&
         !pgs_mpi_needs_care())
         return pgs_mpi_forward(call);

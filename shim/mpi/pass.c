@@ -74,12 +74,13 @@ int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
     return code;
 }
 
-static int carry_watched(const struct pgs_mpi_call *call, struct pgs_event *event)
+static int carry_watched(int (*carry)(const struct pgs_mpi_call *call),
+                         const struct pgs_mpi_call *call, struct pgs_event *event)
 {
     struct pgs_mpi_watch watch;
     pgs_mpi_staged_a_message = false;
     pgs_mpi_watch_begin(&watch, call);
-    int code = pgs_mpi_carry(call);
+    int code = carry(call);
     pgs_mpi_watch_end(&watch, code);
     if (code != PGS_MPI_DECLINED) {
         event->path = PGS_PATH_SHM;
@@ -89,10 +90,15 @@ static int carry_watched(const struct pgs_mpi_call *call, struct pgs_event *even
     return code;
 }
 
+static int carry_any(const struct pgs_mpi_call *call)
+{
+    return pgs_mpi_carry(call);
+}
+
 static int run(struct pgs_mpi_call *call, struct pgs_event *event)
 {
     if (pgs_mpi_carries && !pgs_mpi_carries_unwatched && pgs_mpi_may_carry(call->entry)) {
-        const int code = carry_watched(call, event);
+        const int code = carry_watched(carry_any, call, event);
         if (code != PGS_MPI_DECLINED)
             return code;
     }
@@ -123,4 +129,16 @@ int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
     if (!pgs_running) /* a program that uses only Sessions still has its buffers staged */
         return forward(call, &event.staged);
     return pgs_reporting ? run_and_count(call, &event) : run(call, &event);
+}
+
+int pgs_mpi_pass_to_schedule(struct pgs_mpi_call *call)
+{
+    if (pgs_mpi_carries_unwatched)
+        return pgs_mpi_schedule(call);
+    struct pgs_event event = {.call = call->entry->name,
+                              .began = pgs_reporting ? pgs_report_enter(call->entry->name) : 0};
+    const int code = carry_watched(pgs_mpi_schedule, call, &event);
+    if (pgs_reporting)
+        pgs_mpi_count(call, &event, code);
+    return code;
 }

@@ -1,5 +1,6 @@
 /* The collectives that run as schedules of messages: the nonblocking, the persistent and the
- * neighbourhood ones, wherever pgshim carries the communicator's messages. */
+ * neighbourhood ones, wherever pgshim carries the communicator's messages. So do the blocking ones
+ * with a root, on a communicator that has no others. */
 #ifndef PGS_SHIM_MPI_SCHEDULED_H
 #define PGS_SHIM_MPI_SCHEDULED_H
 

@@ -117,6 +117,11 @@ void pgs_team_warm_up(struct pgs_team *team, const struct pgs_op *op, bool urgen
     team->warm_up.credit += 1 + op->bytes / BYTES_PER_CREDIT;
 }
 
+bool pgs_team_is_overdue(const struct pgs_team *team)
+{
+    return team->state == PGS_TEAM_COLD && team->warm_up.calls > pgs_settings.warmup;
+}
+
 void pgs_team_tear_down(struct pgs_team *team)
 {
     if (team->state == PGS_TEAM_READY && team->warm_up.calls > 0)

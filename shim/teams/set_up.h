@@ -16,6 +16,10 @@ void pgs_team_set_up_if_wanted(struct pgs_team *team);
  * so at the first chance, and until then knows whether the team is foreign. */
 void pgs_team_warm_up(struct pgs_team *team, const struct pgs_op *op, bool urgent);
 
+/* Whether a cold team's warm-up has lasted long enough, and only lacks a call in which its ranks
+ * meet. All members get the same answer. */
+bool pgs_team_is_overdue(const struct pgs_team *team);
+
 /* Local: frees all that the team holds, in any state. */
 void pgs_team_tear_down(struct pgs_team *team);
 

@@ -163,6 +163,37 @@ START_TEST(scans_do_not_end_the_warm_up)
 }
 END_TEST
 
+START_TEST(calls_with_a_root_go_by_messages_after_the_warm_up)
+{
+    static const enum pgs_coll colls[] = {PGS_BCAST,   PGS_REDUCE,  PGS_GATHER,
+                                          PGS_GATHERV, PGS_SCATTER, PGS_SCATTERV};
+    static const int sizes[] = {0, 1, 300, 5000, 70000};
+    const int warm_up = 64;
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    for (int calls = 0; calls < 2 * warm_up; calls++) {
+        struct call call = call_of(colls[calls % 6], comm, sizes[calls % 5] * SHAPE_MULTIPLE);
+        call.root = calls / 6 % test_size;
+        call.in_place = calls / 30 % 2;
+        call.send_shape = (calls + test_rank) % 7 ? call.send_shape : SHAPE_VECTOR;
+        call.path = calls < warm_up ? "host" : "shm";
+        call.detail = calls < warm_up ? NULL : "point-to-point";
+        call_check(&call);
+    }
+    struct call call = call_of(PGS_REDUCE, comm, 2);
+    call.unit = unit_of(MPI_UNSIGNED);
+    call.op = PGS_USER;
+    call.path = "host";
+    call_check(&call);
+
+    MPI_Barrier(comm);
+    call = call_of(PGS_BCAST, comm, 2);
+    call.detail = "eager";
+    call_check(&call);
+    MPI_Comm_free(&comm);
+}
+END_TEST
+
 /* MPI calls this unsafe, but hosts do not make the sender of a short message wait. The reduction is
  * one that must not simply be passed on. */
 START_TEST(setting_up_blocks_no_sender)
@@ -203,6 +234,7 @@ void add_host_cases(Suite *suite)
     TCase *warm_up = test_case(suite, "warm-up");
     tcase_add_test(warm_up, a_communicator_warms_up);
     tcase_add_test(warm_up, scans_do_not_end_the_warm_up);
+    tcase_add_test(warm_up, calls_with_a_root_go_by_messages_after_the_warm_up);
     tcase_add_test(warm_up, large_calls_shorten_the_warm_up);
     tcase_add_loop_test(test_case(suite, "eager"), setting_up_blocks_no_sender, 0, 2);
 }

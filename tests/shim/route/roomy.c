@@ -44,6 +44,22 @@ START_TEST(a_warm_up_stays_in_step)
 }
 END_TEST
 
+START_TEST(calls_that_go_by_messages_let_it_pass)
+{
+    MPI_Comm comm = new_comm();
+    for (int call = 0; call < 100; call++)
+        MPI_Bcast(&call, 1, MPI_INT, 0, comm);
+    for (int kind = 0; kind < 3; kind++) {
+        in[0] = in[4] = (unsigned char)(kind + 1);
+        out[0] = out[4] = 0;
+        ASSERT_PATH(NULL, "shm", "point-to-point",
+                    ck_assert_int_eq(odd_call(kind, 4, ROOM, comm), MPI_SUCCESS));
+        ck_assert(test_rank < test_size - 1 || (out[0] == kind + 1 && out[4] == 0));
+    }
+    MPI_Comm_free(&comm);
+}
+END_TEST
+
 /* The others go on with a call that could feed the roomy rank, if it does not make them wait. */
 static void expect_named_mismatch(int kind, int sent, int room)
 {
@@ -74,11 +90,13 @@ static Suite *make_suite(void)
     in = test_alloc((size_t)ROOM * test_size);
     out = test_alloc((size_t)ROOM * test_size);
     Suite *suite = suite_create("roomy");
-    if (test_option("cold"))
-        tcase_add_test(test_case(suite, "cold"), a_warm_up_stays_in_step);
-    else
-        tcase_add_loop_test(test_case(suite, "ready"), a_ready_communicator_names_the_mismatch, 0,
-                            3);
+    TCase *cases = test_case(suite, "roomy");
+    if (test_option("cold")) {
+        tcase_add_test(cases, a_warm_up_stays_in_step);
+        tcase_add_test(cases, calls_that_go_by_messages_let_it_pass);
+    } else {
+        tcase_add_loop_test(cases, a_ready_communicator_names_the_mismatch, 0, 3);
+    }
     return suite;
 }
 

@@ -29,6 +29,7 @@ PGS_INLINE void copy_ends(size_t unit, size_t width, size_t count, struct rows t
 
 PGS_INLINE void copy_each(size_t width, size_t count, struct rows to, struct rows from)
 {
+#pragma GCC unroll 4
     for (; count > 0; count--, to.start += to.pitch, from.start += from.pitch)
         memcpy((char *)to.start, (char *)from.start, width);
 }

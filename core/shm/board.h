@@ -152,9 +152,8 @@ struct pgs_shm {
     uint64_t horizon;                        /* no later than any peer's progress */
     struct pgs_slot_use last_use[PGS_SLOTS]; /* in whichever ring */
     struct pgs_peer *peers;
-    const void **inputs; /* scratch for a kernel's arguments */
-    void *carry;         /* from malloc, or NULL: see algos/shm/carry.h */
-    size_t carry_bytes;
+    const void **inputs;     /* scratch for a kernel's arguments */
+    struct pgs_carry *carry; /* from malloc, or NULL: see algos/shm/carry.h */
 
     struct pgs_slot_pool *pool;
     struct pgs_loan *loan, spare; /* the first may have passed to another team since */

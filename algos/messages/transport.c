@@ -165,6 +165,34 @@ static enum pgs_step poll_freed_receives(void *unused)
     return pending ? PGS_STEP_IDLE : PGS_STEP_DONE;
 }
 
+struct freed {
+    const struct pgs_team *team;
+    bool pending;
+};
+
+/* A send that works on a copy has left its buffer. */
+static void note_if_freed(struct pgs_task *task, void *context)
+{
+    struct freed *freed = context;
+    freed->pending |= task->team == freed->team && !task->is_part &&
+                      pgs_request_of(task)->forsaken && !pgs_message_of(task)->owns_data;
+}
+
+static enum pgs_step poll_freed(void *team)
+{
+    struct freed freed = {team, false};
+    const bool moved = pgs_messages_poll();
+    pgs_lock();
+    pgs_messages_visit(note_if_freed, &freed);
+    pgs_unlock();
+    return !freed.pending ? PGS_STEP_DONE : moved ? PGS_STEP_MOVED : PGS_STEP_IDLE;
+}
+
+void pgs_messages_await_freed(struct pgs_team *team, int64_t limit)
+{
+    pgs_wait(poll_freed, team, limit);
+}
+
 void pgs_messages_flush(void)
 {
     if (host_reason)

@@ -18,6 +18,9 @@ void pgs_messages_stop(void);
 /* Collective, for a team that has just been made: fills team->messages, alike on all members. */
 void pgs_messages_join(struct pgs_team *team);
 
+/* Waits, for at most `limit`, until no message of the team's that was freed needs its buffer. */
+void pgs_messages_await_freed(struct pgs_team *team, int64_t limit);
+
 /* Local, in any state, once none of the team's messages is pending. */
 void pgs_messages_leave(struct pgs_team *team);
 

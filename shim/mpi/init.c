@@ -3,9 +3,11 @@
 
 #include <stdlib.h>
 
+#include "algos/messages/transport.h"
 #include "core/engine/handshake.h"
 #include "core/engine/hook.h"
 #include "core/host/job.h"
+#include "core/host/quirks.h"
 #include "shim/loader/bypass.h"
 #include "shim/mpi/call.h"
 #include "shim/runtime.h"
@@ -95,7 +97,12 @@ PGS_INTERPOSE(MPI_Comm_free)(MPI_Comm *comm)
     return end_communicator(NEXT(Comm_free), comm);
 }
 
+/* Where the host would not wait, a program may leave a freed request unmatched. */
 PGS_INTERPOSE(MPI_Comm_disconnect)(MPI_Comm *comm)
 {
+    struct pgs_team *team = comm ? pgs_comm_carrier(*comm) : NULL;
+    if (team)
+        pgs_messages_await_freed(team, pgs_host_has(PGS_QUIRK_DISCONNECT_WAITS) ? PGS_FOREVER
+                                                                                : PGS_SECOND);
     return end_communicator(NEXT(Comm_disconnect), comm);
 }

@@ -1,4 +1,6 @@
 /* Communicators, datatypes and requests that are freed while a message still needs them. */
+#include <unistd.h>
+
 #include "tests/algos/messages/semantics.h"
 
 /* Makes and uses new objects, which may get the handles and the memory of freed ones. */
@@ -69,6 +71,28 @@ START_TEST(a_persistent_request_outlives_its_communicator_and_datatype)
         payload_check(&payload, sizes[_i], seed);
     }
     MPI_Request_free(&request);
+    payload_free(&payload);
+}
+END_TEST
+
+/* One rank frees its request, and the other is late. */
+START_TEST(disconnecting_completes_freed_requests)
+{
+    if (host_fails(EVERY_HOST, "may return before they are complete"))
+        return;
+    struct payload payload = own_side(LARGE, PLAIN);
+    MPI_Comm comm;
+    MPI_Comm_dup(pair, &comm);
+    if (me != _i)
+        usleep(20000);
+    MPI_Request request = start(NONBLOCKING, &payload, comm);
+    if (me == _i)
+        MPI_Request_free(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Comm_disconnect(&comm);
+    payload_check(&payload, LARGE, 1);
+    payload_fill(&payload, 2);
+    MPI_Barrier(pair);
     payload_free(&payload);
 }
 END_TEST
@@ -173,4 +197,5 @@ void add_lifetime_cases(Suite *suite)
     tcase_add_loop_test(lifetime, a_freed_receive_still_takes_its_message, 0, SIZES);
     tcase_add_test(lifetime, an_unreceived_message_dies_with_its_communicator);
     tcase_add_test(lifetime, a_new_communicator_carries_messages_at_once);
+    tcase_add_loop_test(lifetime, disconnecting_completes_freed_requests, 0, 2);
 }

@@ -12,12 +12,19 @@
 /* What has not changed for two such periods has waited long. */
 #define AGING_PERIOD (100 * PGS_MILLISECOND)
 
+/* A program that takes nothing may be waiting, outside pgshim, for what lies behind a flood. So
+ * even a sparing thread keeps this many more in each period. */
+#define TRICKLE 32
+
 atomic_size_t pgs_arrivals_count;
 
 static struct pgs_table by_envelope = PGS_EMPTY_TABLE(by_envelope);
 static struct pgs_table by_communicator = PGS_EMPTY_TABLE(by_communicator);
 static size_t held_bytes;
 static unsigned congested_periods; /* since the program last took an arrival */
+static unsigned trickle;           /* what is left of it in this period */
+
+PGS_THREAD_LOCAL bool pgs_keeps_sparingly;
 
 static void show_congestion(void)
 {
@@ -42,6 +49,11 @@ static void recount(void)
 bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *packet, uint32_t stamp,
                       const char *payload)
 {
+    if (PGS_UNLIKELY(pgs_keeps_sparingly) && pgs_channels.own->congested) {
+        if (trickle == 0)
+            return false;
+        trickle--;
+    }
     const size_t bytes = pgs_stamp_bytes(stamp);
     struct pgs_arrival *arrival = malloc(sizeof *arrival + bytes);
     if (!arrival)
@@ -161,6 +173,7 @@ void pgs_arrivals_age(int64_t now, bool long_ones)
     pgs_lock();
     if (pgs_channels.own->congested && ++congested_periods == 2)
         pgs_channels.own->congested = held_bytes > MOST_BUFFERED_BYTES;
+    trickle = congested_periods >= 2 ? TRICKLE : 0;
     pgs_table_visit(&pgs_transfers, buffer_if_old, &long_ones);
     pgs_unlock();
 }

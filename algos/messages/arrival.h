@@ -17,7 +17,11 @@ struct pgs_arrival {
 /* How many can be matched. It may be read without the lock. */
 extern atomic_size_t pgs_arrivals_count;
 
-/* Keeps a packet that has an envelope. False for lack of memory. */
+/* Set while this thread polls without waiting for anything. If the rank is congested, unmatched
+ * messages then stay in their rings, and their senders wait as they would on a host. */
+extern PGS_THREAD_LOCAL bool pgs_keeps_sparingly;
+
+/* Keeps a packet that has an envelope. False for that reason, or for lack of memory. */
 bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *packet, uint32_t stamp,
                       const char *payload);
 

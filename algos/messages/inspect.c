@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "algos/messages/progress.h"
 #include "algos/messages/receive.h"
 #include "algos/messages/rounds.h"
 #include "core/engine/hook.h"
@@ -20,6 +21,8 @@
 #define FIRST_DELAY_CROWDED (10 * PGS_MILLISECOND)
 #define LONGEST_DELAY (20 * PGS_MILLISECOND)
 
+#define TIME_TO_WAKE (200 * PGS_MICROSECOND)
+
 static int64_t first_delay(void)
 {
     return pgs_job.crowded   ? FIRST_DELAY_CROWDED
@@ -34,11 +37,13 @@ static bool may_share_a_schedule(const struct pgs_channel *channel)
            channel->inbox->has_schedules;
 }
 
-static void wake_if_needed(struct pgs_channel *channel, int64_t now)
+/* Returns whether it woke the peer's progress thread. */
+static bool wake_if_needed(struct pgs_channel *channel, int64_t now)
 {
     const bool depends = (channel->busy || channel->transfers > 0) && channel->out_is_open;
     const uint32_t taken = depends ? (uint32_t)channel->out->taken : channel->sent.packets;
     const uint64_t progress = (uint64_t)taken << 32 | channel->arrived;
+    bool wakes = false;
     if (taken == channel->sent.packets && !(channel->in_is_open && channel->in->stalled) &&
         !(depends && channel->held_back) && !may_share_a_schedule(channel)) {
         channel->wake_at = 0;
@@ -46,12 +51,14 @@ static void wake_if_needed(struct pgs_channel *channel, int64_t now)
         channel->wake_delay = first_delay();
         channel->wake_at = now + channel->wake_delay;
     } else if (now >= channel->wake_at) {
+        wakes = true;
         pgs_progress_thread_wake(&channel->inbox->rest);
         if (channel->wake_delay < LONGEST_DELAY)
             channel->wake_delay *= 2;
         channel->wake_at = now + channel->wake_delay;
     }
     channel->seen_progress = progress;
+    return wakes;
 }
 
 static bool has_unread(const struct pgs_channel *channel)
@@ -220,21 +227,36 @@ static void judge_unasked(struct pgs_task *task, void *unused)
     judge(task, task->team->control || task->is_part); /* which nobody can cancel */
 }
 
-void pgs_messages_inspect(int64_t now)
+/* Returns whether it woke a peer. */
+static bool inspect(int64_t now)
 {
     static _Atomic int64_t due;
     static int64_t liveness_due;
     if (now < atomic_load_explicit(&due, memory_order_relaxed))
-        return;
+        return false;
+    bool woke = false;
     atomic_store_explicit(&due, now + first_delay() / 2, memory_order_relaxed);
     pgs_lock();
     pgs_channels_find_lost_knocks();
     for (int index = 0; index < pgs_channels.count; index++)
-        wake_if_needed(&pgs_channels.all[index], now);
+        woke |= wake_if_needed(&pgs_channels.all[index], now);
     if (now >= liveness_due) {
         liveness_due = now + LIVENESS_PERIOD;
         pgs_messages_visit(judge_unasked, NULL);
     }
     pgs_unlock();
     pgs_arrivals_age(now, true);
+    return woke;
+}
+
+void pgs_messages_inspect(int64_t now)
+{
+    inspect(now);
+}
+
+/* A thread that finds its ring full gives up in a moment, long before the next test. */
+void pgs_messages_inspect_and_follow(void)
+{
+    if (inspect(pgs_now()) && !pgs_job.crowded)
+        pgs_messages_follow(TIME_TO_WAKE);
 }

@@ -8,6 +8,9 @@
 /* For any wait, as often as it likes. */
 void pgs_messages_inspect(int64_t now);
 
+/* For a test. If that wakes a peer, this stays while the two move their messages. */
+void pgs_messages_inspect_and_follow(void);
+
 /* A rank that has ended MPI is no error while the program may still cancel what it waits for. So
  * the MPI door asks for that itself: the first ends a message that can no longer end otherwise, and
  * the second fails if no more messages can come from `source`. */

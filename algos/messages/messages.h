@@ -5,6 +5,7 @@
 #ifndef PGS_ALGOS_MESSAGES_MESSAGES_H
 #define PGS_ALGOS_MESSAGES_MESSAGES_H
 
+#include "algos/messages/inspect.h"
 #include "algos/messages/shortcuts.h"
 #include "core/engine/backoff.h"
 #include "core/engine/queue.h"
@@ -41,6 +42,17 @@ PGS_INLINE bool pgs_message_hope(const struct pgs_request *request)
             pgs_end_poll();
     }
     return true;
+}
+
+/* For a test or a probe that has found nothing. The program may compute for long before the next,
+ * so this cannot count misses. But it reads the clock only if a peer may be holding this rank up.
+ */
+PGS_INLINE void pgs_messages_note_miss(void)
+{
+    if (PGS_UNLIKELY(atomic_load_explicit(&pgs_messages_midway, memory_order_relaxed) ||
+                     atomic_load_explicit(&pgs_channels.busy, memory_order_relaxed) ||
+                     atomic_load_explicit(&pgs_channels.own->has_schedules, memory_order_relaxed)))
+        pgs_messages_inspect_and_follow();
 }
 
 /* The receiver, if the request has nothing to do but one long send; or a negative number. */

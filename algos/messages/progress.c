@@ -6,9 +6,11 @@
 #include "core/engine/backoff.h"
 #include "core/engine/lock.h"
 
-/* The helper stops when nothing has moved for the first of these times, and after the second. */
-#define HELPERS_PATIENCE (50 * PGS_MICROSECOND)
-#define LONGEST_HELP (20 * PGS_MILLISECOND)
+/* Following stops when nothing has moved for the first of these times, and after the second. */
+#define PATIENCE (50 * PGS_MICROSECOND)
+#define LONGEST_FOLLOWING (20 * PGS_MILLISECOND)
+
+atomic_bool pgs_messages_midway;
 
 static bool write_reply(struct pgs_message *message)
 {
@@ -82,6 +84,18 @@ static bool serve_all(bool may_fetch, size_t most_pieces)
 void pgs_messages_push(void)
 {
     serve_all(false, PGS_RING_PACKETS / 16);
+    if (pgs_transfers.count)
+        atomic_store_explicit(&pgs_messages_midway, true, memory_order_relaxed);
+}
+
+static bool is_midway(int watched_count)
+{
+    bool midway = pgs_transfers.count > 0;
+    for (int i = 0; i < watched_count && !midway; i++)
+        midway = atomic_load_explicit(
+            &atomic_load_explicit(&pgs_channels.watched[i], memory_order_relaxed)->in->stalled,
+            memory_order_relaxed);
+    return midway;
 }
 
 bool pgs_messages_sweep(void)
@@ -99,19 +113,31 @@ bool pgs_messages_sweep(void)
         moved |= serve_all(true, 1);
     if (atomic_load_explicit(&pgs_due_wholes, memory_order_relaxed))
         moved |= pgs_rounds_resume();
+    atomic_store_explicit(&pgs_messages_midway, is_midway(count), memory_order_relaxed);
     pgs_unlock();
     return moved;
 }
 
-/* A congested rank that expects nothing lets its senders wait, as a host would. */
-static bool is_needed(void)
+static bool poll_sparingly(void)
 {
-    pgs_lock();
-    pgs_channels_find_lost_knocks();
-    bool needed = !pgs_channels.own->congested || pgs_posted.count || pgs_transfers.count ||
-                  pgs_channels.busy || pgs_scheduled;
-    pgs_unlock();
-    return needed;
+    pgs_keeps_sparingly = true;
+    const bool moved = pgs_messages_poll();
+    pgs_keeps_sparingly = false;
+    return moved;
+}
+
+void pgs_messages_follow(int64_t patience)
+{
+    const int64_t began = pgs_now();
+    for (int64_t now = began, gives_up_at = began + patience;
+         now < gives_up_at && now - began < LONGEST_FOLLOWING && pgs_lock_was_mine();) {
+        bool moved = poll_sparingly();
+        now = pgs_now();
+        if (moved)
+            gives_up_at = now + PATIENCE;
+        else
+            pgs_pause_cpu();
+    }
 }
 
 void pgs_messages_help(void)
@@ -120,16 +146,10 @@ void pgs_messages_help(void)
         return;
     /* The program may be computing, so no time goes into buffering what no host would. */
     pgs_arrivals_age(pgs_now(), false);
-    if (!pgs_messages_poll() || !is_needed())
+    if (!poll_sparingly())
         return;
-    const int64_t began = pgs_now();
-    for (int64_t now = began, moved_at = began;
-         now - moved_at < HELPERS_PATIENCE && now - began < LONGEST_HELP && pgs_lock_was_mine();) {
-        bool moved = pgs_messages_poll();
-        now = pgs_now();
-        if (moved)
-            moved_at = now;
-        else
-            pgs_pause_cpu();
-    }
+    pgs_lock();
+    pgs_channels_find_lost_knocks();
+    pgs_unlock();
+    pgs_messages_follow(PATIENCE);
 }

@@ -55,6 +55,7 @@ void pgs_mpi_serve_others(void);
  * host going too, and gives up the core if need be. */
 PGS_INLINE void pgs_mpi_note_miss(void)
 {
+    pgs_messages_note_miss();
     if (PGS_UNLIKELY(++pgs_mpi_misses % PGS_MISSES_PER_HOST_TURN == 0 || pgs_job.crowded ||
                      atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed)))
         pgs_mpi_serve_others();

@@ -221,10 +221,10 @@ static __attribute__((noinline)) void ask_host(struct completion *completion, in
 /* The index of the first of pgshim's requests that is still pending after a poll, or -1. */
 static int test_all_own(const struct pgs_mpi_completion *call)
 {
-    int sweeps = 0;
+    int sweeps = PGS_MOST_SWEEPS;
     for (int i = 0; i < call->count; i++)
         while (pending_part(pgs_mpi_request_of((uintptr_t)call->requests[i])))
-            if (sweeps++ == PGS_MOST_SWEEPS || !pgs_messages_poll())
+            if (!pgs_messages_poll_within(&sweeps))
                 return i;
     return -1;
 }
@@ -342,7 +342,7 @@ PGS_INLINE void complete_some(struct completion *completion)
     if (completion->shape == PGS_SOME)
         pgs_mpi_sweep();
     bool answered = collect(completion, &pending);
-    for (int sweeps = 0; !answered && sweeps < PGS_MOST_SWEEPS && pgs_messages_poll(); sweeps++)
+    for (int sweeps = PGS_MOST_SWEEPS; !answered && pgs_messages_poll_within(&sweeps);)
         answered = has_answer(completion);
     if (!answered && completion->family == PGS_MPI_WAIT)
         await_answer(completion, pending);

@@ -361,8 +361,8 @@ static bool has_found(void *context)
 
 static bool probe_once(struct probe *probe)
 {
-    for (int sweeps = 0; !has_found(probe); sweeps++)
-        if (sweeps == PGS_MOST_SWEEPS || !pgs_messages_poll())
+    for (int sweeps = PGS_MOST_SWEEPS; !has_found(probe);)
+        if (!pgs_messages_poll_within(&sweeps))
             return false;
     return true;
 }

@@ -13,13 +13,10 @@
 #include "core/host/quirks.h"
 #include "shim/mpi/call.h"
 
-/* A poll takes in all that had come before it, if need be, but peers cannot keep it for ever. */
-#define PGS_MOST_SWEEPS 4096
-
 /* Takes in all messages that have come. */
 PGS_INLINE void pgs_mpi_sweep(void)
 {
-    for (int sweeps = 0; sweeps < PGS_MOST_SWEEPS && pgs_messages_poll(); sweeps++)
+    for (int sweeps = PGS_MOST_SWEEPS; pgs_messages_poll_within(&sweeps);)
         continue;
 }
 

@@ -161,6 +161,8 @@ pg_status pg_work_test(pg_work *work, bool *done)
     if (!is_done(work)) {
         const int64_t began = pgs_poll_begins();
         bool moved = pgs_request_advance(&work->request);
+        if (!moved)
+            pgs_messages_note_miss();
         if (!moved && ++misses % TESTS_PER_SWEEP == 0) {
             pgs_host_progress();
             moved = pgs_advance_all();

@@ -82,6 +82,34 @@ START_TEST(a_burst_of_sends_fills_the_receiver_only_so_far)
 }
 END_TEST
 
+/* The receiver awaits a last message, and in the second run tests for it between the others. */
+START_TEST(short_sends_wait_for_a_slow_receiver)
+{
+    const int bytes = 8000, count = 2 * FLOOD_BYTES / bytes, slow = 60;
+    struct payload data = payload_of(bytes, PLAIN, 0);
+    if (sender) {
+        for (int i = 0; i < count; i++)
+            MPI_Send(BUFFER(data), peer, 0, pair);
+        outside_signal(world_peer);
+        send_tagged(8, 1, pair);
+    } else {
+        struct transfer last = irecv_tagged(8, 1, pair);
+        for (int i = 0; i < count; i++) {
+            MPI_Recv(BUFFER(data), peer, 0, pair, MPI_STATUS_IGNORE);
+            if (i >= slow)
+                continue;
+            usleep(10000);
+            if (_i == 1)
+                MPI_Request_get_status(last.request, &(int){0}, MPI_STATUS_IGNORE);
+            ck_assert_msg(!outside_try_wait(), "the receiver holds the whole flood");
+        }
+        transfer_finish(&last);
+        outside_wait();
+    }
+    payload_free(&data);
+}
+END_TEST
+
 START_TEST(a_long_send_that_nobody_waits_for_is_left_alone)
 {
     struct transfer send = {0};
@@ -146,6 +174,7 @@ void add_flood_cases(Suite *suite)
     TCase *floods = message_case(suite, "floods");
     tcase_add_test(floods, a_burst_of_sends_fills_the_receiver_only_so_far);
     tcase_add_loop_test(floods, a_receiver_that_takes_nothing_stops_holding_its_sender_up, 0, 3);
+    tcase_add_loop_test(floods, short_sends_wait_for_a_slow_receiver, 0, 2);
     tcase_add_test(floods, a_long_send_is_buffered_while_its_receiver_is_in_the_host);
     tcase_add_test(floods, a_long_send_that_nobody_waits_for_is_left_alone);
     tcase_add_test(floods, detaching_paces_buffered_sends);

@@ -118,6 +118,33 @@ START_TEST(a_message_advances_while_its_rank_is_elsewhere)
 }
 END_TEST
 
+/* More than a ring holds, in pieces or in whole messages. One rank waits outside MPI. */
+START_TEST(a_few_tests_with_work_between_them_wake_the_peer)
+{
+    static struct transfer transfers[400];
+    const int count = _i / 2 ? 400 : 4, bytes = _i / 2 ? 2000 : 200000, most_tests = 60;
+    const bool tests = me == _i % 2;
+    if (host_fails(EVERY_HOST, "advances only inside its calls"))
+        return;
+    if (tests)
+        outside_wait();
+    for (int i = 0; i < count; i++)
+        transfers[i] =
+            sender ? isend_tagged(STANDARD, bytes, i, pair) : irecv_tagged(bytes, i, pair);
+    if (tests) {
+        for (int made = 0, done = false; !done; made++, usleep(10000)) {
+            ck_assert_int_lt(made, most_tests);
+            MPI_Request_get_status(transfers[count - 1].request, &done, MPI_STATUS_IGNORE);
+        }
+    }
+    outside_signal(world_peer);
+    if (!tests)
+        outside_wait();
+    for (int i = 0; i < count; i++)
+        transfer_finish(&transfers[i]);
+}
+END_TEST
+
 START_TEST(the_hosts_messages_advance_while_a_rank_waits_for_pgshims)
 {
     hosts = host_pair();
@@ -158,6 +185,8 @@ END_TEST
 void add_progress_cases(Suite *suite)
 {
     TCase *progress = message_case(suite, "progress");
+    /* First, since every test looks after the peers once a program has made a window. */
+    tcase_add_loop_test(progress, a_few_tests_with_work_between_them_wake_the_peer, 0, 4);
     tcase_add_loop_test(progress, a_message_advances_while_its_rank_is_elsewhere, 0, PLACES);
     tcase_add_loop_test(progress, the_hosts_messages_advance_while_a_rank_waits_for_pgshims, 0,
                         COMPLETIONS + 1);

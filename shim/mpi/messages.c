@@ -10,15 +10,6 @@
 
 static const struct pgs_envelope from_nobody = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
 
-PGS_INLINE bool names_valid_peer(const struct pgs_team *team, enum pgs_request_kind kind, int peer,
-                                 int tag)
-{
-    const bool receives = kind == PGS_RECEIVE;
-    return ((unsigned)peer < (unsigned)team->facts.size || peer == MPI_PROC_NULL ||
-            (receives && peer == MPI_ANY_SOURCE)) &&
-           ((unsigned)tag <= (unsigned)pgs_job.max_tag || (receives && tag == MPI_ANY_TAG));
-}
-
 /* Whether it is an array of a predefined type, and so needs no more checks. */
 PGS_INLINE bool describe_plain_buffer(const void *base, int64_t count, MPI_Datatype type,
                                       struct pgs_buffer *buffer)
@@ -197,7 +188,7 @@ int pgs_mpi_send(const void *base, int64_t count, MPI_Datatype type, int dest, i
 {
     struct pgs_buffer buffer;
     struct pgs_team *team = pgs_comm_carrier(comm);
-    if (!team || !names_valid_peer(team, PGS_SEND, dest, tag))
+    if (!team || !pgs_mpi_names_valid_peer(team, PGS_SEND, dest, tag))
         return PGS_MPI_DECLINED;
     if (entry->family == PGS_MPI_SEND_INIT || !describe_plain_buffer(base, count, type, &buffer) ||
         !send_at_once(team, &buffer, dest, tag, mode_of(entry)))
@@ -255,11 +246,19 @@ int pgs_mpi_receive(void *base, int64_t count, MPI_Datatype type, int source, in
 {
     struct pgs_buffer buffer;
     struct pgs_team *team = pgs_comm_carrier(comm);
-    if (!team || !names_valid_peer(team, PGS_RECEIVE, source, tag))
+    if (!team || !pgs_mpi_names_valid_peer(team, PGS_RECEIVE, source, tag))
         return PGS_MPI_DECLINED;
     if (!describe_plain_buffer(base, count, type, &buffer))
         return receive_generally(base, count, type, source, tag, team, request, status, entry);
     return receive_described(team, &buffer, source, tag, request, status, entry);
+}
+
+struct pgs_mpi_request *pgs_mpi_make_idle_receive(struct pgs_team *team, int source, int tag)
+{
+    struct pgs_mpi_request *made = make(team, PGS_RECEIVE, &(struct pgs_buffer){0}, source, tag);
+    if (made)
+        skip(&made->request);
+    return made;
 }
 
 int pgs_mpi_receive_matched(void *base, int64_t count, MPI_Datatype type, MPI_Message *message,
@@ -335,101 +334,14 @@ int pgs_mpi_exchange(const struct pgs_mpi_half *sent, const struct pgs_mpi_half 
     struct pgs_buffer out;
     struct pgs_buffer in;
     struct pgs_team *team = pgs_comm_carrier(comm);
-    if (!team || !names_valid_peer(team, PGS_SEND, sent->peer, sent->tag) ||
-        !names_valid_peer(team, PGS_RECEIVE, received->peer, received->tag))
+    if (!team || !pgs_mpi_names_valid_peer(team, PGS_SEND, sent->peer, sent->tag) ||
+        !pgs_mpi_names_valid_peer(team, PGS_RECEIVE, received->peer, received->tag))
         return PGS_MPI_DECLINED;
     if (!describe_plain_buffer(sent->buffer, sent->count, sent->type, &out) ||
         !describe_plain_buffer(received->buffer, received->count, received->type, &in) ||
         !send_at_once(team, &out, sent->peer, sent->tag, PGS_MPI_STANDARD))
         return exchange_generally(sent, received, team, request, status, entry);
     return receive_described(team, &in, received->peer, received->tag, request, status, entry);
-}
-
-struct probe {
-    const struct pgs_team *team;
-    int source, tag;
-    struct pgs_envelope found;
-    struct pgs_arrival **claimed;
-};
-
-static bool has_found(void *context)
-{
-    struct probe *probe = context;
-    return pgs_messages_probe(probe->team, probe->source, probe->tag, &probe->found,
-                              probe->claimed);
-}
-
-static bool probe_once(struct probe *probe)
-{
-    for (int sweeps = PGS_MOST_SWEEPS; !has_found(probe);)
-        if (!pgs_messages_poll_within(&sweeps))
-            return false;
-    return true;
-}
-
-static __attribute__((noinline)) int await_arrival(struct probe *probe, struct pgs_team *team,
-                                                   pgs_entry entry)
-{
-    struct pgs_error error;
-    error.code = PGS_OK;
-    pgs_mpi_await(has_found, probe,
-                  (struct pgs_mpi_awaited){team, PGS_RECEIVE, probe->source, probe->tag,
-                                           .alone = true, .error = &error});
-    return probe->found.peer >= 0 ? MPI_SUCCESS : pgs_mpi_raise(entry->name, team->comm, &error);
-}
-
-static __attribute__((noinline)) int probe_generally(struct pgs_team *team, int source, int tag,
-                                                     int *flag, MPI_Message *message,
-                                                     MPI_Status *status, pgs_entry entry)
-{
-    struct pgs_mpi_request *matched = NULL;
-    if (message && !(matched = make(team, PGS_RECEIVE, &(struct pgs_buffer){0}, source, tag)))
-        return pgs_mpi_lack_memory(team->comm, entry);
-    if (matched)
-        skip(&matched->request);
-
-    struct probe probe = {team, source, tag, {.peer = -1}, matched ? &matched->arrival : NULL};
-    bool found = probe_once(&probe);
-    int code = found || flag ? MPI_SUCCESS : await_arrival(&probe, team, entry);
-    if (flag)
-        *flag = found;
-    if (probe.found.peer < 0) {
-        if (matched)
-            pgs_mpi_release(matched);
-        pgs_mpi_note_miss();
-        return code;
-    }
-    if (PGS_UNLIKELY(pgs_job.crowded))
-        pgs_poll_hit();
-    pgs_status_set(status, probe.found, false);
-    if (matched) {
-        matched->request.peer = probe.found.peer;
-        matched->request.tag = probe.found.tag;
-        *message = (MPI_Message)pgs_mpi_handle_of(matched);
-    }
-    return MPI_SUCCESS;
-}
-
-int pgs_mpi_probe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message,
-                  MPI_Status *status, pgs_entry entry)
-{
-    struct pgs_team *team = pgs_comm_carrier(comm);
-    if (!team || source == MPI_PROC_NULL || !names_valid_peer(team, PGS_RECEIVE, source, tag))
-        return PGS_MPI_DECLINED;
-    struct pgs_envelope envelope;
-    if (message)
-        *message = MPI_MESSAGE_NULL; /* as the hosts leave it after a miss */
-    if (!flag && !message && pgs_probe_at_once(team, source, tag, &envelope)) {
-        pgs_status_set(status, envelope, false);
-        return MPI_SUCCESS;
-    }
-    if (flag && !atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed) &&
-        !pgs_messages_poll()) {
-        *flag = false;
-        pgs_mpi_note_miss();
-        return MPI_SUCCESS;
-    }
-    return probe_generally(team, source, tag, flag, message, status, entry);
 }
 
 /* Open MPI lets a program start a send again that has ended, though it has not waited for it. */

@@ -4,8 +4,22 @@
 #ifndef PGS_SHIM_MPI_MESSAGES_H
 #define PGS_SHIM_MPI_MESSAGES_H
 
+#include "core/host/job.h"
 #include "shim/mpi/call.h"
 #include "shim/mpi/handles.h"
+
+PGS_INLINE bool pgs_mpi_names_valid_peer(const struct pgs_team *team, enum pgs_request_kind kind,
+                                         int peer, int tag)
+{
+    const bool receives = kind == PGS_RECEIVE;
+    return ((unsigned)peer < (unsigned)team->facts.size || peer == MPI_PROC_NULL ||
+            (receives && peer == MPI_ANY_SOURCE)) &&
+           ((unsigned)tag <= (unsigned)pgs_job.max_tag || (receives && tag == MPI_ANY_TAG));
+}
+
+/* A receive without a buffer, which is not pending, to stand for a matched message. NULL for lack
+ * of memory. */
+struct pgs_mpi_request *pgs_mpi_make_idle_receive(struct pgs_team *team, int source, int tag);
 
 /* The functions below take the parameters of the MPI function, after its entry. A NULL `request`
  * makes the call a blocking one. */

@@ -24,6 +24,11 @@ static PGS_THREAD_LOCAL struct pgs_request *blocking;
 
 static atomic_int waiting_callers;
 
+/* A caller may wait in slices, as Python does to look for signals. A wait that begins so soon after
+ * one has expired goes on where that left off, and does not spin and yield all over again. */
+#define NEXT_SLICE_WITHIN PGS_MILLISECOND
+static PGS_THREAD_LOCAL struct pgs_backoff expired;
+
 PGS_INLINE enum pgs_step step_blocking(struct pgs_request *request)
 {
     enum pgs_request_state state = atomic_load_explicit(&request->state, memory_order_relaxed);
@@ -69,6 +74,13 @@ static void pause_politely(struct pgs_backoff *backoff)
         pgs_lateness_after_pause();
 }
 
+static void resume_expired(struct pgs_backoff *backoff, int64_t now)
+{
+    if (now - expired.left_at < NEXT_SLICE_WITHIN)
+        *backoff = (struct pgs_backoff){.busy_at = expired.busy_at, .left_at = now};
+    expired.left_at = 0;
+}
+
 /* Inlined where `poll` is known, which keeps a small collective's polls close together. */
 PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
 {
@@ -93,6 +105,8 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
             continue;
         }
         int64_t now = backoff.left_at ? backoff.left_at : pgs_now();
+        if (!began && limit != PGS_FOREVER && step == PGS_STEP_IDLE)
+            resume_expired(&backoff, now);
         if (!began)
             began = now;
         if (step == PGS_STEP_IDLE) {
@@ -104,8 +118,10 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
             else
                 pause_politely(&backoff);
         }
-        if (now - began >= limit)
+        if (now - began >= limit) {
+            expired = backoff;
             return pgs_step_is_final(poll(context));
+        }
     }
 }
 

@@ -26,6 +26,15 @@ static void with_a_handle(void)
     finish(work);
 }
 
+static void in_slices(void)
+{
+    pg_work *work;
+    OK(pg_barrier(pg_world(), &work));
+    while (pg_work_wait_for(work, 0.01) == PG_ERR_TIMEOUT)
+        continue;
+    finish(work);
+}
+
 static void on_the_thread(void)
 {
     pg_work *work;
@@ -60,7 +69,8 @@ static void expect_sleep(void (*call)(void))
     ck_assert_msg(test_rank != 0 || share < 0.35, "the wait took %.0f%% of a core", 100 * share);
 }
 
-static void (*const calls[])(void) = {mpi_barrier, blocking, with_a_handle, on_the_thread, message};
+static void (*const calls[])(void) = {mpi_barrier, blocking,      with_a_handle,
+                                      in_slices,   on_the_thread, message};
 
 START_TEST(a_long_wait_sleeps)
 {

@@ -457,6 +457,25 @@ def test_future_of_work_whose_group_is_gone(job):
     assert work.get_future().wait()[0].item() == job.size
 
 
+@pytest.mark.parametrize("pending", ["isend", "all_reduce"])
+def test_destroying_after_an_error_gives_pending_work_up(job, pending):
+    world()
+    group, value = dist.new_group(), torch.ones(1 << 20)
+    if job.rank == 0:
+        with pytest.raises(ZeroDivisionError):
+            try:
+                arguments = {"dst": 1} if pending == "isend" else {"async_op": True}
+                work = getattr(dist, pending)(value, group=group, **arguments)
+                raise ZeroDivisionError
+            finally:
+                dist.destroy_process_group(group)
+        with pytest.raises(RuntimeError, match="destroyed after an error"):
+            work.wait()
+    dist.barrier()
+    if job.rank > 0:
+        dist.destroy_process_group(group)
+
+
 @pytest.mark.parametrize("how", ["blocking", "wait", "future", "recv"])
 def test_group_timeout(job, how):
     world()
@@ -492,6 +511,20 @@ def test_ctrl_c(job):
         threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
         dist.recv(torch.ones(1), group=group)
     dist.barrier()
+
+
+def test_ctrl_c_in_a_barrier_fails_the_group(job):
+    world()
+    group = dist.new_group()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if job.rank == 0:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            dist.barrier(group)
+        with pytest.raises(RuntimeError, match="interrupted"):
+            dist.barrier(group)
+    dist.barrier()
+    dist.destroy_process_group(group)
 
 
 def test_functional_collectives_and_dtensor(job):
@@ -541,6 +574,23 @@ def test_ddp_divides_by_the_ranks_that_have_not_joined(job):
         return model.module.weight.grad
 
     same(gradients(world()), gradients(gloo()))
+
+
+def test_hook_whose_callbacks_start_collectives_keeps_the_replicas_equal(job):
+    from torch.distributed.algorithms.ddp_comm_hooks import powerSGD_hook as power
+
+    model = ddp(nn.Sequential(*(nn.Linear(32, 32) for _ in range(4))), world())
+    state = power.PowerSGDState(world(), start_powerSGD_iter=2)
+    model.register_comm_hook(state, power.powerSGD_hook)
+    torch.manual_seed(job.rank)
+    for step in range(6):
+        model.zero_grad()
+        loss = model(torch.randn(4, 32)).square().mean()
+        time.sleep(0.03 * (step % job.size == job.rank))  # the others' futures are then late
+        loss.backward()
+        gradients = torch.cat([p.grad.flatten() for p in model.parameters()])
+        dist.broadcast(first := gradients.clone(), 0, gloo())
+        same(gradients, first)
 
 
 def fsdp2(model, group):

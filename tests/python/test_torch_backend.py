@@ -12,6 +12,7 @@ import pytest
 import torch
 import torch.distributed as dist
 from torch._subclasses import FakeTensorMode
+from torch.nn.parallel import DistributedDataParallel
 
 import jobs
 import pgshim
@@ -62,6 +63,25 @@ def test_monitored_barrier(job):
             barrier(group, timedelta(seconds=0.3))
     dist.barrier()
     dist.destroy_process_group(group)
+
+
+def test_compiler_leaves_the_backend_alone(job):
+    @torch.compile(backend="eager")
+    def step(x):
+        x = x + 1
+        dist.broadcast(x, 0)
+        blocks = [torch.empty_like(x) for _ in range(job.size)]
+        dist.all_gather(blocks, x, async_op=True).wait()
+        dist.barrier()
+        return sum(blocks)
+
+    world()
+    for length in 2, 3:
+        assert step(torch.full((length,), 1.0 * job.rank)).tolist() == [job.size] * length
+    model = torch.compile(DistributedDataParallel(torch.nn.Linear(2, 1)), backend="eager")
+    for _ in range(2):
+        model(torch.full((2,), 2.0 * job.rank)).backward()
+    assert model.module.weight.grad.tolist() == [[2 * (job.size - 1)] * 2]
 
 
 @real_backend

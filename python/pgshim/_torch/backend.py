@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import math
+import sys
+import types
 import weakref
 from collections.abc import Sequence
 from datetime import timedelta
@@ -15,11 +17,13 @@ from torch._C._distributed_c10d import Backend as C10dBackend
 import pgshim
 from pgshim._torch import BACKEND, ops, startup
 from pgshim._torch.collectives import Collectives
-from pgshim._torch.work import Finished, Work
+from pgshim._torch.work import Finished, Receive, Work
 
 # A Backend may be Python from 2.14 on, but before 2.16 its Work's is_completed() and source_rank()
 # are never called.
 TAKES_PYTHON_BACKENDS = tuple(map(int, torch.__version__.split(".")[:2])) >= (2, 16)
+
+_SECONDS_AFTER_ERROR = 1.0
 
 
 def create(options: Any) -> "Backend | ProcessGroup":
@@ -65,7 +69,16 @@ class _Managed(Collectives):
         with contextlib.suppress(pgshim.Error):  # destroyed already
             if self._group.exception():
                 return
-        self._group.destroy()
+        if not isinstance(sys.exc_info()[1], Exception | KeyboardInterrupt):
+            self._group.destroy()
+            return
+        # In a `finally` clause, pending work must not hold the program's own error back for long.
+        with contextlib.suppress(pgshim.Error):
+            self._group.timeout = min(self._group.timeout, _SECONDS_AFTER_ERROR)
+        try:
+            self._group.destroy()
+        except pgshim.TimeoutError:
+            self._group.abort("the group was destroyed after an error, with work pending")
 
     def getBackendName(self) -> str:
         return BACKEND
@@ -177,3 +190,17 @@ class ProcessGroup(_Managed, dist.ProcessGroup):
     @property
     def _device_types(self) -> list[torch.device]:
         return [torch.device("cpu"), *([torch.device("cuda")] if torch.cuda.is_available() else [])]
+
+
+def _keep_from_compiler(*classes: type) -> None:
+    """After a graph break, torch.compile would take on every Python method that PyTorch calls.
+    Unlike torch.compiler.disable, this adds nothing to a call."""
+    frames: Any = torch._C._dynamo.eval_frame
+    never = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
+    for member in (member for kind in classes for member in vars(kind).values()):
+        if isinstance(function := getattr(member, "fget", member), types.FunctionType):
+            frames.set_code_exec_strategy(function.__code__, never)
+
+
+with contextlib.suppress(AttributeError):  # a later PyTorch may have other private names
+    _keep_from_compiler(Collectives, _Managed, Backend, ProcessGroup, Work, Finished, Receive)

@@ -16,7 +16,7 @@ from pgshim._torch.agreement import Agreement, Sizes
 from pgshim._torch.options import OPS, Options, one
 from pgshim._torch.profiling import profiled
 from pgshim._torch.staging import Staging, apart, apart_unless_block
-from pgshim._torch.work import Receive, Work
+from pgshim._torch.work import Message, Receive, Work, await_callbacks, late_callbacks
 
 Tensors: TypeAlias = Tensor | Sequence[Tensor]  # one tensor, bare or in a list
 PerRank = Sequence[Any]  # a tensor for each rank, bare or in a list of one list
@@ -33,11 +33,11 @@ class _Call(Staging):
     def __init__(self, group: pgshim.ProcessGroup, sample: Tensor | None, given: Options) -> None:
         super().__init__()
         self.group: _Group = group
-        self.op, self.factor, self.root, self.timeout, blocks = given
+        self.op, self.factor, self.root, self.timeout, self.blocks = given
         self.is_root = group.rank == self.root
         self.device = sample.device if sample is not None and sample.is_cuda else None
         # The library uses several threads only for a call that blocks.
-        self.async_op = not blocks or self.device is not None or self.timeout is not None
+        self.async_op = not self.blocks or self.device is not None or self.timeout is not None
         if self.device:
             group.stream = torch.cuda.current_stream(self.device).cuda_stream
 
@@ -74,6 +74,7 @@ class Collectives:
 
     def _call(self, sample: Tensor | None, opts: Any, **overload: Any) -> _Call:
         """A collective. c10d makes the promises of stream order for CUDA tensors."""
+        await_callbacks(self._group)
         call = _Call(self._group, sample, options.read(opts, **overload))
         if self._after_cuda and not call.device:
             self._group.stream = 0
@@ -95,7 +96,7 @@ class Collectives:
         if call.copies and call.async_op and pending and not call.device and kind is Work:
             # A work of its own, which keeps no result alive.
             self._copy_back_unasked(Work(self._group, pending, [], [call]), pending[-1])
-        work = kind(self._group, pending, results, [call], call.device, call.timeout)
+        work = kind(self._group, pending, results, [call], call.device, call.timeout, call.blocks)
         if self._batch is not None:
             self._batch.append(work)
         return work
@@ -123,7 +124,7 @@ class Collectives:
             type(opts) is _AllreduceOptions
             and type(tensors) is list
             and len(tensors) == 1
-            and not (self._after_cuda or profiler._is_profiler_enabled)
+            and not (self._after_cuda or late_callbacks or profiler._is_profiler_enabled)
             and opts.timeout.days < 0
             and (op := OPS.get(hash(opts.reduceOp)))
             and (capsule := usual_capsule(tensors[0]))
@@ -384,7 +385,8 @@ class Collectives:
     def send(self, tensors: Tensors, dstRank: int, tag: int = 0) -> Work | None:
         tensor = one(tensors)
         call = self._message(tensor)
-        return self._work(call, [tensor], self._group.isend(call.source(tensor), dstRank, tag))
+        part = self._group.isend(call.source(tensor), dstRank, tag)
+        return self._work(call, [tensor], part, kind=Message)
 
     @profiled("recv")
     def recv(self, tensors: Tensors, srcRank: int | None, tag: int = 0) -> Work | None:

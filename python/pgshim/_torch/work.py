@@ -32,6 +32,16 @@ _CPUS = os.cpu_count() or 0
 
 _copy_lock = threading.Lock()  # the watcher and the program may both find a work done
 
+# For a group, the end of the callbacks of a future that a backward pass has left to the watcher.
+late_callbacks: dict[ProcessGroup, threading.Event] = {}
+
+
+def await_callbacks(group: ProcessGroup) -> None:
+    """Before a collective. The callbacks of DDP's hooks start collectives too, and on a rank whose
+    future was done at once, those have come first."""
+    if not _watcher.is_current_thread() and (ended := late_callbacks.get(group)):
+        ended.wait(min(group.timeout, threading.TIMEOUT_MAX))
+
 
 @functools.cache
 def _has_spare_cpu(ranks_here: int, threads: int) -> bool:
@@ -42,8 +52,10 @@ class Work(dist.Work):
     """Operations of the library, and the copies that complete their results.
 
     With a CUDA `device`, wait() only orders the current stream after the parts that are on a stream.
-    `timeout` replaces the group's.
+    `timeout` replaces the group's. If the call `blocks`, the program never sees its work.
     """
+
+    is_collective = True
 
     def __init__(
         self,
@@ -53,6 +65,7 @@ class Work(dist.Work):
         stagings: Sequence[Staging] = (),
         device: torch.device | None = None,
         timeout: float | None = None,
+        blocks: bool = False,
     ) -> None:
         super().__init__()
         self._parts = parts
@@ -61,18 +74,20 @@ class Work(dist.Work):
         self._group = group
         self._device = device
         self._timeout = timeout
+        self._blocks = blocks
         self._future: Future[list[Tensor]] | None = None
         self._future_is_on_stream = False
 
     @staticmethod
     def of_all(group: ProcessGroup, works: Sequence["Work"]) -> "Work":
-        return Work(
+        return (Work if all(work.is_collective for work in works) else Message)(
             group,
             [part for work in works for part in work._parts],
             [result for work in works for result in work._results],
             [staging for work in works for staging in work._stagings],
             works[0]._device if works else None,
             works[-1]._timeout if works else None,
+            bool(works) and works[-1]._blocks,
         )
 
     @profiled("wait")
@@ -95,6 +110,10 @@ class Work(dist.Work):
                     part.wait(seconds)
         except _errors.TimeoutError:
             self._group.abort(_TIMED_OUT)
+            raise
+        except KeyboardInterrupt:
+            if self._blocks:  # a second try would meet the wrong call
+                self._group.abort("a call was interrupted")
             raise
 
     def _copy_back(self) -> None:
@@ -163,7 +182,11 @@ class Work(dist.Work):
         if self.is_completed():
             signal.set_result(None)
         elif self._group.has_progress_thread and not _watcher.is_current_thread():
-            self._signal_later(signal, time.monotonic() + (self._timeout or self._group.timeout))
+            ended = threading.Event()
+            if self.is_collective and torch._C._current_graph_task_id() >= 0:
+                late_callbacks[self._group] = ended
+            deadline = time.monotonic() + (self._timeout or self._group.timeout)
+            self._signal_later(signal, deadline, ended)
         else:
             self._block(signal)
         return future
@@ -182,13 +205,18 @@ class Work(dist.Work):
         self._copy_back()
         return True
 
-    def _signal_later(self, signal: Future[None], deadline: float) -> None:
+    def _signal_later(self, signal: Future[None], deadline: float, ended: threading.Event) -> None:
         pending = next((part for part in self._parts if not part.is_completed()), None)
-        if pending is None or time.monotonic() >= deadline:
-            signal.set_result(None)
-        else:
-            again = functools.partial(self._signal_later, signal, deadline)
+        if pending is not None and time.monotonic() < deadline:
+            again = functools.partial(self._signal_later, signal, deadline, ended)
             _watcher.call_after(self._group, pending, deadline, again)
+            return
+        try:
+            signal.set_result(None)
+        finally:
+            if late_callbacks.get(self._group) is ended:
+                del late_callbacks[self._group]
+            ended.set()
 
     def _block(self, signal: Future[None]) -> None:
         """No other thread would complete the future."""
@@ -215,7 +243,11 @@ class Finished(Work):
         return True
 
 
-class Receive(Work):
+class Message(Work):
+    is_collective = False
+
+
+class Receive(Message):
     def _wait_or_give_up(self, seconds: float | None) -> None:
         finish_receive(self._parts[0])
 

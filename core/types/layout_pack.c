@@ -90,8 +90,10 @@ static void copy_items(const struct pgs_part *part, uintptr_t base, uintptr_t de
                        dense + i * part->size, unpacks);
         return;
     }
-    for (size_t i = 0; i < part->count; i += MOST_ITEMS_AT_ONCE)
-        copy_by_members(inner, pgs_min(MOST_ITEMS_AT_ONCE, part->count - i),
+    /* Items a power of two apart compete for the ways of one cache set. */
+    const size_t batch = part->stride % 2048 == 0 ? FEWEST_ITEMS_AT_ONCE : MOST_ITEMS_AT_ONCE;
+    for (size_t i = 0; i < part->count; i += batch)
+        copy_by_members(inner, pgs_min(batch, part->count - i),
                         (struct rows){pgs_item_at(part, base, i), part->stride},
                         (struct rows){dense + i * part->size, (ptrdiff_t)part->size}, unpacks);
 }

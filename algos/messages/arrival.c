@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/engine/hook.h"
 #include "core/engine/lock.h"
 
 /* From the first of these on, senders wait for their receives, as long as the program keeps taking
@@ -13,8 +14,10 @@
 #define AGING_PERIOD (100 * PGS_MILLISECOND)
 
 /* A program that takes nothing may be waiting, outside pgshim, for what lies behind a flood. So
- * even a sparing thread keeps this many more in each period. */
+ * even a sparing thread keeps this many more in each period. On a host without a hook, it may be in
+ * one of the host's calls, which would take them in at about the second rate. */
 #define TRICKLE 32
+#define TRICKLE_UNHOOKED 2048
 
 atomic_size_t pgs_arrivals_count;
 
@@ -173,7 +176,7 @@ void pgs_arrivals_age(int64_t now, bool long_ones)
     pgs_lock();
     if (pgs_channels.own->congested && ++congested_periods == 2)
         pgs_channels.own->congested = held_bytes > MOST_BUFFERED_BYTES;
-    trickle = congested_periods >= 2 ? TRICKLE : 0;
+    trickle = congested_periods < 2 ? 0 : pgs_hook_kind() ? TRICKLE : TRICKLE_UNHOOKED;
     pgs_table_visit(&pgs_transfers, buffer_if_old, &long_ones);
     pgs_unlock();
 }

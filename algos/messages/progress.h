@@ -35,6 +35,15 @@ PGS_INLINE bool pgs_messages_poll_within(int *sweeps)
     return true;
 }
 
+/* Takes in all messages that have come, and returns whether anything moved. */
+PGS_INLINE bool pgs_messages_take_in(void)
+{
+    int sweeps = PGS_MOST_SWEEPS;
+    while (pgs_messages_poll_within(&sweeps))
+        continue;
+    return sweeps < PGS_MOST_SWEEPS;
+}
+
 /* A hint that needs no lock: a long message has begun and not ended, or a peer has more to send
  * than its ring took. */
 extern atomic_bool pgs_messages_midway;

@@ -45,9 +45,7 @@ static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *
                                     own->tag,       request,   .alone = alone};
 }
 
-#define PGS_MISSES_PER_HOST_TURN 64
-
-extern PGS_THREAD_LOCAL unsigned pgs_mpi_misses;
+extern PGS_THREAD_LOCAL unsigned pgs_mpi_free_misses; /* before the host's next turn */
 
 void pgs_mpi_serve_others(void);
 
@@ -56,7 +54,7 @@ void pgs_mpi_serve_others(void);
 PGS_INLINE void pgs_mpi_note_miss(void)
 {
     pgs_messages_note_miss();
-    if (PGS_UNLIKELY(++pgs_mpi_misses % PGS_MISSES_PER_HOST_TURN == 0 || pgs_job.crowded ||
+    if (PGS_UNLIKELY(pgs_mpi_free_misses-- == 0 || pgs_job.crowded ||
                      atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed)))
         pgs_mpi_serve_others();
 }

@@ -340,7 +340,7 @@ PGS_INLINE void complete_some(struct completion *completion)
     completion->host_is_idle = !completion->has_hosts;
     completion->reported = 0;
     if (completion->shape == PGS_SOME)
-        pgs_mpi_sweep();
+        pgs_messages_take_in();
     bool answered = collect(completion, &pending);
     for (int sweeps = PGS_MOST_SWEEPS; !answered && pgs_messages_poll_within(&sweeps);)
         answered = has_answer(completion);

@@ -23,7 +23,7 @@ void pgs_mpi_before_free(const MPI_Request *request)
 void pgs_mpi_after_barrier(void)
 {
     const bool has_window = atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed);
-    pgs_mpi_sweep();
+    pgs_messages_take_in();
     if (atomic_load_explicit(&frees_hosts_requests, memory_order_relaxed) ||
         (has_window && !(pgs_job.on_one_node && pgs_host_has(PGS_QUIRK_PUTS_ARE_DIRECT))))
         pgs_host_catch_up();
@@ -35,7 +35,7 @@ void pgs_mpi_after_barrier(void)
 void pgs_mpi_before_cancel(const MPI_Request *request)
 {
     if (pgs_mpi_has_own(request, 1))
-        pgs_mpi_sweep();
+        pgs_messages_take_in();
     else if (pgs_running && pgs_mpi_may_lag())
         pgs_host_catch_up();
 }

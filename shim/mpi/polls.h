@@ -13,13 +13,6 @@
 #include "core/host/quirks.h"
 #include "shim/mpi/call.h"
 
-/* Takes in all messages that have come. */
-PGS_INLINE void pgs_mpi_sweep(void)
-{
-    for (int sweeps = PGS_MOST_SWEEPS; pgs_messages_poll_within(&sweeps);)
-        continue;
-}
-
 /* From a collective until a poll misses twice in a row. */
 extern atomic_bool pgs_mpi_host_may_lag;
 

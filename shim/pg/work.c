@@ -160,7 +160,10 @@ pg_status pg_work_test(pg_work *work, bool *done)
     PGS_PG_TRY(check_work(__func__, work));
     if (!is_done(work)) {
         const int64_t began = pgs_poll_begins();
-        bool moved = pgs_request_advance(&work->request);
+        bool moved = false;
+        for (int sweeps = PGS_MOST_SWEEPS; !is_done(work) && pgs_messages_poll_within(&sweeps);)
+            moved = true;
+        moved |= pgs_request_advance(&work->request);
         if (!moved)
             pgs_messages_note_miss();
         if (!moved && ++misses % TESTS_PER_SWEEP == 0) {
@@ -178,7 +181,8 @@ pg_status pg_progress(void)
     PGS_PG_TRY(pgs_check_running(__func__));
     const int64_t began = pgs_poll_begins();
     pgs_host_progress();
-    note_poll(pgs_advance_all(), began);
+    const bool took_in = pgs_messages_take_in();
+    note_poll(pgs_advance_all() || took_in, began);
     return PG_OK;
 }
 

@@ -168,6 +168,32 @@ START_TEST(the_hosts_messages_advance_while_a_rank_waits_for_pgshims)
 }
 END_TEST
 
+/* The first round may still share the host's turns as a tight loop before it did. */
+START_TEST(probes_with_work_between_them_advance_the_hosts_messages)
+{
+    const int rounds = 6, most_probes = 200;
+    hosts = host_pair();
+    for (int round = 0, made = 0; round < rounds; round++) {
+        if (sender) {
+            recv_tagged(0, 0, pair);
+            MPI_Ssend(NULL, 0, MPI_BYTE, peer, 1, hosts);
+            send_tagged(0, 2, pair);
+            continue;
+        }
+        MPI_Request request;
+        MPI_Irecv(NULL, 0, MPI_BYTE, peer, 1, hosts, &request);
+        send_tagged(0, 0, pair);
+        for (int found = false; !found; made++, usleep(5000)) {
+            ck_assert_int_lt(made, most_probes);
+            MPI_Iprobe(peer, 2, pair, &found, MPI_STATUS_IGNORE);
+        }
+        recv_tagged(0, 2, pair);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_free(&hosts);
+}
+END_TEST
+
 /* Long enough for the waiting rank to fall asleep. */
 START_TEST(a_late_message_wakes_its_receiver)
 {
@@ -185,8 +211,9 @@ END_TEST
 void add_progress_cases(Suite *suite)
 {
     TCase *progress = message_case(suite, "progress");
-    /* First, since every test looks after the peers once a program has made a window. */
+    /* First, since every poll looks after the peers once a program has made a window. */
     tcase_add_loop_test(progress, a_few_tests_with_work_between_them_wake_the_peer, 0, 4);
+    tcase_add_test(progress, probes_with_work_between_them_advance_the_hosts_messages);
     tcase_add_loop_test(progress, a_message_advances_while_its_rank_is_elsewhere, 0, PLACES);
     tcase_add_loop_test(progress, the_hosts_messages_advance_while_a_rank_waits_for_pgshims, 0,
                         COMPLETIONS + 1);

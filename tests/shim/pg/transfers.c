@@ -230,6 +230,30 @@ GROUP_TEST(broken_elements, on_both_groups)
     finish(send);
 }
 
+/* They fit a ring, so their sender is done and wakes nobody. A host may take one in each test. */
+GROUP_TEST(a_test_looks_behind_unmatched_messages, on_fresh_group)
+{
+    const int unmatched = 200;
+    int value = 0;
+    if (size < 2)
+        return;
+    if (rank == 1) {
+        sleep_for(0.02);
+        for (int i = 0; i <= unmatched; i++)
+            OK(pg_send(group, &value, 1, PG_INT32, 0, i == unmatched));
+    } else if (rank == 0) {
+        pg_work *last;
+        int made = 0;
+        OK(pg_irecv(group, &value, 1, PG_INT32, 1, 1, &last));
+        for (bool done = false; !done; made++, sleep_for(0.005))
+            OK(pg_work_test(last, &done));
+        finish(last);
+        ck_assert(made < unmatched || test_count("pg_irecv", "host", NULL) > 0);
+        for (int i = 0; i < unmatched; i++)
+            OK(pg_recv(group, &value, 1, PG_INT32, 1, 0, NULL));
+    }
+}
+
 void add_transfer_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "transfers");
@@ -241,4 +265,5 @@ void add_transfer_tests(Suite *suite)
     tcase_add_test(tests, cancelling);
     tcase_add_test(tests, truncation);
     tcase_add_test(tests, broken_elements);
+    tcase_add_test(tests, a_test_looks_behind_unmatched_messages);
 }

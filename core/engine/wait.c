@@ -25,7 +25,9 @@ static PGS_THREAD_LOCAL struct pgs_request *blocking;
 static atomic_int waiting_callers;
 
 /* A caller may wait in slices, as Python does to look for signals. A wait that begins so soon after
- * one has expired goes on where that left off, and does not spin and yield all over again. */
+ * one has expired goes on where that left off, and does not spin and yield all over again. A nap
+ * would overrun a short slice by too much. */
+#define SHORTEST_SLICE (4 * PGS_MILLISECOND)
 #define NEXT_SLICE_WITHIN PGS_MILLISECOND
 static PGS_THREAD_LOCAL struct pgs_backoff expired;
 
@@ -105,7 +107,7 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
             continue;
         }
         int64_t now = backoff.left_at ? backoff.left_at : pgs_now();
-        if (!began && limit != PGS_FOREVER && step == PGS_STEP_IDLE)
+        if (!began && limit >= SHORTEST_SLICE && limit != PGS_FOREVER && step == PGS_STEP_IDLE)
             resume_expired(&backoff, now);
         if (!began)
             began = now;

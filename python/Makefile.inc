@@ -15,7 +15,7 @@ python_modules = python/pgshim/__init__.py python/pgshim/_errors.py python/pgshi
 	python/pgshim/_torch/backend.py python/pgshim/_torch/options.py python/pgshim/_torch/sparse.py \
 	python/pgshim/_torch/ops.py \
 	python/pgshim/_torch/agreement.py python/pgshim/_torch/collectives.py \
-	python/pgshim/_torch/profiling.py python/_pgshim_rendezvous.py \
+	python/pgshim/_torch/order.py python/pgshim/_torch/profiling.py python/_pgshim_rendezvous.py \
 	python/pgshim/_torch/staging.py python/pgshim/_torch/startup.py python/pgshim/_torch/work.py
 
 EXTRA_DIST += pyproject.toml setup.py MANIFEST.in python/benchmarks/allreduce.py examples/ddp.py \

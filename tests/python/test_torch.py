@@ -449,6 +449,25 @@ def test_future_completes_while_the_program_does_other_things(job):
         dist.all_reduce(value, group=group)
 
 
+def test_callback_that_starts_a_collective_out_of_turn_is_warned_of(job):
+    group, values = world(), [torch.ones(1) for _ in range(3)]
+    if job.rank > 0:
+        dist.barrier(gloo())
+        for value in values:
+            dist.all_reduce(value, group=group)
+        return
+    first = dist.all_reduce(values[0], async_op=True).get_future()
+    third = first.then(lambda _: dist.all_reduce(values[2]))
+    second = dist.all_reduce(values[1], async_op=True)
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        dist.barrier(gloo())
+        third.wait()
+    assert any("disagree on their order" in str(warning.message) for warning in seen)
+    second.wait()
+    assert [value.item() for value in values] == [job.size] * 3
+
+
 def test_future_of_work_whose_group_is_gone(job):
     world()
     group = dist.new_group()

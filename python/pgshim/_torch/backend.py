@@ -52,6 +52,13 @@ def _keep_works_that_ddp_holds() -> None:
     reducer_type._set_forward_pass_work_handle = keep
 
 
+def _handles_an_error() -> bool:
+    error = sys.exc_info()[1]
+    if isinstance(error, SystemExit):
+        return bool(error.code)
+    return isinstance(error, Exception | KeyboardInterrupt)
+
+
 class _Managed(Collectives):
     # Calls start at once, so batch_isend_irecv gains nothing from a batch.
     supports_coalescing = False
@@ -69,7 +76,7 @@ class _Managed(Collectives):
         with contextlib.suppress(pgshim.Error):  # destroyed already
             if self._group.exception():
                 return
-        if not isinstance(sys.exc_info()[1], Exception | KeyboardInterrupt):
+        if not _handles_an_error():
             self._group.destroy()
             return
         # In a `finally` clause, pending work must not hold the program's own error back for long.

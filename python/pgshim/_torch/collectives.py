@@ -11,12 +11,13 @@ from torch.autograd import profiler
 
 import pgshim
 from pgshim._native import usual_capsule
-from pgshim._torch import options, sparse
+from pgshim._torch import options, order, sparse
 from pgshim._torch.agreement import Agreement, Sizes
 from pgshim._torch.options import OPS, Options, one
+from pgshim._torch.order import overtaken
 from pgshim._torch.profiling import profiled
 from pgshim._torch.staging import Staging, apart, apart_unless_block
-from pgshim._torch.work import Message, Receive, Work, await_callbacks, late_callbacks
+from pgshim._torch.work import Receive, Work
 
 Tensors: TypeAlias = Tensor | Sequence[Tensor]  # one tensor, bare or in a list
 PerRank = Sequence[Any]  # a tensor for each rank, bare or in a list of one list
@@ -74,7 +75,7 @@ class Collectives:
 
     def _call(self, sample: Tensor | None, opts: Any, **overload: Any) -> _Call:
         """A collective. c10d makes the promises of stream order for CUDA tensors."""
-        await_callbacks(self._group)
+        order.check(self._group)
         call = _Call(self._group, sample, options.read(opts, **overload))
         if self._after_cuda and not call.device:
             self._group.stream = 0
@@ -124,7 +125,7 @@ class Collectives:
             type(opts) is _AllreduceOptions
             and type(tensors) is list
             and len(tensors) == 1
-            and not (self._after_cuda or late_callbacks or profiler._is_profiler_enabled)
+            and not (self._after_cuda or overtaken or profiler._is_profiler_enabled)
             and opts.timeout.days < 0
             and (op := OPS.get(hash(opts.reduceOp)))
             and (capsule := usual_capsule(tensors[0]))
@@ -385,8 +386,7 @@ class Collectives:
     def send(self, tensors: Tensors, dstRank: int, tag: int = 0) -> Work | None:
         tensor = one(tensors)
         call = self._message(tensor)
-        part = self._group.isend(call.source(tensor), dstRank, tag)
-        return self._work(call, [tensor], part, kind=Message)
+        return self._work(call, [tensor], self._group.isend(call.source(tensor), dstRank, tag))
 
     @profiled("recv")
     def recv(self, tensors: Tensors, srcRank: int | None, tag: int = 0) -> Work | None:

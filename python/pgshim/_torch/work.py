@@ -16,6 +16,7 @@ from torch.futures import Future
 
 from pgshim import _errors, _watcher
 from pgshim._group import ProcessGroup, finish_receive
+from pgshim._torch import order
 from pgshim._torch.profiling import profiled
 from pgshim._torch.staging import Staging
 from pgshim._waiting import wait_all
@@ -32,16 +33,6 @@ _CPUS = os.cpu_count() or 0
 
 _copy_lock = threading.Lock()  # the watcher and the program may both find a work done
 
-# For a group, the end of the callbacks of a future that a backward pass has left to the watcher.
-late_callbacks: dict[ProcessGroup, threading.Event] = {}
-
-
-def await_callbacks(group: ProcessGroup) -> None:
-    """Before a collective. The callbacks of DDP's hooks start collectives too, and on a rank whose
-    future was done at once, those have come first."""
-    if not _watcher.is_current_thread() and (ended := late_callbacks.get(group)):
-        ended.wait(min(group.timeout, threading.TIMEOUT_MAX))
-
 
 @functools.cache
 def _has_spare_cpu(ranks_here: int, threads: int) -> bool:
@@ -54,8 +45,6 @@ class Work(dist.Work):
     With a CUDA `device`, wait() only orders the current stream after the parts that are on a stream.
     `timeout` replaces the group's. If the call `blocks`, the program never sees its work.
     """
-
-    is_collective = True
 
     def __init__(
         self,
@@ -80,7 +69,7 @@ class Work(dist.Work):
 
     @staticmethod
     def of_all(group: ProcessGroup, works: Sequence["Work"]) -> "Work":
-        return (Work if all(work.is_collective for work in works) else Message)(
+        return Work(
             group,
             [part for work in works for part in work._parts],
             [result for work in works for result in work._results],
@@ -181,12 +170,9 @@ class Work(dist.Work):
         future = signal.then(lambda _: self._outcome())
         if self.is_completed():
             signal.set_result(None)
-        elif self._group.has_progress_thread and not _watcher.is_current_thread():
-            ended = threading.Event()
-            if self.is_collective and torch._C._current_graph_task_id() >= 0:
-                late_callbacks[self._group] = ended
+        elif self._group.has_progress_thread and order.may_call_back_later():
             deadline = time.monotonic() + (self._timeout or self._group.timeout)
-            self._signal_later(signal, deadline, ended)
+            self._signal_later(signal, deadline, order.place_in(self._group))
         else:
             self._block(signal)
         return future
@@ -205,21 +191,17 @@ class Work(dist.Work):
         self._copy_back()
         return True
 
-    def _signal_later(self, signal: Future[None], deadline: float, ended: threading.Event) -> None:
+    def _signal_later(self, signal: Future[None], deadline: float, place: int) -> None:
         pending = next((part for part in self._parts if not part.is_completed()), None)
-        if pending is not None and time.monotonic() < deadline:
-            again = functools.partial(self._signal_later, signal, deadline, ended)
+        if pending is None or time.monotonic() >= deadline:
+            with order.calling_back(self._group, place):
+                signal.set_result(None)
+        else:
+            again = functools.partial(self._signal_later, signal, deadline, place)
             _watcher.call_after(self._group, pending, deadline, again)
-            return
-        try:
-            signal.set_result(None)
-        finally:
-            if late_callbacks.get(self._group) is ended:
-                del late_callbacks[self._group]
-            ended.set()
 
     def _block(self, signal: Future[None]) -> None:
-        """No other thread would complete the future."""
+        """No other thread would complete the future, or none may."""
         with contextlib.suppress(_errors.Error):  # _outcome raises it again
             wait_all(self._parts, self._timeout)
         signal.set_result(None)
@@ -243,11 +225,7 @@ class Finished(Work):
         return True
 
 
-class Message(Work):
-    is_collective = False
-
-
-class Receive(Message):
+class Receive(Work):
     def _wait_or_give_up(self, seconds: float | None) -> None:
         finish_receive(self._parts[0])
 

@@ -15,7 +15,7 @@
 
 /* A program that takes nothing may be waiting, outside pgshim, for what lies behind a flood. So
  * even a sparing thread keeps this many more in each period. On a host without a hook, it may be in
- * one of the host's calls, which would take them in at about the second rate. */
+ * one of the host's calls, which would take them in far faster. */
 #define TRICKLE 32
 #define TRICKLE_UNHOOKED 2048
 

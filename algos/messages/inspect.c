@@ -254,7 +254,7 @@ void pgs_messages_inspect(int64_t now)
     inspect(now);
 }
 
-/* A thread that finds its ring full gives up in a moment, long before the next test. */
+/* The peer's thread stops at a full ring, long before this rank's next test would empty it. */
 void pgs_messages_inspect_and_follow(void)
 {
     if (inspect(pgs_now()) && !pgs_job.crowded)

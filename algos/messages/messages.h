@@ -45,8 +45,7 @@ PGS_INLINE bool pgs_message_hope(const struct pgs_request *request)
 }
 
 /* For a test or a probe that has found nothing. The program may compute for long before the next,
- * so this cannot count misses. But it reads the clock only if a peer may be holding this rank up.
- */
+ * so this goes by the clock, but reads it only if a peer may be holding this rank up. */
 PGS_INLINE void pgs_messages_note_miss(void)
 {
     if (PGS_UNLIKELY(atomic_load_explicit(&pgs_messages_midway, memory_order_relaxed) ||

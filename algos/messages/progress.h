@@ -52,9 +52,7 @@ extern atomic_bool pgs_messages_midway;
  * that a program can start its own sends first. */
 void pgs_messages_push(void);
 
-/* Polls for as long as messages keep moving and no other thread polls. They get `patience` to
- * begin.
- */
+/* Polls while messages keep moving and no other thread polls. They get `patience` to begin. */
 void pgs_messages_follow(int64_t patience);
 
 /* The same on the progress thread, when a peer has woken it. */

@@ -209,5 +209,5 @@ def _keep_from_compiler(*classes: type) -> None:
             frames.set_code_exec_strategy(function.__code__, never)
 
 
-with contextlib.suppress(AttributeError):  # a later PyTorch may have other private names
+with contextlib.suppress(AttributeError, TypeError):  # a later PyTorch may have other private names
     _keep_from_compiler(Collectives, _Managed, Backend, ProcessGroup, Work, Finished, Receive)

@@ -25,7 +25,8 @@ check_files 2 1 200000
 
 # The host's lines give the reason.
 succeeds run_preloaded 2 PGSHIM_REPORT=1 PGSHIM_WARMUP=1 "$app" 10
-output_has '^pgshim: MPI_Bcast +host +6 +48 +[0-9.]+  new communicator$'
+output_has '^pgshim: MPI_Bcast +host +2 +16 +[0-9.]+  new communicator$'
+output_has '^pgshim: MPI_Bcast +shm +4 +32 +[0-9.]+  point-to-point$'
 
 # Unbounded, the longer trace would take 22 MB more on each rank.
 peaks=()

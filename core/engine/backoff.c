@@ -140,7 +140,6 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
 /* A program may do real work between its polls, and a yield or a nap for each would slow that work
  * many times over. So a miss yields only if it follows the last one closely, and naps, for part of
  * the time, only after a long run of misses with no room for work between them. */
-#define WAITING_GAP (5 * PGS_MICROSECOND)
 #define IDLE_GAP PGS_MICROSECOND
 #define IDLE_RUN (20 * PGS_MILLISECOND)
 #define MISSES_PER_NAP 32
@@ -168,7 +167,7 @@ void pgs_poll_missed(int64_t began)
         thread.slow_gaps = 0;
     pgs_thread_was_busy = false;
 
-    bool gives_way = may_nap || gap < WAITING_GAP;
+    bool gives_way = may_nap || gap < PGS_WAITING_GAP;
     if (may_nap && now - thread.first_miss > IDLE_RUN)
         pgs_doorbell_sleep(0, 0, now + (pgs_expects_one_sided ? 1 : LONGEST_NAP / 2));
     else if (gives_way && now < thread.shuns_yields_until)

@@ -44,6 +44,9 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep);
 /* Forgets what has made this thread sleep instead of yielding. */
 void pgs_trust_yields(void);
 
+/* Polls that follow each other more closely have no work of the program's between them. */
+#define PGS_WAITING_GAP (5 * PGS_MICROSECOND)
+
 /* Tell that a call which must not block (a test, a probe) found nothing, or found something. When
  * CPUs are short and this thread does nothing but ask, a miss gives up the core. `began` is
  * from the first function, so that the poll's own time does not count as the program's work. */

@@ -141,14 +141,15 @@ static void visit_runs(const struct pgs_part *parts, size_t count, uintptr_t bas
     const struct runs *runs = context;
     (void)bytes;
     for (const struct pgs_part *part = parts; part < parts + count; part++) {
-        for (size_t i = 0; part->inner && i < part->count; i++)
-            visit_runs(part->inner->parts, part->inner->count, pgs_item_at(part, base, i),
-                       part->size, context);
-        if (!part->inner)
-            runs->visit(&(struct pgs_run){(char *)pgs_item_at(part, base, 0), part->size,
-                                          part->count,
-                                          part->count > 1 ? part->stride : (ptrdiff_t)part->size},
-                        runs->context);
+        if (part->inner) {
+            for (size_t i = 0; i < part->count; i++)
+                visit_runs(part->inner->parts, part->inner->count, pgs_item_at(part, base, i),
+                           part->size, context);
+        } else {
+            const struct pgs_run run = {(char *)pgs_item_at(part, base, 0), part->size, part->count,
+                                        part->count > 1 ? part->stride : (ptrdiff_t)part->size};
+            runs->visit(&run, runs->context);
+        }
     }
 }
 

@@ -139,14 +139,13 @@ PGS_THREAD_LOCAL unsigned pgs_mpi_free_misses, pgs_mpi_completions;
 
 /* Misses in a tight loop share a turn of the host. With work between them, each gets its own. */
 #define MOST_MISSES_PER_TURN 64
-#define TIGHT_GAP (5 * PGS_MICROSECOND)
 
 static unsigned misses_per_turn(void)
 {
     static PGS_THREAD_LOCAL unsigned misses;
     static PGS_THREAD_LOCAL int64_t last_turn;
     const int64_t now = pgs_now();
-    const bool is_tight = now - last_turn < misses * TIGHT_GAP;
+    const bool is_tight = now - last_turn < misses * PGS_WAITING_GAP;
     last_turn = now;
     return misses = is_tight ? (unsigned)pgs_min(2 * (size_t)misses, MOST_MISSES_PER_TURN) : 1;
 }

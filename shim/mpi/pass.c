@@ -109,7 +109,8 @@ static int run(struct pgs_mpi_call *call, struct pgs_event *event)
     return code == MPI_SUCCESS ? pgs_mpi_run_on_host(call, &event->staged) : code;
 }
 
-static int run_and_count(struct pgs_mpi_call *call, struct pgs_event *event)
+static int run_and_count(int (*runner)(struct pgs_mpi_call *call, struct pgs_event *event),
+                         struct pgs_mpi_call *call, struct pgs_event *event)
 {
     MPI_Status *const programs_status = call->status;
     MPI_Status status = {.MPI_SOURCE = call->source, .MPI_TAG = call->recvtag};
@@ -117,7 +118,7 @@ static int run_and_count(struct pgs_mpi_call *call, struct pgs_event *event)
         programs_status == MPI_STATUS_IGNORE)
         call->status = &status;
     event->began = pgs_report_enter(event->call);
-    const int code = run(call, event);
+    const int code = runner(call, event);
     pgs_mpi_count(call, event, code);
     call->status = programs_status;
     return code;
@@ -128,17 +129,18 @@ int pgs_mpi_pass(struct pgs_mpi_call *call, const char *reason)
     struct pgs_event event = {.call = call->entry->name, .path = PGS_PATH_HOST, .detail = reason};
     if (!pgs_running) /* a program that uses only Sessions still has its buffers staged */
         return forward(call, &event.staged);
-    return pgs_reporting ? run_and_count(call, &event) : run(call, &event);
+    return pgs_reporting ? run_and_count(run, call, &event) : run(call, &event);
+}
+
+static int run_schedule(struct pgs_mpi_call *call, struct pgs_event *event)
+{
+    return carry_watched(pgs_mpi_schedule, call, event);
 }
 
 int pgs_mpi_pass_to_schedule(struct pgs_mpi_call *call)
 {
     if (pgs_mpi_carries_unwatched)
         return pgs_mpi_schedule(call);
-    struct pgs_event event = {.call = call->entry->name,
-                              .began = pgs_reporting ? pgs_report_enter(call->entry->name) : 0};
-    const int code = carry_watched(pgs_mpi_schedule, call, &event);
-    if (pgs_reporting)
-        pgs_mpi_count(call, &event, code);
-    return code;
+    struct pgs_event event = {.call = call->entry->name};
+    return pgs_reporting ? run_and_count(run_schedule, call, &event) : run_schedule(call, &event);
 }

@@ -17,17 +17,19 @@
 
 #define MOST_RANKS 11 /* enough for a tree of two levels, and for two groups */
 #define MOST_COUNT 700
+#define RING_COUNT 7000 /* too many for a small slot, and not too many for any algorithm */
 #define CALLS 300
 #define DEADLINE ((int64_t)60 * 1000 * 1000 * 1000)
 
-/* More than the pool has rings, so that they change hands. */
+/* More than the pool has rings. */
 #define TEAMS (PGS_POOL_RINGS + 1)
 
 struct rank {
     struct pgs_team *team;
     struct plan_buffers buffers;
     int send_counts[MOST_RANKS], recv_counts[MOST_RANKS];
-    int ran; /* calls that the algorithm under test carried out itself */
+    int ran;       /* calls that the algorithm under test carried out itself */
+    int took_over; /* calls in a ring that another team had used last */
 };
 
 static struct rank ranks[MOST_RANKS];
@@ -80,7 +82,7 @@ static void run_call(struct rank *me, const struct plan *plan, bool other_algori
     me->ran += strcmp(task.detail, under_test->name) == 0;
 }
 
-static void run_rank(void *unused)
+static void mix_calls(void *unused)
 {
     (void)unused;
     struct rank *me = &ranks[node_rank];
@@ -104,9 +106,33 @@ static void run_rank(void *unused)
     ck_assert_msg(first->shm->call < first_call, "the call's number has not wrapped around");
 }
 
-static void run_team(int size)
+/* The teams take turns at every collective that the algorithm can run. */
+static void pass_rings_on(void *unused)
 {
-    const size_t bytes = sizeof(uint32_t) * MOST_COUNT * MOST_RANKS;
+    (void)unused;
+    struct rank *me = &ranks[node_rank];
+    const struct pgs_team *borrowers[PGS_RINGS] = {0};
+    struct plan plan = {.size = teams[0]->facts.size, .count = RING_COUNT};
+    for (int call = 0; call < 2 * TEAMS * PGS_COLLS; call++) {
+        me->team = &teams[call % TEAMS][node_rank];
+        plan.coll = call / (2 * TEAMS);
+        plan.root = call % plan.size;
+        plan.salt = (uint32_t)call;
+        const struct pgs_op op = plan_op(&plan, node_rank, &me->buffers);
+        if (!under_test->can_run(&op, &me->team->facts))
+            continue;
+        run_call(me, &plan, false);
+        const unsigned ring = me->team->shm->ring;
+        me->took_over +=
+            ring >= PGS_FIRST_POOL_RING && borrowers[ring] && borrowers[ring] != me->team;
+        borrowers[ring] = me->team;
+    }
+}
+
+static void run_team(int size, size_t chunk, void (*run_rank)(void *unused))
+{
+    const size_t bytes = sizeof(uint32_t) * RING_COUNT * MOST_RANKS;
+    pgs_settings.chunk = chunk;
     void *(*allocate)(size_t) = under_test != &pgs_shm_single_copy ? pgs_heap_alloc : test_alloc;
     node_open(size);
     for (int i = 0; i < TEAMS; i++)
@@ -132,9 +158,18 @@ static void run_team(int size)
 START_TEST(ranks_as_threads)
 {
     under_test = pgs_algorithms[_i];
-    run_team(2);
-    run_team(3);
-    run_team(MOST_RANKS);
+    run_team(2, 128, mix_calls);
+    run_team(3, 128, mix_calls);
+    run_team(MOST_RANKS, 128, mix_calls);
+}
+END_TEST
+
+START_TEST(rings_change_hands)
+{
+    under_test = pgs_algorithms[_i];
+    run_team(3, 2 * PGS_SMALL_SLOT_BYTES, pass_rings_on);
+    ck_assert_msg(ranks[0].took_over + ranks[1].took_over + ranks[2].took_over > 0,
+                  "no ring changed hands under %s", under_test->name);
 }
 END_TEST
 
@@ -151,16 +186,21 @@ END_TEST
 
 int main(void)
 {
-    char *environment[] = {"PGSHIM_CHUNK=128", "PGSHIM_SHM_LIMIT=1GiB", NULL};
+    char *environment[] = {"PGSHIM_SHM_LIMIT=1GiB", NULL};
     struct pgs_error error;
     relaxed_bits = test_number("relaxed", 0);
     ck_assert(pgs_settings_read(&pgs_settings, environment, &error));
 
     Suite *suite = suite_create("threads");
     TCase *all = test_case(suite, "threads");
-    for (int i = 0; pgs_algorithms[i]; i++)
-        if (pgs_algorithms[i]->inspect == pgs_board_inspect)
-            tcase_add_loop_test(all, ranks_as_threads, i, i + 1);
+    for (int i = 0; pgs_algorithms[i]; i++) {
+        const struct pgs_algorithm *algorithm = pgs_algorithms[i];
+        if (algorithm->inspect != pgs_board_inspect)
+            continue;
+        tcase_add_loop_test(all, ranks_as_threads, i, i + 1);
+        if (algorithm != &pgs_shm_direct && algorithm != &pgs_shm_single_copy)
+            tcase_add_loop_test(all, rings_change_hands, i, i + 1);
+    }
     tcase_add_test(all, a_slot_last_used_a_whole_wrap_ago_is_free);
     return test_run(suite);
 }

@@ -21,8 +21,9 @@
 
 atomic_size_t pgs_arrivals_count;
 
-static struct pgs_table by_envelope = PGS_EMPTY_TABLE(by_envelope);
-static struct pgs_table by_communicator = PGS_EMPTY_TABLE(by_communicator);
+static struct pgs_table tables[PGS_FORMS] = {PGS_EMPTY_TABLE(tables[0]), PGS_EMPTY_TABLE(tables[1]),
+                                             PGS_EMPTY_TABLE(tables[2]),
+                                             PGS_EMPTY_TABLE(tables[3])};
 static size_t held_bytes;
 static unsigned congested_periods; /* since the program last took an arrival */
 static unsigned trickle;           /* what is left of it in this period */
@@ -46,7 +47,7 @@ static void weigh(struct pgs_arrival *arrival, size_t weight)
 
 static void recount(void)
 {
-    atomic_store_explicit(&pgs_arrivals_count, by_envelope.count, memory_order_relaxed);
+    atomic_store_explicit(&pgs_arrivals_count, tables[0].count, memory_order_relaxed);
 }
 
 bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *packet, uint32_t stamp,
@@ -77,8 +78,9 @@ bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *pack
     message->granted = message->offer.eager && !message->offer.synchronous;
     /* An eager offer counts in full, since many more may follow before its pieces do. */
     weigh(arrival, sizeof *arrival + (message->offer.eager ? message->offer.bytes : 0));
-    pgs_table_add(&by_envelope, &arrival->by_envelope, packet->origin, packet->tag);
-    pgs_table_add(&by_communicator, &arrival->by_communicator, packet->origin | PGS_ANY_RANK, 0);
+    for (int form = 0; form < PGS_FORMS; form++)
+        pgs_table_add(&tables[form], &arrival->filed[form],
+                      pgs_origin_in_form(form, packet->origin), pgs_tag_in_form(form, packet->tag));
     recount();
     return true;
 }
@@ -93,30 +95,25 @@ bool pgs_arrival_make_room(struct pgs_arrival *arrival)
     return message->data;
 }
 
-static struct pgs_arrival *arrival_at(struct pgs_link *link, size_t offset)
+static struct pgs_arrival *arrival_at(struct pgs_link *link, int form)
 {
-    return link ? (struct pgs_arrival *)((char *)link - offset) : NULL;
-}
-
-struct pgs_arrival *pgs_arrival_next(uint64_t origin, const struct pgs_arrival *arrival)
-{
-    origin |= PGS_ANY_RANK;
-    return arrival_at(arrival ? pgs_link_seek(arrival->by_communicator.next, origin, 0)
-                              : pgs_table_find(&by_communicator, origin, 0),
-                      offsetof(struct pgs_arrival, by_communicator));
+    return link
+               ? (struct pgs_arrival *)((char *)(link - form) - offsetof(struct pgs_arrival, filed))
+               : NULL;
 }
 
 struct pgs_arrival *pgs_arrival_find(uint64_t origin, int tag)
 {
-    const bool any_rank = (origin & PGS_RANK_MASK) == PGS_ANY_RANK;
-    if (!any_rank && tag != MPI_ANY_TAG)
-        return arrival_at(pgs_table_find(&by_envelope, origin, tag),
-                          offsetof(struct pgs_arrival, by_envelope));
-    struct pgs_arrival *arrival = pgs_arrival_next(origin, NULL);
-    while (arrival && !((any_rank || arrival->by_envelope.origin == origin) &&
-                        (tag == MPI_ANY_TAG || arrival->by_envelope.tag == tag)))
-        arrival = pgs_arrival_next(origin, arrival);
-    return arrival;
+    const int form = pgs_form_of(origin, tag);
+    return arrival_at(pgs_table_find(&tables[form], origin, tag), form);
+}
+
+struct pgs_arrival *pgs_arrival_next(uint64_t origin, const struct pgs_arrival *arrival)
+{
+    const int form = PGS_FORM_ANY_RANK | PGS_FORM_ANY_TAG;
+    origin |= PGS_ANY_RANK;
+    return arrival ? arrival_at(pgs_link_seek(arrival->filed[form].next, origin, MPI_ANY_TAG), form)
+                   : pgs_arrival_find(origin, MPI_ANY_TAG);
 }
 
 void pgs_arrival_claim(struct pgs_arrival *arrival)
@@ -124,8 +121,8 @@ void pgs_arrival_claim(struct pgs_arrival *arrival)
     if (arrival->claimed)
         return;
     arrival->claimed = true;
-    pgs_table_remove(&by_envelope, &arrival->by_envelope);
-    pgs_table_remove(&by_communicator, &arrival->by_communicator);
+    for (int form = 0; form < PGS_FORMS; form++)
+        pgs_table_remove(&tables[form], &arrival->filed[form]);
     recount();
 }
 
@@ -190,12 +187,12 @@ void pgs_arrivals_drop(uint64_t origin)
 static void drop_linked(struct pgs_link *link, void *unused)
 {
     (void)unused;
-    pgs_arrival_drop(arrival_at(link, offsetof(struct pgs_arrival, by_envelope)));
+    pgs_arrival_drop(arrival_at(link, 0));
 }
 
 void pgs_arrivals_drop_all(void)
 {
-    pgs_table_visit(&by_envelope, drop_linked, NULL);
-    pgs_table_shrink(&by_envelope);
-    pgs_table_shrink(&by_communicator);
+    pgs_table_visit(&tables[0], drop_linked, NULL);
+    for (int form = 0; form < PGS_FORMS; form++)
+        pgs_table_shrink(&tables[form]);
 }

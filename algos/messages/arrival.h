@@ -6,13 +6,19 @@
 
 struct pgs_arrival {
     struct pgs_message message;
-    struct pgs_link by_envelope, by_communicator;
-    size_t weight; /* what it adds to the memory that arrivals hold */
-    bool claimed;  /* by a matched probe, so that no table of envelopes holds it */
-    bool aged;     /* an inspection has seen it */
-    bool spoiled;  /* it is claimed, and its sender has withdrawn it */
+    struct pgs_link filed[PGS_FORMS]; /* for each form of receive; the first has its envelope */
+    size_t weight;                    /* what it adds to the memory that arrivals hold */
+    bool claimed; /* by a matched probe, so that no table of envelopes holds it */
+    bool aged;    /* an inspection has seen it */
+    bool spoiled; /* it is claimed, and its sender has withdrawn it */
     char whole[];
 };
+
+static inline struct pgs_envelope pgs_arrival_envelope(const struct pgs_arrival *arrival)
+{
+    return (struct pgs_envelope){(int)(arrival->filed[0].origin & PGS_RANK_MASK),
+                                 arrival->filed[0].tag, arrival->message.offer.bytes};
+}
 
 /* How many can be matched. It may be read without the lock. */
 extern atomic_size_t pgs_arrivals_count;

@@ -16,12 +16,13 @@ static void print_arrivals(FILE *text, const struct pgs_team *team)
 {
     size_t count = 0;
     const struct pgs_arrival *arrival = NULL;
-    while ((arrival = pgs_arrival_next(team->messages.origin, arrival)))
+    while ((arrival = pgs_arrival_next(team->messages.origin, arrival))) {
+        const struct pgs_envelope held = pgs_arrival_envelope(arrival);
         if (count++ < LISTED_ARRIVALS)
             fprintf(text, "%s from rank %d with tag %d (%zu bytes)",
-                    count == 1 ? "; it holds unmatched messages" : ",",
-                    (int)(arrival->by_envelope.origin & PGS_RANK_MASK), arrival->by_envelope.tag,
-                    (size_t)arrival->message.offer.bytes);
+                    count == 1 ? "; it holds unmatched messages" : ",", held.peer, held.tag,
+                    held.bytes);
+    }
     if (count > LISTED_ARRIVALS)
         fprintf(text, " and %zu more", count - LISTED_ARRIVALS);
     size_t elsewhere = pgs_arrivals_count - count;

@@ -15,6 +15,30 @@
 /* Stands for any rank in an origin. */
 #define PGS_ANY_RANK PGS_RANK_MASK
 
+/* The form of a receive or a probe: a bit for each wildcard that it has. */
+enum {
+    PGS_FORM_ANY_RANK = 1,
+    PGS_FORM_ANY_TAG = 2,
+    PGS_FORMS = 4
+};
+
+PGS_INLINE int pgs_form_of(uint64_t origin, int tag)
+{
+    return ((origin & PGS_RANK_MASK) == PGS_ANY_RANK ? PGS_FORM_ANY_RANK : 0) |
+           (tag == MPI_ANY_TAG ? PGS_FORM_ANY_TAG : 0);
+}
+
+/* What a receive of that form names if it matches an envelope with this origin, or tag. */
+PGS_INLINE uint64_t pgs_origin_in_form(int form, uint64_t origin)
+{
+    return form & PGS_FORM_ANY_RANK ? origin | PGS_ANY_RANK : origin;
+}
+
+PGS_INLINE int pgs_tag_in_form(int form, int tag)
+{
+    return form & PGS_FORM_ANY_TAG ? MPI_ANY_TAG : tag;
+}
+
 enum pgs_message_kind {
     PGS_MESSAGE_SEND,
     PGS_MESSAGE_RECEIVE,
@@ -33,7 +57,7 @@ struct PGS_MAY_ALIAS pgs_message {
     uint8_t kind;           /* enum pgs_message_kind */
     uint8_t line;           /* enum pgs_line; PGS_LINES if it is in none */
     uint8_t reply;          /* enum pgs_packet_kind, in PGS_LINE_REPLIES */
-    uint8_t form;           /* of a posted receive: which wildcards it has */
+    uint8_t form;           /* of a posted receive */
     bool posted, in_transfer;
     bool owns_data;
     bool granted;  /* its offer needs no answer, or has had one */

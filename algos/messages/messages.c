@@ -102,8 +102,7 @@ bool pgs_messages_probe(const struct pgs_team *team, int source, int tag,
     pgs_lock();
     struct pgs_arrival *arrival = pgs_arrival_find(pgs_origin_of(team, source), tag);
     if (arrival)
-        *envelope = (struct pgs_envelope){(int)(arrival->by_envelope.origin & PGS_RANK_MASK),
-                                          arrival->by_envelope.tag, arrival->message.offer.bytes};
+        *envelope = pgs_arrival_envelope(arrival);
     if (arrival && claimed)
         pgs_arrival_claim(*claimed = arrival);
     pgs_unlock();

@@ -14,13 +14,7 @@
 /* More cache misses than this do not overlap. */
 #define PACKETS_AT_ONCE 8
 
-enum wildcards {
-    ANY_RANK = 1,
-    ANY_TAG = 2,
-    FORMS = 4
-};
-
-static size_t posted_of_form[FORMS], posted_wildcards;
+static size_t posted_of_form[PGS_FORMS], posted_wildcards;
 static uint64_t posted_ever;
 
 PGS_INLINE void unpost(struct pgs_message *receive)
@@ -43,12 +37,11 @@ PGS_INLINE struct pgs_message *find_posted(uint64_t origin, int tag)
 {
     struct pgs_message *earliest =
         posted_of_form[0] ? (struct pgs_message *)pgs_table_find(&pgs_posted, origin, tag) : NULL;
-    for (int form = 1; posted_wildcards && form < FORMS; form++) {
+    for (int form = 1; posted_wildcards && form < PGS_FORMS; form++) {
         if (!posted_of_form[form])
             continue;
         struct pgs_message *found = (struct pgs_message *)pgs_table_find(
-            &pgs_posted, form & ANY_RANK ? origin | PGS_ANY_RANK : origin,
-            form & ANY_TAG ? MPI_ANY_TAG : tag);
+            &pgs_posted, pgs_origin_in_form(form, origin), pgs_tag_in_form(form, tag));
         if (found && (!earliest || found->number < earliest->number))
             earliest = found;
     }
@@ -136,7 +129,7 @@ static void take_over(struct pgs_message *receive, struct pgs_arrival *arrival)
 {
     const struct pgs_message early = arrival->message;
     const bool spoiled = arrival->spoiled;
-    note_match(receive, arrival->by_envelope.origin, arrival->by_envelope.tag, early.offer.bytes);
+    note_match(receive, arrival->filed[0].origin, arrival->filed[0].tag, early.offer.bytes);
     if (!spoiled)
         write_data(receive, early.channel, early.data, early.moved);
     pgs_arrival_drop(arrival);
@@ -175,7 +168,7 @@ void pgs_receive_start(struct pgs_task *task, struct pgs_arrival *arrival)
          atomic_load_explicit(&pgs_arrivals_count, memory_order_relaxed)) &&
         match_at_start(receive, origin, arrival))
         return;
-    receive->form = (source == MPI_ANY_SOURCE ? ANY_RANK : 0) | (tag == MPI_ANY_TAG ? ANY_TAG : 0);
+    receive->form = pgs_form_of(origin, tag);
     posted_of_form[receive->form]++;
     posted_wildcards += receive->form != 0;
     receive->number = ++posted_ever;

@@ -74,6 +74,13 @@ static void receive_one(const struct queue *q, int tag)
                      MPI_STATUS_IGNORE);
 }
 
+static void receive_from_any(const struct queue *q, int tag)
+{
+    if (q->receives)
+        q->mpi->Recv(&q->values[tag], 1, MPI_INT, MPI_ANY_SOURCE, tag, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+}
+
 /* Returns how many are left. */
 static int match_backwards(const struct kind *kind, const struct queue *q, double seconds)
 {
@@ -147,7 +154,8 @@ void bench_matching(const struct bench_options *options, const char *subject,
                     struct bench_results *results)
 {
     static const struct kind kinds[] = {{"posted", post_receives, send_one, complete_receives},
-                                        {"unexpected", send_all, receive_one, NULL}};
+                                        {"unexpected", send_all, receive_one, NULL},
+                                        {"any-source", send_all, receive_from_any, NULL}};
     if (bench_ranks.size == 1)
         return;
     int *most_tag, known;

@@ -61,6 +61,7 @@ output_has '^dup\+allreduce\+free .* ns .*%$'
 output_has '^testany-pending .* ns .*%$'
 output_has '^posted/10000 .* ns .*%$'
 output_has '^unexpected/10000 .* ns .*%$'
+output_has '^any-source/10000 .* ns .*%$'
 output_has '^init '
 
 succeeds run_plain 2 "${bench[@]}" --native --sizes 12,40K

@@ -378,13 +378,27 @@ def test_unusual_tensors(job):
         assert (tensor == job.size).all()
 
 
+@pytest.mark.parametrize("async_op", [False, True])
+def test_expanded_result_is_refused_and_harms_nothing(job, async_op):
+    expanded = torch.ones(1).expand(3)
+    with pytest.raises(ValueError, match="an expanded tensor cannot hold a result"):
+        dist.all_reduce(expanded, group=world(), async_op=async_op)
+    dist.barrier()
+    gathered = torch.zeros(3 * job.size)
+    dist.all_gather_into_tensor(gathered, expanded)
+    assert gathered.all()
+
+
 def test_sparse_same_as_gloo(job):
     dense = torch.zeros(6, 2)
     dense[: 2 * job.rank] = job.rank
     ours, theirs = dense.to_sparse(1), dense.to_sparse(1)
     dist.all_reduce(theirs, group=gloo())
-    dist.all_reduce(ours)
-    same(ours.to_dense(), theirs.to_dense())
+    with torch.inference_mode():
+        frozen = dense.to_sparse(1)
+    for tensor in ours, frozen:
+        dist.all_reduce(tensor)
+        same(tensor.to_dense(), theirs.to_dense())
 
 
 def test_objects(job):

@@ -17,7 +17,7 @@ def allreduce(group: ProcessGroup, tensor: Tensor) -> None:
     indices = _gather_rows(group, own.indices().T, entries.tolist())
     values = _gather_rows(group, own.values(), entries.tolist())
     total = torch.sparse_coo_tensor(indices.T, values, tensor.shape, check_invariants=True)
-    with torch.no_grad():
+    with torch.inference_mode(tensor.is_inference()), torch.no_grad():
         tensor.copy_(total.coalesce())
 
 

@@ -83,7 +83,7 @@ class Staging:
         if capsule := capsule_of(tensor):
             return capsule
         stand_in = _copy(tensor) if keep_values else _blank(tensor, tensor.shape)
-        self.copies.append((tensor, stand_in))
+        self._copy_later(tensor, stand_in)
         return to_dlpack(stand_in)
 
     def sources(self, tensors: Sequence[Tensor]) -> tuple[object, ...]:
@@ -100,8 +100,15 @@ class Staging:
 
     def joined_target(self, tensors: Sequence[Tensor]) -> object:
         flat, pieces = _pieces(tensors)
-        self.copies.extend(zip(tensors, pieces, strict=True))
+        for tensor, piece in zip(tensors, pieces, strict=True):
+            self._copy_later(tensor, piece)
         return to_dlpack(flat)
+
+    def _copy_later(self, tensor: Tensor, stand_in: Tensor) -> None:
+        axes = zip(tensor.shape, tensor.stride(), strict=True)
+        if tensor.numel() and any(size > 1 and stride == 0 for size, stride in axes):
+            raise ValueError("an expanded tensor cannot hold a result; pass tensor.contiguous()")
+        self.copies.append((tensor, stand_in))
 
     def copy_back(self) -> None:
         # Like a direct write, this is hidden from autograd and may change inference tensors.

@@ -33,9 +33,16 @@ bool pgs_pin_hold(struct pgs_pin *pin, struct pgs_context *context)
     return pin->held;
 }
 
+/* A registration ends with its context, and only the driver knows whether that still exists. One
+ * that outlived its mapping would have the device copy to the old pages. */
 void pgs_pin_release(struct pgs_pin *pin)
 {
-    if (pin->held && pgs_context_is_alive(pin->owner) && pgs_context_enter(pin->owner, NULL)) {
+    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_CONTEXT;
+    struct pgs_context owner = {0};
+    void *answer = (void *)&owner.handle;
+    if (pin->held &&
+        PGS_CUDA(NULL, cuPointerGetAttributes, 1, &asked, &answer, (uintptr_t)pin->start) &&
+        owner.handle && pgs_context_enter(&owner, NULL)) {
         pgs_driver.cuMemHostUnregister(pin->start);
         pgs_context_leave(NULL);
     }

@@ -72,7 +72,8 @@ static bool synchronize_context(struct pgs_context *context, struct pgs_error *e
         return true; /* the wait would spoil a capture, so it is left to a later call */
     unsigned flags = 0;
     bool lasting = pgs_driver.cuCtxSetFlags && PGS_CUDA(NULL, cuCtxGetFlags, &flags) &&
-                   PGS_CUDA(NULL, cuCtxSetFlags, (flags & ~CU_CTX_MAP_HOST) | CU_CTX_SYNC_MEMOPS);
+                   (flags & CU_CTX_SYNC_MEMOPS ||
+                    PGS_CUDA(NULL, cuCtxSetFlags, (flags & ~CU_CTX_MAP_HOST) | CU_CTX_SYNC_MEMOPS));
     if (!PGS_CUDA(error, cuStreamSynchronize, CU_STREAM_LEGACY))
         return false;
     context->synchronous = lasting;
@@ -95,9 +96,10 @@ struct search {
     struct pgs_residence *residence;
     struct pgs_error *error;
     bool for_use, ok;
+    CUdeviceptr allocation; /* that holds the last address; 0 if that is not a device's */
 };
 
-static bool locate(const struct search *search, uintptr_t address)
+static bool locate(struct search *search, uintptr_t address)
 {
     struct pgs_error *error = search->error;
     unsigned type = 0;
@@ -105,17 +107,20 @@ static bool locate(const struct search *search, uintptr_t address)
     unsigned synchronous = 0;
     CUcontext owner = NULL;
     int device = 0;
-    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                   CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, CU_POINTER_ATTRIBUTE_CONTEXT,
-                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    void *answers[] = {&type, &managed, &synchronous, &owner, &device};
+    CUdeviceptr allocation = 0;
+    CUpointer_attribute asked[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,    CU_POINTER_ATTRIBUTE_CONTEXT,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR};
+    void *answers[] = {&type, &managed, &synchronous, &owner, &device, &allocation};
+    search->allocation = 0;
     CUresult result =
         pgs_driver.cuPointerGetAttributes(PGS_COUNT_OF(asked), asked, answers, address);
     if (result != CUDA_SUCCESS)
         return means_no_device(result) || pgs_driver_ok(result, "cuPointerGetAttributes", error);
     if (type != CU_MEMORYTYPE_DEVICE && !managed)
         return true;
+    search->allocation = allocation;
     struct pgs_context *context =
         owner ? pgs_context_of(owner, error) : pgs_context_primary(device, error);
     if (!context)
@@ -147,11 +152,12 @@ static void look_at_buffer(struct search *search, const struct pgs_buffer *buffe
     if (span.high == 0)
         return;
     look_at(search, span.low);
+    const CUdeviceptr first = search->allocation;
     /* Only MPI_BOTTOM is meant for joining separate allocations, but displacements can do it. */
-    if (!buffer->base)
-        pgs_buffer_walk(buffer, SIZE_MAX, look_at_run, search);
-    else if (buffer->type.layout || buffer->displs.values)
+    if (buffer->base && (buffer->type.layout || buffer->displs.values))
         look_at(search, span.high - 1);
+    if (!buffer->base || search->allocation != first)
+        pgs_buffer_walk(buffer, SIZE_MAX, look_at_run, search);
 }
 
 static bool find(const struct pgs_buffer *buffer, struct search search)

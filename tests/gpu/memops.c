@@ -30,12 +30,15 @@ START_TEST(every_allocation_of_a_datatype)
     MPI_Aint places[3];
     for (int i = 0; i < 3; i++)
         MPI_Get_address(pieces[i] = device_alloc(ON_DEVICE, BYTES), &places[i]);
+    const void *base = _i ? pieces[0] : MPI_BOTTOM;
+    for (int i = 2; i >= 0 && _i; i--)
+        places[i] -= places[0];
     MPI_Datatype all;
     MPI_Type_create_hindexed_block(3, BYTES, places, MPI_BYTE, &all);
     MPI_Type_commit(&all);
     for (int i = 0; i < 3; i++) {
         DRIVER_OK(cuMemsetD8, (uintptr_t)pieces[i], 7, BYTES);
-        pass_to_self(MPI_BOTTOM, 1, all, seen, 3 * BYTES);
+        pass_to_self(base, 1, all, seen, 3 * BYTES);
         assert_bytes(seen + i * BYTES, BYTES, 7);
     }
     MPI_Type_free(&all);
@@ -73,7 +76,7 @@ END_TEST
 static Suite *make_suite(void)
 {
     Suite *suite = suite_create("memops");
-    tcase_add_test(test_case(suite, "datatype"), every_allocation_of_a_datatype);
+    tcase_add_loop_test(test_case(suite, "datatype"), every_allocation_of_a_datatype, 0, 2);
     tcase_add_loop_test(test_case(suite, "kinds"), each_kind_of_memory, 0, PGS_COUNT_OF(kinds));
     return suite;
 }

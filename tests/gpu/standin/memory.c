@@ -186,6 +186,8 @@ static CUresult answer(const struct region *region, CUpointer_attribute attribut
         *(CUcontext *)value = region->context;
     else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
         *(int *)value = region->place.device;
+    else if (attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+        *(CUdeviceptr *)value = region->start;
     else
         return CUDA_ERROR_INVALID_VALUE;
     return CUDA_SUCCESS;

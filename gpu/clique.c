@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpu/allowance.h"
 #include "gpu/context.h"
 #include "gpu/nccl_library.h"
 
@@ -34,6 +35,7 @@ bool pgs_clique_join(struct pgs_clique *clique, struct pgs_context *context, con
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
     clique->context = context;
+    pgs_allowance_spend();
     if (!pgs_context_enter(context, error))
         return false;
     ncclComm_t comm = NULL;
@@ -196,6 +198,8 @@ bool pgs_clique_leave(struct pgs_clique *clique, bool agreed)
         released = end_communicator(clique, agreed ? SECONDS_TOGETHER : SECONDS_ALONE) ||
                    !(clique->launching || clique->event);
     }
+    if (clique->context)
+        pgs_allowance_end();
     drop_event(clique);
     *clique = (struct pgs_clique){0};
     return released;

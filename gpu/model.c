@@ -81,6 +81,7 @@ static __attribute__((noinline)) void estimate(struct pgs_verdict *verdict, enum
     verdict->nccl_us = nccl_thread + nccl_launch + time_over(nccl_wires[link], coll, bytes, ranks);
     verdict->staged_us = staged_time(coll, bytes, ranks, link);
     verdict->nccl = verdict->nccl_us < verdict->staged_us;
+    verdict->gain_us = (int64_t)(verdict->staged_us - verdict->nccl_us);
 }
 
 struct pgs_verdict pgs_model_choose(enum pgs_coll coll, size_t bytes, int ranks, enum pgs_link link,

@@ -29,6 +29,7 @@ struct pgs_verdict {
     bool nccl;
     const char *reason;
     double nccl_us, staged_us; /* the estimates; 0 where they played no part */
+    int64_t gain_us;           /* their difference */
 };
 
 /* For `ranks` >= 2 with device buffers, whose worst link is `link`. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/host/job.h"
+#include "gpu/allowance.h"
 #include "gpu/context.h"
 #include "gpu/model.h"
 #include "gpu/stage.h"
@@ -367,21 +368,28 @@ static enum pgs_step share_id(struct pgs_gpu_team *gpu)
 enum {
     HOLDS_TURN,
     BEHIND_STREAM_ORDER,
+    LACKS_ALLOWANCE,
     TURN_QUESTIONS
 };
 
 static enum pgs_step ask_for_turn(struct pgs_gpu_team *gpu);
 
+static enum pgs_step stage_this_call(struct pgs_gpu_team *gpu, const char *why)
+{
+    pgs_turn_end(&gpu->turn);
+    gpu->why_staged = why;
+    return pgs_gpu_go_on(gpu, pgs_staged_path);
+}
+
 static enum pgs_step count_turns(struct pgs_gpu_team *gpu)
 {
+    if (gpu->vote.tally[LACKS_ALLOWANCE])
+        return stage_this_call(gpu, "no NCCL: too many communicators");
     if (gpu->vote.tally[HOLDS_TURN] == gpu->team->facts.size)
         return gpu->clique.comm ? run_collective(gpu) : share_id(gpu);
     /* A peer may make the call that those wait for only once this one has ended. */
-    if (gpu->vote.tally[BEHIND_STREAM_ORDER] && !gpu->task->in_stream_order) {
-        pgs_turn_end(&gpu->turn);
-        gpu->why_staged = "no NCCL: busy with calls in stream order";
-        return pgs_gpu_go_on(gpu, pgs_staged_path);
-    }
+    if (gpu->vote.tally[BEHIND_STREAM_ORDER] && !gpu->task->in_stream_order)
+        return stage_this_call(gpu, "no NCCL: busy with calls in stream order");
     pgs_turn_yield(&gpu->turn);
     gpu->phase = ask_for_turn;
     return PGS_STEP_IDLE;
@@ -391,6 +399,9 @@ static enum pgs_step ask_for_turn(struct pgs_gpu_team *gpu)
 {
     gpu->vote.tally[HOLDS_TURN] = pgs_turn_try(&gpu->turn);
     gpu->vote.tally[BEHIND_STREAM_ORDER] = pgs_turn_is_shared();
+    gpu->vote.tally[LACKS_ALLOWANCE] = !gpu->clique.comm &&
+                                       pgs_nccl_setting(gpu->task) != PGS_SWITCH_ON &&
+                                       !pgs_allowance_covers_a_start();
     return pgs_gpu_ask(gpu, gpu->vote.tally, TURN_QUESTIONS, count_turns);
 }
 
@@ -399,7 +410,10 @@ static enum pgs_step decide(struct pgs_gpu_team *gpu)
     struct pgs_verdict verdict =
         pgs_model_choose(gpu->task->op->coll, gpu->bytes, gpu->team->facts.size, gpu->link,
                          pgs_nccl_setting(gpu->task));
-    return pgs_gpu_go_on(gpu, verdict.nccl ? ask_for_turn : pgs_staged_path);
+    if (!verdict.nccl)
+        return pgs_gpu_go_on(gpu, pgs_staged_path);
+    pgs_allowance_earn(verdict.gain_us);
+    return pgs_gpu_go_on(gpu, ask_for_turn);
 }
 
 enum pgs_step pgs_nccl_path(struct pgs_gpu_team *gpu)

@@ -2,10 +2,12 @@
  *
  *   forced   needs PGSHIM_NCCL=on, and so do mixed, free and threads
  *   chosen   --link names the link that the report must show
+ *   many     needs PGSHIM_NCCL=auto, and a machine on which NCCL pays
  *   refused  --reason is why the report must say that the call was staged */
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "gpu/allowance.h"
 #include "gpu/model.h"
 #include "tests/gpu/memories.h"
 
@@ -122,6 +124,34 @@ START_TEST(only_large_calls)
         check_staged(call, "staged");
     else if (test_option("link"))
         check_on_nccl(call);
+}
+END_TEST
+
+START_TEST(only_a_few_communicators)
+{
+    const char *const reason = "no NCCL: too many communicators";
+    MPI_Comm comms[PGS_ALLOWED_CLIQUES];
+    for (int i = 0; i < PGS_ALLOWED_CLIQUES; i++)
+        check_on_nccl(device_call(PGS_ALLREDUCE, comms[i] = fresh_comm(), LARGE));
+    check_staged(device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, LARGE), reason);
+    ck_assert_uint_eq(device_log().nccl_comms, PGS_ALLOWED_CLIQUES);
+
+    /* A place is free now, but a further start must first be earned. */
+    MPI_Comm_free(&comms[0]);
+    check_staged(device_call(PGS_ALLREDUCE, MPI_COMM_WORLD, LARGE), reason);
+    const int count = 64 * LARGE;
+    int *values = device_ints(count, 0);
+    const uint64_t before = test_count(NULL, "nccl", NULL);
+    int calls = 0;
+    for (; test_count(NULL, "nccl", NULL) == before; calls++) {
+        ck_assert_int_lt(calls, 200);
+        MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    }
+    ck_assert_int_gt(calls, 10);
+    assert_ints(values, count, 0);
+    free_ints(values);
+    for (int i = 1; i < PGS_ALLOWED_CLIQUES; i++)
+        MPI_Comm_free(&comms[i]);
 }
 END_TEST
 
@@ -259,6 +289,7 @@ static Suite *make_suite(void)
         tcase_add_test(forced, one_rank_moves_to_another_gpu);
     tcase_add_test(forced, counts_that_differ_are_an_error);
     tcase_add_test(test_case(suite, "chosen"), only_large_calls);
+    tcase_add_test(test_case(suite, "many"), only_a_few_communicators);
     TCase *mixed = test_case(suite, "mixed");
     tcase_add_test(mixed, one_rank_has_a_host_buffer);
     tcase_add_test(mixed, large_message_across_an_allreduce);

@@ -38,6 +38,7 @@ chosen 4 nvlink NVLink
 chosen 2 pcie NVLink # only NVML knows
 STANDIN_FAIL=nvmlInit chosen 2 pcie 'PCIe switch'
 chosen 4 pcie 'across packages' --staged-alltoall
+run_gpu 2 CK_RUN_CASE=many "HWLOC_XMLFILE=$machines/nvlink.xml" "$programs/nccl"
 
 # refused_by_one REASON NAME=VALUE: rank 1 alone has the setting.
 refused_by_one() {

@@ -38,13 +38,8 @@ static void copy_chunk(const struct pgs_bounce *bounce, size_t number, struct pg
 {
     const struct pgs_bounce_chunk *chunk = &bounce->chunks[number % PGS_BOUNCE_SLOTS];
     char *slot = bounce->lease.start + number % PGS_BOUNCE_SLOTS * slot_bytes(bounce);
-    struct pgs_buffer buffer = *bounce->mirror.buffer;
+    struct pgs_buffer buffer = mover ? *bounce->mirror.buffer : bounce->mirror.host;
     buffer.mover = mover;
-    if (!mover) {
-        buffer.base = (char *)((uintptr_t)buffer.base + bounce->mirror.shift);
-        if (bounce->mirror.packed)
-            buffer.type.layout = NULL;
-    }
     if ((bounce->lane == PGS_LANE_OUT) == (mover != NULL))
         pgs_block_read(&buffer, chunk->block, chunk->offset, slot, chunk->bytes);
     else

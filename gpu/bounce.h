@@ -8,11 +8,10 @@
 
 #define PGS_BOUNCE_SLOTS 4
 
-/* A device buffer, and how host memory mirrors it. */
+/* A device buffer, and the host memory that stands in for it. */
 struct pgs_mirror {
     const struct pgs_buffer *buffer;
-    uintptr_t shift; /* from an address in a buffer to its place in host memory */
-    bool packed;     /* it is one block, which host memory holds without its holes */
+    struct pgs_buffer host;
 };
 
 /* Zeroed, it is idle. It must not move otherwise. */

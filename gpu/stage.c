@@ -16,7 +16,8 @@ struct side {
     struct pgs_buffer buffer; /* without blocks when the side is not staged */
     struct pgs_lease lease;   /* the sending side's serves both if they are shared */
     uintptr_t shift;          /* from an address in the buffer to its place in host memory */
-    bool bounces;             /* that memory is pageable, and large */
+    bool packed;
+    bool bounces; /* that memory is pageable, and large */
     struct {
         bool due;
         enum pgs_lane lane;
@@ -28,7 +29,7 @@ struct pgs_stage {
     struct pgs_copier copier;
     struct pgs_bounce bounce;
     struct side sides[PGS_SIDES];
-    bool keeps_recv, packed;
+    bool keeps_recv;
     int64_t *arrays; /* its own counts and displacements, from malloc; or NULL */
     struct pgs_op op;
     struct pgs_stage *next_spare;
@@ -48,24 +49,25 @@ static struct pgs_stage *take_spare(void)
 }
 
 /* Retains the layout, because the program may free a datatype while its request is pending. */
-static void adopt(struct side *side, const struct pgs_buffer *buffer)
+static void adopt(struct side *side, const struct pgs_buffer *buffer, bool packed)
 {
     side->buffer = buffer && buffer->blocks > 0 ? *buffer : (struct pgs_buffer){0};
     side->shift = 0;
+    side->packed = packed && side->buffer.type.layout;
     side->bounces = side->move.due = false;
     pgs_layout_retain(side->buffer.type.layout);
 }
 
 /* Takes one piece of host memory for `count` sides. */
-static bool make_room(struct side *sides, int count, bool packed, struct pgs_context *context,
+static bool make_room(struct side *sides, int count, struct pgs_context *context,
                       struct pgs_error *error)
 {
     struct pgs_span span = {0};
     for (struct side *side = sides; side < sides + count; side++)
         pgs_span_add(&span, &side->buffer);
-    if (packed) {
+    if (sides->packed) {
         span.low = (uintptr_t)sides->buffer.base;
-        span.high = span.low + pgs_block_bytes(&sides->buffer, 0);
+        span.high = span.low + pgs_buffer_bytes(&sides->buffer);
     }
     /* The data keeps its alignment, which the host's reductions may count on. */
     size_t lead = span.low % PGS_LEASE_ALIGNMENT;
@@ -86,13 +88,13 @@ static bool furnish(struct pgs_stage *stage, const struct pgs_stage_plan *plan,
         either = contexts[PGS_SIDE_RECV];
     pgs_copier_init(&stage->copier, contexts[PGS_SIDE_SEND], contexts[PGS_SIDE_RECV]);
     stage->keeps_recv = plan->keeps_recv || plan->neighbors;
-    stage->packed = plan->packed;
     for (int side = 0; side < PGS_SIDES; side++)
-        adopt(&stage->sides[side], contexts[side] || plan->shared ? plan->buffers[side] : NULL);
+        adopt(&stage->sides[side], contexts[side] || plan->shared ? plan->buffers[side] : NULL,
+              plan->packed);
     if (plan->shared)
-        return make_room(stage->sides, PGS_SIDES, plan->packed, either, error);
+        return make_room(stage->sides, PGS_SIDES, either, error);
     for (int side = 0; side < PGS_SIDES; side++)
-        if (contexts[side] && !make_room(&stage->sides[side], 1, plan->packed, either, error))
+        if (contexts[side] && !make_room(&stage->sides[side], 1, either, error))
             return false;
     return true;
 }
@@ -184,12 +186,30 @@ char *pgs_stage_base(const struct pgs_stage *stage, enum pgs_side side, const vo
     return (char *)((uintptr_t)base + stage->sides[side].shift);
 }
 
+static struct pgs_buffer stand_in_for(const struct side *side)
+{
+    struct pgs_buffer host = side->buffer;
+    host.base = (char *)((uintptr_t)host.base + side->shift);
+    if (side->packed) {
+        host.type = (struct pgs_type){host.type.size, .extent = (ptrdiff_t)host.type.size};
+        host.displs.values = NULL;
+        host.types = NULL;
+    }
+    return host;
+}
+
+static void redirect(const struct pgs_stage *stage, enum pgs_side side, struct pgs_buffer *buffer)
+{
+    if (buffer->blocks > 0 && stage->sides[side].packed)
+        *buffer = stand_in_for(&stage->sides[side]);
+    else if (buffer->blocks > 0)
+        buffer->base = pgs_stage_base(stage, side, buffer->base);
+}
+
 void pgs_stage_redirect(const struct pgs_stage *stage, struct pgs_op *op)
 {
-    if (op->send.blocks > 0)
-        op->send.base = pgs_stage_base(stage, PGS_SIDE_SEND, op->send.base);
-    if (op->recv.blocks > 0)
-        op->recv.base = pgs_stage_base(stage, PGS_SIDE_RECV, op->recv.base);
+    redirect(stage, PGS_SIDE_SEND, &op->send);
+    redirect(stage, PGS_SIDE_RECV, &op->recv);
 }
 
 struct transfer {
@@ -214,16 +234,19 @@ static void move_directly(struct pgs_stage *stage, enum pgs_side index, enum pgs
 {
     struct side *side = &stage->sides[index];
     struct transfer transfer = {&stage->copier.mover, lane, side->shift};
-    if (!stage->packed) {
+    if (!side->packed) {
         pgs_buffer_walk(&side->buffer, bytes, mirror_run, &transfer);
-    } else if (side->buffer.blocks > 0 && bytes > 0) {
-        char *host = pgs_stage_base(stage, index, side->buffer.base);
-        side->buffer.mover = transfer.mover;
-        bytes = pgs_min(bytes, pgs_block_bytes(&side->buffer, 0));
+        return;
+    }
+    struct pgs_buffer device = side->buffer;
+    char *host = pgs_stage_base(stage, index, device.base);
+    device.mover = transfer.mover;
+    for (int block = 0; block < device.blocks; host += pgs_block_bytes(&device, block++)) {
+        const size_t part = pgs_min(bytes, pgs_block_bytes(&device, block));
         if (lane == PGS_LANE_OUT)
-            pgs_block_read(&side->buffer, 0, 0, host, bytes);
+            pgs_block_read(&device, block, 0, host, part);
         else
-            pgs_block_write(&side->buffer, 0, 0, host, bytes);
+            pgs_block_write(&device, block, 0, host, part);
     }
 }
 
@@ -242,7 +265,7 @@ static void begin_due_move(struct pgs_stage *stage)
 {
     for (int index = 0; index < PGS_SIDES && !stage->bounce.lease.start; index++) {
         struct side *side = &stage->sides[index];
-        struct pgs_mirror mirror = {&side->buffer, side->shift, stage->packed};
+        struct pgs_mirror mirror = {&side->buffer, stand_in_for(side)};
         if (side->move.due && !pgs_bounce_begin(&stage->bounce, &stage->copier, &mirror,
                                                 side->move.lane, side->move.bytes))
             move_directly(stage, index, side->move.lane, side->move.bytes);

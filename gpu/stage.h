@@ -24,7 +24,7 @@ struct pgs_stage_plan {
     const struct pgs_buffer *buffers[PGS_SIDES]; /* may be NULL */
     bool shared;                                 /* the two sides lie in one buffer */
     bool keeps_recv;    /* the call may leave some of its output unwritten */
-    bool packed;        /* each side is one block, whose data is staged without its holes */
+    bool packed;        /* the data of a derived type is staged without its holes */
     bool outlives_call; /* so the stage must copy the counts and displacements */
     /* Or NULL. Nothing comes from a missing one, and its block may lie anywhere. */
     const struct pgs_neighbors *neighbors;
@@ -59,7 +59,7 @@ bool pgs_stage_prepare(struct pgs_stage **stage, const struct pgs_stage_plan *pl
 bool pgs_stage_holds(const struct pgs_stage *stage, enum pgs_side side);
 char *pgs_stage_base(const struct pgs_stage *stage, enum pgs_side side, const void *base);
 
-/* Replaces both bases in that way. */
+/* Replaces both bases in that way, and the type of a side that is packed. */
 void pgs_stage_redirect(const struct pgs_stage *stage, struct pgs_op *op);
 
 /* Starts copying the input out. A persistent request does so, and drains, many times. */

@@ -38,6 +38,7 @@ bool pgs_gpu_stage_whole(struct pgs_task *task, const struct pgs_neighbors *neig
     struct pgs_stage_plan plan = pgs_stage_plan_of(op);
     struct pgs_stage *stage;
     plan.neighbors = neighbors;
+    plan.packed = !pgs_coll_reduces(op->coll) && !op->in_place;
     if (!pgs_stage_prepare(&stage, &plan, &task->error) || !stage)
         return !task->error.code;
     struct whole *whole = malloc(sizeof *whole);

@@ -54,21 +54,50 @@ void pgs_block_scatter(const struct pgs_buffer *buffer, int block, size_t offset
                    offset, bytes);
 }
 
-/* A copy between two blocks that both have gaps: each row of the source is written in turn. */
+/* A mover's copy between two blocks that both have gaps. Each run of the source is laid over the
+ * runs that it lands in, so that one copy takes many rows. */
 struct relay {
     const struct pgs_buffer *to;
     int block;
     size_t offset; /* advances */
     struct pgs_mover *mover;
+    const struct pgs_run *from;
+    size_t taken; /* of that run */
 };
 
-static void relay_run(const struct pgs_run *run, void *context)
+/* The evenly spaced stretches of `width` bytes that a run holds from its byte `at` on. */
+static struct pgs_run stretches_of(const struct pgs_run *run, size_t at, size_t width)
+{
+    const size_t row = at / run->width, column = at % run->width;
+    char *start = run->start + (ptrdiff_t)row * run->pitch + column;
+    if (width == run->width)
+        return (struct pgs_run){start, width, run->rows - row, run->pitch};
+    return (struct pgs_run){start, width, (run->width - column) / width, (ptrdiff_t)width};
+}
+
+static void relay_into(const struct pgs_run *run, void *context)
 {
     struct relay *relay = context;
-    for (ptrdiff_t row = 0; row < (ptrdiff_t)run->rows; row++, relay->offset += run->width)
-        transfer_block(
-            (struct transfer){run->start + row * run->pitch, true, relay->mover, PGS_LANE_LOCAL},
-            relay->to, relay->block, relay->offset, run->width);
+    for (size_t at = 0; at < run->width * run->rows;) {
+        const size_t width = pgs_min(run->width - at % run->width,
+                                     relay->from->width - relay->taken % relay->from->width);
+        struct pgs_run to = stretches_of(run, at, width);
+        struct pgs_run from = stretches_of(relay->from, relay->taken, width);
+        to.rows = from.rows = pgs_min(to.rows, from.rows);
+        relay->mover->copy(relay->mover, PGS_LANE_LOCAL, &to, &from);
+        at += width * to.rows;
+        relay->taken += width * to.rows;
+    }
+}
+
+static void relay_from(const struct pgs_run *run, void *context)
+{
+    struct relay *relay = context;
+    relay->from = run;
+    relay->taken = 0;
+    pgs_type_walk(pgs_block_type(relay->to, relay->block), pgs_block_start(relay->to, relay->block),
+                  relay->offset, run->width * run->rows, relay_into, relay);
+    relay->offset += relay->taken;
 }
 
 void pgs_block_relay(const struct pgs_buffer *to, int to_block, const struct pgs_buffer *from,
@@ -80,10 +109,14 @@ void pgs_block_relay(const struct pgs_buffer *to, int to_block, const struct pgs
         char *dense = pgs_block_start(to, to_block) + offset;
         transfer_block((struct transfer){dense, false, mover, PGS_LANE_LOCAL}, from, from_block,
                        offset, bytes);
-    } else if (mover || !from_type->layout) {
-        struct relay relay = {to, to_block, offset, mover};
+    } else if (!from_type->layout) {
+        char *dense = pgs_block_start(from, from_block) + offset;
+        transfer_block((struct transfer){dense, true, mover, PGS_LANE_LOCAL}, to, to_block, offset,
+                       bytes);
+    } else if (mover) {
+        struct relay relay = {to, to_block, offset, .mover = mover};
         if (bytes > 0)
-            pgs_type_walk(from_type, pgs_block_start(from, from_block), offset, bytes, relay_run,
+            pgs_type_walk(from_type, pgs_block_start(from, from_block), offset, bytes, relay_from,
                           &relay);
     } else {
         /* Two walks through a small buffer beat one walk for each short row. */

@@ -142,6 +142,16 @@ static bool plan_message(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *c
     return true;
 }
 
+/* Narrows the packed buffer of an MPI_Pack or MPI_Unpack to the bytes that the call touches. */
+static void narrow(struct pgs_buffer *packed, const struct pgs_buffer *data,
+                   const struct pgs_mpi_call *call)
+{
+    const struct pgs_ints position = {call->position, call->entry->large};
+    const size_t from = pgs_min((size_t)pgs_ints_at(position, 0), packed->count);
+    packed->base += from;
+    packed->count = pgs_min(packed->count - from, pgs_buffer_bytes(data));
+}
+
 /* A reduction has one count and type for both buffers, and a packed buffer has no type. */
 static bool plan_local(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,
                        struct pgs_error *error)
@@ -155,8 +165,13 @@ static bool plan_local(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *cal
                                 call->recvtype ? call->recvcount : call->recvcount + count,
                                 .datatype = call->recvtype ? call->recvtype : otherwise};
     plan->plan.keeps_recv = true;
-    return plan_side(plan, PGS_SIDE_SEND, send, 1, false, error) &&
-           plan_side(plan, PGS_SIDE_RECV, recv, 1, false, error);
+    if (!plan_side(plan, PGS_SIDE_SEND, send, 1, false, error) ||
+        !plan_side(plan, PGS_SIDE_RECV, recv, 1, false, error))
+        return false;
+    const enum pgs_side packed = call->sendtype ? PGS_SIDE_RECV : PGS_SIDE_SEND;
+    if (call->position)
+        narrow(&plan->buffers[packed], &plan->buffers[!packed], call);
+    return true;
 }
 
 bool pgs_mpi_plan(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *call,

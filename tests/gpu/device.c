@@ -45,6 +45,18 @@ void device_use(int ordinal)
     DRIVER_OK(cuCtxSetCurrent, context);
 }
 
+CUcontext device_new_context(int ordinal)
+{
+    CUcontext context = NULL;
+    const CUdevice device = ordinal % device_count();
+#if CUDA_VERSION >= 13000
+    DRIVER_OK(cuCtxCreate, &context, NULL, 0, device);
+#else
+    DRIVER_OK(cuCtxCreate, &context, 0, device);
+#endif
+    return context;
+}
+
 void *device_alloc(enum device_kind kind, size_t bytes)
 {
     bytes = pgs_max(bytes, 1);

@@ -22,6 +22,9 @@ int device_count(void);
 /* Makes the primary context of device `ordinal` modulo the count current on this thread. */
 void device_use(int ordinal);
 
+/* Likewise, with a context of the program's own making. */
+CUcontext device_new_context(int ordinal);
+
 enum device_kind {
     ON_HOST,
     ON_DEVICE,

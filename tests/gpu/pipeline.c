@@ -1,4 +1,6 @@
 /* How staging uses the driver, read from the stand-in's log. Run with PGSHIM_NCCL=off. */
+#include <sys/resource.h>
+
 #include "gpu/model.h"
 #include "tests/gpu/memories.h"
 
@@ -175,6 +177,99 @@ START_TEST(a_column_is_one_copy_of_its_data)
 }
 END_TEST
 
+/* `rows` stretches of `width` ints; the next element begins beside the first. */
+static MPI_Datatype stripes(int rows, int width, int pitch)
+{
+    MPI_Datatype vector, resized;
+    MPI_Type_vector(rows, width, pitch, MPI_INT, &vector);
+    MPI_Type_create_resized(vector, 0, width * (MPI_Aint)sizeof(int), &resized);
+    MPI_Type_free(&vector);
+    MPI_Type_commit(&resized);
+    return resized;
+}
+
+START_TEST(a_strided_block_of_its_own_is_one_copy)
+{
+    const int rows = 1000, width = 16, pitch = width * test_size;
+    int *from = device_ints(rows * pitch, 0), *to = device_ints(2 * rows * pitch, 0);
+    MPI_Datatype near = stripes(rows, width, pitch), far = stripes(rows, width, 2 * pitch);
+    struct standin_log before = device_log();
+    MPI_Alltoall(from, 1, near, to, 1, far, MPI_COMM_WORLD);
+    struct standin_log after = device_log();
+    ck_assert_uint_eq(after.on_device - before.on_device, sizeof(int) * rows * width);
+    ck_assert_uint_lt(after.copies - before.copies, rows / 10);
+    for (int row = 0; row < rows; row++)
+        assert_ints(to + 2 * row * pitch + width * test_rank, width,
+                    row * pitch + width * test_rank);
+    MPI_Type_free(&near);
+    MPI_Type_free(&far);
+    free_ints(from);
+    free_ints(to);
+}
+END_TEST
+
+static long page_faults(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+}
+
+START_TEST(a_face_is_staged_without_its_array)
+{
+    const int rows = 2000, pitch = 8192;
+    int *from = device_ints(rows * pitch, 0), *to = device_ints(rows * pitch, 0);
+    MPI_Datatype column = stripes(rows, 1, pitch);
+    long before = 0;
+    for (int turn = 0; turn < 2; turn++) {
+        MPI_Request request;
+        before = page_faults();
+        MPI_Ialltoall(from, 1, column, to + test_size, 1, column, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    ck_assert_int_lt(page_faults() - before, rows / 2);
+    for (int peer = 0; peer < test_size; peer++)
+        assert_ints(to + (rows - 1) * pitch + test_size + peer, 1, (rows - 1) * pitch + test_rank);
+    MPI_Type_free(&column);
+    free_ints(from);
+    free_ints(to);
+}
+END_TEST
+
+START_TEST(packing_touches_only_its_own_bytes)
+{
+    const int count = 100000, first = 500;
+    int *data = device_ints(4, 7), *packed = device_ints(count, 0);
+    int position = first * sizeof(int);
+    struct standin_log before = device_log();
+    MPI_Pack(data, 4, MPI_INT, packed, count * sizeof(int), &position, MPI_COMM_WORLD);
+    position = (first - 2) * sizeof(int);
+    MPI_Unpack(packed, count * sizeof(int), &position, data, 4, MPI_INT, MPI_COMM_WORLD);
+    struct standin_log after = device_log();
+    ck_assert_uint_eq(after.to_device - before.to_device, 8 * sizeof(int));
+    ck_assert_uint_le(after.to_host - before.to_host, 16 * sizeof(int));
+    assert_ints(data, 2, first - 2);
+    assert_ints(data + 2, 2, 7);
+    free_ints(data);
+    free_ints(packed);
+}
+END_TEST
+
+/* The next communicator's memory may get the same address. */
+START_TEST(freeing_unpins_in_a_context_that_is_not_current)
+{
+    CUcontext context = device_new_context(test_rank);
+    MPI_Comm comm = fresh_comm();
+    struct call call = device_call(PGS_ALLTOALLV, comm, 100);
+    call_check(&call);
+    const size_t pinned = device_log().pinned;
+    DRIVER_OK(cuCtxPopCurrent, &context);
+    MPI_Comm_free(&comm);
+    ck_assert_uint_lt(device_log().pinned, pinned);
+    DRIVER_OK(cuCtxDestroy, context);
+}
+END_TEST
+
 static Suite *make_suite(void)
 {
     Suite *suite = suite_create("pipeline");
@@ -184,7 +279,12 @@ static Suite *make_suite(void)
     tcase_add_test(pool, steady_state_pins_and_creates_nothing);
     tcase_add_loop_test(pool, what_exceeds_the_pool_still_goes_through_it, 0, 2);
     tcase_add_test(pool, a_message_in_shared_memory_goes_slot_by_slot);
-    tcase_add_test(pool, a_column_is_one_copy_of_its_data);
+    TCase *holes = test_case(suite, "holes");
+    tcase_add_test(holes, a_column_is_one_copy_of_its_data);
+    tcase_add_test(holes, a_strided_block_of_its_own_is_one_copy);
+    tcase_add_test(holes, a_face_is_staged_without_its_array);
+    tcase_add_test(holes, packing_touches_only_its_own_bytes);
+    tcase_add_test(test_case(suite, "contexts"), freeing_unpins_in_a_context_that_is_not_current);
     return suite;
 }
 

@@ -52,13 +52,7 @@ static void sum_late(bool lopsided)
 
 static void sum_in_own_context(void)
 {
-    CUcontext context = NULL;
-    CUdevice device = test_rank % device_count();
-#if CUDA_VERSION >= 13000
-    DRIVER_OK(cuCtxCreate, &context, NULL, 0, device);
-#else
-    DRIVER_OK(cuCtxCreate, &context, 0, device);
-#endif
+    CUcontext context = device_new_context(test_rank);
     sum(ON_DEVICE, MPI_COMM_WORLD);
     DRIVER_OK(cuCtxDestroy, context);
 }

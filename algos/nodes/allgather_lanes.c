@@ -23,15 +23,29 @@ static struct pgs_window arrival(const struct pgs_plan *plan, int node, int seat
                          plan->scratch[1] + (size_t)(seat / plan->map.seats) * most);
 }
 
+/* Hosts let a rank send less than the others name for it. It then sends its whole place in `recv`.
+ */
+static struct pgs_window departure(struct pgs_plan *plan, size_t offset)
+{
+    const struct pgs_op *op = plan->op;
+    const int rank = plan->map.rank;
+    const size_t sent = pgs_block_bytes(&op->send, 0), room = pgs_block_bytes(&op->recv, rank);
+    if (sent >= room)
+        return pgs_window_at(&op->send, 0, offset, pgs_piece(sent, offset, longest_piece(plan)),
+                             plan->scratch[0]);
+    if (offset == 0 && pgs_plan_turn(plan))
+        pgs_block_copy(&op->recv, rank, &op->send, 0, 0, sent);
+    return pgs_window_at(&op->recv, rank, offset, pgs_piece(room, offset, longest_piece(plan)),
+                         plan->scratch[0]);
+}
+
 static void swap_piece(struct pgs_plan *plan, int from, int to, size_t offset)
 {
     const struct pgs_map *map = &plan->map;
-    const struct pgs_buffer *send = &plan->op->send;
     for (int seat = map->seat; seat < pgs_map_seats(map, from); seat += map->seats)
         pgs_window_receive(plan, pgs_map_rank(map, from, seat), arrival(plan, from, seat, offset));
-    size_t bytes = pgs_piece(pgs_block_bytes(send, 0), offset, longest_piece(plan));
     pgs_window_send(plan, pgs_map_rank(map, to, map->seat % pgs_map_seats(map, to)),
-                    pgs_window_at(send, 0, offset, bytes, plan->scratch[0]));
+                    departure(plan, offset));
     pgs_plan_wait(plan);
     for (int seat = map->seat; seat < pgs_map_seats(map, from); seat += map->seats)
         pgs_window_store(plan, arrival(plan, from, seat, offset));

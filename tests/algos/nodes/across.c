@@ -178,6 +178,27 @@ START_TEST(an_alltoallv_block_never_overruns_its_room)
 END_TEST
 
 /* The others wait long enough to look into their messages, of which some have ended by then. */
+START_TEST(an_allgatherv_may_name_more_than_is_sent)
+{
+    const int room = (int)lengths[_i] + 3, sent = (int)lengths[_i];
+    int *counts = test_alloc(2 * sizeof(int) * test_size), *displs = counts + test_size;
+    int *mine = test_alloc(sizeof(int) * sent), *all = test_alloc(sizeof(int) * room * test_size);
+    for (int rank = 0; rank < test_size; rank++) {
+        counts[rank] = room;
+        displs[rank] = rank * room;
+    }
+    for (int i = 0; i < sent; i++)
+        mine[i] = test_rank + i + 1;
+    ASSERT_PATH("MPI_Allgatherv", "multi-node", NULL,
+                MPI_Allgatherv(mine, sent, MPI_INT, all, counts, displs, MPI_INT, MPI_COMM_WORLD));
+    for (int i = 0; i < room * test_size; i++)
+        ck_assert_int_eq(all[i], i % room < sent ? i / room + i % room + 1 : 0);
+    free(counts);
+    free(mine);
+    free(all);
+}
+END_TEST
+
 START_TEST(a_late_rank_changes_nothing)
 {
     const float one = 1, sum = (float)test_size;
@@ -200,6 +221,8 @@ int main(void)
     tcase_add_loop_test(bits, every_rank_root_and_length_gets_the_same_bits, 0,
                         PGS_COUNT_OF(lengths));
     tcase_add_loop_test(bits, a_late_rank_changes_nothing, 2, PGS_COUNT_OF(lengths));
+    tcase_add_loop_test(test_case(suite, "lax"), an_allgatherv_may_name_more_than_is_sent, 0,
+                        PGS_COUNT_OF(lengths));
     TCase *failures = test_case(suite, "failures");
     tcase_add_test(failures, a_timeout_names_the_rank_on_the_other_node);
     tcase_add_test(failures, another_size_on_the_other_node_is_an_error);

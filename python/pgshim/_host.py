@@ -47,11 +47,19 @@ def under_torchrun() -> bool:
     return "TORCHELASTIC_RUN_ID" in os.environ
 
 
+@functools.cache
+def _has_lost_launcher() -> bool:
+    """A child of `subprocess` inherits the launcher's variables, but not its socket."""
+    descriptor = os.environ.get("PMI_FD")
+    return descriptor is not None and not Path("/proc/self/fd", descriptor).is_socket()
+
+
 def _is_spawned() -> bool:
     """A spawned child imports its modules before it knows of its parent."""
     multiprocessing = sys.modules.get("multiprocessing")
     return (
         under_torchrun()
+        or _has_lost_launcher()
         or "--multiprocessing-fork" in sys.orig_argv
         or bool(multiprocessing and multiprocessing.parent_process())
     )

@@ -1,7 +1,7 @@
 """Starts MPI: under its own launcher, or with this process standing in for one."""
 
-import atexit
 import contextlib
+import multiprocessing.util
 import os
 import sys
 from collections.abc import Iterator
@@ -67,7 +67,8 @@ def start_over(store: _pmi.Store, rank: int, size: int) -> None:
     with _pmi.Server(store, rank, size) as server, _launcher_variables(server.variables):
         _native.init(False)
     if any(os.environ.get(name, "0") not in ("", "0") for name in _REPORT_SETTINGS):
-        atexit.register(_finalize_for_report, os.getpid())
+        # Unlike atexit, this runs in a forked worker too, and in no child of this process.
+        multiprocessing.util.Finalize(None, _finalize_for_report, exitpriority=0)
 
 
 @contextlib.contextmanager
@@ -87,9 +88,9 @@ def _launcher_variables(variables: dict[str, str]) -> Iterator[None]:
         os.environ.update(outer)
 
 
-def _finalize_for_report(process: int) -> None:
+def _finalize_for_report() -> None:
     """No launcher asks for MPI_Finalize, so ranks leave one by one. But a report needs them all."""
-    if os.getpid() != process or not _native.is_initialized():
+    if not _native.is_initialized():
         return
     try:
         _native.Group._world().barrier(async_op=True).wait(_REPORT_PATIENCE)

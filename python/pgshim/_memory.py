@@ -20,7 +20,8 @@ def empty(shape: int | Sequence[int], dtype: Any = float) -> Any:
     if torch and isinstance(dtype, torch.dtype):
         if count == 0:  # torch.frombuffer refuses an empty buffer
             return torch.empty(lengths, dtype=dtype)
-        return torch.frombuffer(Memory(count * dtype.itemsize), dtype=dtype).view(lengths)
+        flat = torch.frombuffer(Memory(count * dtype.itemsize), dtype=dtype)
+        return flat.view(lengths).detach()  # so that autograd does not take it for a view
 
     import numpy
 

@@ -84,6 +84,29 @@ def test_recreated_under_spawn(tmp_path):
     assert "finished" in run([sys.executable, HERE / "spawned.py", "spawn", tmp_path])
 
 
+@needs_pmi
+def test_subprocess_of_a_rank_starts_alone():
+    child = """
+import torch.distributed as dist, pgshim
+dist.init_process_group("pgshim", store=dist.HashStore(), rank=0, world_size=1)
+print("child of", dist.get_world_size())
+"""
+    parent = "import subprocess, sys; subprocess.run([sys.executable, *sys.argv[1:]], check=True)"
+    assert "child of 1" in run(mpiexec(1, "-c", parent, "-c", child))
+
+
+@needs_pmi
+def test_forked_ranks_give_a_report(tmp_path):
+    code = python(f"""
+        import torch, torch.distributed as dist, pgshim
+        def work(rank):
+            dist.init_process_group("pgshim", "file://{tmp_path}/store", rank=rank, world_size=2)
+            dist.all_reduce(torch.ones(1))
+        torch.multiprocessing.start_processes(work, (), 2, start_method="fork")
+    """)
+    assert re.search(r"pg_allreduce\b.*\bshm\b", run([sys.executable, *code], PGSHIM_REPORT="1"))
+
+
 def test_import_after_torch_and_alone():
     code = python("""
         import torch, torch.distributed as dist, pgshim

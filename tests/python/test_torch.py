@@ -372,7 +372,7 @@ def test_unusual_tensors(job):
     leaf = torch.ones(3, 2).T.requires_grad_()
     with torch.inference_mode():
         frozen = torch.ones(3, 2).T
-    shared = pgshim.empty((2, 3), torch.float32).fill_(1)
+    shared = pgshim.empty((2, 3), torch.float32).fill_(1).detach_()  # which no view allows
     for tensor in leaf, frozen, shared:
         dist.all_reduce(tensor, async_op=True).get_future().wait()
         assert (tensor == job.size).all()

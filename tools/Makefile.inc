@@ -1,7 +1,8 @@
 bin_PROGRAMS += pgshim-run
 pgshim_run_SOURCES = tools/run.c tools/compare.c tools/compare.h \
 	tools/program_abi.c tools/program_abi.h
-pgshim_run_LDADD = core/error.lo
+pgshim_run_LDADD = core/error.lo core/settings/file.lo core/settings/settings.lo \
+	core/settings/sources.lo core/settings/values.lo
 dist_man_MANS += tools/pgshim-run.1
 
 noinst_LTLIBRARIES += tools/libtuning_writer.la

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "core/settings/settings.h"
 
 /* It goes first, so that cold caches count against pgshim. */
 enum side {
@@ -132,8 +133,9 @@ int compare(const struct comparison *comparison)
                 "pgshim-run --compare mpiexec -n N PROGRAM");
         return EXIT_OWN_FAILURE;
     }
-    const char *report = getenv("PGSHIM_REPORT_JSON");
-    if (report && *report && (job.reports[WITHOUT] = name_of_other_report(report)))
+    pgs_settings = pgs_settings_preview();
+    const char *report = pgs_settings.report_json;
+    if (*report && (job.reports[WITHOUT] = name_of_other_report(report)))
         job.reports[WITH] = report;
     job.comparison = comparison;
     job.input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);

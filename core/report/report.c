@@ -2,6 +2,7 @@
 #include "core/report/report.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "core/host/job.h"
 #include "core/report/output.h"
@@ -38,6 +39,11 @@ void pgs_report_start(void)
     const int programs_errno = errno;
     pgs_output_open(&json, "PGSHIM_REPORT_JSON", pgs_settings.report_json);
     pgs_output_open(&trace, "PGSHIM_TRACE", pgs_settings.trace);
+    if (*pgs_output_replaceable_path(&json) &&
+        strcmp(pgs_output_replaceable_path(&json), pgs_output_replaceable_path(&trace)) == 0) {
+        pgs_say("warning: PGSHIM_TRACE is ignored: PGSHIM_REPORT_JSON names the same file");
+        pgs_output_close(&trace);
+    }
     const bool has_files = wants_files && pgs_parts_start(pgs_output_replaceable_path(&json),
                                                           pgs_output_replaceable_path(&trace));
     if (*pgs_settings.trace || wants_recent)

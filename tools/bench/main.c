@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/error.h"
 #include "tools/bench/contenders.h"
@@ -23,6 +24,13 @@ static void close_or_fail(FILE *file, const char *path)
         bench_fail("cannot write %s: %s", path, strerror(errno));
 }
 
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat one, two;
+    return other && stat(path, &one) == 0 && stat(other, &two) == 0 && S_ISREG(one.st_mode) &&
+           one.st_dev == two.st_dev && one.st_ino == two.st_ino;
+}
+
 static void measure(const struct bench_options *options, struct bench_results *results)
 {
     if (options->mode->start)
@@ -34,6 +42,8 @@ static void measure(const struct bench_options *options, struct bench_results *r
         pgs_say("this is a single rank; try: mpiexec -n 2 -bind-to core pgshim-bench");
     if (!options->alone && !bench_has_pgshim())
         bench_fail("the MPI_* functions do not lead to pgshim; is another MPI library preloaded?");
+    if (bench_ranks.rank == 0 && options->save) /* now, so that no samples are lost */
+        close_or_fail(open_or_fail(options->save, "a"), options->save);
     options->mode->run(options, results);
     bench_ranks_stop();
     MPI_Finalize();
@@ -63,6 +73,8 @@ static void show(const struct bench_options *options, const struct bench_results
     if (options->svg) {
         if (bench_summarize(results, SIZE_MAX).rows == 0)
             bench_fail("--svg draws speedups, and these results have only one contender");
+        if (is_same_file(options->svg, options->load) || is_same_file(options->svg, options->save))
+            bench_fail("--svg would replace the samples in %s", options->svg);
         FILE *file = open_or_fail(options->svg, "w");
         bench_print_chart(results, title, file);
         close_or_fail(file, options->svg);

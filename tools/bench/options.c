@@ -192,6 +192,7 @@ static void apply(struct bench_options *options, int key, const char *value)
             bench_fail("--%s and --%s are both modes: choose one", options->mode->name,
                        bench_modes[key - FIRST_MODE]->name);
         options->mode = bench_modes[key - FIRST_MODE];
+        options->file = value;
     }
 }
 
@@ -224,17 +225,19 @@ struct bench_options bench_options_parse(int argc, char **argv)
     for (const struct flag *flag = flags; flag < flags + PGS_COUNT_OF(flags); flag++)
         *next++ = (struct option){flag->name, flag->value != NULL, NULL, flag->key};
     for (int i = 0; i < MOST_MODES && bench_modes[i]; i++)
-        *next++ = (struct option){bench_modes[i]->name, no_argument, NULL, FIRST_MODE + i};
+        *next++ = (struct option){bench_modes[i]->name,
+                                  bench_modes[i]->takes_file ? optional_argument : no_argument,
+                                  NULL, FIRST_MODE + i};
 
     struct bench_options options = {.rounds = 9, .seconds = 0.004};
-    for (int key; (key = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+    for (int key; (key = getopt_long_only(argc, argv, ":h", known, NULL)) != -1;) {
         if (key == ':')
             bench_fail("%s needs a value; see --help", argv[optind - 1]);
         if (key == '?')
             bench_fail("cannot make sense of %s; see --help", argv[optind - 1]);
         apply(&options, key, optarg);
     }
-    if (optind < argc && options.mode && options.mode->takes_file)
+    if (optind < argc && options.mode && options.mode->takes_file && !options.file)
         options.file = argv[optind++];
     if (optind < argc)
         bench_fail("unexpected argument '%s'; see --help", argv[optind]);

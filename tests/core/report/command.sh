@@ -52,7 +52,8 @@ fails "$run" --compare --runs none true
 output_has "takes a number from 1 to 1000, not 'none'"
 
 read -ra launcher <<<"$TEST_MPIEXEC"
-succeeds timeout "$TEST_TIMEOUT" env PGSHIM_REPORT_JSON=run.json "$run" --compare "${launcher[@]}" \
+echo PGSHIM_REPORT_JSON=run.json >site.conf
+succeeds timeout "$TEST_TIMEOUT" env PGSHIM_SETTINGS=site.conf "$run" --compare "${launcher[@]}" \
     -n 2 "$run" "$TEST_BUILDDIR/tests/core/report/scenes" late allreduce 0 100 </dev/null
 output_has 'run: pgshim-report run.without.json run.json$'
 succeeds pgshim_report run.without.json run.json

@@ -46,3 +46,6 @@ check_files 4 5 200000
 succeeds run_preloaded 2 PGSHIM_TRACE=nowhere/trace.json PGSHIM_REPORT_JSON=/dev/full "$app" 1
 output_has 'PGSHIM_TRACE is ignored: cannot write nowhere/trace.json: No such file'
 output_has '/dev/full is incomplete: No space left'
+succeeds run_preloaded 2 PGSHIM_TRACE=./one.json PGSHIM_REPORT_JSON=one.json "$app" 1
+output_has 'PGSHIM_TRACE is ignored: PGSHIM_REPORT_JSON names the same file'
+fails grep traceEvents one.json

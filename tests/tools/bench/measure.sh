@@ -56,6 +56,10 @@ succeeds nm --dynamic --undefined-only "$program"
 output_has ' MPI_Isend'
 output_lacks ' PMPI_(I?[Ss]end|I?[Rr]ecv|I?[Pp]robe|Wait|Test|Start|Request_free)'
 
+fails run_plain 2 "${bench[@]}" --save "$scratch/none/samples"
+output_has 'cannot write .*none/samples'
+output_lacks 'geometric mean'
+
 succeeds run_plain 2 "${bench[@]}" --overheads
 output_has '^dup\+allreduce\+free .* ns .*%$'
 output_has '^testany-pending .* ns .*%$'

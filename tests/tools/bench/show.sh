@@ -81,6 +81,8 @@ refuses 'picks from saved samples' --distance near
 refuses 'choose one' --sweep --limits
 refuses '--sizes needs a value' --sizes
 refuses 'make sense of --fast' --fast
+refuses 'make sense of -fast' -fast
+refuses 'would replace the samples' --load "$samples" --svg "$samples"
 refuses "cannot read $scratch/none" --load "$scratch/none"
 refuses "cannot write $scratch/none/chart" --load "$samples" --svg "$scratch/none/chart"
 output_has '^geometric mean'

@@ -18,7 +18,7 @@ run_suite 3 "PGSHIM_TUNING=$file" "$TEST_BUILDDIR/examples/solver" 1
 output_has 'MPI_Allreduce +host'
 
 echo 'precious' >"$scratch/notes"
-fails run_plain 2 "${tune[@]}" "$scratch/notes"
+fails run_plain 2 "${tune[@]:0:${#tune[@]}-1}" --tune="$scratch/notes"
 output_has 'will not replace'
 [ "$(cat "$scratch/notes")" = precious ] || fail "--tune changed a file of another kind"
 

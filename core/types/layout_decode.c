@@ -175,7 +175,7 @@ bool pgs_type_decode(MPI_Datatype datatype, const struct pgs_recipe *recipe, str
     bool decoded = true;
     if (recipe->predefined)
         add_predefined(&builder, datatype, size);
-    else
+    else if (size > 0)
         decoded = add_derived(&builder, recipe, error);
 
     if (!pgs_builder_finish(&builder, (ptrdiff_t)extent, type) && decoded)

@@ -71,6 +71,11 @@ static bool find_obstacle(const struct pgs_object *host, const char *name)
 
 static bool has_obstacle(const struct pgs_object *host)
 {
+    const bool *tolerates_faults = pgs_host_symbol("ompi_ftmpi_enabled");
+    if (tolerates_faults && *tolerates_faults)
+        return !pgs_fail(&obstacle, PGS_ERR_INVALID,
+                         "the host tolerates faults (ULFM), and pgshim would not notice a revoked "
+                         "communicator");
     for (const struct pgs_export *exported = pgs_exports; exported < pgs_exports_end; exported++)
         if (*exported->name == 'M' && matters(exported->name) &&
             find_obstacle(host, exported->name))

@@ -1,5 +1,6 @@
 EXTRA_DIST += tests/hosts/aarch64 tests/hosts/brief.sh tests/hosts/impi.sh tests/hosts/matrix \
-	tests/hosts/mpich5.sh tests/hosts/packages tests/hosts/side_by_side.sh tests/hosts/slurm
+	tests/hosts/mpich5.sh tests/hosts/ompi5.c tests/hosts/ompi5.sh \
+	tests/hosts/packages tests/hosts/side_by_side.sh tests/hosts/slurm
 
 # make check-hosts [HOSTS='mpich5 impi']
 check-hosts:

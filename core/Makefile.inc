@@ -7,7 +7,8 @@ libengine_la_SOURCES += core/machine/copy.c core/machine/copy.h core/machine/cro
 	core/machine/memory.h core/machine/process.c core/machine/process.h \
 	core/machine/topology.c core/machine/topology.h
 libengine_la_SOURCES += core/host/host.c core/host/host.h core/host/job.c core/host/job.h \
-	core/host/objects.c core/host/objects.h core/host/providers.c core/host/providers.h \
+	core/host/objects.c core/host/objects.h core/host/pending.c core/host/pending.h \
+	core/host/providers.c core/host/providers.h \
 	core/host/quirks.c core/host/quirks.h core/host/neighbors.c core/host/neighbors.h \
 	core/host/status.c core/host/status.h core/host/hosts.c core/host/hosts.h
 libengine_la_SOURCES += core/engine/counting.c core/machine/thread.c \

@@ -9,6 +9,7 @@
 #include "algos/host/host.h"
 #include "algos/host/post.h"
 #include "algos/kernels/operands.h"
+#include "core/engine/doorbell.h"
 
 enum method {
     AS_IT_IS,
@@ -200,6 +201,7 @@ static enum pgs_step start(struct pgs_task *task)
         return task->error.code == PGS_OK ? PGS_STEP_DONE : PGS_STEP_FAILED;
     }
 
+    pgs_doorbell_ring_for_host();
     struct pgs_op op = *given;
     if (op.coll == PGS_EXSCAN && !op.recv.blocks) /* hosts want a buffer of the first rank too */
         op.recv = op.send;

@@ -7,6 +7,7 @@
 #include "algos/host/held.h"
 #include "algos/host/host.h"
 #include "algos/host/receive.h"
+#include "core/engine/doorbell.h"
 
 struct copy {
     struct copy *next;
@@ -137,6 +138,7 @@ static enum pgs_step start(struct pgs_task *task)
     *message = (struct message){.kind = PGS_RECEIVE_PLAIN};
     if (task->cancel)
         return pgs_task_cancelled(task);
+    pgs_doorbell_ring_for_host();
     if (task->on_copies && length > 0) {
         if (!(message->copy = malloc(sizeof *message->copy + length))) {
             pgs_fail(&task->error, PGS_ERR_NO_MEMORY, "out of memory for a copy of the buffer");

@@ -9,6 +9,9 @@
 /* The host's progress engine has no doorbell, so it is turned at least this often. */
 #define LONGEST_NAP PGS_MILLISECOND
 
+/* A turn of that engine may move only one fragment of a message, so several follow a nap. */
+#define POLLS_AFTER_NAP 16
+
 /* How a wait escalates with the time since anything last happened. */
 struct policy {
     int64_t yield_after, sleep_after;
@@ -30,7 +33,7 @@ static PGS_THREAD_LOCAL struct {
     int64_t shuns_yields_until;
 } thread;
 
-atomic_bool pgs_expects_one_sided;
+atomic_bool pgs_expects_one_sided, pgs_host_tells_of_traffic;
 
 /* A yield is the cheapest way to let a peer run, but the scheduler may keep returning to the caller
  * to even out their shares. It always does between sessions, and MPICH starts each rank in its own.
@@ -76,10 +79,12 @@ static void nap(struct pgs_backoff *backoff, uint32_t bells, int64_t now, int64_
         return;
     }
     int64_t until = now + (length < LONGEST_NAP ? length : LONGEST_NAP);
-    if (pgs_doorbell_sleep(backoff->bells, backoff->rings, until) & PGS_BELL_ONE_SIDED)
+    const uint32_t rung = pgs_doorbell_sleep(backoff->bells, backoff->rings, until);
+    if (rung & PGS_BELL_HOST)
         pgs_thread_was_busy = true;
     backoff->bells = 0;
     backoff->slept = true;
+    backoff->free_polls = rung ? 0 : POLLS_AFTER_NAP;
 }
 
 /* Only UCX tells whether the host has moved data. Elsewhere the sign is a slow poll, which may also
@@ -99,8 +104,25 @@ static void note_activity(struct pgs_backoff *backoff, int64_t now)
     pgs_thread_was_busy = backoff->slept = false;
 }
 
-/* One-sided calls come in bursts. Those of this node's ranks ring; other nodes' give no sign. */
-#define ONE_SIDED_SPELL (50 * PGS_MILLISECOND)
+/* Calls that need this rank to turn the host come in bursts. Those of this node's ranks ring. */
+#define SPELL_ON_CALL (50 * PGS_MILLISECOND)
+
+enum duty {
+    OFF_DUTY,
+    LISTENING, /* for the host's bell */
+    ON_CALL    /* so that it does not sleep, or as briefly as it can */
+};
+
+static enum duty duty_to_host(int64_t idle)
+{
+    if (pgs_thread_is_background)
+        return OFF_DUTY;
+    if (!pgs_job.on_one_node && (pgs_expects_one_sided || !pgs_host_tells_of_traffic))
+        return ON_CALL;
+    if (!pgs_expects_one_sided && !pgs_doorbell->host_has_messages)
+        return OFF_DUTY;
+    return idle < SPELL_ON_CALL ? ON_CALL : LISTENING;
+}
 
 int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
 {
@@ -110,14 +132,19 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
     int64_t now = pgs_now();
     note_activity(backoff, now);
     int64_t idle = now - backoff->busy_at;
-    bool serves = pgs_expects_one_sided && !pgs_thread_is_background;
-    bool on_call = serves && (!pgs_job.on_one_node || idle < ONE_SIDED_SPELL);
-    uint32_t bells = pgs_awaited_bells | (serves && !on_call ? PGS_BELL_ONE_SIDED : 0);
+    const enum duty duty = duty_to_host(idle);
+    const bool on_call = duty == ON_CALL;
+    uint32_t bells = pgs_awaited_bells | (duty == LISTENING ? PGS_BELL_HOST : 0);
     const bool naps_early = policy == &crowded && pgs_doorbell_has_company() && pgs_awaited_bells &&
-                            !on_call && backoff->idle_yields >= YIELDS_BEFORE_NAP;
+                            !(on_call && pgs_expects_one_sided) &&
+                            backoff->idle_yields >= YIELDS_BEFORE_NAP;
     if (pgs_transport)
         bells |= pgs_own_bell; /* a message may need this rank, whatever it waits for */
     pgs_awaited_bells = 0;
+    if (backoff->free_polls > 0) {
+        backoff->free_polls--;
+        return backoff->left_at = now;
+    }
     if (idle < policy->yield_after)
         return backoff->left_at = now;
 

@@ -10,6 +10,7 @@
 struct pgs_backoff {
     bool slept, has_yielded;
     unsigned idle_yields;                  /* since anything last happened */
+    unsigned free_polls;                   /* that are left of those after a nap */
     uint32_t bells, rings;                 /* what it listens for at the doorbell */
     int64_t busy_at, awake_until, left_at; /* by pgs_now() */
 };
@@ -56,5 +57,8 @@ void pgs_poll_hit(void);
 
 /* Set once the program has made a window, through which peers may need this rank at any time. */
 extern atomic_bool pgs_expects_one_sided;
+
+/* Set once the host has told that a turn of its loop moved data. Only UCX does. */
+extern atomic_bool pgs_host_tells_of_traffic;
 
 #endif

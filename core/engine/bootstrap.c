@@ -10,6 +10,7 @@
 #include "core/float_mode.h"
 #include "core/host/hosts.h"
 #include "core/host/job.h"
+#include "core/host/pending.h"
 #include "core/machine/crowd.h"
 #include "core/machine/topology.h"
 #include "core/settings/settings.h"
@@ -110,6 +111,7 @@ static bool meet(struct pgs_error *error)
         return false;
     }
     PMPI(Comm_set_errhandler)(pgs_job.comm, MPI_ERRORS_RETURN);
+    pgs_job.pending = pgs_pending_begin();
     pgs_job.started = true;
     return true;
 }
@@ -139,6 +141,8 @@ bool pgs_job_start(struct pgs_error *error)
 
 void pgs_job_stop(void)
 {
+    if (pgs_job.started)
+        pgs_pending_end(&pgs_job.pending);
     pgs_job.started = false;
     pgs_job.timeout = PGS_FOREVER;
     pgs_hook_remove();

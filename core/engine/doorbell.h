@@ -20,14 +20,16 @@
 #define PGS_COUNTED_CPUS 512
 
 struct pgs_doorbell {
-    _Atomic uint32_t listeners; /* the bits that somebody waits for */
-    _Atomic uint32_t rings;     /* the futex word */
+    _Atomic uint32_t listeners;    /* the bits that somebody waits for */
+    _Atomic uint32_t rings;        /* the futex word */
+    atomic_bool host_has_messages; /* some rank has left one to the host */
     /* The ranks that last waited on each CPU and are not asleep. It is only a hint. */
     alignas(2 * PGS_CACHE_LINE) atomic_int awake[PGS_COUNTED_CPUS];
 };
 
-/* Stands for any rank's one-sided call, which its target may have to serve. */
-#define PGS_BELL_ONE_SIDED (1U << 31)
+/* Stands for any rank's one-sided call, or message through the host. A peer may have to serve it.
+ */
+#define PGS_BELL_HOST (1U << 31)
 
 /* Private to the process until it is shared, or if that fails. */
 extern struct pgs_doorbell *pgs_doorbell;
@@ -45,6 +47,14 @@ static inline void pgs_doorbell_ring(uint32_t bell)
 {
     if (PGS_UNLIKELY(atomic_load_explicit(&pgs_doorbell->listeners, memory_order_relaxed) & bell))
         pgs_doorbell_wake(bell);
+}
+
+/* Before the host gets a message to send or to receive. */
+static inline void pgs_doorbell_ring_for_host(void)
+{
+    if (PGS_UNLIKELY(!atomic_load_explicit(&pgs_doorbell->host_has_messages, memory_order_relaxed)))
+        pgs_doorbell->host_has_messages = true;
+    pgs_doorbell_ring(PGS_BELL_HOST);
 }
 
 /* Listen, poll once more, and then sleep with what listening returned. Sleeping ends at a ring or

@@ -56,6 +56,8 @@ static bool turn_transport(void)
 void pgs_hook_turn(bool busy)
 {
     struct pgs_blocked *blocked = sealed_bracket();
+    if (busy && !pgs_host_tells_of_traffic)
+        pgs_host_tells_of_traffic = true;
     busy |= turn_transport();
     if (busy)
         pgs_thread_was_busy = true;
@@ -72,15 +74,27 @@ void pgs_hook_turn(bool busy)
 
 static PGS_THREAD_LOCAL bool turns_host;
 
+/* Not a probe, for which most hosts search all their unmatched messages. */
 void pgs_host_progress(void)
 {
-    int found = 0;
+    int done = 0;
     if (!pgs_job.started)
         return;
     turns_host = true;
-    (void)PGS_POLITELY(
-        PMPI(Iprobe)(MPI_ANY_SOURCE, PGS_TAG_NEVER, pgs_job.comm, &found, MPI_STATUS_IGNORE));
+    (void)PGS_POLITELY(PMPI(Request_get_status)(pgs_job.pending, &done, MPI_STATUS_IGNORE));
     turns_host = false;
+}
+
+PGS_THREAD_LOCAL struct pgs_pace pgs_pace_of_calls;
+
+void pgs_host_keep_pace(struct pgs_pace *pace, int64_t gap, int most)
+{
+    const int64_t now = pgs_now();
+    const bool is_tight = now - pace->last_turn < pace->calls * gap;
+    pace->last_turn = now;
+    pace->calls = !is_tight ? 1 : 2 * pace->calls < most ? 2 * pace->calls : most;
+    pace->left = pace->calls;
+    pgs_host_progress();
 }
 
 /* A turn may take in only one message, and only UCX tells whether it took any. Peers that keep

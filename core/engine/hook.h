@@ -49,6 +49,29 @@ void pgs_hook_remove(void);
 void pgs_host_progress(void);
 void pgs_host_catch_up(void);
 
+/* Counts calls that need no turn of the host for themselves, while its peers may. */
+struct pgs_pace {
+    int left, calls; /* until the next turn, and from the last to the next */
+    int64_t last_turn;
+};
+
+PGS_INLINE bool pgs_pace_is_due(struct pgs_pace *pace)
+{
+    return PGS_UNLIKELY(--pace->left <= 0);
+}
+
+/* Turns the host. Up to `most` calls share the next turn if they have come less than `gap` apart.
+ * With more work between them, each gets its own. */
+void pgs_host_keep_pace(struct pgs_pace *pace, int64_t gap, int most);
+
+/* Of the collectives and completions, which never wait on a rank that is always the last. */
+extern PGS_THREAD_LOCAL struct pgs_pace pgs_pace_of_calls;
+
+PGS_INLINE void pgs_host_keep_pace_of_calls(void)
+{
+    pgs_host_keep_pace(&pgs_pace_of_calls, 50 * PGS_MICROSECOND, 256);
+}
+
 /* Must precede the host's MPI_Finalize: MPICH 5 waits there for the hook to say that it is done,
  * before the attribute callback that would remove it. */
 void pgs_hook_before_finalize(void);

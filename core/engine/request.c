@@ -14,9 +14,6 @@
 /* Ranks in step finish a small call in less time than it takes to begin a wait. */
 #define HOPEFUL_POLLS 200
 
-/* A rank that never has to wait must still serve the peers that wait on its MPI traffic. */
-#define CALLS_PER_HOST_TURN 256
-
 static bool take_turn(struct pgs_request *request)
 {
     struct pgs_queue *queue = request->queue;
@@ -202,8 +199,8 @@ static __attribute__((noinline)) enum pgs_step take_long_path(struct pgs_request
                                                               uint64_t ticket)
 {
     admit(request, ticket, PGS_REQUEST_WAITING, start_clock(request));
-    if (ticket && ticket % CALLS_PER_HOST_TURN == 0)
-        pgs_host_progress();
+    if (ticket && pgs_pace_of_calls.left <= 0)
+        pgs_host_keep_pace_of_calls();
     return pgs_request_step(request);
 }
 
@@ -275,7 +272,7 @@ enum pgs_step pgs_request_begin(struct pgs_request *request)
     ahead |= (uint64_t)atomic_load_explicit(&queue->overlapping, memory_order_acquire);
     const uint64_t obstacles =
         ahead | (task->path != PGS_PATH_SHM) | request->doomed | pgs_request_has_layouts(request);
-    const bool serves_host = ticket % CALLS_PER_HOST_TURN == 0;
+    const bool serves_host = pgs_pace_is_due(&pgs_pace_of_calls);
     if (PGS_UNLIKELY(obstacles | pgs_reporting) || PGS_UNLIKELY(serves_host))
         return obstacles || serves_host ? take_long_path(request, ticket)
                                         : take_counted_path(request, ticket);

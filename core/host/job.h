@@ -10,7 +10,6 @@ enum {
     PGS_TAG_CONTROL = 1,
     PGS_TAG_TIMING = 13,      /* takes turns in timing the kernel's copy */
     PGS_TAG_ALONE = 14,       /* makes a communicator of one */
-    PGS_TAG_NEVER = 15,       /* probed to turn the progress engine; never sent */
     PGS_TAG_GROUP_FIRST = 16, /* up to PGS_TAG_TEAM_FIRST: for MPI_Comm_create_group */
     PGS_TAG_TEAM_FIRST = 16384,
     PGS_TAG_END = 32768
@@ -21,9 +20,10 @@ struct pgs_job {
     int rank, size;
     int thread_level;
     int max_tag;
-    MPI_Comm comm;   /* the hidden copy of WORLD; it returns errors */
-    MPI_Group group; /* of WORLD */
-    int *node_of;    /* for each world rank, the lowest world rank that shares its memory */
+    MPI_Comm comm;       /* the hidden copy of WORLD; it returns errors */
+    MPI_Group group;     /* of WORLD */
+    MPI_Request pending; /* for good: asking after it turns the host */
+    int *node_of;        /* for each world rank, the lowest world rank that shares its memory */
     bool on_one_node;
     int64_t timeout; /* PGSHIM_TIMEOUT, or PGS_FOREVER */
     bool crowded;    /* the ranks that share this rank's CPUs outnumber them */

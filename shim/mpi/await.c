@@ -135,26 +135,14 @@ void pgs_mpi_await_request(struct pgs_mpi_request *request)
     pgs_message_show_wait(&request->request, false);
 }
 
-PGS_THREAD_LOCAL unsigned pgs_mpi_free_misses, pgs_mpi_completions;
+PGS_THREAD_LOCAL struct pgs_pace pgs_mpi_pace_of_misses;
 
-/* Misses in a tight loop share a turn of the host. With work between them, each gets its own. */
 #define MOST_MISSES_PER_TURN 64
-
-static unsigned misses_per_turn(void)
-{
-    static PGS_THREAD_LOCAL unsigned misses;
-    static PGS_THREAD_LOCAL int64_t last_turn;
-    const int64_t now = pgs_now();
-    const bool is_tight = now - last_turn < misses * PGS_WAITING_GAP;
-    last_turn = now;
-    return misses = is_tight ? (unsigned)pgs_min(2 * (size_t)misses, MOST_MISSES_PER_TURN) : 1;
-}
 
 void pgs_mpi_serve_others(void)
 {
-    pgs_mpi_free_misses = misses_per_turn() - 1;
     const int64_t began = pgs_poll_begins();
-    pgs_host_progress();
+    pgs_host_keep_pace(&pgs_mpi_pace_of_misses, PGS_WAITING_GAP, MOST_MISSES_PER_TURN);
     if (!pgs_advance_all())
         pgs_poll_missed(began);
 }

@@ -45,7 +45,7 @@ static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *
                                     own->tag,       request,   .alone = alone};
 }
 
-extern PGS_THREAD_LOCAL unsigned pgs_mpi_free_misses; /* before the host's next turn */
+extern PGS_THREAD_LOCAL struct pgs_pace pgs_mpi_pace_of_misses;
 
 void pgs_mpi_serve_others(void);
 
@@ -54,22 +54,18 @@ void pgs_mpi_serve_others(void);
 PGS_INLINE void pgs_mpi_note_miss(void)
 {
     pgs_messages_note_miss();
-    if (PGS_UNLIKELY(pgs_mpi_free_misses-- == 0 || pgs_job.crowded ||
+    if (PGS_UNLIKELY(pgs_pace_is_due(&pgs_mpi_pace_of_misses) || pgs_job.crowded ||
                      atomic_load_explicit(&pgs_expects_one_sided, memory_order_relaxed)))
         pgs_mpi_serve_others();
 }
-
-#define PGS_CALLS_PER_HOST_TURN 256
-
-extern PGS_THREAD_LOCAL unsigned pgs_mpi_completions;
 
 /* For a call that has waited for messages, or would have. A host's would also have taken in what
  * was sent before on other communicators (polls.h), and served the peers that need it. */
 PGS_INLINE void pgs_mpi_note_completion(void)
 {
     pgs_mpi_set_may_lag(true);
-    if (PGS_UNLIKELY(++pgs_mpi_completions % PGS_CALLS_PER_HOST_TURN == 0))
-        pgs_host_progress();
+    if (pgs_pace_is_due(&pgs_pace_of_calls))
+        pgs_host_keep_pace_of_calls();
 }
 
 /* The error of a message, and the communicator whose handler gets it once the request is gone.

@@ -2,6 +2,7 @@
  * the array, with null handles in the other places, and pgshim's results are then added to its. */
 #include <stdlib.h>
 
+#include "core/host/pending.h"
 #include "shim/mpi/await.h"
 #include "shim/mpi/messages.h"
 
@@ -157,42 +158,25 @@ static bool is_hosts(MPI_Request handle)
     return !pgs_mpi_is_own((uintptr_t)handle) && handle != MPI_REQUEST_NULL;
 }
 
-static int query_nothing(void *state, MPI_Status *status)
-{
-    (void)state, (void)status;
-    return MPI_SUCCESS;
-}
-
-static int free_nothing(void *state)
-{
-    (void)state;
-    return MPI_SUCCESS;
-}
-
-static int cancel_nothing(void *state, int is_complete)
-{
-    (void)state, (void)is_complete;
-    return MPI_SUCCESS;
-}
-
 /* Makes the call, or the test that goes with a wait for any or some, on the host's requests. Some
  * of those, a file's for one, advance only in such a call. So a test of all is made even if one of
- * pgshim's is pending, and a generalized request then stands in for that, at index `pending`. */
-static __attribute__((noinline)) void ask_host(struct completion *completion, int *flag,
+ * pgshim's is pending, and a generalized request then stands in for that, at index `pending`.
+ * The host gets only the first `count`. */
+static __attribute__((noinline)) void ask_host(struct completion *completion, int count, int *flag,
                                                int pending)
 {
     const struct pgs_mpi_completion *call = &completion->call;
     MPI_Request few[FEW];
-    MPI_Request *hosts =
-        call->count <= FEW ? few : malloc((size_t)call->count * sizeof(MPI_Request));
-    for (int i = 0; hosts && i < call->count; i++)
-        hosts[i] = is_hosts(call->requests[i]) ? call->requests[i] : MPI_REQUEST_NULL;
-    if (!hosts || (pending >= 0 && PMPI(Grequest_start)(query_nothing, free_nothing, cancel_nothing,
-                                                        NULL, &hosts[pending]) != MPI_SUCCESS))
+    MPI_Request *hosts = count <= FEW ? few : malloc((size_t)count * sizeof(MPI_Request));
+    if (!hosts)
         pgs_job_abort("rank %d has no memory for the requests of %s", pgs_job.rank,
                       call->entry->name);
+    for (int i = 0; i < count; i++)
+        hosts[i] = is_hosts(call->requests[i]) ? call->requests[i] : MPI_REQUEST_NULL;
+    if (pending >= 0)
+        hosts[pending] = pgs_pending_begin();
     struct pgs_mpi_call part = {.entry = call->entry,
-                                .incount = call->count,
+                                .incount = count,
                                 .requests = hosts,
                                 .handles = hosts,
                                 .flag = flag,
@@ -205,11 +189,9 @@ static __attribute__((noinline)) void ask_host(struct completion *completion, in
         part.entry = completion->shape == PGS_ANY ? &entry_Testany : &entry_Testsome;
     bool staged = false;
     completion->code = pgs_mpi_run_on_host(&part, &staged);
-    if (pending >= 0) {
-        PMPI(Grequest_complete)(hosts[pending]);
-        PMPI(Wait)(&hosts[pending], MPI_STATUS_IGNORE);
-    }
-    for (int i = 0; i < call->count && completion->family != PGS_MPI_GET_STATUS; i++)
+    if (pending >= 0)
+        pgs_pending_end(&hosts[pending]);
+    for (int i = 0; i < count && completion->family != PGS_MPI_GET_STATUS; i++)
         if (is_hosts(call->requests[i]))
             call->requests[i] = hosts[i];
     if (hosts != few)
@@ -244,7 +226,7 @@ PGS_INLINE void complete_all(struct completion *completion)
     if (call->flag)
         *call->flag = pending < 0;
     if (PGS_UNLIKELY(completion->has_hosts))
-        ask_host(completion, call->flag, pending);
+        ask_host(completion, call->count, call->flag, pending);
     if (pending >= 0)
         pgs_mpi_note_miss();
     if (completion->code && !is_in_status(completion->code))
@@ -269,6 +251,12 @@ PGS_INLINE void complete_all(struct completion *completion)
 
 /* ---- Any, or some ---- */
 
+PGS_INLINE bool has_ended(MPI_Request handle)
+{
+    struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)handle);
+    return request ? request->active && !pending_part(request) : handle == PGS_MPI_SENT;
+}
+
 /* Concludes what has ended, and returns the first that has not. */
 PGS_INLINE struct pgs_mpi_request *collect_own(struct completion *completion)
 {
@@ -279,7 +267,7 @@ PGS_INLINE struct pgs_mpi_request *collect_own(struct completion *completion)
         struct pgs_mpi_request *pending = pending_part(request);
         if (!first_pending)
             first_pending = pending;
-        if (pending || (request ? !request->active : call->requests[i] != PGS_MPI_SENT))
+        if (pending || !has_ended(call->requests[i]))
             continue;
         *(completion->shape == PGS_ANY ? call->which : &call->indices[completion->reported]) = i;
         conclude(completion, i, completion->reported++);
@@ -289,11 +277,17 @@ PGS_INLINE struct pgs_mpi_request *collect_own(struct completion *completion)
     return first_pending;
 }
 
+/* Of several that have ended, the hosts return the first, and programs order their requests so. */
 static void collect_hosts(struct completion *completion)
 {
     const struct pgs_mpi_completion *call = &completion->call;
-    int found = 0;
-    ask_host(completion, &found, -1);
+    int count = 0, found = 0;
+    while (count < call->count &&
+           !(completion->shape == PGS_ANY && has_ended(call->requests[count])))
+        count++;
+    if (count == 0)
+        return;
+    ask_host(completion, count, &found, -1);
     if (completion->code != MPI_SUCCESS && !is_in_status(completion->code))
         return;
     int number = completion->shape == PGS_ANY ? *call->which : *call->outcount;
@@ -339,7 +333,7 @@ PGS_INLINE void complete_some(struct completion *completion)
     struct pgs_mpi_request *pending = NULL;
     completion->host_is_idle = !completion->has_hosts;
     completion->reported = 0;
-    if (completion->shape == PGS_SOME)
+    if (completion->shape == PGS_SOME || completion->has_hosts)
         pgs_messages_take_in();
     bool answered = collect(completion, &pending);
     for (int sweeps = PGS_MOST_SWEEPS; !answered && pgs_messages_poll_within(&sweeps);)

@@ -21,6 +21,7 @@
         if (path == PGS_PATH_HOST) {                                                         \
             if (!pgs_mpi_may_forward_quickly(PGS_THIS_CALL(Symbol, __VA_ARGS__)))            \
                 return pass_##Symbol(__VA_ARGS__);                                           \
+            pgs_mpi_before_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                         \
             code = NEXT(Symbol)(__VA_ARGS__);                                                \
             if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))          \
                 return pass_##Symbol(__VA_ARGS__);                                           \
@@ -42,7 +43,7 @@
         if (PGS_MPI_##family == PGS_MPI_WINDOW)                                                  \
             pgs_expects_one_sided = true;                                                        \
         if (PGS_MPI_##family == PGS_MPI_RMA)                                                     \
-            pgs_doorbell_ring(PGS_BELL_ONE_SIDED);                                               \
+            pgs_doorbell_ring(PGS_BELL_HOST);                                                    \
         if (PGS_MPI_##family == PGS_MPI_REQUEST_FREE)                                            \
             pgs_mpi_before_free(PGS_THIS_CALL(Symbol, __VA_ARGS__)->request);                    \
         if (PGS_MPI_##family == PGS_MPI_CANCEL)                                                  \
@@ -54,6 +55,7 @@
         if (pgs_mpi_needs_care() || pgs_mpi_poll_needs_care(PGS_MPI_##family))                   \
             return pgs_mpi_may_count_quickly(PGS_MPI_##family) ? counted_##Symbol(__VA_ARGS__)   \
                                                                : pass_##Symbol(__VA_ARGS__);     \
+        pgs_mpi_before_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                                 \
         code = NEXT(Symbol)(__VA_ARGS__);                                                        \
         if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))                  \
             return pass_##Symbol(__VA_ARGS__);                                                   \

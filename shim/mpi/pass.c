@@ -48,6 +48,7 @@ static int forward(struct pgs_mpi_call *call, bool *staged)
 int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
 {
     const enum pgs_mpi_family family = call->entry->family;
+    pgs_mpi_before_host(call);
     if (!pgs_mpi_monitored)
         return forward(call, staged);
 

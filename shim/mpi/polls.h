@@ -47,6 +47,16 @@ PGS_INLINE bool pgs_mpi_is_poll(enum pgs_mpi_family family)
            family == PGS_MPI_WIN_TEST;
 }
 
+/* Before the host gets a call. If that sets messages going, a sleeping peer may have to help. */
+PGS_INLINE void pgs_mpi_before_host(const struct pgs_mpi_call *call)
+{
+    const enum pgs_mpi_family family = call->entry->family;
+    if (family == PGS_MPI_ICOLLECTIVE || family == PGS_MPI_START || family == PGS_MPI_MRECV ||
+        family == PGS_MPI_IMRECV || (pgs_mpi_names_dest(family) && call->dest != MPI_PROC_NULL) ||
+        (pgs_mpi_names_source(family) && !pgs_mpi_is_poll(family) && call->source != MPI_PROC_NULL))
+        pgs_doorbell_ring_for_host();
+}
+
 /* Whether a call that returned `code` is a poll that found nothing. */
 PGS_INLINE bool pgs_mpi_missed(const struct pgs_mpi_call *call, int code)
 {

@@ -31,7 +31,7 @@ void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code);
 /* For the start of a call that is not described. It may flush one-sided access, so it rings. */
 PGS_INLINE bool pgs_mpi_blocking_needs_care(void)
 {
-    pgs_doorbell_ring(PGS_BELL_ONE_SIDED);
+    pgs_doorbell_ring(PGS_BELL_HOST);
     return pgs_mpi_monitored || pgs_comms_meet_when_made;
 }
 

@@ -309,6 +309,28 @@ START_TEST(the_status_of_a_send_is_the_hosts)
 }
 END_TEST
 
+START_TEST(waitany_returns_the_first_that_is_complete)
+{
+    hosts = host_pair();
+    struct transfer transfers[2];
+    MPI_Request requests[2];
+    for (int i = 0; i < 2; i++) {
+        transfers[i] = irecv_tagged(8, i, comm_of(_i, i));
+        requests[i] = transfers[i].request;
+        send_tagged(8, i, comm_of(_i, i));
+        await_without_freeing(requests[i]);
+    }
+    for (int i = 0; i < 2; i++) {
+        int which = -1;
+        MPI_Waitany(2, requests, &which, MPI_STATUS_IGNORE);
+        ck_assert_int_eq(which, i);
+        transfers[i].request = requests[i];
+        transfer_finish(&transfers[i]);
+    }
+    MPI_Comm_free(&hosts);
+}
+END_TEST
+
 START_TEST(startall_takes_a_mixed_array)
 {
     int got[2], sent[2];
@@ -338,6 +360,7 @@ void add_completion_cases(Suite *suite)
     tcase_add_loop_test(completion, testall_changes_nothing_until_all_are_complete, 0, 3);
     tcase_add_loop_test(completion, a_pending_request_does_not_hide_one_that_completes_later, 0, 3);
     tcase_add_loop_test(completion, waitsome_and_testsome_report_all_that_are_complete, 0, 2);
+    tcase_add_loop_test(completion, waitany_returns_the_first_that_is_complete, 0, 3);
     tcase_add_loop_test(completion, startall_takes_a_mixed_array, 1, 3);
     tcase_add_loop_test(completion, statuses_tell_success_where_the_hosts_do, 0, 4 * SIZES);
     tcase_add_loop_test(completion, the_status_of_a_send_is_the_hosts, 0, 2 * SIZES);

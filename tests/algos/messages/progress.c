@@ -194,6 +194,32 @@ START_TEST(probes_with_work_between_them_advance_the_hosts_messages)
 }
 END_TEST
 
+/* The receiver is always the last to come, so it never waits. */
+START_TEST(collectives_with_work_between_them_advance_the_hosts_messages)
+{
+    const int rounds = 6, most_steps = 400;
+    hosts = host_pair();
+    for (int round = 0, steps = 0; round < rounds; round++) {
+        MPI_Request request;
+        if (!sender)
+            MPI_Irecv(NULL, 0, MPI_BYTE, peer, 1, hosts, &request);
+        (sender ? recv_tagged : send_tagged)(0, 0, pair);
+        if (sender)
+            MPI_Issend(NULL, 0, MPI_BYTE, peer, 1, hosts, &request);
+        for (int done = false; !done; steps++) {
+            ck_assert_int_lt(steps, most_steps);
+            if (sender)
+                MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+            else
+                usleep(2000);
+            MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_MAX, pair);
+        }
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_free(&hosts);
+}
+END_TEST
+
 /* Long enough for the waiting rank to fall asleep. */
 START_TEST(a_late_message_wakes_its_receiver)
 {
@@ -214,6 +240,7 @@ void add_progress_cases(Suite *suite)
     /* First, since every poll looks after the peers once a program has made a window. */
     tcase_add_loop_test(progress, a_few_tests_with_work_between_them_wake_the_peer, 0, 4);
     tcase_add_test(progress, probes_with_work_between_them_advance_the_hosts_messages);
+    tcase_add_test(progress, collectives_with_work_between_them_advance_the_hosts_messages);
     tcase_add_loop_test(progress, a_message_advances_while_its_rank_is_elsewhere, 0, PLACES);
     tcase_add_loop_test(progress, the_hosts_messages_advance_while_a_rank_waits_for_pgshims, 0,
                         COMPLETIONS + 1);

@@ -1,4 +1,4 @@
-/* When a crowded rank stops yielding. Here a yield reaches no peer, and takes as long as is set. */
+/* When a rank stops yielding. Here a yield reaches no peer, and takes as long as is set. */
 #include "core/engine/backoff.h"
 
 #include <sched.h>
@@ -73,11 +73,38 @@ START_TEST(slow_yields_are_shunned_until_they_are_trusted_again)
 }
 END_TEST
 
+/* With a CPU to itself, in a wait that began a second ago. */
+static bool sleeps_after_a_second(void)
+{
+    const int64_t now = pgs_now();
+    struct pgs_backoff backoff = {.busy_at = now - PGS_SECOND};
+    for (int polls = 0; polls < MANY_YIELDS && !backoff.slept; polls++) {
+        backoff.left_at = pgs_now();
+        backoff.awake_until = 0;
+        pgs_back_off(&backoff, true);
+    }
+    return backoff.slept;
+}
+
+START_TEST(across_nodes_a_rank_sleeps_only_if_its_host_tells_of_traffic)
+{
+    pgs_job.crowded = false;
+    pgs_job.on_one_node = true;
+    ck_assert(sleeps_after_a_second());
+    pgs_job.on_one_node = false;
+    ck_assert(!sleeps_after_a_second());
+    pgs_host_tells_of_traffic = true;
+    ck_assert(sleeps_after_a_second());
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("backoff");
     TCase *crowded = test_case(suite, "crowded");
     tcase_add_test(crowded, a_wait_sleeps_early_only_if_it_will_be_rung_and_leaves_no_cpu_idle);
     tcase_add_test(crowded, slow_yields_are_shunned_until_they_are_trusted_again);
+    tcase_add_test(test_case(suite, "roomy"),
+                   across_nodes_a_rank_sleeps_only_if_its_host_tells_of_traffic);
     return test_run(suite);
 }

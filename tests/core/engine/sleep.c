@@ -150,10 +150,33 @@ START_TEST(a_rank_with_a_window_sleeps_until_it_is_needed)
                    &window);
     expect_sleep(mpi_barrier);
     if (test_rank == 1)
-        expect_ring(PGS_BELL_ONE_SIDED, add_one);
+        expect_ring(PGS_BELL_HOST, add_one);
     mpi_barrier();
     MPI_Win_free(&window);
     ck_assert_int_eq(counter, test_rank == 0);
+}
+END_TEST
+
+static MPI_Comm hosts;
+
+static void send_through_host(void)
+{
+    ASSERT_PATH("MPI_Ssend", "host", NULL, MPI_Ssend(&token, 1, MPI_INT, 0, 0, hosts));
+}
+
+START_TEST(a_rank_sleeps_until_a_message_of_the_host_needs_it)
+{
+    MPI_Request request;
+    MPI_Comm_idup(MPI_COMM_WORLD, &hosts, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (test_rank == 0)
+        MPI_Irecv(&token, 1, MPI_INT, 1, 0, hosts, &request);
+    expect_sleep(mpi_barrier);
+    if (test_rank == 1)
+        expect_ring(PGS_BELL_HOST, send_through_host);
+    mpi_barrier();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&hosts);
 }
 END_TEST
 
@@ -164,6 +187,7 @@ static Suite *make_suite(void)
     tcase_add_test(waits, the_awaited_rank_rings);
     tcase_add_test(waits, a_sender_rings_its_receiver);
     tcase_add_loop_test(waits, a_long_wait_sleeps, 0, PGS_COUNT_OF(calls));
+    tcase_add_test(waits, a_rank_sleeps_until_a_message_of_the_host_needs_it);
     tcase_add_test(waits, a_rank_with_a_window_sleeps_until_it_is_needed);
     return suite;
 }

@@ -24,6 +24,10 @@ atomic_size_t pgs_arrivals_count;
 static struct pgs_table tables[PGS_FORMS] = {PGS_EMPTY_TABLE(tables[0]), PGS_EMPTY_TABLE(tables[1]),
                                              PGS_EMPTY_TABLE(tables[2]),
                                              PGS_EMPTY_TABLE(tables[3])};
+
+/* A bit for each table in use. Those of one wildcard are filled when a receive first needs them. */
+static unsigned forms_in_use = 1U << 0 | 1U << PGS_FORM_ANY;
+
 static size_t held_bytes;
 static unsigned congested_periods; /* since the program last took an arrival */
 static unsigned trickle;           /* what is left of it in this period */
@@ -48,6 +52,13 @@ static void weigh(struct pgs_arrival *arrival, size_t weight)
 static void recount(void)
 {
     atomic_store_explicit(&pgs_arrivals_count, tables[0].count, memory_order_relaxed);
+}
+
+PGS_INLINE void file(struct pgs_arrival *arrival, int form)
+{
+    pgs_table_add(&tables[form], &arrival->filed[form],
+                  pgs_origin_in_form(form, arrival->filed[0].origin),
+                  pgs_tag_in_form(form, arrival->filed[0].tag));
 }
 
 bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *packet, uint32_t stamp,
@@ -78,9 +89,10 @@ bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *pack
     message->granted = message->offer.eager && !message->offer.synchronous;
     /* An eager offer counts in full, since many more may follow before its pieces do. */
     weigh(arrival, sizeof *arrival + (message->offer.eager ? message->offer.bytes : 0));
-    for (int form = 0; form < PGS_FORMS; form++)
-        pgs_table_add(&tables[form], &arrival->filed[form],
-                      pgs_origin_in_form(form, packet->origin), pgs_tag_in_form(form, packet->tag));
+    pgs_table_add(&tables[0], &arrival->filed[0], packet->origin, packet->tag);
+    for (int form = 1; form < PGS_FORMS; form++)
+        if (forms_in_use >> form & 1)
+            file(arrival, form);
     recount();
     return true;
 }
@@ -102,15 +114,24 @@ static struct pgs_arrival *arrival_at(struct pgs_link *link, int form)
                : NULL;
 }
 
+static void file_late(struct pgs_link *link, void *form)
+{
+    file(arrival_at(link, PGS_FORM_ANY), *(const int *)form);
+}
+
 struct pgs_arrival *pgs_arrival_find(uint64_t origin, int tag)
 {
-    const int form = pgs_form_of(origin, tag);
+    int form = pgs_form_of(origin, tag);
+    if (PGS_UNLIKELY(!(forms_in_use >> form & 1))) {
+        forms_in_use |= 1U << form;
+        pgs_table_visit(&tables[PGS_FORM_ANY], file_late, &form); /* in the order of arrival */
+    }
     return arrival_at(pgs_table_find(&tables[form], origin, tag), form);
 }
 
 struct pgs_arrival *pgs_arrival_next(uint64_t origin, const struct pgs_arrival *arrival)
 {
-    const int form = PGS_FORM_ANY_RANK | PGS_FORM_ANY_TAG;
+    const int form = PGS_FORM_ANY;
     origin |= PGS_ANY_RANK;
     return arrival ? arrival_at(pgs_link_seek(arrival->filed[form].next, origin, MPI_ANY_TAG), form)
                    : pgs_arrival_find(origin, MPI_ANY_TAG);
@@ -122,7 +143,8 @@ void pgs_arrival_claim(struct pgs_arrival *arrival)
         return;
     arrival->claimed = true;
     for (int form = 0; form < PGS_FORMS; form++)
-        pgs_table_remove(&tables[form], &arrival->filed[form]);
+        if (forms_in_use >> form & 1)
+            pgs_table_remove(&tables[form], &arrival->filed[form]);
     recount();
 }
 

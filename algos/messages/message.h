@@ -19,7 +19,8 @@
 enum {
     PGS_FORM_ANY_RANK = 1,
     PGS_FORM_ANY_TAG = 2,
-    PGS_FORMS = 4
+    PGS_FORM_ANY = PGS_FORM_ANY_RANK | PGS_FORM_ANY_TAG,
+    PGS_FORMS
 };
 
 PGS_INLINE int pgs_form_of(uint64_t origin, int tag)

@@ -177,7 +177,8 @@ void add_matching_cases(Suite *suite)
     tcase_add_loop_test(matching, no_size_or_mode_overtakes_another, 0, 2);
     tcase_add_test(matching, small_sends_do_not_overtake_a_backlog);
     tcase_add_test(matching, the_earliest_posted_receive_wins);
-    tcase_add_loop_test(matching, a_receive_takes_the_earliest_message_that_fits, 0, 3);
     tcase_add_test(matching, a_receive_leaves_other_sources_alone);
     tcase_add_test(matching, every_bit_of_a_tag_counts);
+    tcase_add_loop_test(message_case(suite, "earliest"),
+                        a_receive_takes_the_earliest_message_that_fits, 0, 3);
 }

@@ -10,6 +10,7 @@ took_shm {Send,Ssend,Bsend,Rsend,Recv}{,_init} I{,s,b,r}send Irecv Sendrecv{,_re
 ! nm -Du "$semantics" | grep -q MPI_Isendrecv || took_shm Isendrecv{,_replace}
 
 unreported 2 "$semantics"
+unreported 2 CK_RUN_CASE=earliest "$semantics" # the first wildcards find many messages waiting
 unreported 2 PGSHIM_SINGLE_COPY=0 PGSHIM_CHUNK=1KiB "$semantics"
 unreported 2 PGSHIM_BYPASS_CACHE=on "$semantics"
 reported 4 PGSHIM_SINGLE_COPY=0 PGSHIM_CHUNK=4KiB "$semantics"

@@ -1,5 +1,6 @@
 """The torch.distributed backend. Gloo, in a second group of the same job, is the reference."""
 
+import contextlib
 import copy
 import functools
 import os
@@ -379,11 +380,15 @@ def test_unusual_tensors(job):
 
 
 @pytest.mark.parametrize("async_op", [False, True])
-def test_expanded_result_is_refused_and_harms_nothing(job, async_op):
+def test_expanded_result_is_an_error_that_harms_nothing(job, async_op):
     expanded = torch.ones(1).expand(3)
-    with pytest.raises(ValueError, match="an expanded tensor cannot hold a result"):
-        dist.all_reduce(expanded, group=world(), async_op=async_op)
+    error = pytest.raises(RuntimeError, match="refers to a single memory location")
+    with error if job.rank else contextlib.nullcontext():
+        if work := dist.broadcast(expanded, 0, world(), async_op):
+            work.wait()
     dist.barrier()
+    dist.broadcast(value := torch.full((3,), job.rank + 2.0), 0)
+    assert (value == 2).all()
     gathered = torch.zeros(3 * job.size)
     dist.all_gather_into_tensor(gathered, expanded)
     assert gathered.all()

@@ -94,7 +94,8 @@ class Collectives:
         if not pending and not call.async_op:
             call.copy_back()
             return self._finished
-        if call.copies and call.async_op and pending and not call.device and kind is Work:
+        is_staged = call.copies and call.async_op and pending and not call.device
+        if is_staged and kind is Work and call.can_copy_back():
             # A work of its own, which keeps no result alive.
             self._copy_back_unasked(Work(self._group, pending, [], [call]), pending[-1])
         work = kind(self._group, pending, results, [call], call.device, call.timeout, call.blocks)

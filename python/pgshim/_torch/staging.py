@@ -47,6 +47,11 @@ def _is_direct(tensor: Tensor) -> bool:
     return tensor.layout is torch.strided and type(tensor).__torch_dispatch__ is _NO_DISPATCH
 
 
+def _is_expanded(tensor: Tensor) -> bool:
+    axes = zip(tensor.shape, tensor.stride(), strict=True)
+    return tensor.numel() > 0 and any(size > 1 and stride == 0 for size, stride in axes)
+
+
 def _storage(tensor: Tensor) -> int:
     return tensor.untyped_storage().data_ptr() if _is_direct(tensor) else id(tensor)
 
@@ -83,7 +88,7 @@ class Staging:
         if capsule := capsule_of(tensor):
             return capsule
         stand_in = _copy(tensor) if keep_values else _blank(tensor, tensor.shape)
-        self._copy_later(tensor, stand_in)
+        self.copies.append((tensor, stand_in))
         return to_dlpack(stand_in)
 
     def sources(self, tensors: Sequence[Tensor]) -> tuple[object, ...]:
@@ -100,15 +105,12 @@ class Staging:
 
     def joined_target(self, tensors: Sequence[Tensor]) -> object:
         flat, pieces = _pieces(tensors)
-        for tensor, piece in zip(tensors, pieces, strict=True):
-            self._copy_later(tensor, piece)
+        self.copies.extend(zip(tensors, pieces, strict=True))
         return to_dlpack(flat)
 
-    def _copy_later(self, tensor: Tensor, stand_in: Tensor) -> None:
-        axes = zip(tensor.shape, tensor.stride(), strict=True)
-        if tensor.numel() and any(size > 1 and stride == 0 for size, stride in axes):
-            raise ValueError("an expanded tensor cannot hold a result; pass tensor.contiguous()")
-        self.copies.append((tensor, stand_in))
+    def can_copy_back(self) -> bool:
+        """If not, the call still takes part: refusing it here would leave the ranks out of step."""
+        return not any(_is_expanded(tensor) for tensor, _ in self.copies)
 
     def copy_back(self) -> None:
         # Like a direct write, this is hidden from autograd and may change inference tensors.

@@ -9,6 +9,7 @@ import ctypes
 import functools
 import os
 import re
+import socket
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,10 +49,19 @@ def under_torchrun() -> bool:
 
 
 @functools.cache
-def _has_lost_launcher() -> bool:
-    """A child of `subprocess` inherits the launcher's variables, but not its socket."""
-    descriptor = os.environ.get("PMI_FD")
-    return descriptor is not None and not Path("/proc/self/fd", descriptor).is_socket()
+def has_lost_pmi() -> bool:
+    """A child of `subprocess` inherits PMI_FD, but not the socket. It may have reused the number."""
+    if (number := os.environ.get("PMI_FD")) is None:
+        return False
+    if not Path("/proc/self/fd", number).is_socket():
+        return True
+    with socket.socket(fileno=os.dup(int(number))) as found:
+        return found.family != socket.AF_UNIX and not os.get_inheritable(int(number))
+
+
+def is_fresh_interpreter() -> bool:
+    """Whether multiprocessing has started this one by its method `spawn`."""
+    return "--multiprocessing-fork" in sys.orig_argv
 
 
 def _is_spawned() -> bool:
@@ -59,15 +69,15 @@ def _is_spawned() -> bool:
     multiprocessing = sys.modules.get("multiprocessing")
     return (
         under_torchrun()
-        or _has_lost_launcher()
-        or "--multiprocessing-fork" in sys.orig_argv
+        or is_fresh_interpreter()
         or bool(multiprocessing and multiprocessing.parent_process())
     )
 
 
 def launcher_variable() -> str | None:
     """What shows that mpiexec or srun started this very process; children only inherit it."""
-    return None if _is_spawned() else next(filter(os.environ.__contains__, _LAUNCHERS), None)
+    names = (name for name in _LAUNCHERS if name != "PMI_RANK" or not has_lost_pmi())
+    return None if _is_spawned() else next(filter(os.environ.__contains__, names), None)
 
 
 @functools.cache

@@ -1,9 +1,10 @@
 """Starts MPI: under its own launcher, or with this process standing in for one."""
 
+import atexit
 import contextlib
-import multiprocessing.util
 import os
 import sys
+import threading
 from collections.abc import Iterator
 
 from pgshim import _errors, _host, _native, _pmi
@@ -38,6 +39,11 @@ def start() -> None:
         raise _errors.Error(
             f"found no MPI for the launcher that set {_host.launcher_variable()}. {_ADVICE}"
         )
+    if _host.has_lost_pmi() and not _host.launcher_variable() and not _native.mpi_has_started():
+        raise _errors.Error(
+            "this process has inherited the launcher's PMI_FD, but not its socket. Start it with "
+            "close_fds=False to make it a rank, or without the PMI_ variables to run it alone"
+        )
     _native.init(True)
     if (launched := _launched_ranks()) > _native.Group._world().size == 1:
         _native.finalize()
@@ -67,8 +73,7 @@ def start_over(store: _pmi.Store, rank: int, size: int) -> None:
     with _pmi.Server(store, rank, size) as server, _launcher_variables(server.variables):
         _native.init(False)
     if any(os.environ.get(name, "0") not in ("", "0") for name in _REPORT_SETTINGS):
-        # Unlike atexit, this runs in a forked worker too, and in no child of this process.
-        multiprocessing.util.Finalize(None, _finalize_for_report, exitpriority=0)
+        _finalize_at_exit()
 
 
 @contextlib.contextmanager
@@ -88,9 +93,22 @@ def _launcher_variables(variables: dict[str, str]) -> Iterator[None]:
         os.environ.update(outer)
 
 
-def _finalize_for_report() -> None:
+def _finalize_at_exit() -> None:
+    import multiprocessing.util
+
+    def unless_threads_go_on() -> None:
+        if sum(not thread.daemon for thread in threading.enumerate()) == 1:
+            _finalize_for_report(os.getpid())
+
+    atexit.register(_finalize_for_report, os.getpid())
+    if multiprocessing.parent_process() and not _host.is_fresh_interpreter():
+        # A forked worker skips atexit, and runs this before it waits for its threads.
+        multiprocessing.util.Finalize(None, unless_threads_go_on, exitpriority=0)
+
+
+def _finalize_for_report(process: int) -> None:
     """No launcher asks for MPI_Finalize, so ranks leave one by one. But a report needs them all."""
-    if not _native.is_initialized():
+    if os.getpid() != process or not _native.is_initialized():
         return
     try:
         _native.Group._world().barrier(async_op=True).wait(_REPORT_PATIENCE)

@@ -2,7 +2,8 @@ TESTS += tests/python/suite.sh
 EXTRA_DIST += tests/python/conftest.py tests/python/cuda_driver.py tests/python/environment.sh \
 	tests/python/install.sh tests/python/jobs.py tests/python/lint.sh tests/python/newest.sh \
 	tests/python/packaging_check.py \
-	tests/python/rank.py tests/python/spawned.py tests/python/suite.sh \
+	tests/python/rank.py tests/python/spawned.py tests/python/workers.py \
+	tests/python/suite.sh \
 	tests/python/test_buffers.py tests/python/test_collectives.py tests/python/test_groups.py \
 	tests/python/test_launch.py tests/python/test_messages.py tests/python/test_torch.py \
 	tests/python/test_torch_cuda.py tests/python/test_torch_gpu.py tests/python/test_torch_op.py \

@@ -85,26 +85,33 @@ def test_recreated_under_spawn(tmp_path):
 
 
 @needs_pmi
-def test_subprocess_of_a_rank_starts_alone():
-    child = """
-import torch.distributed as dist, pgshim
-dist.init_process_group("pgshim", store=dist.HashStore(), rank=0, world_size=1)
-print("child of", dist.get_world_size())
-"""
+def test_subprocess_of_a_rank_is_no_rank():
+    child = python("""
+        import os, socket, torch.distributed as dist, pgshim
+        os.dup2((taken := socket.socket()).fileno(), int(os.environ["PMI_FD"]), False)
+        try:
+            pgshim.ProcessGroup()
+        except pgshim.Error as error:
+            print(error)
+        dist.init_process_group("pgshim", store=dist.HashStore(), rank=0, world_size=1)
+        print("child of", pgshim.ProcessGroup().size)
+    """)
     parent = "import subprocess, sys; subprocess.run([sys.executable, *sys.argv[1:]], check=True)"
-    assert "child of 1" in run(mpiexec(1, "-c", parent, "-c", child))
+    output = run(mpiexec(1, "-c", parent, *child))
+    assert "but not its socket" in output and "child of 1" in output
 
 
 @needs_pmi
 def test_forked_ranks_give_a_report(tmp_path):
-    code = python(f"""
-        import torch, torch.distributed as dist, pgshim
-        def work(rank):
-            dist.init_process_group("pgshim", "file://{tmp_path}/store", rank=rank, world_size=2)
-            dist.all_reduce(torch.ones(1))
-        torch.multiprocessing.start_processes(work, (), 2, start_method="fork")
-    """)
-    assert re.search(r"pg_allreduce\b.*\bshm\b", run([sys.executable, *code], PGSHIM_REPORT="1"))
+    output = run([sys.executable, HERE / "workers.py", "fork", tmp_path], PGSHIM_REPORT="1")
+    assert re.search(r"pg_allreduce\b.*\bshm\b", output)
+
+
+@needs_pmi
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_report_does_not_cut_off_a_workers_thread(tmp_path, method):
+    output = run([sys.executable, HERE / "workers.py", method, tmp_path, "late"], PGSHIM_REPORT="1")
+    assert output.count("sum 2") == 2
 
 
 def test_import_after_torch_and_alone():

@@ -146,10 +146,13 @@ static bool plan_message(struct pgs_mpi_plan *plan, const struct pgs_mpi_call *c
 static void narrow(struct pgs_buffer *packed, const struct pgs_buffer *data,
                    const struct pgs_mpi_call *call)
 {
-    const struct pgs_ints position = {call->position, call->entry->large};
-    const size_t from = pgs_min((size_t)pgs_ints_at(position, 0), packed->count);
+    const size_t from =
+        (size_t)pgs_ints_at((struct pgs_ints){call->position, call->entry->large}, 0);
+    const size_t bytes = pgs_buffer_bytes(data);
+    if (from > packed->count || bytes > packed->count - from)
+        return; /* the host may take what fits */
     packed->base += from;
-    packed->count = pgs_min(packed->count - from, pgs_buffer_bytes(data));
+    packed->count = bytes;
 }
 
 /* A reduction has one count and type for both buffers, and a packed buffer has no type. */

@@ -20,6 +20,13 @@ PGS_INLINE int pgs_hopeful_polls(void)
     return pgs_job.crowded ? 1 : PGS_HOPEFUL_POLLS;
 }
 
+/* A program that polls for something else between its messages is not idle. */
+PGS_INLINE void pgs_message_counts_as_work(void)
+{
+    if (PGS_UNLIKELY(pgs_job.crowded))
+        pgs_poll_hit();
+}
+
 PGS_INLINE bool pgs_send_at_once(const struct pgs_team *team, int peer, int tag,
                                  const struct pgs_buffer *buffer)
 {
@@ -28,6 +35,7 @@ PGS_INLINE bool pgs_send_at_once(const struct pgs_team *team, int peer, int tag,
     pgs_lock();
     bool sent = pgs_send_whole(team->messages.channels[peer], team->messages.origin, tag, buffer);
     pgs_unlock();
+    pgs_message_counts_as_work();
     return sent;
 }
 

@@ -113,13 +113,13 @@ enum duty {
     ON_CALL    /* so that it does not sleep, or as briefly as it can */
 };
 
-static enum duty duty_to_host(int64_t idle)
+static enum duty duty_to_host(const struct pgs_backoff *backoff, int64_t idle)
 {
     if (pgs_thread_is_background)
         return OFF_DUTY;
     if (!pgs_job.on_one_node && (pgs_expects_one_sided || !pgs_host_tells_of_traffic))
         return ON_CALL;
-    if (!pgs_expects_one_sided && !pgs_doorbell->host_has_messages)
+    if (!pgs_expects_one_sided && !pgs_doorbell->host_has_messages && !backoff->in_host)
         return OFF_DUTY;
     return idle < SPELL_ON_CALL ? ON_CALL : LISTENING;
 }
@@ -132,7 +132,7 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
     int64_t now = pgs_now();
     note_activity(backoff, now);
     int64_t idle = now - backoff->busy_at;
-    const enum duty duty = duty_to_host(idle);
+    const enum duty duty = duty_to_host(backoff, idle);
     const bool on_call = duty == ON_CALL;
     uint32_t bells = pgs_awaited_bells | (duty == LISTENING ? PGS_BELL_HOST : 0);
     const bool naps_early = policy == &crowded && pgs_doorbell_has_company() && pgs_awaited_bells &&

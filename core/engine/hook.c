@@ -64,6 +64,7 @@ void pgs_hook_turn(bool busy)
     if (!blocked || busy || pgs_inside_host || ++wait_now.turns <= FREE_TURNS)
         return;
     bool alone = atomic_load_explicit(&threads_inside, memory_order_relaxed) <= 1;
+    wait_now.backoff.in_host = true;
     int64_t now = pgs_back_off(&wait_now.backoff, alone);
     if (blocked->watch) {
         pgs_inside_host = true;

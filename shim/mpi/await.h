@@ -3,6 +3,7 @@
 #define PGS_SHIM_MPI_AWAIT_H
 
 #include "algos/messages/messages.h"
+#include "algos/messages/shortcuts.h"
 #include "core/engine/hook.h"
 #include "shim/mpi/handles.h"
 #include "shim/mpi/polls.h"
@@ -64,6 +65,7 @@ PGS_INLINE void pgs_mpi_note_miss(void)
 PGS_INLINE void pgs_mpi_note_completion(void)
 {
     pgs_mpi_set_may_lag(true);
+    pgs_message_counts_as_work();
     if (pgs_pace_is_due(&pgs_pace_of_calls))
         pgs_host_keep_pace_of_calls();
 }

@@ -55,8 +55,7 @@ static __attribute__((noinline)) int probe_generally(struct pgs_team *team, int 
         pgs_mpi_note_miss();
         return code;
     }
-    if (PGS_UNLIKELY(pgs_job.crowded))
-        pgs_poll_hit();
+    pgs_message_counts_as_work();
     pgs_status_set(status, probe.found, false);
     if (matched) {
         matched->request.peer = probe.found.peer;

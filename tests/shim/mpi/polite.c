@@ -1,5 +1,6 @@
 /* Rank 0 waits, in every way, for rank 1. The measure is the CPU time that it takes. */
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "tests/shim/mpi/door.h"
@@ -138,6 +139,29 @@ START_TEST(a_long_waiter_sleeps)
 }
 END_TEST
 
+static long sleeps(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* Each rank receives what it has just sent itself, so it never has to wait. */
+START_TEST(polls_between_messages_do_not_sleep)
+{
+    const int messages = 200000;
+    const long before = sleeps();
+    for (int i = 0, found; i < messages; i++) {
+        MPI_Request request;
+        MPI_Iprobe(MPI_ANY_SOURCE, 1, WORLD, &found, MPI_STATUS_IGNORE);
+        MPI_Isend(&i, 1, MPI_INT, test_rank, 2, WORLD, &request);
+        MPI_Recv(&token, 1, MPI_INT, test_rank, 2, WORLD, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    ck_assert_int_lt(sleeps() - before, messages / 1000);
+}
+END_TEST
+
 /* Last, because from its first window on a rank takes shorter naps, to serve its peers. */
 START_TEST(a_window_is_waited_for_politely)
 {
@@ -152,5 +176,6 @@ void add_polite_cases(Suite *suite)
     TCase *polite = test_case(suite, "polite");
     tcase_add_loop_test(polite, a_waiter_leaves_the_core_to_its_peer, 0, PGS_COUNT_OF(ways));
     tcase_add_loop_test(polite, a_long_waiter_sleeps, 0, PGS_COUNT_OF(ways));
+    tcase_add_test(polite, polls_between_messages_do_not_sleep);
     tcase_add_loop_test(polite, a_window_is_waited_for_politely, 0, 2);
 }

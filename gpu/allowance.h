@@ -1,6 +1,5 @@
-/* How many NCCL communicators a process may start unless it is told to use NCCL. Each takes about a
- * second to start and hundreds of megabytes of the GPU, and a program may have many communicators.
- */
+/* How many NCCL communicators a process may start unless it is told to use NCCL. Each can take a
+ * second to start, and hundreds of megabytes of the GPU. */
 #ifndef PGS_GPU_ALLOWANCE_H
 #define PGS_GPU_ALLOWANCE_H
 

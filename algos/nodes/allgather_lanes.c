@@ -23,8 +23,7 @@ static struct pgs_window arrival(const struct pgs_plan *plan, int node, int seat
                          plan->scratch[1] + (size_t)(seat / plan->map.seats) * most);
 }
 
-/* Hosts let a rank send less than the others name for it. It then sends its whole place in `recv`.
- */
+/* Hosts let a rank send less than all name for it. Such a rank sends its whole place in `recv`. */
 static struct pgs_window departure(struct pgs_plan *plan, size_t offset)
 {
     const struct pgs_op *op = plan->op;

@@ -141,9 +141,10 @@ bool pgs_job_start(struct pgs_error *error)
 
 void pgs_job_stop(void)
 {
-    if (pgs_job.started)
-        pgs_pending_end(&pgs_job.pending);
+    const bool had_started = pgs_job.started;
     pgs_job.started = false;
+    if (had_started)
+        pgs_pending_end(&pgs_job.pending);
     pgs_job.timeout = PGS_FOREVER;
     pgs_hook_remove();
     /* A failed collective leaves messages, and MPICH 4.3 aborts if their communicator is freed. */

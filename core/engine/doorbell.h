@@ -27,8 +27,7 @@ struct pgs_doorbell {
     alignas(2 * PGS_CACHE_LINE) atomic_int awake[PGS_COUNTED_CPUS];
 };
 
-/* Stands for any rank's one-sided call, or message through the host. A peer may have to serve it.
- */
+/* Stands for any rank's call of the host that a peer may have to serve. */
 #define PGS_BELL_HOST (1U << 31)
 
 /* Private to the process until it is shared, or if that fails. */

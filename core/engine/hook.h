@@ -64,7 +64,7 @@ PGS_INLINE bool pgs_pace_is_due(struct pgs_pace *pace)
  * With more work between them, each gets its own. */
 void pgs_host_keep_pace(struct pgs_pace *pace, int64_t gap, int most);
 
-/* Of the collectives and completions, which never wait on a rank that is always the last. */
+/* Of collectives and completions, in which a rank that always comes last never waits. */
 extern PGS_THREAD_LOCAL struct pgs_pace pgs_pace_of_calls;
 
 PGS_INLINE void pgs_host_keep_pace_of_calls(void)

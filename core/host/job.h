@@ -22,7 +22,7 @@ struct pgs_job {
     int max_tag;
     MPI_Comm comm;       /* the hidden copy of WORLD; it returns errors */
     MPI_Group group;     /* of WORLD */
-    MPI_Request pending; /* for good: asking after it turns the host */
+    MPI_Request pending; /* never completes; asking for its status turns the host */
     int *node_of;        /* for each world rank, the lowest world rank that shares its memory */
     bool on_one_node;
     int64_t timeout; /* PGSHIM_TIMEOUT, or PGS_FOREVER */

@@ -9,7 +9,6 @@ import ctypes
 import functools
 import os
 import re
-import socket
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
@@ -55,8 +54,7 @@ def has_lost_pmi() -> bool:
         return False
     if not Path("/proc/self/fd", number).is_socket():
         return True
-    with socket.socket(fileno=os.dup(int(number))) as found:
-        return found.family != socket.AF_UNIX and not os.get_inheritable(int(number))
+    return not os.get_inheritable(int(number)) and not _loaded()  # an MPI may have changed that
 
 
 def is_fresh_interpreter() -> bool:

@@ -54,7 +54,8 @@ def has_lost_pmi() -> bool:
         return False
     if not Path("/proc/self/fd", number).is_socket():
         return True
-    return not os.get_inheritable(int(number)) and not _loaded()  # an MPI may have changed that
+    found = int(number)  # not made a socket.socket, which could turn it nonblocking
+    return not (os.get_inheritable(found) or b"UNIX" in os.getxattr(found, "system.sockprotoname"))
 
 
 def is_fresh_interpreter() -> bool:

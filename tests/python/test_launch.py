@@ -88,6 +88,7 @@ def test_recreated_under_spawn(tmp_path):
 def test_subprocess_of_a_rank_is_no_rank():
     child = python("""
         import os, socket, torch.distributed as dist, pgshim
+        pgshim.host_version()  # loads the MPI
         os.dup2((taken := socket.socket()).fileno(), int(os.environ["PMI_FD"]), False)
         try:
             pgshim.ProcessGroup()

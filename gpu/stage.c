@@ -265,9 +265,11 @@ static void begin_due_move(struct pgs_stage *stage)
 {
     for (int index = 0; index < PGS_SIDES && !stage->bounce.lease.start; index++) {
         struct side *side = &stage->sides[index];
+        if (!side->move.due)
+            continue;
         struct pgs_mirror mirror = {&side->buffer, stand_in_for(side)};
-        if (side->move.due && !pgs_bounce_begin(&stage->bounce, &stage->copier, &mirror,
-                                                side->move.lane, side->move.bytes))
+        if (!pgs_bounce_begin(&stage->bounce, &stage->copier, &mirror, side->move.lane,
+                              side->move.bytes))
             move_directly(stage, index, side->move.lane, side->move.bytes);
         side->move.due = false;
     }

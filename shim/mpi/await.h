@@ -3,7 +3,6 @@
 #define PGS_SHIM_MPI_AWAIT_H
 
 #include "algos/messages/messages.h"
-#include "algos/messages/shortcuts.h"
 #include "core/engine/hook.h"
 #include "shim/mpi/handles.h"
 #include "shim/mpi/polls.h"

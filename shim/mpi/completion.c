@@ -281,9 +281,8 @@ PGS_INLINE struct pgs_mpi_request *collect_own(struct completion *completion)
 static void collect_hosts(struct completion *completion)
 {
     const struct pgs_mpi_completion *call = &completion->call;
-    int count = 0, found = 0;
-    while (count < call->count &&
-           !(completion->shape == PGS_ANY && has_ended(call->requests[count])))
+    int count = completion->shape == PGS_ANY ? 0 : call->count, found = 0;
+    while (count < call->count && !has_ended(call->requests[count]))
         count++;
     if (count == 0)
         return;

@@ -1,6 +1,5 @@
 /* The C entry points of the calls that the router does not see: messages, and what the host runs.
  */
-#include "core/engine/doorbell.h"
 #include "core/report/comms.h"
 #include "shim/mpi/carry.h"
 #include "shim/mpi/count.h"
@@ -42,8 +41,6 @@
     {                                                                                            \
         if (PGS_MPI_##family == PGS_MPI_WINDOW)                                                  \
             pgs_expects_one_sided = true;                                                        \
-        if (PGS_MPI_##family == PGS_MPI_RMA)                                                     \
-            pgs_doorbell_ring(PGS_BELL_HOST);                                                    \
         if (PGS_MPI_##family == PGS_MPI_REQUEST_FREE)                                            \
             pgs_mpi_before_free(PGS_THIS_CALL(Symbol, __VA_ARGS__)->request);                    \
         if (PGS_MPI_##family == PGS_MPI_CANCEL)                                                  \

@@ -55,7 +55,8 @@ PGS_INLINE void pgs_mpi_before_host(const struct pgs_mpi_call *call)
         family == PGS_MPI_IMRECV || (pgs_mpi_names_dest(family) && call->dest != MPI_PROC_NULL) ||
         (pgs_mpi_names_source(family) && !pgs_mpi_is_poll(family) && call->source != MPI_PROC_NULL))
         pgs_doorbell_ring_for_host();
-    else if (family == PGS_MPI_WAIT || family == PGS_MPI_COLLECTIVE || family == PGS_MPI_FILE_IO)
+    else if (family == PGS_MPI_WAIT || family == PGS_MPI_COLLECTIVE || family == PGS_MPI_FILE_IO ||
+             family == PGS_MPI_RMA)
         pgs_doorbell_ring(PGS_BELL_HOST);
 }
 

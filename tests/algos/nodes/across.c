@@ -177,7 +177,6 @@ START_TEST(an_alltoallv_block_never_overruns_its_room)
 }
 END_TEST
 
-/* The others wait long enough to look into their messages, of which some have ended by then. */
 START_TEST(an_allgatherv_may_name_more_than_is_sent)
 {
     const int room = (int)lengths[_i] + 3, sent = (int)lengths[_i];
@@ -199,6 +198,7 @@ START_TEST(an_allgatherv_may_name_more_than_is_sent)
 }
 END_TEST
 
+/* The others wait long enough to look into their messages, of which some have ended by then. */
 START_TEST(a_late_rank_changes_nothing)
 {
     const float one = 1, sum = (float)test_size;

@@ -53,9 +53,13 @@ output_has "takes a number from 1 to 1000, not 'none'"
 
 read -ra launcher <<<"$TEST_MPIEXEC"
 echo PGSHIM_REPORT_JSON=run.json >site.conf
-succeeds timeout "$TEST_TIMEOUT" env PGSHIM_SETTINGS=site.conf "$run" --compare "${launcher[@]}" \
-    -n 2 "$run" "$TEST_BUILDDIR/tests/core/report/scenes" late allreduce 0 100 </dev/null
-output_has 'run: pgshim-report run.without.json run.json$'
+for setting in PGSHIM_SETTINGS=site.conf PGSHIM_REPORT_JSON=run.json; do
+    rm -f run.json run.without.json
+    succeeds timeout "$TEST_TIMEOUT" env "$setting" "$run" --compare "${launcher[@]}" \
+        -n 2 "$run" "$TEST_BUILDDIR/tests/core/report/scenes" late allreduce 0 100 </dev/null
+    output_has 'run: pgshim-report run.without.json run.json$'
+    succeeds test -s run.json -a -s run.without.json
+done
 succeeds pgshim_report run.without.json run.json
 output_has '^before: .* pgshim switched off$'
 output_has '^after: .* pgshim [0-9]'

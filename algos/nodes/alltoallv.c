@@ -29,12 +29,16 @@ static void fill(struct pgs_plan *plan, const struct pgs_merge *merge, int rank,
         pgs_block_read(&plan->op->send, rank, 0, slot + HEADER, (size_t)bytes);
 }
 
+static bool fits(const struct pgs_plan *plan, int rank)
+{
+    return (size_t)plan->incoming[rank] <= pgs_block_bytes(&plan->op->recv, rank);
+}
+
 static void empty(struct pgs_plan *plan, const struct pgs_merge *merge, int rank, const char *slot)
 {
     memcpy(&plan->incoming[rank], slot, HEADER);
     size_t bytes = (size_t)plan->incoming[rank];
-    if (bytes > 0 && HEADER + bytes <= merge->slot &&
-        bytes <= pgs_block_bytes(&plan->op->recv, rank))
+    if (bytes > 0 && HEADER + bytes <= merge->slot && fits(plan, rank))
         pgs_block_write(&plan->op->recv, rank, 0, slot + HEADER, bytes);
 }
 
@@ -45,19 +49,12 @@ static size_t used(const struct pgs_merge *merge, const char *slot)
     return HEADER + (bytes <= merge->slot - HEADER ? bytes : 0);
 }
 
+/* A block that is too long still travels, or its sender and third ranks would wait for ever. */
 static void check_room(struct pgs_plan *plan)
 {
-    for (int rank = 0; rank < plan->map.size; rank++) {
-        size_t bytes = (size_t)plan->incoming[rank];
-        size_t room = pgs_block_bytes(&plan->op->recv, rank);
-        if (bytes <= room)
-            continue;
-        pgs_fail(&plan->task->error, PGS_ERR_TRUNCATED,
-                 "rank %d sent %zu bytes, but this rank's count for it leaves room for %zu", rank,
-                 bytes, room);
-        pgs_plan_fail(plan);
-        return;
-    }
+    for (int rank = 0; rank < plan->map.size; rank++)
+        pgs_fitting_bytes(plan->task, rank, (size_t)plan->incoming[rank],
+                          pgs_block_bytes(&plan->op->recv, rank));
 }
 
 /* The bytes that the merged round has left to send to a rank, and to receive from it. */
@@ -81,7 +78,7 @@ static struct pgs_buffer near_blocks(struct pgs_plan *plan, struct pgs_buffer bu
     if (pgs_plan_turn(plan))
         for (int seat = 0; seat < plan->map.seats; seat++) {
             int rank = pgs_map_rank(&plan->map, plan->map.node, seat);
-            size_t bytes = left(plan, rank);
+            size_t bytes = pgs_min(left(plan, rank), pgs_block_bytes(&buffer, rank));
             shares.counts[seat] = bytes > 0 ? (int64_t)pgs_div_up(bytes, buffer.type.size) : 0;
             shares.displs[seat] = pgs_ints_at(buffer.displs, rank);
         }
@@ -106,6 +103,14 @@ struct batch {
     struct pgs_window out, in;
 };
 
+static struct pgs_window window_at(const struct pgs_buffer *buffer, int peer,
+                                   const struct batch *batch, size_t bytes, char *stand_in,
+                                   bool needs_stand_in)
+{
+    return needs_stand_in ? (struct pgs_window){stand_in, bytes, buffer, peer, batch->offset}
+                          : pgs_window_at(buffer, peer, batch->offset, bytes, stand_in);
+}
+
 /* Moves on to the next meeting that has something to pass between nodes. Returns false at the end,
  * or if its pieces do not fit in what is left of the scratch areas. */
 static bool next_meeting(const struct pgs_plan *plan, struct batch *batch)
@@ -119,12 +124,10 @@ static bool next_meeting(const struct pgs_plan *plan, struct batch *batch)
         if (pgs_map_node_of(map, peer) == map->node || out + in == 0)
             continue;
 
-        char *stand_in = plan->scratch[0] + batch->used[0];
-        batch->out = op->in_place
-                         ? (struct pgs_window){stand_in, out, &op->send, peer, batch->offset}
-                         : pgs_window_at(&op->send, peer, batch->offset, out, stand_in);
-        batch->in =
-            pgs_window_at(&op->recv, peer, batch->offset, in, plan->scratch[1] + batch->used[1]);
+        batch->out =
+            window_at(&op->send, peer, batch, out, plan->scratch[0] + batch->used[0], op->in_place);
+        batch->in = window_at(&op->recv, peer, batch, in, plan->scratch[1] + batch->used[1],
+                              !fits(plan, peer));
         batch->used[0] += batch->out.buffer ? out : 0;
         batch->used[1] += batch->in.buffer ? in : 0;
         if (batch->used[0] > plan->area || batch->used[1] > plan->area)
@@ -172,7 +175,8 @@ static size_t schedule(struct pgs_plan *plan, size_t at)
         exchange_near(plan);
     pgs_plan_wait(plan);
     while (next_meeting(plan, &batch))
-        pgs_window_store(plan, batch.in);
+        if (fits(plan, batch.peer))
+            pgs_window_store(plan, batch.in);
     return pgs_next_round(1 + piece * size + (size_t)batch.meeting,
                           1 + pgs_div_up(longest_left(plan), plan->area) * size);
 }

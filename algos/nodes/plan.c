@@ -4,7 +4,7 @@
 #include "algos/nodes/nodes.h"
 #include "algos/shm/shm.h"
 
-void pgs_plan_fail(struct pgs_plan *plan)
+static void fail(struct pgs_plan *plan)
 {
     plan->lent |= !pgs_post_drop(&plan->post);
     pgs_nodes_give_up(plan->task->team);
@@ -13,14 +13,14 @@ void pgs_plan_fail(struct pgs_plan *plan)
 void pgs_plan_send(struct pgs_plan *plan, int peer, const void *data, size_t bytes)
 {
     if (pgs_plan_turn(plan) && !pgs_post_send(&plan->post, peer, data, bytes, &plan->task->error))
-        pgs_plan_fail(plan);
+        fail(plan);
 }
 
 static void receive(struct pgs_plan *plan, int peer, void *data, size_t least, size_t most)
 {
     if (pgs_plan_turn(plan) &&
         !pgs_post_receive(&plan->post, peer, data, least, most, &plan->task->error))
-        pgs_plan_fail(plan);
+        fail(plan);
 }
 
 void pgs_plan_receive(struct pgs_plan *plan, int peer, void *data, size_t bytes)
@@ -36,13 +36,15 @@ void pgs_plan_receive_up_to(struct pgs_plan *plan, int peer, void *data, size_t 
 /* Takes note of a step of whatever the plan waits for. */
 static enum pgs_step settle(struct pgs_plan *plan, enum pgs_step step)
 {
+    if (step == PGS_STEP_FAILED && plan->state == PGS_PLAN_IN_NODE) {
+        plan->task->error = plan->inner.error;
+        if (plan->inner.error.code == PGS_ERR_TRUNCATED)
+            step = PGS_STEP_DONE; /* the node's ranks are still in step */
+    }
     if (step == PGS_STEP_DONE)
         plan->state = PGS_PLAN_FREE;
-    if (step == PGS_STEP_FAILED) {
-        if (plan->state == PGS_PLAN_IN_NODE)
-            plan->task->error = plan->inner.error;
-        pgs_plan_fail(plan);
-    }
+    if (step == PGS_STEP_FAILED)
+        fail(plan);
     return step;
 }
 
@@ -80,7 +82,9 @@ static enum pgs_step play(struct pgs_plan *plan)
         return plan->state == PGS_PLAN_BROKEN ? PGS_STEP_FAILED : PGS_STEP_MOVED;
     plan->at = next;
     plan->made = 0;
-    return next == PGS_PLAN_END ? PGS_STEP_DONE : PGS_STEP_MOVED;
+    if (next != PGS_PLAN_END)
+        return PGS_STEP_MOVED;
+    return plan->task->error.code ? PGS_STEP_FAILED : PGS_STEP_DONE;
 }
 
 /* Without displacements, finding a block takes time linear in the team's size. */
@@ -151,7 +155,7 @@ bool pgs_plan_abandon(struct pgs_task *task)
     struct pgs_plan *plan = pgs_nodes_plan(task->team);
     if (plan->state == PGS_PLAN_IN_NODE)
         plan->lent |= !pgs_task_abandon(&plan->inner);
-    pgs_plan_fail(plan);
+    fail(plan);
     return !plan->lent;
 }
 

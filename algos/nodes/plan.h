@@ -9,7 +9,8 @@
  *  - a schedule touches memory only through a move, or under `if (pgs_plan_turn(plan))`.
  *
  * Data of any size passes, round by round, through two scratch areas that the team got at set-up,
- * so nothing is allocated during a call. */
+ * so nothing is allocated during a call. An error that a schedule puts in the task fails the call
+ * after its last round, and leaves the ranks in step. */
 #ifndef PGS_ALGOS_NODES_PLAN_H
 #define PGS_ALGOS_NODES_PLAN_H
 
@@ -103,8 +104,5 @@ void pgs_plan_wait(struct pgs_plan *plan);
 /* Runs a collective among this node's members, while messages stay under way. The root is a seat.
  * `bytes` and the buffers' `blocks` are filled in here, so every seat may pass both buffers. */
 void pgs_plan_inside(struct pgs_plan *plan, const struct pgs_op *op);
-
-/* Ends the task with the error that the schedule has put in plan->task. Only during a turn. */
-void pgs_plan_fail(struct pgs_plan *plan);
 
 #endif

@@ -177,6 +177,41 @@ START_TEST(an_alltoallv_block_never_overruns_its_room)
 }
 END_TEST
 
+/* Each rank in turn leaves too little room for each other, on its node or beyond. */
+START_TEST(a_truncated_alltoallv_holds_up_nobody)
+{
+    const int length = (int)lengths[_i];
+    int *counts = test_alloc(3 * sizeof(int) * test_size);
+    int *rooms = counts + test_size, *displs = rooms + test_size;
+    int *in = test_alloc(sizeof(int) * length * test_size);
+    for (int i = 0; i < length * test_size; i++)
+        in[i] = test_rank + 1;
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    for (int pair = 0; pair < test_size * test_size; pair++) {
+        const int cut = test_rank == pair / test_size ? pair % test_size : -1;
+        test_context("rank %d has no room for rank %d", pair / test_size, pair % test_size);
+        for (int rank = 0; rank < test_size; rank++) {
+            counts[rank] = length;
+            rooms[rank] = rank == cut ? length / 2 : length;
+            displs[rank] = rank * length;
+        }
+        int *out = test_alloc(sizeof(int) * length * test_size), code;
+        ASSERT_PATH("MPI_Alltoallv", "multi-node", NULL,
+                    code = MPI_Alltoallv(in, counts, displs, MPI_INT, out, rooms, displs, MPI_INT,
+                                         MPI_COMM_WORLD));
+        MPI_Error_class(code, &code);
+        ck_assert_int_eq(code, cut < 0 ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+        for (int i = 0; i < length * test_size; i++)
+            if (i / length != cut || i % length >= rooms[cut])
+                ck_assert_int_eq(out[i], i / length == cut ? 0 : i / length + 1);
+        free(out);
+    }
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    free(counts);
+    free(in);
+}
+END_TEST
+
 START_TEST(an_allgatherv_may_name_more_than_is_sent)
 {
     const int room = (int)lengths[_i] + 3, sent = (int)lengths[_i];
@@ -227,6 +262,7 @@ int main(void)
     tcase_add_test(failures, a_timeout_names_the_rank_on_the_other_node);
     tcase_add_test(failures, another_size_on_the_other_node_is_an_error);
     tcase_add_test(failures, an_alltoallv_block_never_overruns_its_room);
+    tcase_add_loop_test(failures, a_truncated_alltoallv_holds_up_nobody, 0, PGS_COUNT_OF(lengths));
     int status = test_run(suite);
     ck_assert_int_eq(pg_finalize(), PG_OK);
     return status;

@@ -10,6 +10,11 @@
 #include "core/error.h"
 #include "core/host/providers.h"
 
+/* Open MPI 5 has persistent collectives and MPI_Isendrecv, though it says that it is MPI 3.1. */
+#if MPI_VERSION >= 4 || (defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5)
+#define PGS_KNOWS_MPI_40
+#endif
+
 /* A build for MPICH 4.0 also serves its successors, whose programs may use these calls of MPI 4.1
  * on pgshim's requests and buffered sends. */
 #if MPI_VERSION * 10 + MPI_SUBVERSION >= 41

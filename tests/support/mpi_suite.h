@@ -6,6 +6,13 @@
 
 #include "tests/support/suite.h"
 
+/* Persistent collectives, MPI_Isendrecv and Sessions; not large counts. */
+#if MPI_VERSION >= 4 || (defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5)
+#define HAS_MPI_40 1
+#else
+#define HAS_MPI_40 0
+#endif
+
 /* All of main: starts MPI at a thread level, runs the suite that `make` returns and ends MPI. */
 int test_mpi_main(Suite *(*make)(void), int thread_level);
 

@@ -36,7 +36,7 @@ static void check_both_ways(struct call call)
         call.root = (int)((call.seed + in_place) % test_size);
         call.large = (call.seed + test_rank + in_place) % 3 == 0;
         call.later = test_option("nonblocking") ? &(MPI_Request){MPI_REQUEST_NULL} : NULL;
-        call.persistent = MPI_VERSION >= 4 && call.seed % 3 == 0;
+        call.persistent = HAS_MPI_40 && call.seed % 3 == 0;
         call_check(&call);
         call.seed += UINT32_MAX;
     }

@@ -116,7 +116,7 @@ static void draw_later_form(uint64_t *shared, int size, struct call *call)
 {
     static _Thread_local MPI_Request request;
     const char *path = test_message_path();
-    call->persistent = random_one_in(shared, 3) && MPI_VERSION >= 4;
+    call->persistent = random_one_in(shared, 3) && HAS_MPI_40;
     if (!path || strcmp(path, "shm") != 0 || size == 1 || size > 16 || call->op == PGS_USER)
         return;
     call->later = &request;

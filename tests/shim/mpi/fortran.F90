@@ -1,5 +1,6 @@
 ! One program for all three bindings: compile it with -DMPIF_H, -DUSE_MPI or -DUSE_F08, and
 ! with -DDEVICE and the CUDA driver to add device buffers. Link it with fortran.c.
+! -DMPI_40 adds a persistent collective.
 ! It checks its own answers; fortran.sh checks in the report that pgshim saw the calls.
 #ifdef USE_F08
 #define HANDLE(kind) type(kind)
@@ -227,6 +228,17 @@ contains
             call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
             call expect(all(got == 4 * rank), 'ialltoallw')
         end do
+#ifdef MPI_40
+        call MPI_Alltoallw_init(offsets, ones, offsets, types, got, ones, offsets, types, &
+                                MPI_COMM_WORLD, MPI_INFO_NULL, request IERROR)
+        do i = 1, 3
+            got = -1
+            call MPI_Start(request IERROR)
+            call MPI_Wait(request, MPI_STATUS_IGNORE IERROR)
+            call expect(all(got == 4 * rank), 'persistent alltoallw')
+        end do
+        call MPI_Request_free(request IERROR)
+#endif
 
         far = rank + 5
         call MPI_Get_address(far, address(1) IERROR)

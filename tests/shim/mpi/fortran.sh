@@ -10,11 +10,18 @@ cd "$scratch" || fail "no scratch directory"
 read -ra c_compiler <<<"$mpicc"
 succeeds "${c_compiler[@]}" -fPIC -c "$TEST_SRCDIR/tests/shim/mpi/fortran.c" -o c_half.o
 
+exported() {
+    nm -D --defined-only "$@" | awk '{ print tolower($3) }' | sort -u
+}
+exported "$library" >ours
+persistent=
+! grep -qx mpi_alltoallw_init ours || persistent=Alltoallw_init
+
 # compile BINDING ARGUMENT...: mpif.h declares nothing, so calls differ in their buffers' types.
 compile() {
     local compiler
     read -ra compiler <<<"$mpifc"
-    succeeds "${compiler[@]}" -w -fallow-argument-mismatch "-D$1" \
+    succeeds "${compiler[@]}" -w -fallow-argument-mismatch "-D$1" ${persistent:+-DMPI_40} \
         "$TEST_SRCDIR/tests/shim/mpi/fortran.F90" c_half.o "${@:2}"
 }
 
@@ -30,7 +37,7 @@ check_report() {
     done
     [[ ! ${PGSHIM_MESSAGES:-} ]] || return 0
     for call in {Send,Ssend,Bsend,Rsend,Recv}{,_init} I{,s,b,r}send Irecv Sendrecv{,_replace} \
-        Probe Iprobe Mprobe Improbe Mrecv Imrecv Start{,all} Ialltoallw; do
+        Probe Iprobe Mprobe Improbe Mrecv Imrecv Start{,all} Ialltoallw $persistent; do
         output_has "^pgshim: MPI_$call +shm "
         output_lacks "^pgshim: MPI_$call +host "
     done
@@ -56,11 +63,7 @@ done
 
 # Each interposed call that the host has a function of mpi_f08 for needs one of pgshim's too. (Those
 # that take a buffer have other names on MPICH, and call C.)
-exported() {
-    nm -D --defined-only "$@" | awk '{ print tolower($3) }' | sort -u
-}
 mapfile -t libraries < <(ldd program | awk '/libmpi/ { print $3 }')
-exported "$library" >ours
 sed -n '/^mpi_/s/$/_f08_/p' ours | sort | comm -12 - <(exported "${libraries[@]}") >needed
 [[ $binding != USE_F08 || -s needed ]] || fail "found none of the host's functions"
 [ -z "$(comm -23 needed ours)" ] || fail "pgshim lacks $(comm -23 needed ours)"

@@ -3,15 +3,19 @@
 #include <stdio.h>
 
 #include "tests/shim/mpi/call.h"
+#include "tests/support/mpi_suite.h"
 
 #define LIST(...) __VA_ARGS__
 #if MPI_VERSION >= 4
 #define SIZED(name, plain, wide) (call->large ? MPI_##name##_c wide : MPI_##name plain)
+#else
+#define SIZED(name, plain, wide) MPI_##name plain
+#endif
+#if HAS_MPI_40
 #define PERSISTENT(Name, plain, wide)                            \
     SIZED(Name##_init, (LIST plain, MPI_INFO_NULL, call->later), \
           (LIST wide, MPI_INFO_NULL, call->later))
 #else
-#define SIZED(name, plain, wide) MPI_##name plain
 #define PERSISTENT(Name, plain, wide) MPI_ERR_OTHER
 #endif
 #define FORM(Name, name, plain, wide)                   \
@@ -60,7 +64,7 @@ const char *call_name(const struct call *call)
 
 static int invoke_barrier(const struct call *call)
 {
-#if MPI_VERSION >= 4
+#if HAS_MPI_40
     if (call->later && call->persistent)
         return MPI_Barrier_init(call->comm, MPI_INFO_NULL, call->later);
 #endif

@@ -69,13 +69,13 @@ enum form {
 enum timing {
     BLOCKING,
     NONBLOCKING,
-#if MPI_VERSION >= 4
+#if HAS_MPI_40
     PERSISTENT,
 #endif
     TIMINGS
 };
 
-#if MPI_VERSION >= 4
+#if HAS_MPI_40
 #define LATER(name, ...)                                                                     \
     (timing == PERSISTENT ? MPI_Neighbor_##name##_init(__VA_ARGS__, MPI_INFO_NULL, &request) \
                           : MPI_Ineighbor_##name(__VA_ARGS__, &request))

@@ -320,7 +320,7 @@ START_TEST(a_pending_one_cannot_be_freed_or_cancelled)
 }
 END_TEST
 
-#if MPI_VERSION >= 4
+#if HAS_MPI_40
 /* Each rank begins with another, and the communicator has gone by then. */
 START_TEST(persistent_ones_start_in_any_order_and_again)
 {
@@ -371,7 +371,7 @@ void add_nonblocking_cases(Suite *suite)
     tcase_add_test(cases, ranks_may_order_it_differently_among_blocking_calls);
     tcase_add_loop_test(cases, its_sum_has_the_bits_of_the_blocking_one, 0, 2);
     tcase_add_test(cases, a_pending_one_cannot_be_freed_or_cancelled);
-#if MPI_VERSION >= 4
+#if HAS_MPI_40
     tcase_add_loop_test(cases, persistent_ones_start_in_any_order_and_again, 0, 2);
 #endif
 }

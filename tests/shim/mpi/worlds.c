@@ -127,7 +127,7 @@ START_TEST(a_child_without_pgshim_sees_only_the_programs_calls)
 }
 END_TEST
 
-#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#if HAS_MPI_40
 #define HAVE_SESSIONS
 
 static MPI_Comm open_session(MPI_Session *session)

@@ -1,5 +1,6 @@
 #include "tools/compare.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -107,6 +108,18 @@ static double print_side(double *seconds, int runs, enum side side)
     return median;
 }
 
+/* As one argument of a command for the shell. */
+static void print_file(const char *name)
+{
+    bool is_plain = true;
+    for (const char *at = name; *at; at++)
+        is_plain &= isalnum((unsigned char)*at) || strchr("/._-", *at);
+    fprintf(stderr, " %s%s", is_plain ? "" : "'", *name == '-' ? "./" : "");
+    for (const char *at = name; *at; at++)
+        fputs(*at == '\'' ? "'\\''" : (char[]){*at, '\0'}, stderr);
+    fputs(is_plain ? "" : "'", stderr);
+}
+
 static void print_gain(struct job *job)
 {
     const int runs = job->comparison->runs;
@@ -120,9 +133,12 @@ static void print_gain(struct job *job)
     else if (job->seconds[gains ? WITH : WITHOUT][runs - 1] >=
              job->seconds[gains ? WITHOUT : WITH][0])
         pgs_say("the two ranges overlap, so that may be noise");
-    if (job->reports[WITH])
-        pgs_say("to see which calls have changed, run: pgshim-report %s %s", job->reports[WITHOUT],
-                job->reports[WITH]);
+    if (!job->reports[WITH])
+        return;
+    fputs("pgshim: to see which calls have changed, run: pgshim-report", stderr);
+    print_file(job->reports[WITHOUT]);
+    print_file(job->reports[WITH]);
+    fputc('\n', stderr);
 }
 
 int compare(const struct comparison *comparison)

@@ -60,6 +60,8 @@ for setting in PGSHIM_SETTINGS=site.conf PGSHIM_REPORT_JSON=run.json; do
     output_has 'run: pgshim-report run.without.json run.json$'
     succeeds test -s run.json -a -s run.without.json
 done
+PGSHIM_REPORT_JSON="-it's; so.json" succeeds "$run" --compare true
+output_has "run: pgshim-report '\./-it'\\\\''s; so.without.json' '\./-it'\\\\''s; so.json'$"
 succeeds pgshim_report run.without.json run.json
 output_has '^before: .* pgshim switched off$'
 output_has '^after: .* pgshim [0-9]'

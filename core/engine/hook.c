@@ -90,12 +90,26 @@ PGS_THREAD_LOCAL struct pgs_pace pgs_pace_of_calls;
 
 void pgs_host_keep_pace(struct pgs_pace *pace, int64_t gap, int most)
 {
+    if (pace->urgent > 0) {
+        pace->urgent--;
+        pace->left = 1;
+        pgs_host_catch_up();
+        return;
+    }
     const int64_t now = pgs_now();
     const bool is_tight = now - pace->last_turn < pace->calls * gap;
     pace->last_turn = now;
     pace->calls = !is_tight ? 1 : 2 * pace->calls < most ? 2 * pace->calls : most;
     pace->left = pace->calls;
     pgs_host_progress();
+}
+
+/* Enough for the three allreduces in which a host agrees on a context id, on a thousand ranks. */
+#define URGENT_CALLS 64
+
+void pgs_host_hurry(void)
+{
+    pgs_pace_of_calls = (struct pgs_pace){.urgent = URGENT_CALLS};
 }
 
 /* A turn may take in only one message, and only UCX tells whether it took any. Peers that keep

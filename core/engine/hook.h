@@ -52,6 +52,7 @@ void pgs_host_catch_up(void);
 /* Counts calls that need no turn of the host for themselves, while its peers may. */
 struct pgs_pace {
     int left, calls; /* until the next turn, and from the last to the next */
+    int urgent;      /* calls that must each catch up with the host */
     int64_t last_turn;
 };
 
@@ -71,6 +72,10 @@ PGS_INLINE void pgs_host_keep_pace_of_calls(void)
 {
     pgs_host_keep_pace(&pgs_pace_of_calls, 50 * PGS_MICROSECOND, 256);
 }
+
+/* For work of the host that goes on in the background, and that the next calls would have ended if
+ * the host had run them. */
+void pgs_host_hurry(void);
 
 /* Must precede the host's MPI_Finalize: MPICH 5 waits there for the hook to say that it is done,
  * before the attribute callback that would remove it. */

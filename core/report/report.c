@@ -60,7 +60,8 @@ void pgs_report_start(void)
 
 void pgs_report_abort(void)
 {
-    pgs_snapshots_end_early("MPI_Abort");
+    if (pgs_reporting)
+        pgs_snapshots_end_early("MPI_Abort");
 }
 
 /* Up a binomial tree, to rank 0. */

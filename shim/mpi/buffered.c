@@ -16,15 +16,24 @@
 static atomic_size_t largest_attached, attached_by_others;
 static atomic_size_t most_pending; /* bytes; lowered only by counting them */
 
-void pgs_mpi_note_attached(const void *buffer, int64_t size, bool to_process)
+static bool attaches_to_process(const struct pgs_mpi_call *call)
 {
+#if MPI_VERSION >= 4
+    if (call->session)
+        return false;
+#endif
+    return !call->comm;
+}
+
+void pgs_mpi_note_attached(const struct pgs_mpi_call *call)
+{
+    const int64_t size = call->recvcount;
     size_t bytes = size < 0 ? 0 : pgs_min((size_t)size, UNLIMITED);
 #ifdef MPI_BUFFER_AUTOMATIC
-    if (buffer == MPI_BUFFER_AUTOMATIC)
+    if (call->recvbuf == MPI_BUFFER_AUTOMATIC)
         bytes = UNLIMITED;
 #endif
-    (void)buffer;
-    if (!to_process && attached_by_others < UNLIMITED)
+    if (!attaches_to_process(call) && attached_by_others < UNLIMITED)
         attached_by_others += bytes;
     for (size_t largest = largest_attached; bytes > largest;)
         if (atomic_compare_exchange_weak(&largest_attached, &largest, bytes))

@@ -2,9 +2,10 @@
 #ifndef PGS_SHIM_MPI_BUFFERED_H
 #define PGS_SHIM_MPI_BUFFERED_H
 
-#include "core/base.h"
+#include "shim/mpi/call.h"
 
-void pgs_mpi_note_attached(const void *buffer, int64_t size, bool to_process);
+/* Also before pgshim has started, since a Session may attach one. */
+void pgs_mpi_note_attached(const struct pgs_mpi_call *call);
 
 /* For a send that is about to be copied. False if no host would have had room for it. It may wait
  * for earlier ones. */

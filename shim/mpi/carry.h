@@ -3,7 +3,6 @@
 #ifndef PGS_SHIM_MPI_CARRY_H
 #define PGS_SHIM_MPI_CARRY_H
 
-#include "shim/mpi/buffered.h"
 #include "shim/mpi/messages.h"
 #include "shim/mpi/scheduled.h"
 
@@ -15,8 +14,7 @@ PGS_INLINE bool pgs_mpi_is_about_messages(enum pgs_mpi_family family)
 /* Whether pgs_mpi_carry has anything to do with such a call. */
 PGS_INLINE bool pgs_mpi_may_carry(const struct pgs_mpi_entry *entry)
 {
-    return pgs_mpi_is_about_messages(entry->family) || entry->shape == PGS_KEPT ||
-           pgs_mpi_may_schedule(entry);
+    return pgs_mpi_is_about_messages(entry->family) || pgs_mpi_may_schedule(entry);
 }
 
 /* A null pointer where a call must put a result is for the host to refuse. */
@@ -85,21 +83,9 @@ PGS_INLINE int pgs_mpi_carry_completion(const struct pgs_mpi_call *call)
     return MPI_SUCCESS;
 }
 
-/* For a call that attaches a buffer: to neither a communicator nor a session. */
-PGS_INLINE bool pgs_mpi_names_no_owner(const struct pgs_mpi_call *call)
-{
-#if MPI_VERSION >= 4
-    if (call->session)
-        return false;
-#endif
-    return !call->comm;
-}
-
 PGS_INLINE int pgs_mpi_carry(const struct pgs_mpi_call *call)
 {
     const struct pgs_mpi_entry *entry = call->entry;
-    if (entry->shape == PGS_KEPT)
-        pgs_mpi_note_attached(call->recvbuf, call->recvcount, pgs_mpi_names_no_owner(call));
     if (pgs_mpi_may_schedule(entry))
         return pgs_mpi_schedule(call);
     if (!pgs_mpi_is_about_messages(entry->family) || pgs_mpi_lacks_result(call))

@@ -1,6 +1,7 @@
 /* The C entry points of the calls that the router does not see: messages, and what the host runs.
  */
 #include "core/report/comms.h"
+#include "shim/mpi/buffered.h"
 #include "shim/mpi/carry.h"
 #include "shim/mpi/count.h"
 #include "shim/mpi/polls.h"
@@ -45,6 +46,8 @@
             pgs_mpi_before_free(PGS_THIS_CALL(Symbol, __VA_ARGS__)->request);                    \
         if (PGS_MPI_##family == PGS_MPI_CANCEL)                                                  \
             pgs_mpi_before_cancel(PGS_THIS_CALL(Symbol, __VA_ARGS__)->request);                  \
+        if ((int)PGS_##shape == PGS_KEPT)                                                        \
+            pgs_mpi_note_attached(PGS_THIS_CALL(Symbol, __VA_ARGS__));                           \
         int code = pgs_mpi_carries_unwatched ? pgs_mpi_carry(PGS_THIS_CALL(Symbol, __VA_ARGS__)) \
                                              : PGS_MPI_DECLINED;                                 \
         if (code != PGS_MPI_DECLINED)                                                            \
@@ -85,8 +88,7 @@
 #define PGS_NOTED(Name, name, note, ...)                    \
     PGS_INTERPOSE(MPI_##Name)(PGS_PARAMS(INT, __VA_ARGS__)) \
     {                                                       \
-        if (pgs_reporting)                                  \
-            note();                                         \
+        note();                                             \
         return NEXT(Name)(__VA_ARGS__);                     \
     }
 

@@ -86,9 +86,9 @@ static int end_communicator(int (*end)(MPI_Comm *), MPI_Comm *comm)
 {
     if (!comm)
         return end(comm);
-    MPI_Comm outer = pgs_comm_free_begin(*comm);
+    const struct pgs_comm_freeing freeing = pgs_comm_free_begin(*comm);
     int code = pgs_mpi_monitored ? PGS_POLITELY(end(comm)) : end(comm);
-    pgs_comm_free_end(outer);
+    pgs_comm_free_end(freeing, code == MPI_SUCCESS);
     return code;
 }
 

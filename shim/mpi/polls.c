@@ -40,6 +40,12 @@ void pgs_mpi_before_cancel(const MPI_Request *request)
         pgs_host_catch_up();
 }
 
+void pgs_mpi_before_idup(void)
+{
+    pgs_doorbell_ring_for_host();
+    pgs_host_hurry();
+}
+
 static enum pgs_step poll_pushed(void *context)
 {
     const struct pgs_team *team = context;

@@ -31,6 +31,10 @@ extern atomic_bool pgs_mpi_frees_requests;
 void pgs_mpi_before_free(const MPI_Request *request);
 void pgs_mpi_after_barrier(void);
 
+/* Open MPI mixes up an MPI_Comm_idup that is still under way with the next nonblocking collective
+ * or new communicator of its parent. Programs get by because the calls in between have ended it. */
+void pgs_mpi_before_idup(void);
+
 /* Before a barrier: puts the sends to the team's members that wait for room into their rings. */
 void pgs_mpi_push_sends(const struct pgs_team *team);
 

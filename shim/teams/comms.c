@@ -34,6 +34,11 @@ static struct pgs_comm_record *_Atomic *cache_line_of(MPI_Comm comm)
     return &pgs_comm_cache[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
 }
 
+static struct pgs_comm_record *record_of(struct pgs_team *team)
+{
+    return (struct pgs_comm_record *)((char *)team - offsetof(struct pgs_comm_record, team));
+}
+
 struct pgs_team *pgs_comm_find_carrier(MPI_Comm comm)
 {
     pgs_lock();
@@ -163,6 +168,7 @@ static bool adopt(MPI_Comm comm, struct pgs_comm_record **adopted, struct pgs_er
     PMPI(Comm_size)(comm, &size);
     PMPI(Comm_test_inter)(comm, &is_inter);
     pgs_team_init(&record->team, comm, rank, is_inter ? 0 : size);
+    record->freed = false;
     record->handle = (uintptr_t)comm;
     int code = PMPI(Comm_set_attr)(comm, keyval, record);
     if (code != MPI_SUCCESS)
@@ -186,7 +192,7 @@ bool pgs_comm_team(MPI_Comm comm, struct pgs_team **team, const char **reason,
     if (!host_accepts(PMPI(Comm_get_attr)(comm, keyval, &record, &found), error) ||
         (!found && !adopt(comm, &record, error)))
         return false;
-    if (!record || record->handle != (uintptr_t)comm)
+    if (!record || record->handle != (uintptr_t)comm || record->freed)
         return true;
     *reason = "intercommunicator";
     if (record->team.facts.size > 0) {
@@ -215,8 +221,7 @@ static void set_up(MPI_Comm comm)
     if (!messages_objection)
         pgs_messages_join(team);
     if (team->messages.channels)
-        start_carrying(
-            (struct pgs_comm_record *)((char *)team - offsetof(struct pgs_comm_record, team)));
+        start_carrying(record_of(team));
 }
 
 void pgs_comm_created(MPI_Comm comm)
@@ -237,22 +242,42 @@ const char *pgs_comm_why_not_carried(MPI_Comm comm)
     return reason;
 }
 
-MPI_Comm pgs_comm_free_begin(MPI_Comm comm)
+/* Without asking the host, since the handle may be invalid. */
+static struct pgs_comm_record *find_record(MPI_Comm comm)
 {
-    MPI_Comm outer = dying;
-    dying = comm;
-    atomic_store_explicit(cache_line_of(comm), NULL, memory_order_relaxed);
-    return outer;
+    struct pgs_team *team = pgs_comm_carrier(comm);
+    if (team || !comm)
+        return team ? record_of(team) : NULL;
+    pthread_mutex_lock(&lock);
+    struct pgs_comm_record *record = made;
+    while (record && record->handle != (uintptr_t)comm)
+        record = record->next_made;
+    pthread_mutex_unlock(&lock);
+    return record;
 }
 
-void pgs_comm_free_end(MPI_Comm outer)
+/* MPICH runs the callbacks only when its last request on the communicator has gone, which may be
+ * inside this call on one rank and after it on another. */
+struct pgs_comm_freeing pgs_comm_free_begin(MPI_Comm comm)
 {
+    const struct pgs_comm_freeing freeing = {dying, find_record(comm)};
+    if (freeing.record)
+        freeing.record->freed = true;
+    dying = comm;
+    atomic_store_explicit(cache_line_of(comm), NULL, memory_order_relaxed);
+    return freeing;
+}
+
+void pgs_comm_free_end(struct pgs_comm_freeing freeing, bool succeeded)
+{
+    if (freeing.record && !succeeded)
+        freeing.record->freed = false;
     struct pgs_comm_record *record = departing;
     if (record && record->team.comm == dying) {
         departing = record->next_spare;
         put_aside(record);
     }
-    dying = outer;
+    dying = freeing.outer;
     pgs_report_forget_comms();
 }
 

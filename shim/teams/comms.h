@@ -11,6 +11,7 @@
 struct pgs_comm_record {
     _Atomic uintptr_t handle;  /* 0 while the record is spare */
     _Atomic uintptr_t carried; /* the same while it is in pgs_carriers, which may be longer */
+    atomic_bool freed;         /* by the program; the host may delete the attribute later */
     struct pgs_team team;
     struct pgs_comm_record *next_made, *next_spare, *next_carrier;
 };
@@ -62,8 +63,12 @@ extern bool pgs_comms_meet_when_made;
 void pgs_comm_created(MPI_Comm comm);
 
 /* Bracket the freeing of a communicator, whose attribute callbacks may still call collectives. */
-MPI_Comm pgs_comm_free_begin(MPI_Comm comm);
-void pgs_comm_free_end(MPI_Comm outer);
+struct pgs_comm_freeing {
+    MPI_Comm outer;
+    struct pgs_comm_record *record; /* or NULL */
+};
+struct pgs_comm_freeing pgs_comm_free_begin(MPI_Comm comm);
+void pgs_comm_free_end(struct pgs_comm_freeing freeing, bool succeeded);
 
 /* Collective over WORLD, which it sets up; and local. `objection` is why the host must have all
  * communicators' messages, or NULL. */

@@ -3,6 +3,7 @@
 #include "core/report/comms.h"
 #include "shim/mpi/fortran/arguments.h"
 #include "shim/mpi/init.h"
+#include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
 
 #define PARAMS(...) PGS_EACH(PGS_FORTRAN_PARAM, INT, __VA_ARGS__)
@@ -48,8 +49,7 @@ static void give_code(MPI_Fint *ierror, int code)
 #define NOTED(symbol, note, ...)                                                        \
     PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror, size_t length) \
     {                                                                                   \
-        if (pgs_reporting)                                                              \
-            note();                                                                     \
+        note();                                                                         \
         NEXT_FORTRAN(symbol)(__VA_ARGS__, ierror, length);                              \
     }
 

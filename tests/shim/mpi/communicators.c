@@ -136,6 +136,72 @@ START_TEST(unused_communicators_stop_being_set_up)
 }
 END_TEST
 
+static void add_ints(void *in, void *inout, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int i = 0; i < *count; i++)
+        ((int *)inout)[i] += ((const int *)in)[i];
+}
+
+/* The op makes it one of the host's requests. */
+static MPI_Request start_counting_ranks(MPI_Comm comm, int *count)
+{
+    MPI_Op op;
+    MPI_Request request;
+    *count = 1;
+    MPI_Op_create(add_ints, true, &op);
+    MPI_Iallreduce(MPI_IN_PLACE, count, 1, MPI_INT, op, comm, &request);
+    MPI_Op_free(&op);
+    return request;
+}
+
+/* Open MPI would mix the two requests up if the first were still under way. */
+START_TEST(collectives_end_a_pending_idup)
+{
+    for (int round = 0; round < 100; round++) {
+        MPI_Comm copy;
+        MPI_Request copying;
+        int count;
+        MPI_Comm_idup(MPI_COMM_WORLD, &copy, &copying);
+        for (int call = 0; call < 40; call++)
+            ASSERT_PATH("MPI_Barrier", "shm", NULL, MPI_Barrier(MPI_COMM_WORLD));
+        MPI_Request counting = start_counting_ranks(MPI_COMM_WORLD, &count);
+        MPI_Wait(&counting, MPI_STATUS_IGNORE);
+        ck_assert_int_eq(count, test_size);
+        MPI_Wait(&copying, MPI_STATUS_IGNORE);
+        MPI_Comm_free(&copy);
+    }
+}
+END_TEST
+
+#ifdef MPICH
+static int meet_when_deleted(MPI_Comm comm, int key, void *value, void *met)
+{
+    (void)key, (void)value;
+    ASSERT_PATH("MPI_Barrier", "host", "communicator being freed", MPI_Barrier(comm));
+    *(bool *)met = true;
+    return MPI_SUCCESS;
+}
+
+/* On rank 0 a request puts the callback off until MPI_Comm_free has returned. */
+START_TEST(a_late_delete_callback_meets_the_prompt_ones)
+{
+    bool met = false;
+    int key, count;
+    MPI_Comm comm = new_used_comm();
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet_when_deleted, &key, &met);
+    MPI_Comm_set_attr(comm, key, NULL);
+    MPI_Request counting = start_counting_ranks(comm, &count);
+    if (test_rank > 0)
+        MPI_Wait(&counting, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&comm);
+    MPI_Wait(&counting, MPI_STATUS_IGNORE);
+    ck_assert(met);
+    MPI_Comm_free_keyval(&key);
+}
+END_TEST
+#endif
+
 START_TEST(a_communicator_takes_at_most_a_mebibyte_per_rank)
 {
     long before = usage_now().shared_bytes;
@@ -258,6 +324,10 @@ void add_communicator_cases(Suite *suite)
     tcase_add_test(lifetime, unused_communicators_stop_being_set_up);
     tcase_add_test(lifetime, a_reused_handle_starts_afresh);
     tcase_add_test(lifetime, freeing_does_not_synchronize);
+    tcase_add_test(lifetime, collectives_end_a_pending_idup);
+#ifdef MPICH
+    tcase_add_test(lifetime, a_late_delete_callback_meets_the_prompt_ones);
+#endif
     TCase *threads = test_case(suite, "threads");
     tcase_add_test(threads, threads_set_up_and_use_communicators_at_once);
     tcase_add_test(threads, a_running_call_holds_its_datatype);

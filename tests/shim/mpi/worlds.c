@@ -155,9 +155,17 @@ START_TEST(a_session_works_before_during_and_after_the_world)
 {
     MPI_Session session = MPI_SESSION_NULL;
     MPI_Comm comm = open_session(&session);
+    static char attached[1 << 20], message[100000];
+    int size;
     check_sums(comm);
+    MPI_Buffer_attach(attached, sizeof attached);
     MPI_Init(NULL, NULL);
     check_sums_on("shm", MPI_COMM_WORLD);
+    MPI_Comm_rank(MPI_COMM_WORLD, &test_rank);
+    ASSERT_PATH("MPI_Bsend", "shm", NULL,
+                MPI_Bsend(message, sizeof message, MPI_CHAR, !test_rank, 0, MPI_COMM_WORLD));
+    MPI_Recv(message, sizeof message, MPI_CHAR, !test_rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Buffer_detach(&(void *){NULL}, &size);
     check_sums(comm);
     MPI_Finalize();
     check_sums(comm);

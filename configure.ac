@@ -19,6 +19,9 @@ rm() {
 AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])
+AS_IF([test "$enable_shared" = no], [AC_MSG_ERROR([pgshim is a shared library; drop --disable-shared])])
+AS_CASE([$prefix$exec_prefix$libdir], [*' '*],
+        [AC_MSG_ERROR([libtool cannot install into a path with a blank; choose another prefix])])
 PKG_PROG_PKG_CONFIG
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])

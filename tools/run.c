@@ -136,7 +136,8 @@ static void find_library(char library[PATH_MAX], const struct options *options)
             GIVE_UP("this build tree is for %s", abi_named(PGS_ABI)->title);
         return;
     }
-    bool near = find(libdir, here, "../lib/pgshim") && find(libdir, here, "../lib");
+    bool near = (find(libdir, here, "../lib/pgshim") && find(libdir, here, "../lib")) ||
+                (find(libdir, here, "../lib64/pgshim") && find(libdir, here, "../lib64"));
     choose_build(library, near ? libdir : PGS_LIBDIR, options);
 }
 

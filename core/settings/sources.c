@@ -12,7 +12,8 @@
 #define PREFIX PGS_SETTING_PREFIX
 #define FILE_SETTING PREFIX "SETTINGS"
 #define PYTHON_SETTING PREFIX "MPI_LIBRARY" /* read before the library is loaded */
-#define SITE_FILE PGS_SYSCONFDIR "/pgshim/settings.conf"
+#define SITE_DIRECTORY PGS_SYSCONFDIR "/pgshim"
+#define SITE_FILE SITE_DIRECTORY "/settings.conf"
 #define LONGEST_NAME 64
 #define WILD_GUESS 4 /* edits between a typed name and a real one */
 
@@ -125,10 +126,16 @@ static const char *named_file(char *const *environment)
     return path && !pgs_is_word(path, "") ? path : NULL;
 }
 
+/* A directory that the user may not enter could hold one. */
+static bool site_may_have_file(void)
+{
+    return access(SITE_FILE, F_OK) == 0 || (errno == EACCES && access(SITE_DIRECTORY, F_OK) == 0);
+}
+
 const char *pgs_settings_file(char *const *environment)
 {
     const char *path = named_file(environment);
-    return path || access(SITE_FILE, F_OK) != 0 ? path : SITE_FILE;
+    return path || !site_may_have_file() ? path : SITE_FILE;
 }
 
 bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,

@@ -91,5 +91,6 @@ def _build_library(makefile: Makefile, libs: list[str], place: Path, directory: 
 def _build_extension(makefile: Makefile, place: Path, directory: Path) -> None:
     flags = [*makefile.words("python_cflags"), *_PYTHON_HEADERS]
     compilations = [(ROOT / source, flags) for source in makefile.words("python_native")]
-    libs = [str(place / _LIBRARY), "-Wl,-rpath,$ORIGIN"]
+    # The old kind of path comes before LD_LIBRARY_PATH, which may hold another version or ABI.
+    libs = [str(place / _LIBRARY), "-Wl,-rpath,$ORIGIN", "-Wl,--disable-new-dtags"]
     build_shared(place / "_native.abi3.so", compilations, libs, directory)

@@ -82,7 +82,7 @@ def _launcher_variables(variables: dict[str, str]) -> Iterator[None]:
     outer = {
         name: os.environ.pop(name)
         for name in list(os.environ)
-        if name.startswith(_LAUNCHER_PREFIXES) or name in variables
+        if name.startswith(_LAUNCHER_PREFIXES + _LAUNCHER_SIZES) or name in variables
     }
     os.environ.update(variables)
     try:

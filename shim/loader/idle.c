@@ -32,6 +32,21 @@ void pgs_idle_beside_other_mpi(void)
         pgs_say("the program runs without pgshim: %s", error.text);
 }
 
+/* No error: a rank's child inherits these, and a launcher may start programs that work alone. */
+void pgs_idle_if_cut_off(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                            "SLURM_STEP_NUM_TASKS"};
+    const char *size = NULL;
+    for (size_t i = 0; i < PGS_COUNT_OF(variables) && !size; i++)
+        size = getenv(variables[i]);
+    const long ranks = size ? strtol(size, NULL, 10) : 1;
+    if (ranks > 1 && is_first_rank())
+        pgs_say("warning: the launcher started %ld ranks, but %s runs each as a job of its own; "
+                "use that MPI's mpiexec, or the --mpi option of srun that it needs",
+                ranks, pgs_host.version);
+}
+
 void pgs_idle_without_mpi(const char *function)
 {
     static atomic_bool said;

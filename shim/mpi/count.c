@@ -33,7 +33,7 @@ static size_t count_collective(const struct pgs_mpi_call *call, enum pgs_coll co
     int rank = 0;
     int size = 0;
     struct pgs_op op;
-    struct pgs_error error = {PGS_OK};
+    struct pgs_error error = {0};
     PMPI(Comm_rank)(call->comm, &rank);
     PMPI(Comm_size)(call->comm, &size);
     bool valid = pgs_mpi_describe(call, coll, call->entry->large, rank, size, &op, &error) !=

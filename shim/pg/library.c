@@ -4,6 +4,7 @@
 #include "core/engine/handshake.h"
 #include "core/engine/queue.h"
 #include "core/host/job.h"
+#include "shim/loader/idle.h"
 #include "shim/pg/group.h"
 #include "shim/runtime.h"
 
@@ -87,6 +88,8 @@ static pg_status open_door(struct pgs_caller caller)
     if (!pgs_runtime_start(state == PG_MPI_NOT_STARTED, &error) ||
         !pgs_runtime_start_groups(&error))
         return pgs_pg_pass_on(caller, &error);
+    if (owns_mpi && pgs_job.size == 1)
+        pgs_idle_if_cut_off();
     return make_world(caller);
 }
 

@@ -73,6 +73,8 @@ for host in "${hosts[@]}"; do
         [ "$other" != "$host" ] || continue
         succeeds run_plain 2 "$run" --abi "${abi_of[$other]}" "$linked" "${job[@]}"
         output_has "built for ${title_of[$other]}, but the program uses .* has ${title_of[$host]}"
+        fails run_plain 2 "$run" --abi "${abi_of[$other]}" "$prefix/bin/pgshim-bench.${abi_of[$host]}"
+        output_has 'do not lead to a pgshim for this MPI'
     done
 done
 
@@ -102,3 +104,11 @@ takes shm PGSHIM_SETTINGS=/dev/null "$run" "$linked" "${job[@]}"
 output_lacks warning
 fails "$prefix/bin/pgshim-info"
 as_owner rm "$site/settings.conf"
+
+echo "== A site's directory that the user may not enter gets a warning"
+as_user=()
+((EUID > 0)) || as_user=(setpriv '--bounding-set=-dac_override,-dac_read_search')
+as_owner chmod 600 "$site"
+capture "${as_user[@]}" "$prefix/bin/pgshim-info"
+as_owner chmod 755 "$site"
+output_has "cannot read the settings file $site/settings.conf: Permission denied"

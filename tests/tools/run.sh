@@ -72,3 +72,7 @@ output_lacks 'libpgshim.so'
 "$TEST_SRCDIR/tools/link-abi" mpich "$prefix/lib/pgshim/mpich" "$prefix/bin" "$prefix/lib" remove
 [ "$prefix/lib/libpgshim.so" -ef "$prefix/lib/pgshim/abi/libpgshim.so" ] || fail "the link moved"
 [ ! -L "$prefix/lib/pkgconfig/pgshim-mpich.pc" ] || fail "a link was left behind"
+
+mv "$prefix/lib" "$prefix/lib64"
+succeeds "$run" --abi=abi --print-library
+output_has 'my prefix/lib64/pgshim/abi/libpgshim.so$'

@@ -8,7 +8,7 @@ const struct bench_api bench_pgshim_api = {BENCH_API(IMPORT)};
 
 struct bench_api bench_host_api;
 
-MPI_Status *const bench_no_statuses = MPI_STATUSES_IGNORE;
+MPI_Status *const volatile bench_no_statuses = MPI_STATUSES_IGNORE;
 
 static void *look_up(const char *name, const char **missing)
 {

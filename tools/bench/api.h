@@ -50,7 +50,7 @@ extern const struct bench_api bench_pgshim_api;
 extern struct bench_api bench_host_api;
 
 /* MPI_STATUSES_IGNORE, out of sight of GCC, which takes MPICH's for an array without room. */
-extern MPI_Status *const bench_no_statuses;
+extern MPI_Status *const volatile bench_no_statuses;
 
 /* Returns the name of a function that the host lacks, or NULL. */
 const char *bench_host_api_load(void);

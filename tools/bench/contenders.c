@@ -72,6 +72,8 @@ CONTENDER(host, PMPI_)
 bool bench_has_pgshim(void)
 {
     Dl_info symbol;
-    return dladdr(dlsym(RTLD_DEFAULT, "MPI_Allreduce"), &symbol) &&
+    const char *(*host_version)(void) = dlsym(RTLD_DEFAULT, "pg_host_version");
+    return host_version && host_version() &&
+           dladdr(dlsym(RTLD_DEFAULT, "MPI_Allreduce"), &symbol) &&
            strstr(symbol.dli_fname, "libpgshim");
 }

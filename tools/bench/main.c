@@ -41,7 +41,8 @@ static void measure(const struct bench_options *options, struct bench_results *r
     if (bench_ranks.rank == 0 && bench_ranks.size == 1)
         pgs_say("this is a single rank; try: mpiexec -n 2 -bind-to core pgshim-bench");
     if (!options->alone && !bench_has_pgshim())
-        bench_fail("the MPI_* functions do not lead to pgshim; is another MPI library preloaded?");
+        bench_fail("the MPI_* functions do not lead to a pgshim for this MPI; check LD_PRELOAD and "
+                   "LD_LIBRARY_PATH");
     if (bench_ranks.rank == 0 && options->save) /* now, so that no samples are lost */
         close_or_fail(open_or_fail(options->save, "a"), options->save);
     options->mode->run(options, results);

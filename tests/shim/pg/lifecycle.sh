@@ -26,3 +26,9 @@ story thread_without_threads PGSHIM_PROGRESS_THREAD=on
 lifecycle=$TEST_BUILDDIR/tests/shim/pg/lifecycle
 succeeds mpi_job -n 1 "$lifecycle" only_pg_init : -n 1 "$lifecycle" mpi_init_first
 output_lacks .
+
+# Under another MPI's launcher, each process is a job of its own.
+succeeds timeout "$TEST_TIMEOUT" env SLURM_STEP_NUM_TASKS=3 "$lifecycle" only_pg_init
+output_has '^pgshim: warning: the launcher started 3 ranks, but .* runs each as a job of its own'
+succeeds run_plain 1 SLURM_STEP_NUM_TASKS=3 "$lifecycle" only_pg_init
+output_lacks .

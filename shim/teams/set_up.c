@@ -103,6 +103,13 @@ static bool votes_to_set_up(struct pgs_team *team)
     return pgs_team_all_agree(team, team->warm_up.credit >= needed);
 }
 
+/* Of one block. An alltoallv has no size that the ranks agree on, but the vote needs none. */
+static size_t bytes_moved(const struct pgs_op *op, int ranks)
+{
+    return pgs_coll_is_ragged_alltoall(op->coll) ? pgs_buffer_bytes(&op->recv) / (size_t)ranks
+                                                 : op->bytes;
+}
+
 void pgs_team_warm_up(struct pgs_team *team, const struct pgs_op *op, bool urgent)
 {
     bool ranks_meet =
@@ -114,7 +121,7 @@ void pgs_team_warm_up(struct pgs_team *team, const struct pgs_op *op, bool urgen
         return;
     }
     team->warm_up.calls++;
-    team->warm_up.credit += 1 + op->bytes / BYTES_PER_CREDIT;
+    team->warm_up.credit += 1 + bytes_moved(op, team->facts.size) / BYTES_PER_CREDIT;
 }
 
 bool pgs_team_is_overdue(const struct pgs_team *team)

@@ -1,4 +1,6 @@
 /* What must go to the host, and what must not because hosts get it wrong. */
+#include <stdlib.h>
+
 #include "tests/shim/mpi/door.h"
 
 #define WORLD MPI_COMM_WORLD
@@ -151,6 +153,26 @@ START_TEST(large_calls_shorten_the_warm_up)
 }
 END_TEST
 
+START_TEST(a_large_alltoallv_shortens_it_too)
+{
+    const int block = 1 << 18;
+    int counts[MOST_RANKS], displs[MOST_RANKS];
+    int *values = test_alloc(sizeof(int) * block * test_size);
+    for (int rank = 0; rank < test_size; rank++) {
+        counts[rank] = block;
+        displs[rank] = rank * block;
+    }
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    for (int calls = 0; calls <= 4; calls++)
+        ASSERT_PATH("MPI_Alltoallv", calls < 4 ? "host" : "shm", NULL,
+                    MPI_Alltoallv(MPI_IN_PLACE, NULL, NULL, MPI_INT, values, counts, displs,
+                                  MPI_INT, comm));
+    MPI_Comm_free(&comm);
+    free(values);
+}
+END_TEST
+
 /* Setting up would make the first rank wait for the others, which on some hosts it never does. */
 START_TEST(scans_do_not_end_the_warm_up)
 {
@@ -236,5 +258,7 @@ void add_host_cases(Suite *suite)
     tcase_add_test(warm_up, scans_do_not_end_the_warm_up);
     tcase_add_test(warm_up, calls_with_a_root_go_by_messages_after_the_warm_up);
     tcase_add_test(warm_up, large_calls_shorten_the_warm_up);
+    /* A job of its own, since the short-lived communicators above lengthen later warm-ups. */
+    tcase_add_test(test_case(suite, "ragged-warm-up"), a_large_alltoallv_shortens_it_too);
     tcase_add_loop_test(test_case(suite, "eager"), setting_up_blocks_no_sender, 0, 2);
 }

@@ -93,14 +93,14 @@ enum pgs_step pgs_post_test(struct pgs_post *post, struct pgs_error *error)
     while (post->finished < post->count) {
         struct pgs_letter *letter = &post->letters[post->finished];
         if (!has_ended(letter))
-            return step;
+            return post->gives_up_at && pgs_now() > post->gives_up_at ? PGS_STEP_FAILED : step;
         post->finished++;
-        if (!ended_well(letter, error))
-            return PGS_STEP_FAILED;
+        if (!post->gives_up_at && !ended_well(letter, error))
+            post->gives_up_at = pgs_now() + PGS_SECOND;
         step = PGS_STEP_MOVED;
     }
     post->finished = post->count = 0;
-    return PGS_STEP_DONE;
+    return post->gives_up_at ? PGS_STEP_FAILED : PGS_STEP_DONE;
 }
 
 static int by_peer(const void *left, const void *right)

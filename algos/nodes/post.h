@@ -19,6 +19,7 @@ struct pgs_post {
     const struct pgs_team *team;
     struct pgs_letter *letters; /* room for two for each member */
     int finished, count;        /* letters [finished, count) are under way */
+    int64_t gives_up_at;        /* on them, once one has failed; else 0 */
 };
 
 bool pgs_post_send(struct pgs_post *post, int peer, const void *data, size_t bytes,
@@ -26,7 +27,8 @@ bool pgs_post_send(struct pgs_post *post, int peer, const void *data, size_t byt
 bool pgs_post_receive(struct pgs_post *post, int peer, void *data, size_t least, size_t most,
                       struct pgs_error *error);
 
-/* DONE once nothing is under way. A message that is too short or too long fails. */
+/* DONE once nothing is under way. A message that is too short or too long fails. The others still
+ * get a moment to end, since the program may then reuse a buffer that a send has yet to read. */
 enum pgs_step pgs_post_test(struct pgs_post *post, struct pgs_error *error);
 
 /* Adds the peers of the messages that have not ended. */

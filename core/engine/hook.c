@@ -104,8 +104,8 @@ void pgs_host_keep_pace(struct pgs_pace *pace, int64_t gap, int most)
     pgs_host_progress();
 }
 
-/* Enough for the three allreduces in which a host agrees on a context id, on a thousand ranks. */
-#define URGENT_CALLS 64
+/* Many, since a rank that runs ahead uses some up before its peers have begun. */
+#define URGENT_CALLS 1024
 
 void pgs_host_hurry(void)
 {

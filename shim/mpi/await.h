@@ -59,14 +59,20 @@ PGS_INLINE void pgs_mpi_note_miss(void)
         pgs_mpi_serve_others();
 }
 
+/* A host's call would also have served the peers that need it. */
+PGS_INLINE void pgs_mpi_keep_pace(void)
+{
+    if (pgs_pace_is_due(&pgs_pace_of_calls))
+        pgs_host_keep_pace_of_calls();
+}
+
 /* For a call that has waited for messages, or would have. A host's would also have taken in what
- * was sent before on other communicators (polls.h), and served the peers that need it. */
+ * was sent before on other communicators (polls.h). */
 PGS_INLINE void pgs_mpi_note_completion(void)
 {
     pgs_mpi_set_may_lag(true);
     pgs_message_counts_as_work();
-    if (pgs_pace_is_due(&pgs_pace_of_calls))
-        pgs_host_keep_pace_of_calls();
+    pgs_mpi_keep_pace();
 }
 
 /* The error of a message, and the communicator whose handler gets it once the request is gone.

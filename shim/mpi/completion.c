@@ -393,6 +393,8 @@ int pgs_mpi_complete(const struct pgs_mpi_completion *call)
         complete_some(&completion);
     if (completion.family == PGS_MPI_WAIT)
         pgs_mpi_note_completion();
+    else if (completion.family == PGS_MPI_TEST)
+        pgs_mpi_keep_pace();
     return PGS_UNLIKELY(completion.failed) ? raise_failure(&completion) : completion.code;
 }
 

@@ -8,7 +8,7 @@
 /* After this the barrier begins all the same, so that it can explain a member that never comes. */
 #define PUSHING_TIME PGS_SECOND
 
-atomic_bool pgs_mpi_host_may_lag, pgs_mpi_frees_requests;
+atomic_bool pgs_mpi_host_may_lag, pgs_mpi_frees_requests, pgs_mpi_host_may_start_bsend;
 
 static atomic_bool frees_hosts_requests;
 
@@ -43,7 +43,16 @@ void pgs_mpi_before_cancel(const MPI_Request *request)
 void pgs_mpi_before_idup(void)
 {
     pgs_doorbell_ring_for_host();
-    pgs_host_hurry();
+    if (pgs_host_has(PGS_QUIRK_IDUP_RACES))
+        pgs_host_hurry();
+}
+
+void pgs_mpi_before_buffering(enum pgs_mpi_family family)
+{
+    if (family == PGS_MPI_SEND_INIT)
+        pgs_mpi_host_may_start_bsend = true;
+    else if (pgs_mpi_may_lag())
+        pgs_host_catch_up();
 }
 
 static enum pgs_step poll_pushed(void *context)

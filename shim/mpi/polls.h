@@ -31,9 +31,13 @@ extern atomic_bool pgs_mpi_frees_requests;
 void pgs_mpi_before_free(const MPI_Request *request);
 void pgs_mpi_after_barrier(void);
 
-/* Open MPI mixes up an MPI_Comm_idup that is still under way with the next nonblocking collective
- * or new communicator of its parent. Programs get by because the calls in between have ended it. */
+/* Programs get by PGS_QUIRK_IDUP_RACES because their next calls end the idup. pgshim's must too. */
 void pgs_mpi_before_idup(void);
+
+/* Before the host gets a buffered send. It may not yet have heard that the last one is received,
+ * and would find its buffer full. */
+extern atomic_bool pgs_mpi_host_may_start_bsend;
+void pgs_mpi_before_buffering(enum pgs_mpi_family family);
 
 /* Before a barrier: puts the sends to the team's members that wait for room into their rings. */
 void pgs_mpi_push_sends(const struct pgs_team *team);
@@ -55,6 +59,9 @@ PGS_INLINE bool pgs_mpi_is_poll(enum pgs_mpi_family family)
 PGS_INLINE void pgs_mpi_before_host(const struct pgs_mpi_call *call)
 {
     const enum pgs_mpi_family family = call->entry->family;
+    if (call->entry->shape == PGS_BUFFERED ||
+        (family == PGS_MPI_START && PGS_UNLIKELY(pgs_mpi_host_may_start_bsend)))
+        pgs_mpi_before_buffering(family);
     if (family == PGS_MPI_ICOLLECTIVE || family == PGS_MPI_START || family == PGS_MPI_MRECV ||
         family == PGS_MPI_IMRECV || (pgs_mpi_names_dest(family) && call->dest != MPI_PROC_NULL) ||
         (pgs_mpi_names_source(family) && !pgs_mpi_is_poll(family) && call->source != MPI_PROC_NULL))

@@ -34,11 +34,6 @@ static struct pgs_comm_record *_Atomic *cache_line_of(MPI_Comm comm)
     return &pgs_comm_cache[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
 }
 
-static struct pgs_comm_record *record_of(struct pgs_team *team)
-{
-    return (struct pgs_comm_record *)((char *)team - offsetof(struct pgs_comm_record, team));
-}
-
 struct pgs_team *pgs_comm_find_carrier(MPI_Comm comm)
 {
     pgs_lock();
@@ -221,7 +216,8 @@ static void set_up(MPI_Comm comm)
     if (!messages_objection)
         pgs_messages_join(team);
     if (team->messages.channels)
-        start_carrying(record_of(team));
+        start_carrying(
+            (struct pgs_comm_record *)((char *)team - offsetof(struct pgs_comm_record, team)));
 }
 
 void pgs_comm_created(MPI_Comm comm)
@@ -242,18 +238,13 @@ const char *pgs_comm_why_not_carried(MPI_Comm comm)
     return reason;
 }
 
-/* Without asking the host, since the handle may be invalid. */
 static struct pgs_comm_record *find_record(MPI_Comm comm)
 {
-    struct pgs_team *team = pgs_comm_carrier(comm);
-    if (team || !comm)
-        return team ? record_of(team) : NULL;
-    pthread_mutex_lock(&lock);
-    struct pgs_comm_record *record = made;
-    while (record && record->handle != (uintptr_t)comm)
-        record = record->next_made;
-    pthread_mutex_unlock(&lock);
-    return record;
+    struct pgs_comm_record *record = NULL;
+    int found = 0;
+    if (tracking)
+        PMPI(Comm_get_attr)(comm, keyval, &record, &found);
+    return found && record->handle == (uintptr_t)comm ? record : NULL;
 }
 
 /* MPICH runs the callbacks only when its last request on the communicator has gone, which may be

@@ -159,6 +159,29 @@ START_TEST(another_size_on_the_other_node_is_an_error)
 }
 END_TEST
 
+START_TEST(a_failed_call_has_sent_its_block)
+{
+    pg_group *pair = far_pair();
+    int *mine = test_alloc(sizeof(int) * LONGEST), *all = test_alloc(2 * sizeof(int) * LONGEST);
+    for (int i = 0; i < LONGEST; i++)
+        mine[i] = 1;
+    if (pair && pg_rank(pair) == 0) {
+        assert_fails(
+            pg_allgatherv(pair, mine, LONGEST, all, (size_t[]){LONGEST, 1}, NULL, PG_INT32, NULL),
+            PG_ERR_TRUNCATED, "rank 1, on another node, sent more");
+        for (int i = LONGEST - 1; i >= 0; i--)
+            mine[i] = 0;
+    } else if (pair) {
+        ACROSS(pg_allgatherv, pair, mine, 2, all, ((size_t[]){LONGEST, 2}), NULL, PG_INT32);
+        for (int i = 0; i < LONGEST; i++)
+            ck_assert_int_eq(all[i], 1);
+    }
+    part(pair);
+    free(mine);
+    free(all);
+}
+END_TEST
+
 START_TEST(an_alltoallv_block_never_overruns_its_room)
 {
     pg_group *pair = far_pair();
@@ -261,6 +284,7 @@ int main(void)
     TCase *failures = test_case(suite, "failures");
     tcase_add_test(failures, a_timeout_names_the_rank_on_the_other_node);
     tcase_add_test(failures, another_size_on_the_other_node_is_an_error);
+    tcase_add_loop_test(failures, a_failed_call_has_sent_its_block, 0, 5);
     tcase_add_test(failures, an_alltoallv_block_never_overruns_its_room);
     tcase_add_loop_test(failures, a_truncated_alltoallv_holds_up_nobody, 0, PGS_COUNT_OF(lengths));
     int status = test_run(suite);

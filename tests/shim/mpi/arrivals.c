@@ -195,6 +195,29 @@ START_TEST(catching_up_with_the_host_keeps_the_core)
 }
 END_TEST
 
+/* The attached buffer holds one message. An idup's messages are the host's. */
+START_TEST(a_received_message_has_left_the_attached_buffer)
+{
+    static char message[8000], attached[sizeof message + MPI_BSEND_OVERHEAD];
+    MPI_Comm comm;
+    MPI_Request request;
+    int size;
+    MPI_Comm_idup(MPI_COMM_WORLD, &comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Buffer_attach(attached, sizeof attached);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    for (int round = 0; round < 3000; round++) {
+        if (test_rank == 0)
+            ck_assert_int_eq(MPI_Bsend(message, sizeof message, MPI_CHAR, 1, 0, comm), MPI_SUCCESS);
+        if (test_rank == 1)
+            MPI_Recv(message, sizeof message, MPI_CHAR, 0, 0, comm, MPI_STATUS_IGNORE);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    MPI_Buffer_detach(&(void *){NULL}, &size);
+    MPI_Comm_free(&comm);
+}
+END_TEST
+
 void add_arrival_cases(Suite *suite)
 {
     TCase *tests = test_case(suite, "arrivals");
@@ -204,6 +227,7 @@ void add_arrival_cases(Suite *suite)
     tcase_add_test(tests, freed_receives_have_their_data);
     if (!getenv("PGSHIM_MESSAGES"))
         tcase_add_test(tests, sends_that_waited_for_room_are_found_too);
+    tcase_add_test(tests, a_received_message_has_left_the_attached_buffer);
     tcase_add_test(tests, one_test_ends_an_exposure_epoch);
     tcase_add_test(tests, puts_have_arrived_without_a_flush);
     tcase_add_test(tests, catching_up_with_the_host_keeps_the_core);

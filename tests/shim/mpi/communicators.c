@@ -155,16 +155,29 @@ static MPI_Request start_counting_ranks(MPI_Comm comm, int *count)
     return request;
 }
 
+static void meet_or_poll(bool polls)
+{
+    if (!polls) {
+        ASSERT_PATH("MPI_Barrier", "shm", NULL, MPI_Barrier(MPI_COMM_WORLD));
+        return;
+    }
+    MPI_Request request;
+    MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request);
+    MPI_Send(NULL, 0, MPI_INT, (test_rank + 1) % test_size, 0, MPI_COMM_WORLD);
+    for (int done = 0; !done;)
+        ASSERT_PATH("MPI_Test", "shm", NULL, MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+}
+
 /* Open MPI would mix the two requests up if the first were still under way. */
-START_TEST(collectives_end_a_pending_idup)
+START_TEST(other_calls_end_a_pending_idup)
 {
     for (int round = 0; round < 100; round++) {
         MPI_Comm copy;
         MPI_Request copying;
         int count;
         MPI_Comm_idup(MPI_COMM_WORLD, &copy, &copying);
-        for (int call = 0; call < 40; call++)
-            ASSERT_PATH("MPI_Barrier", "shm", NULL, MPI_Barrier(MPI_COMM_WORLD));
+        for (int call = 0; call < 20 * test_size; call++)
+            meet_or_poll(_i);
         MPI_Request counting = start_counting_ranks(MPI_COMM_WORLD, &count);
         MPI_Wait(&counting, MPI_STATUS_IGNORE);
         ck_assert_int_eq(count, test_size);
@@ -324,7 +337,7 @@ void add_communicator_cases(Suite *suite)
     tcase_add_test(lifetime, unused_communicators_stop_being_set_up);
     tcase_add_test(lifetime, a_reused_handle_starts_afresh);
     tcase_add_test(lifetime, freeing_does_not_synchronize);
-    tcase_add_test(lifetime, collectives_end_a_pending_idup);
+    tcase_add_loop_test(lifetime, other_calls_end_a_pending_idup, 0, 2);
 #ifdef MPICH
     tcase_add_test(lifetime, a_late_delete_callback_meets_the_prompt_ones);
 #endif

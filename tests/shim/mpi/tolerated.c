@@ -160,6 +160,24 @@ START_TEST(an_error_handler_may_never_return)
 }
 END_TEST
 
+START_TEST(one_rank_may_fail_to_free_the_world)
+{
+    MPI_Errhandler handler;
+    static MPI_Comm world;
+    int ranks = 1;
+    world = WORLD;
+    MPI_Comm_create_errhandler(jump_out, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    if (test_rank == 0)
+        if (!setjmp(way_out))
+            MPI_Comm_free(&world);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_ARE_FATAL);
+    MPI_Errhandler_free(&handler);
+    MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, WORLD);
+    ck_assert_int_eq(ranks, test_size);
+}
+END_TEST
+
 void add_tolerated_cases(Suite *suite)
 {
     TCase *tolerated = test_case(suite, "tolerated");
@@ -169,5 +187,7 @@ void add_tolerated_cases(Suite *suite)
 #ifdef OPEN_MPI
     tcase_add_loop_test(tolerated, an_uncommitted_type_on_one_rank, 0, 2);
 #endif
-    tcase_add_test(test_case(suite, "left-early"), an_error_handler_may_never_return);
+    TCase *left_early = test_case(suite, "left-early");
+    tcase_add_test(left_early, an_error_handler_may_never_return);
+    tcase_add_test(left_early, one_rank_may_fail_to_free_the_world);
 }

@@ -34,6 +34,7 @@ struct pgs_inbox {
     atomic_bool finalizing; /* it begins no more sends */
     atomic_bool congested;  /* it holds so much that long messages should wait for their receive */
     atomic_int awaits;      /* 1 + the channel of the peer that it has long waited for, or 0 */
+    _Atomic int64_t awaits_until; /* when that is no longer to be believed */
     int pid;
     uint32_t bell;
     uint64_t pid_namespace;

@@ -2,13 +2,15 @@
 
 #include "algos/messages/inspect.h"
 #include "algos/messages/receive.h"
-#include "core/engine/lock.h"
 
 #define LISTED_ARRIVALS 4
 #define LISTED_WAITS 8
 
-void pgs_messages_show_wait(const struct pgs_team *team, int peer)
+void pgs_messages_show_wait(const struct pgs_team *team, int peer, int64_t until)
 {
+    if (team && peer == MPI_ANY_SOURCE && team->facts.size == 2)
+        peer = !team->rank;
+    pgs_channels.own->awaits_until = until;
     pgs_channels.own->awaits = team && peer >= 0 ? team->messages.channels[peer]->index + 1 : 0;
 }
 
@@ -25,6 +27,8 @@ static void print_arrivals(FILE *text, const struct pgs_team *team)
     }
     if (count > LISTED_ARRIVALS)
         fprintf(text, " and %zu more", count - LISTED_ARRIVALS);
+    while ((arrival = pgs_arrival_next(team->messages.origin | PGS_PART_ORIGIN, arrival)))
+        count++; /* a collective's, of which the program knows nothing */
     size_t elsewhere = pgs_arrivals_count - count;
     if (elsewhere > 0)
         fprintf(text, "; it holds %zu unmatched message%s on other communicators", elsewhere,
@@ -55,9 +59,23 @@ static void print_partners(FILE *text, const struct pgs_team *team)
         fprintf(text, "; its collectives wait for %s", pgs_rank_list_text(&list));
 }
 
+static void print_finalized(FILE *text, const struct pgs_team *team)
+{
+    struct pgs_rank_list list = {0};
+    for (int rank = 0; rank < team->facts.size; rank++)
+        if (team->messages.channels[rank]->inbox->finalizing)
+            pgs_rank_list_add(&list, rank);
+    if (list.count > 0)
+        fprintf(text, "; %s %s finalized", pgs_rank_list_text(&list),
+                list.count == 1 ? "has" : "have");
+}
+
 static int awaited_by(int index)
 {
-    return index < 0 ? index : pgs_channels.all[index].inbox->awaits - 1;
+    if (index < 0)
+        return index;
+    const struct pgs_inbox *inbox = pgs_channels.all[index].inbox;
+    return pgs_now() < inbox->awaits_until ? inbox->awaits - 1 : -1;
 }
 
 static void print_cycle(FILE *text)
@@ -84,9 +102,9 @@ static void print_cycle(FILE *text)
 
 void pgs_messages_explain(FILE *text, const struct pgs_team *team)
 {
-    pgs_lock();
-    print_partners(text, team);
+    if (!team->control) /* a process group has no schedules */
+        print_partners(text, team);
     print_arrivals(text, team);
-    pgs_unlock();
+    print_finalized(text, team);
     print_cycle(text);
 }

@@ -1,4 +1,4 @@
-/* What a rank can tell of its messages when it has timed out. These take the lock. */
+/* What a rank can tell of its messages when it has timed out. */
 #ifndef PGS_ALGOS_MESSAGES_EXPLAIN_H
 #define PGS_ALGOS_MESSAGES_EXPLAIN_H
 
@@ -6,12 +6,13 @@
 
 #include "core/engine/team.h"
 
-/* Shows the node's other ranks which member this one waits for. A NULL team, or MPI_ANY_SOURCE,
- * stands for no one in particular. */
-void pgs_messages_show_wait(const struct pgs_team *team, int peer);
+/* Shows the node's other ranks, until that time, which member this one waits for. A NULL team
+ * stands for no one. */
+void pgs_messages_show_wait(const struct pgs_team *team, int peer, int64_t until);
 
 /* Prints clauses that start with "; ": the unmatched messages that this rank holds, those of the
- * team one by one, and the cycle of waits that it is in or leads to. */
+ * team one by one; the members that have finalized; and the cycle of waits that it is in or leads
+ * to. Needs pgs_lock. */
 void pgs_messages_explain(FILE *text, const struct pgs_team *team);
 
 #endif

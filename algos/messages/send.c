@@ -10,6 +10,9 @@
 #define SHORTEST_PIECE (4 * PGS_KIB)
 #define LONGEST_PIECE (32 * PGS_KIB)
 
+/* MPICH and MVAPICH buffer any number of messages that are somewhat longer than a packet. */
+#define ALWAYS_EAGER_BYTES (16 * PGS_KIB)
+
 static size_t piece_bytes(size_t bytes)
 {
     size_t piece =
@@ -67,7 +70,7 @@ static void make_offer(struct pgs_message *send)
     struct pgs_offer *offer = &send->offer;
     bool congested = atomic_load_explicit(&channel->inbox->congested, memory_order_relaxed);
     offer->token = ++channel->tokens;
-    offer->eager = offer->bytes <= (congested ? PGS_WHOLE_BYTES : PGS_EAGER_BYTES);
+    offer->eager = offer->bytes <= (congested ? ALWAYS_EAGER_BYTES : PGS_EAGER_BYTES);
     channel->held_back = (channel->held_back && channel->transfers > 0) ||
                          (!offer->eager && offer->bytes <= PGS_EAGER_BYTES);
     offer->synchronous =

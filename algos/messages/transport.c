@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "algos/messages/arrival.h"
+#include "algos/messages/explain.h"
 #include "algos/messages/inspect.h"
 #include "algos/messages/progress.h"
 #include "core/engine/hook.h"
@@ -72,8 +73,32 @@ static void list_missing(struct pgs_task *task, struct pgs_rank_list *missing)
     pgs_unlock();
 }
 
-static const struct pgs_transport transport = {poll, pgs_messages_inspect, pgs_messages_help,
-                                               unpark, list_missing};
+/* Needs the lock. Another thread may destroy the team of one that has ended. */
+static bool is_under_way(struct pgs_task *task)
+{
+    return !task->finished && !pgs_request_has_ended(pgs_request_of(task));
+}
+
+static void show_wait(struct pgs_task *task, int64_t until)
+{
+    pgs_lock();
+    if (task && is_under_way(task))
+        pgs_messages_show_wait(task->team, pgs_request_of(task)->peer, until);
+    else
+        pgs_messages_show_wait(NULL, 0, 0);
+    pgs_unlock();
+}
+
+static void explain(struct pgs_task *task, FILE *text)
+{
+    pgs_lock();
+    if (is_under_way(task))
+        pgs_messages_explain(text, task->team);
+    pgs_unlock();
+}
+
+static const struct pgs_transport transport = {
+    poll, pgs_messages_inspect, pgs_messages_help, unpark, list_missing, show_wait, explain};
 
 static void end_if_matched(struct pgs_task *task, void *unused)
 {

@@ -5,6 +5,7 @@
 #define PGS_CORE_ENGINE_TRANSPORT_H
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "core/base.h"
 
@@ -24,6 +25,10 @@ struct pgs_transport {
     void (*unpark)(const struct pgs_team *team);
     /* Adds the world ranks that a started message or its parts wait for; -1 is any rank. */
     void (*list_missing)(struct pgs_task *task, struct pgs_rank_list *missing);
+    /* For the timeout of a message, unless it has ended: tells the other ranks until when this one
+     * waits for it, or with NULL that it no longer does; and prints what is known of the hang. */
+    void (*show_wait)(struct pgs_task *task, int64_t until);
+    void (*explain)(struct pgs_task *task, FILE *text);
 };
 
 /* NULL while all messages are the host's. */

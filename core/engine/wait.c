@@ -24,6 +24,8 @@ static PGS_THREAD_LOCAL struct pgs_request *blocking;
 
 static atomic_int waiting_callers;
 
+static PGS_THREAD_LOCAL bool shows_wait; /* to the transport's other ranks */
+
 /* A caller may wait in slices, as Python does to look for signals. A wait that begins so soon after
  * one has expired goes on where that left off, and does not spin and yield all over again. A nap
  * would overrun a short slice by too much. */
@@ -132,17 +134,51 @@ bool pgs_wait(pgs_poll *poll, void *context, int64_t limit)
     return wait_loop(poll, context, limit);
 }
 
-/* Off shared memory, a timeout can name the missing ranks only if they were asked at half-time. */
+static bool is_transports(const struct pgs_request *request)
+{
+    return request->kind != PGS_COLLECTIVE && request->task.algorithm->parks && pgs_transport;
+}
+
+/* A wait that has expired is believed for this much longer: its peers time out a moment later, and
+ * one in slices goes on. */
+#define SHOWN_AFTER_EXPIRY (100 * PGS_MILLISECOND)
+
+/* A timeout can name a cycle of waits, and off shared memory the missing ranks, only if the ranks
+ * have told each other at half-time. `alone` says that nothing else could end the wait. */
 static bool wait_and_ask(pgs_poll *poll, void *context, int64_t limit,
-                         struct pgs_request *const *awaited)
+                         struct pgs_request *const *awaited, bool alone)
 {
     if (limit == PGS_FOREVER || limit < SHORTEST_SPUN_LIMIT)
         return pgs_wait(poll, context, limit);
-    if (pgs_wait(poll, context, limit / 2))
-        return true;
-    if ((*awaited)->kind == PGS_COLLECTIVE && !pgs_request_has_ended(*awaited))
-        pgs_control_ask_absent((*awaited)->task.team, (*awaited)->ticket, limit);
-    return pgs_wait(poll, context, limit - limit / 2);
+    bool ended = pgs_wait(poll, context, limit / 2);
+    if (!ended) {
+        struct pgs_request *request = *awaited;
+        const bool is_pending = !pgs_request_has_ended(request);
+        if (is_pending && request->kind == PGS_COLLECTIVE)
+            pgs_control_ask_absent(request->task.team, request->ticket, limit);
+        if (is_pending && alone && is_transports(request)) {
+            pgs_transport->show_wait(&request->task, pgs_now() + limit / 2 + SHOWN_AFTER_EXPIRY);
+            shows_wait = true;
+        }
+        ended = pgs_wait(poll, context, limit - limit / 2);
+    }
+    if (PGS_UNLIKELY(shows_wait) && ended && pgs_transport) {
+        pgs_transport->show_wait(NULL, 0);
+        shows_wait = false;
+    }
+    return ended;
+}
+
+void pgs_request_explain_wait(struct pgs_request *request, int64_t waited, char *text,
+                              size_t capacity)
+{
+    const bool explains = waited >= SHORTEST_SPUN_LIMIT && is_transports(request);
+    FILE *stream = explains ? fmemopen(text, capacity - 1, "w") : NULL;
+    text[0] = text[capacity - 1] = '\0';
+    if (stream) {
+        pgs_transport->explain(&request->task, stream);
+        fclose(stream);
+    }
 }
 
 /* ---- Blocking requests ---- */
@@ -175,7 +211,7 @@ bool pgs_request_resume(struct pgs_request *request, int64_t limit)
         wait_loop(poll_blocking, request, PGS_FOREVER);
     else
         while (in_time && !pgs_request_has_ended(request))
-            in_time = wait_and_ask(poll_for_progress, request, limit, &request);
+            in_time = wait_and_ask(poll_for_progress, request, limit, &request, true);
     if (behind_others)
         waiting_callers--;
     blocking = request->next;
@@ -184,10 +220,11 @@ bool pgs_request_resume(struct pgs_request *request, int64_t limit)
 
 void pgs_request_expire(struct pgs_request *request, int64_t limit)
 {
-    char awaited[PGS_ERROR_TEXT];
+    char awaited[PGS_ERROR_TEXT], circumstances[PGS_ERROR_TEXT];
     struct pgs_error *error = &request->task.error;
     struct pgs_whereabouts named = {0};
     pgs_request_describe_wait(request, true, awaited, sizeof awaited, &named);
+    pgs_request_explain_wait(request, limit, circumstances, sizeof circumstances);
     if (request->kind == PGS_RECEIVE) {
         request->cancel = true;
         pgs_request_resume(request, PGS_FOREVER);
@@ -195,8 +232,8 @@ void pgs_request_expire(struct pgs_request *request, int64_t limit)
             return;
     }
     if (!request->doomed)
-        pgs_fail(error, PGS_ERR_TIMEOUT, "timed out after %g s waiting for %s%s",
-                 (double)limit / 1e9, awaited, pgs_whereabouts_text(&named));
+        pgs_fail(error, PGS_ERR_TIMEOUT, "timed out after %g s waiting for %s%s%s",
+                 (double)limit / 1e9, awaited, pgs_whereabouts_text(&named), circumstances);
     if (request->kind == PGS_RECEIVE)
         pgs_name_the_caller(error->text, request->call, request->task.team, error->text);
     else
@@ -253,7 +290,7 @@ static size_t wait_for_requests(pgs_poll *poll, struct requests requests, int64_
     const int64_t began =
         pgs_reporting && !pgs_tally_in_call() ? pgs_report_enter(PGS_WORK_WAIT) : 0;
     atomic_fetch_add_explicit(&waiting_callers, 1, memory_order_relaxed);
-    wait_and_ask(poll, &requests, limit, &requests.awaited);
+    wait_and_ask(poll, &requests, limit, &requests.awaited, poll == poll_all);
     atomic_fetch_sub_explicit(&waiting_callers, 1, memory_order_relaxed);
     if (began)
         pgs_count_wait(requests.awaited, began);

@@ -26,6 +26,10 @@ PGS_INLINE bool pgs_request_run(struct pgs_request *request, int64_t limit)
            pgs_request_resume(request, limit);
 }
 
+/* For a message's timeout: clauses that start with "; ". A short wait is a poll, and gets none. */
+PGS_COLD void pgs_request_explain_wait(struct pgs_request *request, int64_t waited, char *text,
+                                       size_t capacity);
+
 /* Ends it with PGS_ERR_TIMEOUT, unless it is a receive whose message has just come. */
 PGS_COLD void pgs_request_expire(struct pgs_request *request, int64_t limit);
 

@@ -3,7 +3,8 @@
 
 #include <time.h>
 
-#define SLICE 0.05 /* seconds between two looks for a signal */
+#define SLICE 0.05           /* seconds between two looks for a signal */
+#define SHORTEST_SLICE 0.002 /* whose timeout the library still explains */
 
 struct work {
     PyObject ob_base;
@@ -21,14 +22,15 @@ static double now(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-/* The library's text ends with the length of the last slice, not of the whole wait. */
+/* The library's text has the length of the last slice, not of the whole wait. */
 static void raise_timeout(double seconds)
 {
     const char *text = pg_last_error(), *end = text + strlen(text);
     for (const char *found = text; (found = strstr(found, " after ")); found++)
         end = found;
     char whole[1024];
-    snprintf(whole, sizeof whole, "%.*s after a timeout of %g s", (int)(end - text), text, seconds);
+    snprintf(whole, sizeof whole, "%.*s after a timeout of %g s%s", (int)(end - text), text,
+             seconds, end + strcspn(end, ";"));
     error_raise(PG_ERR_TIMEOUT, whole);
 }
 
@@ -55,6 +57,8 @@ static bool await(pg_work *const *works, size_t count, double seconds, size_t *i
         }
         if (PyErr_CheckSignals() < 0)
             return false;
+        if (left < SHORTEST_SLICE)
+            left = SHORTEST_SLICE;
     }
 }
 

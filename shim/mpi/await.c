@@ -59,7 +59,7 @@ static void check_deadline(struct wait *wait, int64_t waited)
     struct pgs_mpi_watch *watch = (struct pgs_mpi_watch *)pgs_blocked_now;
     if (!wait->shown && wait->awaited.alone && waited >= pgs_job.timeout / 8) {
         wait->shown = true;
-        pgs_messages_show_wait(wait->awaited.team, wait->awaited.peer);
+        pgs_messages_show_wait(wait->awaited.team, wait->awaited.peer, PGS_FOREVER);
     }
     if (waited >= pgs_job.timeout) {
         watch->carrier = wait->awaited.team;
@@ -120,7 +120,7 @@ void pgs_mpi_await(bool (*is_over)(void *context), void *context, struct pgs_mpi
     struct wait wait = {.is_over = is_over, .context = context, .awaited = awaited};
     pgs_wait(poll, &wait, PGS_FOREVER);
     if (wait.shown)
-        pgs_messages_show_wait(NULL, MPI_ANY_SOURCE);
+        pgs_messages_show_wait(NULL, 0, 0);
 }
 
 static bool is_done(void *request)

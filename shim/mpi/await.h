@@ -13,7 +13,7 @@ struct pgs_mpi_awaited {
     enum pgs_request_kind kind;
     int peer, tag;
     struct pgs_mpi_request *request; /* or NULL */
-    bool alone;                      /* nothing else could end the wait */
+    bool alone;                      /* nobody but its peer could end the wait */
     bool with_host;                  /* one of the host's requests could */
     struct pgs_error *error;         /* without a request: gets what ends the wait for nothing */
 };

@@ -116,11 +116,12 @@ static int call_host(const struct pgs_original *base, const struct pgs_op *to)
     return pgs_mpi_run_on_host(&call, &staged);
 }
 
-/* A communicator that has only calls with a root is never set up, but a schedule needs no board. */
+/* A communicator that has only scans and calls with a root is never set up, but a schedule needs no
+ * board. */
 static bool goes_by_messages(const struct pgs_team *team, const struct pgs_op *op)
 {
-    return pgs_coll_is_rooted(op->coll) && op->reduction.op != PGS_USER &&
-           team->messages.channels && pgs_team_is_overdue(team) &&
+    return (pgs_coll_is_rooted(op->coll) || pgs_coll_scans(op->coll)) &&
+           op->reduction.op != PGS_USER && team->messages.channels && pgs_team_is_overdue(team) &&
            pgs_route_schedule(op, &team->facts);
 }
 

@@ -313,15 +313,24 @@ static bool has_answer(void *completion)
     return collect(completion, &pending);
 }
 
+static bool have_one_source(const struct pgs_request *one, const struct pgs_request *other)
+{
+    return one->kind == PGS_RECEIVE && other->kind == PGS_RECEIVE &&
+           one->task.team == other->task.team && one->peer == other->peer;
+}
+
 static __attribute__((noinline)) void await_answer(struct completion *completion,
                                                    struct pgs_mpi_request *pending)
 {
     const struct pgs_mpi_completion *call = &completion->call;
-    int others = !completion->host_is_idle;
-    for (int i = 0; i < call->count; i++)
-        others += pending_part(pgs_mpi_request_of((uintptr_t)call->requests[i])) != NULL;
+    bool alone = completion->host_is_idle;
+    for (int i = 0; i < call->count && pending; i++) {
+        struct pgs_mpi_request *other =
+            pending_part(pgs_mpi_request_of((uintptr_t)call->requests[i]));
+        alone &= !other || other == pending || have_one_source(&other->request, &pending->request);
+    }
     struct pgs_mpi_awaited awaited =
-        pending ? pgs_mpi_awaited_of(pending, others == 1) : (struct pgs_mpi_awaited){0};
+        pending ? pgs_mpi_awaited_of(pending, alone) : (struct pgs_mpi_awaited){0};
     awaited.with_host = !completion->host_is_idle;
     pgs_mpi_await(has_answer, completion, awaited);
 }

@@ -205,8 +205,11 @@ void pgs_mpi_watch_timed_out(struct pgs_mpi_watch *watch)
     if (text) {
         fprintf(text, "timed out after %g s waiting for ", pgs_settings.timeout);
         print_awaited(text, watch, &named);
-        if (watch->carrier)
+        if (watch->carrier) {
+            pgs_lock();
             pgs_messages_explain(text, watch->carrier);
+            pgs_unlock();
+        }
         fclose(text);
     }
     give_verdict(watch->name, watch->comm_name, what, &named, watch->shm);

@@ -91,17 +91,19 @@ static PGS_COLD pg_status time_out(pg_work *work, double seconds, bool gives_up)
 {
     struct pgs_request *request = &work->request;
     struct pgs_caller caller = {request->call, (pg_group *)request->task.team};
-    char awaited[PGS_ERROR_TEXT];
+    char awaited[PGS_ERROR_TEXT], circumstances[PGS_ERROR_TEXT];
     bool claimed = pgs_request_claim(request);
     struct pgs_whereabouts named = {0};
     pgs_request_describe_wait(request, claimed, awaited, sizeof awaited, &named);
+    pgs_request_explain_wait(request, pgs_nanoseconds(seconds), circumstances,
+                             sizeof circumstances);
     if (claimed)
         pgs_request_unclaim(request);
     if (gives_up)
-        return PGS_PG_FAIL(PG_ERR_TIMEOUT, caller, "timed out after %g s waiting for %s%s", seconds,
-                           awaited, pgs_whereabouts_text(&named));
-    return PGS_PG_FAIL(PG_ERR_TIMEOUT, caller, "still waiting for %s after %g s%s", awaited,
-                       seconds, pgs_whereabouts_text(&named));
+        return PGS_PG_FAIL(PG_ERR_TIMEOUT, caller, "timed out after %g s waiting for %s%s%s",
+                           seconds, awaited, pgs_whereabouts_text(&named), circumstances);
+    return PGS_PG_FAIL(PG_ERR_TIMEOUT, caller, "still waiting for %s after %g s%s%s", awaited,
+                       seconds, pgs_whereabouts_text(&named), circumstances);
 }
 
 static pg_status wait_for(pg_work *work, double seconds, bool gives_up)

@@ -238,3 +238,15 @@ def test_order_on_streams(job):
         job.gpu.call("cuCtxSynchronize")
     assert_array_equal(output.download(), job.size)
     assert_array_equal(second.download(), job.size)
+
+
+def test_timeout_names_the_unmatched_messages(job):
+    group, (left, right) = job.group, neighbours(job)
+    group.send(bytearray(3), right, tag=8)
+    group.barrier()
+    work = group.irecv(bytearray(1), left, tag=7)
+    with pytest.raises(pgshim.TimeoutError, match=f"0.0505 s;.* from rank {left} with tag 8 "):
+        work.wait(0.0505)
+    work.cancel()
+    group.recv(bytearray(3), left, tag=8)
+    group.barrier()

@@ -266,6 +266,18 @@ def test_single_tensors_that_overlap(job):
     same(whole[1:], torch.arange(1.0 * job.size))
 
 
+@ON_CPU
+def test_disjoint_views_of_one_buffer_are_not_copied(job):
+    world()
+    flat = torch.full((job.size, 2, 3), 1.0 * job.rank)
+    inputs, outputs = list(flat[:, 0]), list(flat[:, 1])
+    with mock.patch("pgshim._torch.staging._copy", side_effect=AssertionError("made a copy")):
+        dist.all_to_all(outputs, inputs)
+        same(outputs, [torch.full((3,), 1.0 * rank) for rank in range(job.size)])
+        dist.all_gather(outputs, inputs[0].add_(10))
+        same(outputs, [torch.full((3,), 10.0 + rank) for rank in range(job.size)])
+
+
 def test_own_block_is_not_copied(job):
     world()
     whole = torch.ones(job.size, 2)

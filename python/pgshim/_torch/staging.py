@@ -1,5 +1,6 @@
 """Hands tensors to the library, through contiguous copies where their memory will not do."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import torch
@@ -27,8 +28,17 @@ def _copy(tensor: Tensor) -> Tensor:
 
 def apart(sources: Sequence[Tensor], targets: Sequence[Tensor]) -> list[Tensor]:
     """The sources, with copies of those that the targets may write over."""
-    written = {_storage(target) for target in targets if target.numel()}
-    return [_copy(source) if _storage(source) in written else source for source in sources]
+    written = defaultdict(list)
+    for target in filter(_is_flat, targets):
+        written[target.untyped_storage().data_ptr()].append(target)
+
+    def is_written(source: Tensor) -> bool:
+        neighbors = written.get(source.untyped_storage().data_ptr(), ())
+        return any(
+            -it.nbytes < it.data_ptr() - source.data_ptr() < source.nbytes for it in neighbors
+        )
+
+    return [_copy(it) if _is_flat(it) and is_written(it) else it for it in sources]
 
 
 def apart_unless_block(source: Tensor, target: Tensor, *blocks: int) -> Tensor:
@@ -52,8 +62,8 @@ def _is_expanded(tensor: Tensor) -> bool:
     return tensor.numel() > 0 and any(size > 1 and stride == 0 for size, stride in axes)
 
 
-def _storage(tensor: Tensor) -> int:
-    return tensor.untyped_storage().data_ptr() if _is_direct(tensor) else id(tensor)
+def _is_flat(tensor: Tensor) -> bool:
+    return _is_direct(tensor) and tensor.is_contiguous() and tensor.numel() > 0
 
 
 def _blank(like: Tensor, shape: Sequence[int]) -> Tensor:

@@ -45,6 +45,12 @@ START_TEST(a_receiver_that_takes_nothing_stops_holding_its_sender_up)
 }
 END_TEST
 
+START_TEST(what_a_host_sends_eagerly_is_buffered_without_limit)
+{
+    send_ahead(4 * FLOOD_BYTES / 16000, 16000, wait_in_pgshim);
+}
+END_TEST
+
 /* Only a hook tells that the receiver is waiting, and not computing. */
 START_TEST(a_long_send_is_buffered_while_its_receiver_is_in_the_host)
 {
@@ -82,10 +88,10 @@ START_TEST(a_burst_of_sends_fills_the_receiver_only_so_far)
 }
 END_TEST
 
-/* The receiver awaits a last message, and in the second run tests for it between the others. */
+/* The receiver awaits a last message, and in every second run tests for it between the others. */
 START_TEST(short_sends_wait_for_a_slow_receiver)
 {
-    const int bytes = 8000, count = 2 * FLOOD_BYTES / bytes, slow = 60;
+    const int bytes = _i < 2 ? 8000 : 16000, count = 2 * FLOOD_BYTES / bytes, slow = 60;
     struct payload data = payload_of(bytes, PLAIN, 0);
     if (sender) {
         for (int i = 0; i < count; i++)
@@ -99,7 +105,7 @@ START_TEST(short_sends_wait_for_a_slow_receiver)
             if (i >= slow)
                 continue;
             usleep(10000);
-            if (_i == 1)
+            if (_i % 2 == 1)
                 MPI_Request_get_status(last.request, &(int){0}, MPI_STATUS_IGNORE);
             ck_assert_msg(!outside_try_wait(), "the receiver holds the whole flood");
         }
@@ -174,7 +180,8 @@ void add_flood_cases(Suite *suite)
     TCase *floods = message_case(suite, "floods");
     tcase_add_test(floods, a_burst_of_sends_fills_the_receiver_only_so_far);
     tcase_add_loop_test(floods, a_receiver_that_takes_nothing_stops_holding_its_sender_up, 0, 3);
-    tcase_add_loop_test(floods, short_sends_wait_for_a_slow_receiver, 0, 2);
+    tcase_add_test(floods, what_a_host_sends_eagerly_is_buffered_without_limit);
+    tcase_add_loop_test(floods, short_sends_wait_for_a_slow_receiver, 0, 4);
     tcase_add_test(floods, a_long_send_is_buffered_while_its_receiver_is_in_the_host);
     tcase_add_test(floods, a_long_send_that_nobody_waits_for_is_left_alone);
     tcase_add_test(floods, detaching_paces_buffered_sends);

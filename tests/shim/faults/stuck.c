@@ -116,6 +116,16 @@ static void wait_for_nobody(void)
         wait_one();
 }
 
+static void waitany_for_nobody(void)
+{
+    MPI_Request requests[2];
+    if (is_late)
+        return;
+    for (int tag = 0; tag < 2; tag++)
+        MPI_Irecv(NULL, 0, MPI_INT, 1, tag, solver, &requests[tag]);
+    MPI_Waitany(2, requests, &(int){0}, MPI_STATUS_IGNORE);
+}
+
 static void probe_for_nobody(void)
 {
     if (!is_late)
@@ -226,6 +236,7 @@ static const struct {
             WAY(recv_from_nobody),
             WAY(recv_from_a_receiver),
             WAY(wait_for_nobody),
+            WAY(waitany_for_nobody),
             WAY(probe_for_nobody),
             WAY(ssend_to_nobody),
             WAY(cancel_after_finalize),

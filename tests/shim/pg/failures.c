@@ -87,6 +87,52 @@ GROUP_TEST(a_split_that_times_out_names_itself, on_fresh_group)
     meet();
 }
 
+/* Ranks 0 and 1 both send tag 8 and wait for tag 7. Rank 1 outlasts rank 0. */
+static void wait_in_a_cycle(bool by_work)
+{
+    pg_work *work = NULL;
+    if (rank < 2) {
+        OK(pg_send(group, &rank, 1, PG_INT32, !rank, 8));
+        OK(pg_irecv(group, buffer, 1, PG_INT32, !rank, 7, &work));
+    }
+    meet();
+    if (rank == 0) {
+        OK(pg_group_set_timeout(group, SHORT));
+        for (int tries = 0; tries < 200; tries++) {
+            RETURNS(PG_ERR_TIMEOUT, "rank 1 to send tag 7",
+                    by_work ? pg_work_wait(work)
+                            : pg_recv(group, buffer + 1, 1, PG_INT32, 1, 7, NULL));
+            if (strstr(pg_last_error(), "cycle"))
+                break;
+        }
+        ck_assert_msg(
+            strstr(pg_last_error(),
+                   "unmatched messages from rank 1 with tag 8 (4 bytes); the waits form a cycle"),
+            "%s", pg_last_error());
+        OK(pg_group_set_timeout(group, PG_FOREVER));
+        OK(pg_send(group, &rank, 1, PG_INT32, 1, 7));
+    }
+    while (rank == 1 && pg_work_wait_for(work, 0.01) == PG_ERR_TIMEOUT)
+        continue;
+    if (rank == 1)
+        OK(pg_send(group, &rank, 1, PG_INT32, 0, 7));
+    if (rank < 2) {
+        OK(pg_work_wait(work));
+        pg_work_free(work);
+        OK(pg_recv(group, buffer, 1, PG_INT32, !rank, 8, NULL));
+    }
+}
+
+GROUP_TEST(a_receive_explains_a_cycle, on_fresh_group)
+{
+    wait_in_a_cycle(false);
+}
+
+GROUP_TEST(a_wait_explains_a_cycle, on_fresh_group)
+{
+    wait_in_a_cycle(true);
+}
+
 GROUP_TEST(transfers_time_out, on_fresh_group)
 {
     if (rank == 0) {
@@ -279,6 +325,11 @@ void add_failure_tests(Suite *suite)
     tcase_add_test(tests, blocking_collective_times_out);
     tcase_add_test(tests, a_split_that_times_out_names_itself);
     tcase_add_test(tests, transfers_time_out);
+    if (test_message_path() &&
+        strcmp(test_message_path(), "shm") == 0) { /* the host tells nothing */
+        tcase_add_test(tests, a_receive_explains_a_cycle);
+        tcase_add_test(tests, a_wait_explains_a_cycle);
+    }
     tcase_add_test(tests, monitored_barrier_names_the_missing);
     tcase_add_test(tests, monitored_barrier_spares_the_present);
     tcase_add_test(tests, monitored_barrier_fails_a_latecomer);

@@ -115,7 +115,6 @@ static void meet_peers(void)
         channel->sees_pid = channel->inbox->pid_namespace == pgs_channels.own->pid_namespace;
         channel->may_fetch = channel->sees_pid;
         channel->result_filler.for_results = true;
-        pgs_channel_keep_own_shuttles(channel);
     }
 }
 
@@ -199,13 +198,13 @@ struct pgs_channel *pgs_channel_to(int world_rank)
                    sizeof *pgs_channels.all, compare_ranks);
 }
 
-/* Takes all its pages now, so that touching them cannot fail. A communicator's messages cannot go
- * back to the host, so a failure ends the job; this may run inside the host. */
-static PGS_COLD void open_ring(struct pgs_ring *ring, bool *is_open)
+/* Takes the pages of its first `bytes` now, so that touching them cannot fail. A communicator's
+ * messages cannot go back to the host, so a failure ends the job; this may run inside the host. */
+static PGS_COLD void open_ring(struct pgs_ring *ring, size_t bytes, bool *is_open)
 {
     int saved = errno;
     if (mprotect(ring, ring_bytes, PROT_READ | PROT_WRITE) != 0 ||
-        !pgs_memory_populate(ring, ring_bytes)) {
+        !pgs_memory_populate(ring, bytes)) {
         pgs_say("rank %d has no memory for the messages of one more peer; PGSHIM_MESSAGES=off "
                 "leaves them to the host",
                 pgs_job.rank);
@@ -215,12 +214,20 @@ static PGS_COLD void open_ring(struct pgs_ring *ring, bool *is_open)
     *is_open = true;
 }
 
+void pgs_channel_add_data_pages(struct pgs_channel *channel)
+{
+    open_ring(channel->out, ring_bytes, &channel->has_data_pages);
+    pgs_channel_keep_own_shuttles(channel);
+}
+
 void pgs_channel_renew(struct pgs_channel *channel)
 {
     if (PGS_UNLIKELY(!channel->out_is_open))
-        open_ring(channel->out, &channel->out_is_open);
+        open_ring(channel->out, sizeof(struct pgs_ring), &channel->out_is_open);
     uint64_t taken = atomic_load_explicit(&channel->out->taken, memory_order_acquire);
     channel->limit.packets = (uint32_t)taken + PGS_RING_PACKETS;
+    if (PGS_UNLIKELY(!channel->has_data_pages))
+        return;
     uint32_t taken_bytes = (uint32_t)(taken >> 32);
     if (channel->restarted_at - taken_bytes < pgs_channels.capacity)
         taken_bytes = channel->restarted_at; /* the receiver has yet to skip there */
@@ -278,7 +285,7 @@ bool pgs_channels_answer(bool (*drain)(struct pgs_channel *channel))
         for (uint64_t bits = *word ? atomic_exchange(word, 0) : 0; bits; bits &= bits - 1) {
             struct pgs_channel *channel = &pgs_channels.all[first + __builtin_ctzll(bits)];
             if (PGS_UNLIKELY(!channel->in_is_open))
-                open_ring(channel->in, &channel->in_is_open);
+                open_ring(channel->in, sizeof(struct pgs_ring), &channel->in_is_open);
             if (!channel->watched)
                 consider_watching(channel);
             moved |= drain(channel);

@@ -1,5 +1,6 @@
 /* Channels: this process's end of the two rings that it shares with each process of its node,
- * itself included. A ring gets its pages when it is first used.
+ * itself included. A ring gets its pages when it is first used, and those for data when a
+ * payload first needs them.
  *
  * A receiver polls a few rings itself. The senders of the others knock: they set their bit in the
  * receiver's inbox. A sender reads `watched` without a fence, so a knock can be left out just as a
@@ -64,7 +65,7 @@ struct pgs_channel {
     uint64_t shuttles;     /* the numbers of those at hand, a byte each; the lowest came last */
     uint32_t restarted_at; /* the position where the ring was last begun anew */
     uint32_t bell;
-    bool out_is_open;
+    bool out_is_open, has_data_pages;
     struct pgs_filler circle_filler, shuttle_filler;
     size_t expected_bytes, wanted_bytes, prepared_bytes; /* prepare.c's own */
 
@@ -137,6 +138,10 @@ static inline void pgs_channel_keep_own_shuttles(struct pgs_channel *channel)
 
 /* Rereads how far the peer has come, and opens the ring if need be. */
 void pgs_channel_renew(struct pgs_channel *channel);
+
+/* Gives the outgoing ring its circle, and this end its own shuttles. */
+PGS_COLD void pgs_channel_add_data_pages(struct pgs_channel *channel);
+
 void pgs_channel_knock(const struct pgs_channel *channel);
 
 PGS_INLINE struct pgs_packet *pgs_channel_next_packet(const struct pgs_channel *channel)
@@ -183,6 +188,8 @@ PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
     }
     if (PGS_LIKELY(pgs_channel_has_room(channel, end)))
         return payload;
+    if (end != channel->sent.bytes && !channel->has_data_pages)
+        pgs_channel_add_data_pages(channel);
     pgs_channel_renew(channel);
     return pgs_channel_has_room(channel, end) ? payload : NULL;
 }

@@ -1,5 +1,7 @@
 /* Messages among all ranks, for jobs with more peers than a receiver polls directly. */
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/algos/messages/semantics.h"
 
@@ -9,6 +11,31 @@ static int size_of(int round, int from)
 {
     return round == 3 && from % 8 == 1 ? 300000 : (int[]){8, 3000, 20000}[(round + from) % 3];
 }
+
+static long shared_kib(void)
+{
+    long kib = -1;
+    FILE *status = fopen("/proc/self/status", "r");
+    ck_assert_ptr_nonnull(status);
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, "RssShmem:", 9) == 0)
+            kib = strtol(line + 9, NULL, 10);
+    (void)fclose(status);
+    ck_assert_int_ge(kib, 0);
+    return kib;
+}
+
+/* Two rings of packets for each peer, and some slack. */
+START_TEST(the_shortest_messages_take_no_pages_for_data)
+{
+    const long before = shared_kib();
+    for (int step = 1; step < test_size; step++)
+        MPI_Sendrecv(&step, 1, MPI_INT, (test_rank + step) % test_size, 0, &(int){0}, 1, MPI_INT,
+                     (test_rank + test_size - step) % test_size, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+    ck_assert_int_lt(shared_kib() - before, 100L * test_size);
+}
+END_TEST
 
 START_TEST(any_source_keeps_each_senders_order)
 {
@@ -79,6 +106,7 @@ END_TEST
 void add_fan_cases(Suite *suite)
 {
     TCase *fan = message_case(suite, "fan");
+    tcase_add_test(fan, the_shortest_messages_take_no_pages_for_data); /* before any longer one */
     tcase_add_loop_test(fan, any_source_keeps_each_senders_order, 0, 2);
     tcase_add_test(fan, every_rank_sends_to_every_rank);
     tcase_add_test(fan, a_lone_message_from_any_peer_is_noticed);

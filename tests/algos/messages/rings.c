@@ -21,7 +21,7 @@ static void connect_ends(void)
         struct pgs_ring *ring = aligned_alloc(PGS_LINE_PAIR, bytes);
         ck_assert_ptr_nonnull(ring);
         ends[end].out = ends[!end].in = memset(ring, 0, bytes);
-        ring->watched = ends[end].out_is_open = true;
+        ring->watched = ends[end].out_is_open = ends[end].has_data_pages = true;
         pgs_channel_keep_own_shuttles(&ends[end]);
     }
 }

@@ -22,7 +22,7 @@ output_has 'waiting for MPI_Iallreduce; its collectives wait for rank 2;'
 fails run_preloaded 2 "$stuck" skipped_iallreduce 1
 output_has 'MPI_Wait on .*: rank 1 has finalized without sending the message'
 for way in recv_from_nobody recv_from_a_receiver wait{,any}_for_nobody probe_for_nobody; do
-    fails run_preloaded 2 "$stuck" $way 1
+    fails run_preloaded 2 "$stuck" "$way" 1
     output_has 'MPI_(Recv|Wait|Waitany|Probe) on .*: rank 1 has finalized without sending the message'
 done
 # Another thread could cancel the request, so only a timeout ends the wait.

@@ -10,7 +10,7 @@ nm -D --defined-only "$library" | awk '{ print $3 }' | sort >"$scratch/exports"
 capture diff "$list" "$scratch/exports"
 if ! grep -q 'define PGS_ABI "mpich"' "$TEST_BUILDDIR/config.h" ||
     ! grep -q '^MPI_Send_c$' "$scratch/exports"; then
-    sed -i -E '/^. mpi_/d; /^< MPI_(.*_c|.*_init|Isendrecv.*)$/d' "$output"
+    sed -i -E '/^. mpi_/d; /^< MPI_(.*_c|.*_init|Isendrecv.*|Comm_idup_with_info)$/d' "$output"
     sed -i -E '/^< MPI_(Request_get_status_.*|(Comm|Session)_attach_buffer)$/d' "$output"
 fi
 sed -i -E '/^> MPI_(Request|Message)_(c2f|f2c|toint|fromint)$/d' "$output" # handles that are pointers

@@ -115,6 +115,7 @@ static void meet_peers(void)
         channel->sees_pid = channel->inbox->pid_namespace == pgs_channels.own->pid_namespace;
         channel->may_fetch = channel->sees_pid;
         channel->result_filler.for_results = true;
+        pgs_channel_keep_own_shuttles(channel);
     }
 }
 
@@ -217,7 +218,6 @@ static PGS_COLD void open_ring(struct pgs_ring *ring, size_t bytes, bool *is_ope
 void pgs_channel_add_data_pages(struct pgs_channel *channel)
 {
     open_ring(channel->out, ring_bytes, &channel->has_data_pages);
-    pgs_channel_keep_own_shuttles(channel);
 }
 
 void pgs_channel_renew(struct pgs_channel *channel)
@@ -226,8 +226,6 @@ void pgs_channel_renew(struct pgs_channel *channel)
         open_ring(channel->out, sizeof(struct pgs_ring), &channel->out_is_open);
     uint64_t taken = atomic_load_explicit(&channel->out->taken, memory_order_acquire);
     channel->limit.packets = (uint32_t)taken + PGS_RING_PACKETS;
-    if (PGS_UNLIKELY(!channel->has_data_pages))
-        return;
     uint32_t taken_bytes = (uint32_t)(taken >> 32);
     if (channel->restarted_at - taken_bytes < pgs_channels.capacity)
         taken_bytes = channel->restarted_at; /* the receiver has yet to skip there */

@@ -139,7 +139,7 @@ static inline void pgs_channel_keep_own_shuttles(struct pgs_channel *channel)
 /* Rereads how far the peer has come, and opens the ring if need be. */
 void pgs_channel_renew(struct pgs_channel *channel);
 
-/* Gives the outgoing ring its circle, and this end its own shuttles. */
+/* For the outgoing ring's circle and shuttles. */
 PGS_COLD void pgs_channel_add_data_pages(struct pgs_channel *channel);
 
 void pgs_channel_knock(const struct pgs_channel *channel);
@@ -175,6 +175,8 @@ PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
 {
     char *payload = pgs_channel_next_packet(channel)->data;
     uint32_t end = channel->sent.bytes;
+    if (bytes > PGS_INLINE_BYTES && PGS_UNLIKELY(!channel->has_data_pages))
+        pgs_channel_add_data_pages(channel);
     if (bytes > PGS_INLINE_BYTES)
         pgs_channel_reclaim(channel, 0);
     if (bytes > PGS_INLINE_BYTES && pgs_channel_has_shuttle(channel, bytes)) {
@@ -188,8 +190,6 @@ PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
     }
     if (PGS_LIKELY(pgs_channel_has_room(channel, end)))
         return payload;
-    if (end != channel->sent.bytes && !channel->has_data_pages)
-        pgs_channel_add_data_pages(channel);
     pgs_channel_renew(channel);
     return pgs_channel_has_room(channel, end) ? payload : NULL;
 }

@@ -34,22 +34,22 @@ def apart(sources: Sequence[Tensor], targets: Sequence[Tensor]) -> list[Tensor]:
 
     def is_written(source: Tensor) -> bool:
         neighbors = written.get(source.untyped_storage().data_ptr(), ())
-        return any(
-            -it.nbytes < it.data_ptr() - source.data_ptr() < source.nbytes for it in neighbors
-        )
+        return any(_overlap(source, it) for it in neighbors)
 
     return [_copy(it) if _is_flat(it) and is_written(it) else it for it in sources]
 
 
 def apart_unless_block(source: Tensor, target: Tensor, *blocks: int) -> Tensor:
     """The source, or a copy if the two overlap, unless one is such a block of the other."""
-    if not (_is_direct(source) and _is_direct(target)):
+    if not (_is_direct(source) and _is_direct(target) and _overlap(source, target)):
         return source
     offset, read, written = target.data_ptr() - source.data_ptr(), source.nbytes, target.nbytes
-    if not -written < offset < read:
-        return source
     step = written if written < read else -read
     return source if any(offset == block * step for block in blocks) else source.detach().clone()
+
+
+def _overlap(source: Tensor, target: Tensor) -> bool:
+    return -target.nbytes < target.data_ptr() - source.data_ptr() < source.nbytes
 
 
 def _is_direct(tensor: Tensor) -> bool:

@@ -21,10 +21,12 @@ output_has 'waiting for MPI_Iallreduce; its collectives wait for rank 2;'
 
 fails run_preloaded 2 "$stuck" skipped_iallreduce 1
 output_has 'MPI_Wait on .*: rank 1 has finalized without sending the message'
-for way in recv_from_nobody recv_from_a_receiver wait{,any}_for_nobody probe_for_nobody; do
+for way in recv_from_nobody recv_from_a_receiver wait_for_nobody probe_for_nobody; do
     fails run_preloaded 2 "$stuck" "$way" 1
-    output_has 'MPI_(Recv|Wait|Waitany|Probe) on .*: rank 1 has finalized without sending the message'
+    output_has 'MPI_(Recv|Wait|Probe) on .*: rank 1 has finalized without sending the message'
 done
+fails run_preloaded 2 "$stuck" waitany_for_nobody 1
+output_has 'MPI_Waitany on .*: rank 1 has finalized without sending the message'
 # Another thread could cancel the request, so only a timeout ends the wait.
 fails run_preloaded 2 PGSHIM_TIMEOUT=1 MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_MULTIPLE \
     OMPI_MPI_THREAD_LEVEL=3 "$stuck" wait_for_nobody 1

@@ -128,8 +128,6 @@ START_TEST(a_child_without_pgshim_sees_only_the_programs_calls)
 END_TEST
 
 #if HAS_MPI_40
-#define HAVE_SESSIONS
-
 static MPI_Comm open_session(MPI_Session *session)
 {
     MPI_Group group = MPI_GROUP_NULL;
@@ -195,7 +193,7 @@ int main(int argc, char **argv)
         {"can-spawn", the_host_can_spawn, true},
         {"spawn", a_spawned_job_works_with_its_parent, true},
         {"plain-child", a_child_without_pgshim_sees_only_the_programs_calls, true},
-#ifdef HAVE_SESSIONS
+#if HAS_MPI_40
         {"session", a_session_works_without_a_world, false},
         {"session-and-world", a_session_works_before_during_and_after_the_world, false},
 #endif

@@ -24,7 +24,7 @@ libengine_la_SOURCES += core/engine/backoff.c core/engine/backoff.h core/engine/
 	core/engine/doorbell.h core/engine/handshake.c core/engine/handshake.h core/engine/hook.c \
 	core/engine/hook.h core/engine/lock.c core/engine/lock.h core/engine/request_pool.c \
 	core/engine/request_pool.h core/engine/parts.c core/engine/parts.h \
-	core/engine/transport.c core/engine/transport.h \
+	core/engine/needs.c core/engine/needs.h core/engine/transport.c core/engine/transport.h \
 	core/engine/progress_thread.c core/engine/progress_thread.h \
 	core/engine/queue.c core/engine/queue.h core/engine/request.c core/engine/request.h \
 	core/engine/task.c core/engine/task.h core/engine/team.c core/engine/team.h core/engine/wait.c \

@@ -77,7 +77,7 @@ void pgs_rank_list_add(struct pgs_rank_list *list, int rank)
 
 void pgs_rank_list_merge(struct pgs_rank_list *list, const struct pgs_rank_list *more)
 {
-    int kept = (int)pgs_min((size_t)more->count, PGS_COUNT_OF(more->first));
+    int kept = pgs_rank_list_kept(more);
     for (int i = 0; i < kept; i++)
         pgs_rank_list_add(list, more->first[i]);
     list->count += more->count - kept;
@@ -87,7 +87,7 @@ const char *pgs_rank_list_text(struct pgs_rank_list *list)
 {
     if (list->count == 0)
         return "other ranks";
-    int shown = (int)pgs_min((size_t)list->count, PGS_COUNT_OF(list->first));
+    int shown = pgs_rank_list_kept(list);
     char *at = list->text;
     char *end = list->text + sizeof list->text;
     at += snprintf(at, (size_t)(end - at), "rank%s %d", list->count > 1 ? "s" : "", list->first[0]);

@@ -46,6 +46,11 @@ struct pgs_rank_list {
     char text[224];
 };
 
+static inline int pgs_rank_list_kept(const struct pgs_rank_list *list)
+{
+    return (int)pgs_min((size_t)list->count, PGS_COUNT_OF(list->first));
+}
+
 void pgs_rank_list_add(struct pgs_rank_list *list, int rank);
 void pgs_rank_list_merge(struct pgs_rank_list *list, const struct pgs_rank_list *more);
 

@@ -12,6 +12,7 @@
 #include "core/engine/progress_thread.h"
 #include "core/host/job.h"
 #include "core/host/status.h"
+#include "core/machine/process.h"
 #include "core/machine/topology.h"
 #include "core/report/trace.h"
 #include "core/shm/kernel_copy.h"
@@ -30,6 +31,7 @@ bool pgs_running;
 bool pgs_mpi_monitored, pgs_mpi_only_counts;
 bool pgs_mpi_carries, pgs_mpi_carries_unwatched;
 
+static bool began_alone; /* so all threads that exist after the start are the host's or pgshim's */
 static bool finalizing;
 static void (*_Atomic at_stop)(void);
 
@@ -42,6 +44,7 @@ void pgs_runtime_at_stop(void (*function)(void))
 void pgs_runtime_before_init(void)
 {
     const struct pgs_settings settings = pgs_settings_preview();
+    began_alone = pgs_process_has_one_thread();
     if (!settings.disable && settings.messages != PGS_SWITCH_OFF)
         pgs_lock_foresee_bias();
 }
@@ -165,6 +168,7 @@ bool pgs_runtime_start(bool with_mpi, struct pgs_error *error)
     PMPI(Comm_set_attr)(MPI_COMM_SELF, keyval, NULL);
     pgs_mpi_monitored = pgs_job.crowded || pgs_reporting || pgs_job.timeout != PGS_FOREVER;
     pgs_mpi_carries_unwatched = pgs_mpi_carries && !pgs_reporting && pgs_job.timeout == PGS_FOREVER;
+    pgs_job.threads = began_alone ? pgs_process_thread_census() : 0;
     pgs_trust_yields(); /* starting up says nothing about the program */
     pgs_running = true;
     return true;

@@ -34,11 +34,12 @@ struct pgs_inbox {
     alignas(PGS_LINE_PAIR) _Atomic enum pgs_peer_state state;
     atomic_bool finalizing; /* it begins no more sends */
     atomic_bool congested;  /* it holds so much that long messages should wait for their receive */
-    atomic_int awaits;      /* 1 + the channel of the peer that it has long waited for, or 0 */
-    _Atomic int64_t awaits_until; /* when that is no longer to be believed */
     int pid;
     uint32_t bell;
     uint64_t pid_namespace;
+    /* The channels of the peers that it has long waited for, and when to stop believing that. */
+    alignas(PGS_LINE_PAIR) _Atomic uint64_t needs[PGS_MOST_CHANNELS / 64];
+    _Atomic int64_t needs_until;
 };
 
 /* The messages that have something to do on a channel, in the order in which they get to do it. */

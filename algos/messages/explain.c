@@ -6,12 +6,17 @@
 #define LISTED_ARRIVALS 4
 #define LISTED_WAITS 8
 
-void pgs_messages_show_wait(const struct pgs_team *team, int peer, int64_t until)
+void pgs_messages_show_needs(const struct pgs_rank_list *needs, int64_t until)
 {
-    if (team && peer == MPI_ANY_SOURCE && team->facts.size == 2)
-        peer = !team->rank;
-    pgs_channels.own->awaits_until = until;
-    pgs_channels.own->awaits = team && peer >= 0 ? team->messages.channels[peer]->index + 1 : 0;
+    uint64_t bits[PGS_MOST_CHANNELS / 64] = {0};
+    for (int i = 0; i < pgs_rank_list_kept(needs); i++) {
+        const struct pgs_channel *channel = pgs_channel_to(needs->first[i]);
+        if (channel)
+            bits[channel->index / 64] |= (uint64_t)1 << channel->index % 64;
+    }
+    for (size_t i = 0; i < PGS_COUNT_OF(bits); i++)
+        pgs_channels.own->needs[i] = bits[i];
+    pgs_channels.own->needs_until = until;
 }
 
 static void print_arrivals(FILE *text, const struct pgs_team *team)
@@ -70,41 +75,68 @@ static void print_finalized(FILE *text, const struct pgs_team *team)
                 list.count == 1 ? "has" : "have");
 }
 
-static int awaited_by(int index)
+/* A depth-first search along the waits, from this rank. */
+struct walk {
+    int64_t now;
+    int length;
+    int path[PGS_MOST_CHANNELS];
+    int place[PGS_MOST_CHANNELS]; /* 1 + where on the path; 0 if not seen; -1 if a dead end */
+};
+
+/* The first channel that `from` waits for and that is no dead end, or -1. */
+static int next_needed(const struct walk *walk, int from)
 {
-    if (index < 0)
-        return index;
-    const struct pgs_inbox *inbox = pgs_channels.all[index].inbox;
-    return pgs_now() < inbox->awaits_until ? inbox->awaits - 1 : -1;
+    const struct pgs_inbox *inbox = pgs_channels.all[from].inbox;
+    for (int to = 0; to < pgs_channels.count && walk->now < inbox->needs_until; to++)
+        if (inbox->needs[to / 64] >> to % 64 & 1 && walk->place[to] >= 0)
+            return to;
+    return -1;
+}
+
+/* Returns where on the path a cycle begins that ends with it, or -1. */
+static int find_cycle(struct walk *walk)
+{
+    int next = pgs_channels.own_index;
+    do {
+        if (next >= 0) {
+            walk->path[walk->length++] = next;
+            walk->place[next] = walk->length;
+        } else {
+            walk->place[walk->path[--walk->length]] = -1;
+        }
+        if (walk->length == 0)
+            return -1;
+        next = next_needed(walk, walk->path[walk->length - 1]);
+    } while (next < 0 || !walk->place[next]);
+    return walk->place[next] - 1;
 }
 
 static void print_cycle(FILE *text)
 {
-    /* After as many steps as there are ranks, a walk that has not ended is on a cycle. */
-    int start = pgs_channels.own_index;
-    for (int steps = 0; steps < pgs_channels.count; steps++)
-        start = awaited_by(start);
-    if (start < 0)
+    struct walk walk = {.now = pgs_now()};
+    const int begin = find_cycle(&walk);
+    if (begin < 0)
         return;
-    int length = 1;
-    for (int at = awaited_by(start), first = start; at != first; at = awaited_by(at), length++) {
-        if (at < 0 || length > pgs_channels.count)
-            return; /* some wait has just ended */
-        start = at < start ? at : start;
-    }
-    fprintf(text, "; the waits form a cycle: world rank %d", pgs_channels.all[start].world_rank);
-    int at = start;
-    for (int i = 0; i < length && i < LISTED_WAITS && (at = awaited_by(at)) >= 0; i++)
-        fprintf(text, "%s waits for %d", i == 0 ? "" : ", which", pgs_channels.all[at].world_rank);
+    const int *cycle = &walk.path[begin], length = walk.length - begin;
+    int lowest = 0; /* comes first, so that all ranks say the same */
+    for (int i = 1; i < length; i++)
+        lowest = cycle[i] < cycle[lowest] ? i : lowest;
+    fprintf(text, "; the waits form a cycle: world rank %d",
+            pgs_channels.all[cycle[lowest]].world_rank);
+    for (int i = 1; i <= length && i <= LISTED_WAITS; i++)
+        fprintf(text, "%s waits for %d", i == 1 ? "" : ", which",
+                pgs_channels.all[cycle[(lowest + i) % length]].world_rank);
     if (length > LISTED_WAITS)
         fprintf(text, ", and so on through %d ranks", length);
 }
 
 void pgs_messages_explain(FILE *text, const struct pgs_team *team)
 {
-    if (!team->control) /* a process group has no schedules */
-        print_partners(text, team);
-    print_arrivals(text, team);
-    print_finalized(text, team);
+    if (team->messages.channels) {
+        if (!team->control) /* a process group has no schedules */
+            print_partners(text, team);
+        print_arrivals(text, team);
+        print_finalized(text, team);
+    }
     print_cycle(text);
 }

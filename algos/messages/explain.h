@@ -6,9 +6,8 @@
 
 #include "core/engine/team.h"
 
-/* Shows the node's other ranks, until that time, which member this one waits for. A NULL team
- * stands for no one. */
-void pgs_messages_show_wait(const struct pgs_team *team, int peer, int64_t until);
+/* The transport's `show_needs`. */
+void pgs_messages_show_needs(const struct pgs_rank_list *needs, int64_t until);
 
 /* Prints clauses that start with "; ": the unmatched messages that this rank holds, those of the
  * team one by one; the members that have finalized; and the cycle of waits that it is in or leads

@@ -103,8 +103,8 @@ bool pgs_receive_may_yet_end(struct pgs_task *task)
 }
 
 /* For any source: the worst state of the other members once all have gone. Unless one has died,
- * that says nothing if another thread may still send. */
-static enum pgs_peer_state state_of_source(const struct pgs_team *team, int source)
+ * that counts only for a caller who insists, and only if no other thread may still send. */
+static enum pgs_peer_state state_of_source(const struct pgs_team *team, int source, bool insists)
 {
     if (source != MPI_ANY_SOURCE)
         return state_as_source(team->messages.channels[source]);
@@ -118,8 +118,8 @@ static enum pgs_peer_state state_of_source(const struct pgs_team *team, int sour
         if (state == PGS_PEER_DEAD)
             worst = state;
     }
-    return worst == PGS_PEER_ENDED && pgs_job.thread_level == MPI_THREAD_MULTIPLE ? PGS_PEER_ACTIVE
-                                                                                  : worst;
+    return worst == PGS_PEER_ENDED && (!insists || pgs_job_has_other_callers()) ? PGS_PEER_ACTIVE
+                                                                                : worst;
 }
 
 static bool blame(int rank, enum pgs_peer_state state, const char *deed, struct pgs_error *error)
@@ -154,9 +154,10 @@ static void judge_send(struct pgs_message *send, bool insists)
 static void judge_receive(struct pgs_message *receive, bool insists)
 {
     struct pgs_task *task = receive->task;
-    const enum pgs_peer_state state = receive->in_transfer || task->is_part
-                                          ? state_of(receive->channel)
-                                          : state_of_source(task->team, task->envelope.peer);
+    const enum pgs_peer_state state =
+        receive->in_transfer || task->is_part
+            ? state_of(receive->channel)
+            : state_of_source(task->team, task->envelope.peer, insists);
     if (state < PGS_PEER_ENDED || (state == PGS_PEER_ENDED && receive->posted && !insists))
         return;
     if (receive->posted)
@@ -189,7 +190,7 @@ bool pgs_messages_may_come(const struct pgs_team *team, int source, struct pgs_e
 {
     const int programs_errno = errno;
     pgs_lock();
-    enum pgs_peer_state state = state_of_source(team, source);
+    enum pgs_peer_state state = state_of_source(team, source, true);
     pgs_unlock();
     errno = programs_errno;
     return state < PGS_PEER_ENDED || blame(source, state, "sending", error);

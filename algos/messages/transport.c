@@ -38,16 +38,22 @@ static void unpark(const struct pgs_team *team)
     pgs_unlock();
 }
 
+int pgs_messages_world_rank(const struct pgs_team *team, int peer)
+{
+    if (peer == MPI_ANY_SOURCE && team->facts.size == 2)
+        peer = !team->rank;
+    return peer < 0 ? -1 : team->messages.channels[peer]->world_rank;
+}
+
 /* A long message that has its grant waits only for the copying. */
 static void add_peer_if_missing(struct pgs_task *task, struct pgs_rank_list *missing)
 {
     const struct pgs_message *message = pgs_message_of(task);
-    const int peer = task->envelope.peer;
     if (message->kind == PGS_MESSAGE_RECEIVE
             ? message->posted
             : message->line == PGS_LINE_ENVELOPES ||
                   (message->in_transfer && (!message->granted || message->offer.eager)))
-        pgs_rank_list_add(missing, peer < 0 ? -1 : task->team->messages.channels[peer]->world_rank);
+        pgs_rank_list_add(missing, pgs_messages_world_rank(task->team, task->envelope.peer));
 }
 
 struct search {
@@ -73,32 +79,18 @@ static void list_missing(struct pgs_task *task, struct pgs_rank_list *missing)
     pgs_unlock();
 }
 
-/* Needs the lock. Another thread may destroy the team of one that has ended. */
-static bool is_under_way(struct pgs_task *task)
-{
-    return !task->finished && !pgs_request_has_ended(pgs_request_of(task));
-}
-
-static void show_wait(struct pgs_task *task, int64_t until)
-{
-    pgs_lock();
-    if (task && is_under_way(task))
-        pgs_messages_show_wait(task->team, pgs_request_of(task)->peer, until);
-    else
-        pgs_messages_show_wait(NULL, 0, 0);
-    pgs_unlock();
-}
-
+/* Another thread may destroy the team of a task that has ended. */
 static void explain(struct pgs_task *task, FILE *text)
 {
     pgs_lock();
-    if (is_under_way(task))
+    if (!task->finished && !pgs_request_has_ended(pgs_request_of(task)))
         pgs_messages_explain(text, task->team);
     pgs_unlock();
 }
 
 static const struct pgs_transport transport = {
-    poll, pgs_messages_inspect, pgs_messages_help, unpark, list_missing, show_wait, explain};
+    poll,   pgs_messages_inspect, pgs_messages_help, unpark, list_missing, pgs_messages_show_needs,
+    explain};
 
 static void end_if_matched(struct pgs_task *task, void *unused)
 {

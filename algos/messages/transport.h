@@ -24,4 +24,7 @@ void pgs_messages_await_freed(struct pgs_team *team, int64_t limit);
 /* Local, in any state, once none of the team's messages is pending. */
 void pgs_messages_leave(struct pgs_team *team);
 
+/* The world rank that a wait for this peer is for, or -1 if it could be one of several. */
+int pgs_messages_world_rank(const struct pgs_team *team, int peer);
+
 #endif

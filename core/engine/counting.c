@@ -1,6 +1,6 @@
 /* What the report learns of a request: that it has ended, and for whom it waits. */
+#include "core/engine/needs.h"
 #include "core/engine/queue.h"
-#include "core/engine/transport.h"
 #include "core/report/counters.h"
 
 static void describe_peers(const struct pgs_request *request, struct pgs_event *event)
@@ -66,33 +66,12 @@ void pgs_count_wait(const struct pgs_request *awaited, int64_t began)
                                          .comm = MPI_COMM_NULL});
 }
 
-static bool is_in_transport(const struct pgs_request *request)
-{
-    return request->state == PGS_REQUEST_PARKED ||
-           (request->call && request->kind != PGS_COLLECTIVE &&
-            request->phase != PGS_REQUEST_WAITING && request->task.algorithm->parks);
-}
-
-static bool is_on_board(const struct pgs_request *request)
-{
-    const struct pgs_task *task = &request->task;
-    return request->state != PGS_REQUEST_DONE && request->kind == PGS_COLLECTIVE &&
-           request->phase == PGS_REQUEST_RUNNING && !task->on_device &&
-           (task->path == PGS_PATH_SHM || task->path == PGS_PATH_MULTI_NODE);
-}
-
 void pgs_request_blame(struct pgs_request *request)
 {
     if (!pgs_lateness_is_due())
         return;
-    struct pgs_task *task = &request->task;
-    const struct pgs_team *team = task->team;
-    const struct pgs_transport *transport = pgs_transport;
     struct pgs_rank_list missing;
     missing.count = 0;
-    if (transport && is_in_transport(request))
-        transport->list_missing(task, &missing);
-    else if (team->list_missing && is_on_board(request))
-        team->list_missing(task, &missing);
+    pgs_request_list_missing(request, &missing);
     pgs_lateness_note(&missing, request->kind != PGS_SEND);
 }

@@ -153,7 +153,7 @@ int pgs_team_world_rank(const struct pgs_team *team, int rank)
 void pgs_team_locate(const struct pgs_team *team, const struct pgs_rank_list *ranks,
                      struct pgs_whereabouts *named)
 {
-    for (size_t i = 0; i < pgs_min((size_t)ranks->count, PGS_COUNT_OF(ranks->first)); i++)
+    for (int i = 0; i < pgs_rank_list_kept(ranks); i++)
         pgs_whereabouts_add(named, ranks->first[i], pgs_team_world_rank(team, ranks->first[i]));
 }
 

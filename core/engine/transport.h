@@ -25,9 +25,9 @@ struct pgs_transport {
     void (*unpark)(const struct pgs_team *team);
     /* Adds the world ranks that a started message or its parts wait for; -1 is any rank. */
     void (*list_missing)(struct pgs_task *task, struct pgs_rank_list *missing);
-    /* For the timeout of a message, unless it has ended: tells the other ranks until when this one
-     * waits for it, or with NULL that it no longer does; and prints what is known of the hang. */
-    void (*show_wait)(struct pgs_task *task, int64_t until);
+    /* Shows the node's other ranks, until that time, the world ranks that this one waits for. */
+    void (*show_needs)(const struct pgs_rank_list *needs, int64_t until);
+    /* For a timeout: prints what is known of the hang, unless the task has ended. */
     void (*explain)(struct pgs_task *task, FILE *text);
 };
 

@@ -24,8 +24,6 @@ static PGS_THREAD_LOCAL struct pgs_request *blocking;
 
 static atomic_int waiting_callers;
 
-static PGS_THREAD_LOCAL bool shows_wait; /* to the transport's other ranks */
-
 /* A caller may wait in slices, as Python does to look for signals. A wait that begins so soon after
  * one has expired goes on where that left off, and does not spin and yield all over again. A nap
  * would overrun a short slice by too much. */
@@ -86,7 +84,7 @@ static void resume_expired(struct pgs_backoff *backoff, int64_t now)
 }
 
 /* Inlined where `poll` is known, which keeps a small collective's polls close together. */
-PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
+PGS_INLINE bool wait_loop(pgs_poll *poll, pgs_list_needs *list, void *context, int64_t limit)
 {
     const bool spins =
         !pgs_job.crowded && !pgs_thread_is_background && limit >= SHORTEST_SPUN_LIMIT;
@@ -97,7 +95,7 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
     for (int polls = 0;;) {
         enum pgs_step step = poll(context);
         if (pgs_step_is_final(step))
-            return true;
+            break;
         if (step == PGS_STEP_MOVED) {
             backoff = (struct pgs_backoff){0};
             polls = 0;
@@ -113,6 +111,8 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
             resume_expired(&backoff, now);
         if (!began)
             began = now;
+        if (list)
+            pgs_needs_show(list, context, began, now);
         if (step == PGS_STEP_IDLE) {
             bool moved = advance_all(now);
             if (!skips_host || ++idle_turns > TURNS_WITHOUT_HOST)
@@ -124,59 +124,43 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, void *context, int64_t limit)
         }
         if (now - began >= limit) {
             expired = backoff;
-            return pgs_step_is_final(poll(context));
+            if (!pgs_step_is_final(poll(context)))
+                return false;
+            break;
         }
     }
+    pgs_needs_met();
+    return true;
 }
 
-bool pgs_wait(pgs_poll *poll, void *context, int64_t limit)
+bool pgs_wait_for_peers(pgs_poll *poll, pgs_list_needs *list, void *context, int64_t limit)
 {
-    return wait_loop(poll, context, limit);
+    return wait_loop(poll, list, context, limit);
 }
 
-static bool is_transports(const struct pgs_request *request)
-{
-    return request->kind != PGS_COLLECTIVE && request->task.algorithm->parks && pgs_transport;
-}
-
-/* A wait that has expired is believed for this much longer: its peers time out a moment later, and
- * one in slices goes on. */
-#define SHOWN_AFTER_EXPIRY (100 * PGS_MILLISECOND)
-
-/* A timeout can name a cycle of waits, and off shared memory the missing ranks, only if the ranks
- * have told each other at half-time. `alone` says that nothing else could end the wait. */
-static bool wait_and_ask(pgs_poll *poll, void *context, int64_t limit,
-                         struct pgs_request *const *awaited, bool alone)
+/* Off shared memory, a timeout can name the missing ranks only if they were asked at half-time. */
+static bool wait_and_ask(pgs_poll *poll, pgs_list_needs *list, void *context, int64_t limit,
+                         struct pgs_request *const *awaited)
 {
     if (limit == PGS_FOREVER || limit < SHORTEST_SPUN_LIMIT)
-        return pgs_wait(poll, context, limit);
-    bool ended = pgs_wait(poll, context, limit / 2);
-    if (!ended) {
-        struct pgs_request *request = *awaited;
-        const bool is_pending = !pgs_request_has_ended(request);
-        if (is_pending && request->kind == PGS_COLLECTIVE)
-            pgs_control_ask_absent(request->task.team, request->ticket, limit);
-        if (is_pending && alone && is_transports(request)) {
-            pgs_transport->show_wait(&request->task, pgs_now() + limit / 2 + SHOWN_AFTER_EXPIRY);
-            shows_wait = true;
-        }
-        ended = pgs_wait(poll, context, limit - limit / 2);
-    }
-    if (PGS_UNLIKELY(shows_wait) && ended && pgs_transport) {
-        pgs_transport->show_wait(NULL, 0);
-        shows_wait = false;
-    }
-    return ended;
+        return pgs_wait_for_peers(poll, list, context, limit);
+    if (pgs_wait_for_peers(poll, list, context, limit / 2))
+        return true;
+    struct pgs_request *request = *awaited;
+    if (!pgs_request_has_ended(request) && request->kind == PGS_COLLECTIVE)
+        pgs_control_ask_absent(request->task.team, request->ticket, limit);
+    return pgs_wait_for_peers(poll, list, context, limit - limit / 2);
 }
 
 void pgs_request_explain_wait(struct pgs_request *request, int64_t waited, char *text,
                               size_t capacity)
 {
-    const bool explains = waited >= SHORTEST_SPUN_LIMIT && is_transports(request);
-    FILE *stream = explains ? fmemopen(text, capacity - 1, "w") : NULL;
+    const struct pgs_transport *transport = pgs_transport;
+    FILE *stream =
+        transport && waited >= SHORTEST_SPUN_LIMIT ? fmemopen(text, capacity - 1, "w") : NULL;
     text[0] = text[capacity - 1] = '\0';
     if (stream) {
-        pgs_transport->explain(&request->task, stream);
+        transport->explain(&request->task, stream);
         fclose(stream);
     }
 }
@@ -186,6 +170,11 @@ void pgs_request_explain_wait(struct pgs_request *request, int64_t waited, char 
 static enum pgs_step poll_blocking(void *request)
 {
     return step_blocking(request);
+}
+
+static void list_needs_of_blocking(void *request, struct pgs_rank_list *needs)
+{
+    pgs_request_list_needs(request, needs);
 }
 
 /* Ends the wait at any progress, so that the next one has the whole limit. */
@@ -208,10 +197,11 @@ bool pgs_request_resume(struct pgs_request *request, int64_t limit)
     if (behind_others)
         waiting_callers++;
     if (limit == PGS_FOREVER)
-        wait_loop(poll_blocking, request, PGS_FOREVER);
+        wait_loop(poll_blocking, list_needs_of_blocking, request, PGS_FOREVER);
     else
         while (in_time && !pgs_request_has_ended(request))
-            in_time = wait_and_ask(poll_for_progress, request, limit, &request, true);
+            in_time =
+                wait_and_ask(poll_for_progress, list_needs_of_blocking, request, limit, &request);
     if (behind_others)
         waiting_callers--;
     blocking = request->next;
@@ -264,6 +254,21 @@ static enum pgs_step poll_all(void *context)
     return PGS_STEP_DONE;
 }
 
+static void list_needs_of_all(void *context, struct pgs_rank_list *needs)
+{
+    const struct requests *requests = context;
+    const size_t end = pgs_min(requests->count, requests->index + PGS_MOST_ASKED);
+    for (size_t i = requests->index; i < end; i++) {
+        struct pgs_request *request = requests->all[i];
+        if (request && request->state == PGS_REQUEST_PARKED) {
+            pgs_request_list_needs(request, needs);
+        } else if (request && pgs_request_claim(request)) {
+            pgs_request_list_needs(request, needs);
+            pgs_request_unclaim(request);
+        }
+    }
+}
+
 static bool find_done(struct requests *requests)
 {
     for (requests->index = 0; requests->index < requests->count; requests->index++) {
@@ -290,7 +295,8 @@ static size_t wait_for_requests(pgs_poll *poll, struct requests requests, int64_
     const int64_t began =
         pgs_reporting && !pgs_tally_in_call() ? pgs_report_enter(PGS_WORK_WAIT) : 0;
     atomic_fetch_add_explicit(&waiting_callers, 1, memory_order_relaxed);
-    wait_and_ask(poll, &requests, limit, &requests.awaited, poll == poll_all);
+    wait_and_ask(poll, poll == poll_all ? list_needs_of_all : NULL, &requests, limit,
+                 &requests.awaited);
     atomic_fetch_sub_explicit(&waiting_callers, 1, memory_order_relaxed);
     if (began)
         pgs_count_wait(requests.awaited, began);

@@ -2,15 +2,20 @@
 #ifndef PGS_CORE_ENGINE_WAIT_H
 #define PGS_CORE_ENGINE_WAIT_H
 
-#include "core/engine/request.h"
+#include "core/engine/needs.h"
 
 /* Never blocks. A final step ends the wait, and PGS_STEP_MOVED starts its backing off afresh. */
 typedef enum pgs_step pgs_poll(void *context);
 
 /* Polls until the end, or returns false after `limit`. It spins at first. Then, between polls, it
  * advances all that is pending, turns the host's progress engine and backs off. Callbacks run in
- * it, so hold no lock. */
-bool pgs_wait(pgs_poll *poll, void *context, int64_t limit);
+ * it, so hold no lock. `list` tells whom it waits for, and may be NULL. */
+bool pgs_wait_for_peers(pgs_poll *poll, pgs_list_needs *list, void *context, int64_t limit);
+
+static inline bool pgs_wait(pgs_poll *poll, void *context, int64_t limit)
+{
+    return pgs_wait_for_peers(poll, NULL, context, limit);
+}
 
 /* What a wait does between polls, without the host's turn. Returns whether anything moved. */
 bool pgs_advance_all(void);
@@ -26,7 +31,7 @@ PGS_INLINE bool pgs_request_run(struct pgs_request *request, int64_t limit)
            pgs_request_resume(request, limit);
 }
 
-/* For a message's timeout: clauses that start with "; ". A short wait is a poll, and gets none. */
+/* For a timeout: clauses that start with "; ". A short wait is a poll, and gets none. */
 PGS_COLD void pgs_request_explain_wait(struct pgs_request *request, int64_t waited, char *text,
                                        size_t capacity);
 

@@ -25,8 +25,9 @@ struct pgs_job {
     MPI_Request pending; /* never completes; asking for its status turns the host */
     int *node_of;        /* for each world rank, the lowest world rank that shares its memory */
     bool on_one_node;
-    int64_t timeout; /* PGSHIM_TIMEOUT, or PGS_FOREVER */
-    bool crowded;    /* the ranks that share this rank's CPUs outnumber them */
+    int64_t timeout;  /* PGSHIM_TIMEOUT, or PGS_FOREVER */
+    bool crowded;     /* the ranks that share this rank's CPUs outnumber them */
+    uint64_t threads; /* their census after the start, if the program had only one; or 0 */
     void (*before_abort)(const char *why); /* or NULL */
 };
 
@@ -34,6 +35,9 @@ extern struct pgs_job pgs_job;
 
 /* Set while the host's progress loop has called into pgshim, which must then not call MPI. */
 extern PGS_THREAD_LOCAL bool pgs_inside_host;
+
+/* Whether some other thread of the program could call MPI while this one waits. It is slow. */
+bool pgs_job_has_other_callers(void);
 
 /* Collective over WORLD: the lowest rank on which `yes` holds, or INT_MAX. */
 int pgs_job_first_rank_with(bool yes);

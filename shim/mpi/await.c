@@ -1,7 +1,7 @@
 #include "shim/mpi/await.h"
 
-#include "algos/messages/explain.h"
 #include "algos/messages/inspect.h"
+#include "algos/messages/transport.h"
 #include "core/engine/wait.h"
 #include "core/host/quirks.h"
 #include "core/report/lateness.h"
@@ -16,7 +16,6 @@ struct wait {
     struct pgs_mpi_awaited awaited;
     unsigned polls;
     int64_t began, inspected_at;
-    bool shown;
 };
 
 /* Such a message can never match, since the receive is pgshim's. */
@@ -47,25 +46,17 @@ static void look_for_trouble(const struct pgs_mpi_awaited *awaited)
             pgs_messages_may_come(awaited->team, awaited->peer, awaited->error);
     } else if (awaited->kind == PGS_RECEIVE && went_around(awaited, &error)) {
         pgs_message_refuse(&request->request.task, &error);
-    } else if (awaited->alone &&
-               (!request->active || pgs_job.thread_level != MPI_THREAD_MULTIPLE)) {
+    } else if (awaited->alone && (!request->active || !pgs_job_has_other_callers())) {
         pgs_message_insist(&request->request.task);
     }
 }
 
-/* The others must know of this wait by the time that one of them times out. */
-static void check_deadline(struct wait *wait, int64_t waited)
+static void time_out(const struct pgs_mpi_awaited *awaited)
 {
     struct pgs_mpi_watch *watch = (struct pgs_mpi_watch *)pgs_blocked_now;
-    if (!wait->shown && wait->awaited.alone && waited >= pgs_job.timeout / 8) {
-        wait->shown = true;
-        pgs_messages_show_wait(wait->awaited.team, wait->awaited.peer, PGS_FOREVER);
-    }
-    if (waited >= pgs_job.timeout) {
-        watch->carrier = wait->awaited.team;
-        watch->awaited = wait->awaited.request;
-        pgs_mpi_watch_timed_out(watch);
-    }
+    watch->carrier = awaited->team;
+    watch->awaited = awaited->request;
+    pgs_mpi_watch_timed_out(watch);
 }
 
 static void look_up(struct wait *wait)
@@ -77,8 +68,8 @@ static void look_up(struct wait *wait)
         wait->inspected_at = now;
         look_for_trouble(&wait->awaited);
     }
-    if (pgs_job.timeout != PGS_FOREVER)
-        check_deadline(wait, now - wait->began);
+    if (now - wait->began >= pgs_job.timeout)
+        time_out(&wait->awaited);
 }
 
 /* A wait without a request is a probe's. */
@@ -89,8 +80,7 @@ static void blame(const struct pgs_mpi_awaited *awaited, bool moved)
     } else if (awaited->request) {
         pgs_request_blame(&awaited->request->request);
     } else if (awaited->team && pgs_lateness_is_due()) {
-        const int peer = awaited->peer;
-        const int world_rank = peer < 0 ? -1 : awaited->team->messages.channels[peer]->world_rank;
+        const int world_rank = pgs_messages_world_rank(awaited->team, awaited->peer);
         pgs_lateness_note(&(struct pgs_rank_list){.count = 1, .first = {world_rank}}, true);
     }
 }
@@ -115,12 +105,29 @@ static enum pgs_step poll(void *context)
     return moved ? PGS_STEP_MOVED : PGS_STEP_IDLE;
 }
 
+static void list_needs_if_pending(struct pgs_mpi_request *request, struct pgs_rank_list *needs)
+{
+    if (pgs_mpi_is_pending(request))
+        pgs_request_list_needs(&request->request, needs);
+}
+
+static void list_needs(void *wait, struct pgs_rank_list *needs)
+{
+    const struct pgs_mpi_awaited *awaited = &((struct wait *)wait)->awaited;
+    if (!awaited->request)
+        pgs_rank_list_add(needs, pgs_messages_world_rank(awaited->team, awaited->peer));
+    list_needs_if_pending(awaited->request, needs);
+    for (int i = 0; i < awaited->rest.count && i < PGS_MOST_ASKED; i++) {
+        struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)awaited->rest.handles[i]);
+        list_needs_if_pending(request, needs);
+        list_needs_if_pending(request ? request->partner : NULL, needs);
+    }
+}
+
 void pgs_mpi_await(bool (*is_over)(void *context), void *context, struct pgs_mpi_awaited awaited)
 {
     struct wait wait = {.is_over = is_over, .context = context, .awaited = awaited};
-    pgs_wait(poll, &wait, PGS_FOREVER);
-    if (wait.shown)
-        pgs_messages_show_wait(NULL, 0, 0);
+    pgs_wait_for_peers(poll, awaited.alone ? list_needs : NULL, &wait, PGS_FOREVER);
 }
 
 static bool is_done(void *request)
@@ -128,10 +135,12 @@ static bool is_done(void *request)
     return !pgs_mpi_is_pending(request);
 }
 
-void pgs_mpi_await_request(struct pgs_mpi_request *request)
+void pgs_mpi_await_request(struct pgs_mpi_request *request, struct pgs_mpi_rest rest)
 {
+    struct pgs_mpi_awaited awaited = pgs_mpi_awaited_of(request, true);
+    awaited.rest = rest;
     pgs_message_show_wait(&request->request, true);
-    pgs_mpi_await(is_done, request, pgs_mpi_awaited_of(request, true));
+    pgs_mpi_await(is_done, request, awaited);
     pgs_message_show_wait(&request->request, false);
 }
 

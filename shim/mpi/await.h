@@ -7,6 +7,12 @@
 #include "shim/mpi/handles.h"
 #include "shim/mpi/polls.h"
 
+/* The requests that a call will wait for as well. */
+struct pgs_mpi_rest {
+    const MPI_Request *handles;
+    int count;
+};
+
 /* What a wait is for. With a request, it is ended if it can never end by itself. */
 struct pgs_mpi_awaited {
     struct pgs_team *team;
@@ -16,12 +22,13 @@ struct pgs_mpi_awaited {
     bool alone;                      /* nobody but its peer could end the wait */
     bool with_host;                  /* one of the host's requests could */
     struct pgs_error *error;         /* without a request: gets what ends the wait for nothing */
+    struct pgs_mpi_rest rest;
 };
 
 /* Moves messages until `is_over` says so, and explains a timeout. */
 void pgs_mpi_await(bool (*is_over)(void *context), void *context, struct pgs_mpi_awaited awaited);
 
-void pgs_mpi_await_request(struct pgs_mpi_request *request);
+void pgs_mpi_await_request(struct pgs_mpi_request *request, struct pgs_mpi_rest rest);
 
 /* Polls for a moment, and returns whether the request is done. */
 PGS_INLINE bool pgs_mpi_hope_for(struct pgs_mpi_request *request)
@@ -32,10 +39,15 @@ PGS_INLINE bool pgs_mpi_hope_for(struct pgs_mpi_request *request)
     return done;
 }
 
-PGS_INLINE void pgs_mpi_wait_for(struct pgs_mpi_request *request)
+PGS_INLINE void pgs_mpi_wait_among(struct pgs_mpi_request *request, struct pgs_mpi_rest rest)
 {
     if (pgs_mpi_is_pending(request) && !pgs_mpi_hope_for(request))
-        pgs_mpi_await_request(request);
+        pgs_mpi_await_request(request, rest);
+}
+
+PGS_INLINE void pgs_mpi_wait_for(struct pgs_mpi_request *request)
+{
+    pgs_mpi_wait_among(request, (struct pgs_mpi_rest){0});
 }
 
 static inline struct pgs_mpi_awaited pgs_mpi_awaited_of(struct pgs_mpi_request *request, bool alone)

@@ -244,7 +244,7 @@ PGS_INLINE void complete_all(struct completion *completion)
         }
         struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)call->requests[i]);
         for (struct pgs_mpi_request *part; (part = pending_part(request));)
-            pgs_mpi_wait_for(part);
+            pgs_mpi_wait_among(part, (struct pgs_mpi_rest){&call->requests[i], call->count - i});
         conclude(completion, i, i);
     }
 }

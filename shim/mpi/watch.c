@@ -6,6 +6,8 @@
 
 #include "algos/messages/explain.h"
 #include "algos/shm/shm.h"
+#include "core/engine/transport.h"
+#include "core/engine/wait.h"
 #include "core/host/job.h"
 #include "core/host/quirks.h"
 #include "core/report/comms.h"
@@ -145,13 +147,18 @@ static int print_requests(FILE *text, const struct pgs_mpi_call *call,
                    pgs_settings.on_timeout == PGS_ON_TIMEOUT_ABORT;
     for (int i = 0; i < count && listed < LISTED_REQUESTS; i++) {
         struct note note = note_of_request(requests[i]);
-        if (pgs_mpi_is_own((uintptr_t)requests[i]))
+        const bool is_own = pgs_mpi_is_own((uintptr_t)requests[i]);
+        if (is_own)
             note = note_of_own(pgs_mpi_request_of((uintptr_t)requests[i]), note.name);
         else if (may_ask && is_known_to_be_done(note))
             continue;
         if (!note.name)
             continue;
-        fprintf(text, "%s%s", listed++ == 0 ? "" : " or ", note.name);
+        fprintf(text, "%s%s",
+                listed++ == 0                             ? ""
+                : is_own && call->entry->shape == PGS_ALL ? " and "
+                                                          : " or ",
+                note.name);
         print_peers(text, note, named);
     }
     return listed;
@@ -205,9 +212,9 @@ void pgs_mpi_watch_timed_out(struct pgs_mpi_watch *watch)
     if (text) {
         fprintf(text, "timed out after %g s waiting for ", pgs_settings.timeout);
         print_awaited(text, watch, &named);
-        if (watch->carrier) {
+        if (pgs_transport && (watch->carrier || watch->shm)) {
             pgs_lock();
-            pgs_messages_explain(text, watch->carrier);
+            pgs_messages_explain(text, watch->carrier ? watch->carrier : watch->team);
             pgs_unlock();
         }
         fclose(text);
@@ -215,9 +222,19 @@ void pgs_mpi_watch_timed_out(struct pgs_mpi_watch *watch)
     give_verdict(watch->name, watch->comm_name, what, &named, watch->shm);
 }
 
+static void list_needs(void *context, struct pgs_rank_list *needs)
+{
+    const struct pgs_mpi_watch *watch = context;
+    pgs_shm_list_behind(watch->shm, needs);
+    for (int i = 0; i < pgs_rank_list_kept(needs); i++)
+        needs->first[i] = pgs_team_world_rank(watch->team, needs->first[i]);
+}
+
 static void check_deadline(struct pgs_blocked *blocked, int64_t now)
 {
     struct pgs_mpi_watch *watch = (struct pgs_mpi_watch *)blocked;
+    if (watch->shm)
+        pgs_needs_show(list_needs, watch, watch->began, now);
     if (now - watch->began >= pgs_job.timeout)
         pgs_mpi_watch_timed_out(watch);
 }
@@ -225,11 +242,12 @@ static void check_deadline(struct pgs_blocked *blocked, int64_t now)
 void pgs_mpi_request_timed_out(struct pgs_request *request, const char *name)
 {
     char comm_name[MPI_MAX_OBJECT_NAME];
-    char what[PGS_ERROR_TEXT];
+    char awaited[PGS_ERROR_TEXT], circumstances[PGS_ERROR_TEXT], what[3 * PGS_ERROR_TEXT];
     struct pgs_whereabouts named = {0};
-    int length =
-        snprintf(what, sizeof what, "timed out after %g s waiting for ", pgs_settings.timeout);
-    pgs_request_describe_wait(request, true, what + length, sizeof what - (size_t)length, &named);
+    pgs_request_describe_wait(request, true, awaited, sizeof awaited, &named);
+    pgs_request_explain_wait(request, pgs_job.timeout, circumstances, sizeof circumstances);
+    snprintf(what, sizeof what, "timed out after %g s waiting for %s%s", pgs_settings.timeout,
+             awaited, circumstances);
     const struct pgs_team *team = request->task.team;
     if (!request->doomed)
         give_verdict(name, pgs_comm_name(team->comm, comm_name), what, &named, team->shm);
@@ -266,6 +284,7 @@ void pgs_mpi_watch_begin(struct pgs_mpi_watch *watch, const struct pgs_mpi_call 
 void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code)
 {
     pgs_blocked_leave(&watch->blocked);
+    pgs_needs_met();
     const struct pgs_mpi_call *call = watch->call;
     bool made_request = call->request && call->entry->shape != PGS_ONE;
     if (pgs_job.timeout != PGS_FOREVER && code == MPI_SUCCESS && made_request)

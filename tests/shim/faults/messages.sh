@@ -16,6 +16,15 @@ for way in first_of_many half_an_exchange; do
 done
 fails run_preloaded 4 PGSHIM_TIMEOUT=2 "$stuck" cycle
 output_has 'cycle: world rank 1 waits for 2, which waits for 3, which waits for 1;'
+for way in through_allreduce through_the_host through_iallreduce of_collectives; do
+    fails run_preloaded 3 PGSHIM_TIMEOUT=1 "$stuck" cycle_$way
+    output_has 'cycle: world rank 0 waits for 1, which waits for 0;'
+done
+fails run_preloaded 3 PGSHIM_TIMEOUT=1 "$stuck" cycle_in_waitall 2
+output_has 'rank 2 with tag 41 and MPI_Irecv from rank [01] with tag 42; the waits form a cycle'
+fails run_preloaded 3 PGSHIM_TIMEOUT=2 "$stuck" no_cycle_in_waitall 2
+output_has 'timed out after 2 s waiting for MPI_Irecv from rank 2 with tag 41;'
+output_lacks cycle:
 fails run_preloaded 3 PGSHIM_TIMEOUT=1 "$stuck" iallreduce 2
 output_has 'waiting for MPI_Iallreduce; its collectives wait for rank 2;'
 
@@ -27,9 +36,14 @@ for way in recv_from_nobody recv_from_a_receiver wait_for_nobody probe_for_nobod
 done
 fails run_preloaded 2 "$stuck" waitany_for_nobody 1
 output_has 'MPI_Waitany on .*: rank 1 has finalized without sending the message'
-# Another thread could cancel the request, so only a timeout ends the wait.
-fails run_preloaded 2 PGSHIM_TIMEOUT=1 MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_MULTIPLE \
-    OMPI_MPI_THREAD_LEVEL=3 "$stuck" wait_for_nobody 1
+# At this level such a wait fails only in a program that has no other thread to end it.
+multiple=(MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_MULTIPLE OMPI_MPI_THREAD_LEVEL=3)
+for way in wait_for_nobody recv_from_anybody; do
+    fails run_preloaded 2 "${multiple[@]}" "$stuck" $way 1
+    output_has 'MPI_(Wait|Recv) on .* has finalized without sending the message'
+done
+succeeds run_preloaded 2 "${multiple[@]}" "$stuck" relieved_by_a_thread 1
+fails run_preloaded 2 PGSHIM_TIMEOUT=0.4 "${multiple[@]}" "$stuck" relieved_by_a_thread 1
 output_has 'timed out .*; rank 1 has finalized;'
 fails run_preloaded 2 "$stuck" ssend_to_nobody 1
 output_has 'MPI_Ssend on solver: rank 1 has finalized without receiving the message'

@@ -1,5 +1,6 @@
 /* A program that gets stuck in the way that its first argument names. The ranks in the other
  * arguments are late by --delay seconds, or by a minute. */
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,14 @@ static void logical_or(void)
 {
     dawdle();
     MPI_Allreduce(MPI_IN_PLACE, values, 1, MPI_LOGICAL, MPI_LOR, solver);
+}
+
+static void iallreduce(void)
+{
+    MPI_Request request;
+    dawdle();
+    MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, solver, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void recv(void)
@@ -94,7 +103,60 @@ static void cycle(void)
     MPI_Recv(&value, 1, MPI_DOUBLE, source, 42, solver, MPI_STATUS_IGNORE);
 }
 
-/* In the next six, the late rank goes straight on to MPI_Finalize. */
+/* Rank 1 waits for a message that rank 0 would send after the collective. */
+static void cycle_through(void (*collective)(void))
+{
+    if (test_rank == 1)
+        MPI_Recv(&value, 1, MPI_DOUBLE, 0, 42, solver, MPI_STATUS_IGNORE);
+    collective();
+}
+
+static void cycle_through_allreduce(void)
+{
+    cycle_through(allreduce);
+}
+
+static void cycle_through_the_host(void)
+{
+    cycle_through(logical_or);
+}
+
+static void cycle_through_iallreduce(void)
+{
+    cycle_through(iallreduce);
+}
+
+static void cycle_of_collectives(void)
+{
+    MPI_Barrier(test_rank == 1 ? MPI_COMM_WORLD : solver);
+}
+
+/* Ranks 0 and 1 first wait for the late rank 2, and then for each other. */
+static void receive_twice(bool are_both_sent)
+{
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    dawdle();
+    MPI_Irecv(&values[0], 1, MPI_DOUBLE, 2, 41, solver, &requests[0]);
+    MPI_Irecv(&values[1], 1, MPI_DOUBLE, !test_rank, 42, solver, &requests[1]);
+    if (are_both_sent && test_rank == 1) {
+        usleep(300000);
+        MPI_Send(&value, 1, MPI_DOUBLE, 0, 42, solver);
+    }
+    MPI_Waitall(2, requests, statuses);
+}
+
+static void cycle_in_waitall(void)
+{
+    receive_twice(false);
+}
+
+static void no_cycle_in_waitall(void)
+{
+    receive_twice(true);
+}
+
+/* In the next few, the late rank goes straight on to MPI_Finalize. */
 static void recv_from_nobody(void)
 {
     if (!is_late)
@@ -114,6 +176,36 @@ static void wait_for_nobody(void)
 {
     if (!is_late)
         wait_one();
+}
+
+static void recv_from_anybody(void)
+{
+    if (!is_late)
+        MPI_Recv(&value, 1, MPI_DOUBLE, MPI_ANY_SOURCE, 42, solver, MPI_STATUS_IGNORE);
+}
+
+static void *relieve(void *request)
+{
+    usleep(700000);
+    MPI_Cancel(request);
+    usleep(700000);
+    MPI_Send(values, 1, MPI_DOUBLE, 0, 42, solver);
+    return NULL;
+}
+
+/* Needs MPI_THREAD_MULTIPLE. */
+static void relieved_by_a_thread(void)
+{
+    MPI_Request request, copy;
+    pthread_t thread;
+    if (is_late)
+        return;
+    MPI_Irecv(&value, 1, MPI_DOUBLE, 1, 42, solver, &request);
+    copy = request;
+    ck_assert(pthread_create(&thread, NULL, relieve, &copy) == 0);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    recv_from_anybody();
+    pthread_join(thread, NULL);
 }
 
 static void waitany_for_nobody(void)
@@ -159,14 +251,6 @@ static void dead_sender(void)
     if (is_late)
         (void)raise(SIGKILL);
     recv();
-}
-
-static void iallreduce(void)
-{
-    MPI_Request request;
-    dawdle();
-    MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, solver, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void skipped_iallreduce(void)
@@ -233,6 +317,14 @@ static const struct {
             WAY(first_of_many),
             WAY(half_an_exchange),
             WAY(cycle),
+            WAY(cycle_through_allreduce),
+            WAY(cycle_through_the_host),
+            WAY(cycle_through_iallreduce),
+            WAY(cycle_of_collectives),
+            WAY(cycle_in_waitall),
+            WAY(no_cycle_in_waitall),
+            WAY(recv_from_anybody),
+            WAY(relieved_by_a_thread),
             WAY(recv_from_nobody),
             WAY(recv_from_a_receiver),
             WAY(wait_for_nobody),

@@ -123,6 +123,19 @@ static void wait_in_a_cycle(bool by_work)
     }
 }
 
+/* Rank 0 receives what rank 1 sends only after the barrier. */
+GROUP_TEST(a_cycle_may_pass_through_a_collective, on_fresh_group)
+{
+    if (rank == 0) {
+        OK(pg_group_set_timeout(group, SHORT));
+        for (int tries = 0; tries < 200 && (!tries || !strstr(pg_last_error(), "cycle")); tries++)
+            RETURNS(PG_ERR_TIMEOUT, "rank 1", pg_recv(group, buffer, 1, PG_INT32, 1, 7, NULL));
+        ck_assert_msg(strstr(pg_last_error(), "the waits form a cycle"), "%s", pg_last_error());
+        OK(pg_group_set_timeout(group, PG_FOREVER));
+    }
+    OK(pg_barrier(group, NULL));
+}
+
 GROUP_TEST(a_receive_explains_a_cycle, on_fresh_group)
 {
     wait_in_a_cycle(false);
@@ -329,6 +342,7 @@ void add_failure_tests(Suite *suite)
         strcmp(test_message_path(), "shm") == 0) { /* the host tells nothing */
         tcase_add_test(tests, a_receive_explains_a_cycle);
         tcase_add_test(tests, a_wait_explains_a_cycle);
+        tcase_add_test(tests, a_cycle_may_pass_through_a_collective);
     }
     tcase_add_test(tests, monitored_barrier_names_the_missing);
     tcase_add_test(tests, monitored_barrier_spares_the_present);

@@ -351,6 +351,18 @@ COLLECTIVE(allreduce, (group, IN, OUT, call->count, call->type, call->op, work),
     .out = {.extent = BLOCK},
     .reduces = true, .works_in_place = true)
 
+COLLECTIVE(scan, (group, IN, OUT, call->count, call->type, call->op, work),
+    .signature = {"scan", 1, {INPUT, OUTPUT, OP, ASYNC_OP}},
+    .in = {.extent = BLOCK},
+    .out = {.extent = BLOCK},
+    .reduces = true, .works_in_place = true)
+
+COLLECTIVE(exscan, (group, IN, OUT, call->count, call->type, call->op, work),
+    .signature = {"exscan", 1, {INPUT, OUTPUT, OP, ASYNC_OP}},
+    .in = {.extent = BLOCK},
+    .out = {.extent = BLOCK},
+    .reduces = true, .works_in_place = true)
+
 COLLECTIVE(reduce_scatter, (group, IN, OUT, call->count, call->type, call->op, work),
     .signature = {"reduce_scatter", 2, {INPUT, OUTPUT, OP, ASYNC_OP}},
     .on_lane = lane_reduce_scatter,

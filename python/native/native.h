@@ -227,9 +227,10 @@ PyObject *work_wait_any(PyObject *module, PyObject *arguments);
 typedef PyObject *group_method(struct group *group, PyObject *const *values, Py_ssize_t positional,
                                PyObject *keywords);
 
-group_method group_barrier, group_broadcast, group_reduce, group_allreduce, group_reduce_scatter,
-    group_gather, group_scatter, group_allgather, group_alltoall, group_reduce_scatterv,
-    group_gatherv, group_scatterv, group_allgatherv, group_alltoallv;
+group_method group_barrier, group_broadcast, group_reduce, group_allreduce, group_scan,
+    group_exscan, group_reduce_scatter, group_gather, group_scatter, group_allgather,
+    group_alltoall, group_reduce_scatterv, group_gatherv, group_scatterv, group_allgatherv,
+    group_alltoallv;
 group_method group_isend, group_irecv, group_sendrecv_if_overlapping;
 
 /* ---- lanes.c ---- */

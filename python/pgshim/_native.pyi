@@ -138,6 +138,42 @@ class Group:
         async_op: Literal[True],
     ) -> Work: ...
     @overload
+    def scan(
+        self,
+        input: _Array,
+        output: _Array | None = None,
+        op: ReduceOp = ...,
+        *,
+        async_op: Literal[False] = False,
+    ) -> None: ...
+    @overload
+    def scan(
+        self,
+        input: _Array,
+        output: _Array | None = None,
+        op: ReduceOp = ...,
+        *,
+        async_op: Literal[True],
+    ) -> Work: ...
+    @overload
+    def exscan(
+        self,
+        input: _Array,
+        output: _Array | None = None,
+        op: ReduceOp = ...,
+        *,
+        async_op: Literal[False] = False,
+    ) -> None: ...
+    @overload
+    def exscan(
+        self,
+        input: _Array,
+        output: _Array | None = None,
+        op: ReduceOp = ...,
+        *,
+        async_op: Literal[True],
+    ) -> Work: ...
+    @overload
     def reduce_scatter(
         self, input: _Array, output: _Array, op: ReduceOp = ..., *, async_op: Literal[False] = False
     ) -> None: ...

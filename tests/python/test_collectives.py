@@ -12,7 +12,7 @@ pytestmark = pytest.mark.paths()
 
 COUNTS = (1, 1001, 300_000)
 # Two paths have no schedule for these collectives, which then take another.
-WITHOUT_SCHEDULE = "gatherv", "scatterv", "allgatherv"
+WITHOUT_SCHEDULE = "gatherv", "scatterv", "allgatherv", "scan", "exscan"
 FALLBACKS = {"multi-node": "host", "nccl": "staged"}
 REDUCTIONS = {
     pgshim.SUM: np.add,
@@ -98,6 +98,26 @@ def test_allreduce(job, call, count):
     assert_array_equal(job.get(output), sum(everyone(job, count)))
     call("allreduce", source, op=pgshim.MIN)
     assert_array_equal(job.get(source), np.min(everyone(job, count), 0))
+
+
+@each_way
+def test_scan(job, call, count):
+    source, output = job.put(data(job.rank, count)), blank(job, count)
+    inputs = everyone(job, count)[: job.rank + 1]
+    call("scan", source, output)
+    assert_array_equal(job.get(output), sum(inputs))
+    call("scan", source, op=pgshim.MIN)
+    assert_array_equal(job.get(source), np.min(inputs, 0))
+
+
+@each_way
+def test_exscan(job, call, count):
+    source, output = job.put(data(job.rank, count)), blank(job, count)
+    inputs = everyone(job, count)[: job.rank]
+    call("exscan", source, output)
+    assert_array_equal(job.get(output), sum(inputs) if inputs else -1)
+    call("exscan", source, op=pgshim.MAX)
+    assert_array_equal(job.get(source), np.max(inputs, 0) if inputs else data(0, count))
 
 
 @each_way

@@ -250,6 +250,31 @@ def test_lists_that_hold_the_input(job):
 
 
 @ON_CPU
+@pytest.mark.parametrize("count", [3, 100_000])
+def test_own_block_of_a_list_is_not_copied(job, count):
+    world()
+    ranks = [torch.full((count,), 1.0 * rank) for rank in range(job.size)]
+    blocks = [torch.full((count,), 1.0 * job.rank) for _ in ranks]
+    own, at_root = blocks[job.rank], blocks if job.rank == 1 else None
+    with mock.patch("pgshim._torch.staging._copy", side_effect=AssertionError("made a copy")):
+        dist.gather(own, at_root, 1)
+        same(at_root or ranks, ranks)
+        dist.all_gather(blocks, own)
+        same(blocks, ranks)
+        dist.reduce_scatter(own, blocks)
+        same(own, job.size * ranks[job.rank])
+        dist.scatter(own, at_root, 1)
+        same(own, ranks[job.rank] * (job.size if job.rank == 1 else 1))
+
+
+def test_one_tensor_as_every_block_of_a_list(job):
+    world()
+    tensor = torch.ones(100_000)
+    dist.reduce_scatter(tensor, [tensor] * job.size)
+    assert (tensor == job.size).all()
+
+
+@ON_CPU
 def test_single_tensors_that_overlap(job):
     world()
     gathered = torch.arange(1.0 * job.size).repeat_interleave(2)

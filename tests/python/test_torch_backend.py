@@ -38,6 +38,8 @@ def test_sequence_numbers_count_the_programs_collectives(job):
     dist.all_to_all_single(x.clone(), x, group=group)
     for _ in range(2):
         torch.ops.pgshim.all_reduce_(x, group.group_name)
+    if job.rank < 2:
+        (dist.recv if job.rank else dist.send)(x, 1 - job.rank, group)
     assert group._get_sequence_number_for_group() == 4
     dist.destroy_process_group(group)
 
@@ -51,6 +53,20 @@ def test_profiler_events(job):
     ours = [name for name in names if name.startswith("pgshim:")]
     assert ours == ["pgshim:all_reduce", "pgshim:broadcast", "pgshim:wait"]
     assert ("c10d::allreduce_" in names) == TAKES_PYTHON_BACKENDS
+
+
+def test_profiler_events_have_the_shapes_of_the_inputs(job):
+    world()
+    block, whole = torch.ones(2, 3), torch.ones(2 * job.size, 3)
+    with torch.autograd.profiler.profile(record_shapes=True) as profile:
+        dist.all_reduce(block)
+        dist.all_gather_into_tensor(whole, block)
+        dist.reduce_scatter(block, list(whole.split(2)))
+        dist.barrier()
+    shapes = {event.name: event.input_shapes for event in profile.function_events}
+    assert shapes["pgshim:all_reduce"] == shapes["pgshim:all_gather"] == [[2, 3]]
+    assert shapes["pgshim:reduce_scatter"] == [[2, 3]] * job.size
+    assert shapes["pgshim:barrier"] == []
 
 
 def test_monitored_barrier(job):

@@ -142,7 +142,7 @@ class Collectives:
     def allreduce_sparse(self, tensors: Tensors, opts: Any = None) -> Work | None:
         return self.allreduce(tensors, opts)
 
-    @profiled("all_reduce")
+    @profiled("all_reduce", "tensors")
     def allreduce_coalesced(
         self, tensors: Sequence[Tensor], opts: Any = None, **overload: Any
     ) -> Work | None:
@@ -161,7 +161,7 @@ class Collectives:
                 raise ValueError("all_reduce of a sparse tensor takes ReduceOp.SUM only")
         return self._work(call, list(tensors), *parts)
 
-    @profiled("reduce")
+    @profiled("reduce", "tensors")
     def reduce(
         self, tensors: Tensors, opts: Any = None, op: Any = None, **overload: Any
     ) -> Work | None:
@@ -171,7 +171,7 @@ class Collectives:
         part = self._group.reduce(*buffers, call.op, call.root, async_op=call.async_op)
         return self._work(call, [tensor], part)
 
-    @profiled("reduce_scatter")
+    @profiled("reduce_scatter", "input_tensors")
     def reduce_scatter(
         self, output_tensors: Tensors, input_tensors: PerRank, opts: Any = None, **overload: Any
     ) -> Work | None:
@@ -192,7 +192,7 @@ class Collectives:
     def reduce_scatter_single(self, output: Tensor, input: Tensor, opts: Any = None) -> Work | None:
         return self.reduce_scatter_single_coalesced([output], [input], opts)
 
-    @profiled("reduce_scatter")
+    @profiled("reduce_scatter", "inputs")
     def reduce_scatter_single_coalesced(
         self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any = None
     ) -> Work | None:
@@ -224,7 +224,7 @@ class Collectives:
         # As with Gloo, the results of all earlier collectives are there once it has ended.
         return Work.of_all(self._group, [*self._staged, work])
 
-    @profiled("broadcast")
+    @profiled("broadcast", "tensors")
     def broadcast(self, tensors: Tensors, opts: Any = None, **overload: Any) -> Work | None:
         tensor = one(tensors)
         call = self._call(tensor, opts, **overload)
@@ -232,7 +232,7 @@ class Collectives:
         part = self._group.broadcast(buffer, call.root, async_op=call.async_op)
         return self._work(call, [tensor], part)
 
-    @profiled("all_gather")
+    @profiled("all_gather", "input_tensors")
     def allgather(
         self, output_tensors: PerRank, input_tensors: Tensors, opts: Any = None, **overload: Any
     ) -> Work | None:
@@ -240,7 +240,7 @@ class Collectives:
         call = self._call(source, opts, **overload)
         return self._work(call, outputs, *self._gather_into_list(call, outputs, source))
 
-    @profiled("all_gather")
+    @profiled("all_gather", "input_list")
     def allgather_coalesced(
         self,
         output_lists: Sequence[Sequence[Tensor]],
@@ -265,8 +265,9 @@ class Collectives:
                 return [self._group.allgather(*buffers, async_op=True)]
             return [self._group.allgatherv(*buffers, counts, async_op=True)]
         _check_dtypes([source, *outputs])
-        _check_own_block(source.numel(), counts[self._group.rank])
-        buffers = call.source(*apart([source], outputs)), call.targets(outputs)
+        rank = self._group.rank
+        _check_own_block(source.numel(), counts[rank])
+        buffers = call.source(*apart([source], outputs, own=(0, rank))), call.targets(outputs)
         return [
             self._agree("all_gather", _sizes([source] * self._ranks), _sizes(outputs)),
             self._group.allgatherv(*buffers, None, async_op=True),
@@ -275,7 +276,7 @@ class Collectives:
     def all_gather_single(self, output: Tensor, input: Tensor, opts: Any = None) -> Work | None:
         return self.all_gather_single_coalesced([output], [input], opts)
 
-    @profiled("all_gather")
+    @profiled("all_gather", "inputs")
     def all_gather_single_coalesced(
         self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], opts: Any = None
     ) -> Work | None:
@@ -290,7 +291,7 @@ class Collectives:
         ]
         return self._work(call, list(outputs), *parts)
 
-    @profiled("gather")
+    @profiled("gather", "input_tensors")
     def gather(
         self, output_tensors: PerRank, input_tensors: Tensors, opts: Any = None, **overload: Any
     ) -> Work | None:
@@ -301,12 +302,12 @@ class Collectives:
             target = call.joined_target(outputs) if outputs else None
             part = self._group.gather(call.source(source), target, call.root, async_op=True)
             return self._work(call, outputs, part)
-        buffers = call.source(*apart([source], outputs)), call.targets(outputs)
+        buffers = call.source(*apart([source], outputs, own=(0, call.root))), call.targets(outputs)
         agreement = self._agree("gather", {call.root: source.nbytes}, _sizes(outputs))
         part = self._group.gatherv(*buffers, root=call.root, async_op=True)
         return self._work(call, outputs, agreement, part)
 
-    @profiled("gather")
+    @profiled("gather", "input")
     def gather_single(self, output: Tensor, input: Tensor, opts: Any = None) -> Work | None:
         call = self._call(input, opts)
         target = call.target(output) if call.is_root else None
@@ -315,7 +316,7 @@ class Collectives:
         part = self._group.gather(call.source(input), target, call.root, async_op=True)
         return self._work(call, [output], part)
 
-    @profiled("scatter")
+    @profiled("scatter", "input_tensors")
     def scatter(
         self, output_tensors: Tensors, input_tensors: PerRank, opts: Any = None, **overload: Any
     ) -> Work | None:
@@ -326,7 +327,7 @@ class Collectives:
             source = call.joined_source(inputs) if inputs else None
             part = self._group.scatter(source, call.target(output), call.root, async_op=True)
             return self._work(call, [output], part)
-        buffers = call.sources(apart(inputs, [output])), call.target(output)
+        buffers = call.sources(apart(inputs, [output], own=(call.root, 0))), call.target(output)
         agreement = self._agree("scatter", _sizes(inputs), {call.root: output.nbytes})
         part = self._group.scatterv(*buffers, root=call.root, async_op=True)
         return self._work(call, [output], agreement, part)
@@ -340,7 +341,7 @@ class Collectives:
 
     # Both take the `v` form even for equal blocks: another rank's blocks may be unequal.
 
-    @profiled("all_to_all")
+    @profiled("all_to_all", "input_tensors")
     def alltoall(
         self, output_tensors: Sequence[Tensor], input_tensors: Sequence[Tensor], opts: Any = None
     ) -> Work | None:
@@ -358,7 +359,7 @@ class Collectives:
         part = self._group.alltoallv(*buffers, None, None, async_op=True)
         return self._work(call, outputs, agreement, part)
 
-    @profiled("all_to_all")
+    @profiled("all_to_all", "input")
     def all_to_all_single(
         self,
         output: Tensor,
@@ -383,13 +384,13 @@ class Collectives:
 
     # ---- Point-to-point ----
 
-    @profiled("send")
+    @profiled("send", "tensors")
     def send(self, tensors: Tensors, dstRank: int, tag: int = 0) -> Work | None:
         tensor = one(tensors)
         call = self._message(tensor)
         return self._work(call, [tensor], self._group.isend(call.source(tensor), dstRank, tag))
 
-    @profiled("recv")
+    @profiled("recv", "tensors")
     def recv(self, tensors: Tensors, srcRank: int | None, tag: int = 0) -> Work | None:
         tensor = one(tensors)
         call = self._message(tensor)
@@ -413,8 +414,9 @@ class Collectives:
 def _reduce_at_each(call: _Call, output: Tensor, inputs: Sequence[Tensor]) -> list[Any]:
     """A reduce_scatter whose inputs stay where they are."""
     _check_dtypes([output, *inputs])
-    _check_own_block(inputs[call.group.rank].numel(), output.numel())
-    operands = [call.operand(tensor) for tensor in apart(inputs, [output])]
+    rank = call.group.rank
+    _check_own_block(inputs[rank].numel(), output.numel())
+    operands = [call.operand(tensor) for tensor in apart(inputs, [output], own=(rank, 0))]
     target = call.target(output)
     return [
         call.group.reduce(operand, target, call.op, root, async_op=call.async_op)

@@ -26,17 +26,25 @@ def _copy(tensor: Tensor) -> Tensor:
     return _blank(tensor, tensor.shape).copy_(tensor.detach())
 
 
-def apart(sources: Sequence[Tensor], targets: Sequence[Tensor]) -> list[Tensor]:
-    """The sources, with copies of those that the targets may write over."""
+def apart(
+    sources: Sequence[Tensor], targets: Sequence[Tensor], own: tuple[int, int] | None = None
+) -> list[Tensor]:
+    """The sources, with copies of those that the targets may write over.
+
+    `own` has the indices of a source and a target that may be the very same memory.
+    """
     written = defaultdict(list)
-    for target in filter(_is_flat, targets):
-        written[target.untyped_storage().data_ptr()].append(target)
+    for to, target in enumerate(targets):
+        if _is_flat(target):
+            written[target.untyped_storage().data_ptr()].append((to, target))
 
-    def is_written(source: Tensor) -> bool:
-        neighbors = written.get(source.untyped_storage().data_ptr(), ())
-        return any(_overlap(source, it) for it in neighbors)
+    def is_written(at: int, source: Tensor) -> bool:
+        return _is_flat(source) and any(
+            _overlap(source, target) and not ((at, to) == own and _coincide(source, target))
+            for to, target in written.get(source.untyped_storage().data_ptr(), ())
+        )
 
-    return [_copy(it) if _is_flat(it) and is_written(it) else it for it in sources]
+    return [_copy(it) if is_written(at, it) else it for at, it in enumerate(sources)]
 
 
 def apart_unless_block(source: Tensor, target: Tensor, *blocks: int) -> Tensor:
@@ -50,6 +58,10 @@ def apart_unless_block(source: Tensor, target: Tensor, *blocks: int) -> Tensor:
 
 def _overlap(source: Tensor, target: Tensor) -> bool:
     return -target.nbytes < target.data_ptr() - source.data_ptr() < source.nbytes
+
+
+def _coincide(source: Tensor, target: Tensor) -> bool:
+    return source.data_ptr() == target.data_ptr() and source.nbytes == target.nbytes
 
 
 def _is_direct(tensor: Tensor) -> bool:

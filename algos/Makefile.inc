@@ -22,4 +22,5 @@ libengine_la_SOURCES += algos/messages/arrival.c algos/messages/arrival.h \
 	algos/messages/table.c algos/messages/table.h algos/messages/transport.c \
 	algos/messages/transport.h
 libengine_la_SOURCES += algos/schedules/barrier.c algos/schedules/bcast.c algos/schedules/blocks.c \
-	algos/schedules/neighbors.c algos/schedules/reduce.c algos/schedules/schedules.h
+	algos/schedules/funnel.c algos/schedules/neighbors.c algos/schedules/reduce.c \
+	algos/schedules/schedules.h

@@ -238,11 +238,8 @@ static void hand_out(struct pgs_task *task)
 static enum pgs_step step(struct pgs_task *task)
 {
     struct reduce *reduce = state_of(task);
-    if (PGS_UNLIKELY(task->envelope.bytes != reduce->expected_bytes))
-        pgs_fail(&task->error, PGS_ERR_MISMATCH,
-                 "rank %d reduces %zu bytes, but another rank sent less; the counts must be equal",
-                 task->team->rank, task->op->bytes);
-    if (task->error.code || reduce->at >= reduce->end)
+    if (!pgs_schedule_has_received(task, reduce->expected_bytes) || task->error.code ||
+        reduce->at >= reduce->end)
         return PGS_STEP_DONE;
     const size_t rest = reduce->own.count * task->op->send.type.size - reduce->reduced_bytes;
     if (rest > 0 && reduce->inputs > 0)

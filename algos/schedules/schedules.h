@@ -8,6 +8,9 @@
 
 extern const struct pgs_algorithm pgs_schedule_barrier, pgs_schedule_bcast, pgs_schedule_reduce;
 
+/* Short reductions, scans and allgathers of equal blocks, on many ranks. */
+extern const struct pgs_algorithm pgs_schedule_funnel;
+
 /* Every other collective: those that only move blocks. */
 extern const struct pgs_algorithm pgs_schedule_blocks;
 
@@ -18,6 +21,16 @@ extern const struct pgs_algorithm pgs_schedule_neighbors;
 static inline int pgs_rank_after(const struct pgs_team *team, int rank, int distance)
 {
     return rank + distance - (rank + distance < team->facts.size ? 0 : team->facts.size);
+}
+
+/* Whether the receives that have ended brought so many bytes in all. If not, the task fails. */
+static inline bool pgs_schedule_has_received(struct pgs_task *task, size_t bytes)
+{
+    return PGS_LIKELY(task->envelope.bytes == bytes) ||
+           pgs_fail(&task->error, PGS_ERR_MISMATCH,
+                    "rank %d %s %zu bytes, but another rank sent less; the counts must be equal",
+                    task->team->rank, pgs_coll_reduces(task->op->coll) ? "reduces" : "sends",
+                    task->op->bytes);
 }
 
 #endif

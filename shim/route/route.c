@@ -73,16 +73,33 @@ struct pgs_route pgs_route(const struct pgs_op *op, const struct pgs_facts *fact
     return (struct pgs_route){as_called ? &pgs_host_original : &pgs_host_collective, reason};
 }
 
-/* Most schedules have a rank send or receive n messages, where a host needs only log n steps for
- * small blocks. In the ragged forms it too needs n. */
-static bool host_scales_better(const struct pgs_op *op, int size)
+/* Up to here, a rank may as well exchange a message with every other. */
+#define FEW_RANKS 16
+
+/* Rank 0 of a funnel reads all inputs, and in a scan or an allgather it hands them out again. */
+static bool fits_the_funnel(const struct pgs_op *op, size_t size)
 {
-    if (size <= 16 || op->coll == PGS_BARRIER || op->coll == PGS_BCAST ||
+    switch (op->coll) {
+    case PGS_REDUCE:
+    case PGS_ALLREDUCE:
+        return op->bytes <= 64 * PGS_KIB / size;
+    case PGS_REDUCE_SCATTER_BLOCK:
+        return op->bytes <= 64 * PGS_KIB / size / size;
+    default:
+        return (op->coll == PGS_ALLGATHER || pgs_coll_scans(op->coll)) &&
+               op->bytes <= 4 * PGS_KIB / size;
+    }
+}
+
+/* The other schedules have every rank send n messages, where a host needs only log n steps for
+ * small blocks. In the ragged forms it too needs n, and a root alone can take that many. */
+static bool host_scales_better(const struct pgs_op *op)
+{
+    if (op->coll == PGS_BARRIER || pgs_coll_has_one_sided_size(op->coll) ||
         pgs_coll_is_ragged(op->coll))
         return false;
-    if (pgs_coll_has_one_sided_size(op->coll) || pgs_coll_scans(op->coll))
-        return true;
-    return op->bytes < (op->coll == PGS_REDUCE || op->coll == PGS_ALLREDUCE ? 64 : 8) * PGS_KIB;
+    return pgs_coll_scans(op->coll) ||
+           op->bytes < (op->coll == PGS_REDUCE || op->coll == PGS_ALLREDUCE ? 64 : 8) * PGS_KIB;
 }
 
 const struct pgs_algorithm *pgs_route_schedule(const struct pgs_op *op,
@@ -90,8 +107,13 @@ const struct pgs_algorithm *pgs_route_schedule(const struct pgs_op *op,
 {
     const bool host_is_forced = pgs_settings.algorithm[0] &&
                                 pgs_algorithm_named(pgs_settings.algorithm) == &pgs_host_collective;
-    if ((host_is_forced || host_scales_better(op, facts->size)) && !pgs_host_may_err(op, facts))
+    const bool are_many = facts->size > FEW_RANKS;
+    const bool funnels = are_many && fits_the_funnel(op, (size_t)facts->size);
+    if ((host_is_forced || (are_many && !funnels && host_scales_better(op))) &&
+        !pgs_host_may_err(op, facts))
         return NULL;
+    if (funnels)
+        return &pgs_schedule_funnel;
     if (op->coll == PGS_BARRIER)
         return &pgs_schedule_barrier;
     if (op->coll == PGS_BCAST)

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tests/algos/messages/path.h"
 #include "tests/shim/mpi/call.h"
 #include "tests/support/mpi_suite.h"
 
@@ -32,6 +33,29 @@ START_TEST(every_collective_is_right)
     call.root = _i * 7 % test_size;
     call.detail = algorithm_of(coll, small);
     call_check(&call);
+}
+END_TEST
+
+/* On 17 and the other ranks, whose last subtrees are cut short; then on all. */
+START_TEST(short_nonblocking_calls_stay_in_shared_memory)
+{
+    static const enum pgs_coll colls[] = {PGS_REDUCE, PGS_ALLREDUCE, PGS_SCAN,
+                                          PGS_EXSCAN, PGS_ALLGATHER, PGS_REDUCE_SCATTER_BLOCK,
+                                          PGS_GATHER, PGS_SCATTER};
+    MPI_Comm comm;
+    MPI_Request request;
+    int size = 0;
+    MPI_Comm_split(MPI_COMM_WORLD, _i == 0 && test_rank < 17, -test_rank, &comm);
+    MPI_Comm_size(comm, &size);
+    for (size_t i = 0; i < 4 * PGS_COUNT_OF(colls); i++) {
+        struct call call = call_of(colls[i / 4], comm, 1 + (int)i % 3);
+        call.root = (int)i % 4 * 8 % size;
+        call.in_place = i % 2;
+        call.later = &request;
+        call.path = test_message_path();
+        call_check(&call);
+    }
+    MPI_Comm_free(&comm);
 }
 END_TEST
 
@@ -137,6 +161,7 @@ static Suite *make_suite(void)
     TCase *ranks = test_case(suite, "ranks");
     tcase_add_test(ranks, one_rank_loads_the_topology);
     tcase_add_loop_test(ranks, every_collective_is_right, 0, 2 * PGS_COLLS);
+    tcase_add_loop_test(ranks, short_nonblocking_calls_stay_in_shared_memory, 0, 2);
     tcase_add_test(test_case(suite, "communicators"),
                    a_hundred_busy_communicators_take_little_memory);
     return suite;

@@ -13,3 +13,4 @@ run_suite 3 PGSHIM_WARMUP= "${later[@]}" --path=shm
 run_suite 4 PGSHIM_CHUNK=64 "${later[@]}" --most-bytes=5000
 run_suite 5 "${later[@]}" --most-bytes=170000
 run_suite 11 "${later[@]}" --most-bytes=1100
+run_suite 18 "${later[@]}" --most-bytes=200 --path=any --ragged-path=any

@@ -92,23 +92,26 @@ START_TEST(without_a_thread_the_host_runs_asynchronous_calls)
 }
 END_TEST
 
-START_TEST(on_many_ranks_the_host_keeps_short_nonblocking_calls)
+START_TEST(on_many_ranks_the_host_keeps_nonblocking_calls_of_middle_size)
 {
     const struct pgs_facts few = {.size = 16}, many = {.size = 17};
     struct pgs_op op = sum;
     reset(NULL);
     op.bytes = 8;
     ck_assert(pgs_route_schedule(&op, &few) == &pgs_schedule_reduce);
+    ck_assert(pgs_route_schedule(&op, &many) == &pgs_schedule_funnel);
+    op.bytes = 8 * PGS_KIB;
     ck_assert(!pgs_route_schedule(&op, &many));
     op.bytes = PGS_MIB;
     ck_assert(pgs_route_schedule(&op, &many) == &pgs_schedule_reduce);
 
     /* A root may name more than is sent, so the size must not decide. */
-    op.coll = PGS_GATHER;
-    ck_assert(!pgs_route_schedule(&op, &many));
-    op.coll = PGS_BCAST;
-    op.bytes = 8;
-    ck_assert(pgs_route_schedule(&op, &many) == &pgs_schedule_bcast);
+    for (op.bytes = 8; op.bytes <= PGS_MIB; op.bytes *= 2) {
+        op.coll = PGS_GATHER;
+        ck_assert(pgs_route_schedule(&op, &many) == &pgs_schedule_blocks);
+        op.coll = PGS_BCAST;
+        ck_assert(pgs_route_schedule(&op, &many) == &pgs_schedule_bcast);
+    }
     memcpy(pgs_settings.algorithm, "host", sizeof "host");
     ck_assert(!pgs_route_schedule(&op, &few));
     pgs_settings.algorithm[0] = '\0';
@@ -126,6 +129,6 @@ int main(void)
                         PGS_COUNT_OF(teams));
     tcase_add_loop_test(routes, strangers_see_only_the_programs_own_calls, 0, PGS_COUNT_OF(risky));
     tcase_add_test(routes, without_a_thread_the_host_runs_asynchronous_calls);
-    tcase_add_test(routes, on_many_ranks_the_host_keeps_short_nonblocking_calls);
+    tcase_add_test(routes, on_many_ranks_the_host_keeps_nonblocking_calls_of_middle_size);
     return test_run(suite);
 }

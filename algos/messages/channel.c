@@ -18,6 +18,10 @@
 #define SMALLEST_CAPACITY (32 * PGS_KIB)
 #define SHUTTLES_IN_CAPACITY 16
 
+/* The bytes that get pages at first. */
+#define FIRST_OF_CIRCLE (16 * PGS_KIB)
+#define FIRST_OF_SHUTTLE (2 * PGS_KIB)
+
 /* The rings may take this fraction of PGSHIM_SHM_LIMIT, if every peer sends. */
 #define SHARE_OF_LIMIT 2
 
@@ -199,31 +203,34 @@ struct pgs_channel *pgs_channel_to(int world_rank)
                    sizeof *pgs_channels.all, compare_ranks);
 }
 
-/* Takes the pages of its first `bytes` now, so that touching them cannot fail. A communicator's
- * messages cannot go back to the host, so a failure ends the job; this may run inside the host. */
-static PGS_COLD void open_ring(struct pgs_ring *ring, size_t bytes, bool *is_open)
+/* A communicator's messages cannot go back to the host, and this may run inside the host. */
+static PGS_COLD void end_without_memory(void)
 {
-    int saved = errno;
-    if (mprotect(ring, ring_bytes, PROT_READ | PROT_WRITE) != 0 ||
-        !pgs_memory_populate(ring, bytes)) {
-        pgs_say("rank %d has no memory for the messages of one more peer; PGSHIM_MESSAGES=off "
-                "leaves them to the host",
-                pgs_job.rank);
-        _exit(EXIT_FAILURE);
-    }
-    errno = saved;
-    *is_open = true;
+    pgs_say("rank %d has no memory for its messages; PGSHIM_MESSAGES=off leaves them to the host",
+            pgs_job.rank);
+    _exit(EXIT_FAILURE);
 }
 
-void pgs_channel_add_data_pages(struct pgs_channel *channel)
+/* Takes the pages now, so that touching them cannot fail. */
+static void take_pages(char *start, size_t bytes)
 {
-    open_ring(channel->out, ring_bytes, &channel->has_data_pages);
+    const size_t before = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    if (!pgs_memory_populate(start - before, before + bytes))
+        end_without_memory();
+}
+
+static PGS_COLD void open_ring(struct pgs_ring *ring, bool *is_open)
+{
+    if (mprotect(ring, ring_bytes, PROT_READ | PROT_WRITE) != 0)
+        end_without_memory();
+    take_pages((char *)ring, sizeof *ring);
+    *is_open = true;
 }
 
 void pgs_channel_renew(struct pgs_channel *channel)
 {
     if (PGS_UNLIKELY(!channel->out_is_open))
-        open_ring(channel->out, sizeof(struct pgs_ring), &channel->out_is_open);
+        open_ring(channel->out, &channel->out_is_open);
     uint64_t taken = atomic_load_explicit(&channel->out->taken, memory_order_acquire);
     channel->limit.packets = (uint32_t)taken + PGS_RING_PACKETS;
     uint32_t taken_bytes = (uint32_t)(taken >> 32);
@@ -232,6 +239,31 @@ void pgs_channel_renew(struct pgs_channel *channel)
     else
         channel->restarted_at = taken_bytes;
     channel->limit.bytes = taken_bytes + pgs_channels.capacity;
+}
+
+/* At least doubles them, for the circle or shuttle in which a payload has found no room. */
+static void add_pages(struct pgs_channel *channel, size_t bytes)
+{
+    const uint32_t shuttle = channel->reserved.shuttle, had = channel->paged[shuttle];
+    const uint32_t most = shuttle ? pgs_channels.shuttle_bytes : pgs_channels.capacity;
+    if (had == most)
+        return;
+    size_t wanted = pgs_max(2 * (size_t)had, shuttle ? FIRST_OF_SHUTTLE : FIRST_OF_CIRCLE);
+    while (wanted < (shuttle ? bytes : 2 * bytes))
+        wanted *= 2;
+    channel->paged[shuttle] = (uint32_t)pgs_min(wanted, most);
+    char *start = shuttle ? pgs_channel_shuttle(channel, shuttle) : channel->out->data;
+    take_pages(start + had, channel->paged[shuttle] - had);
+}
+
+char *pgs_channel_make_room(struct pgs_channel *channel, size_t bytes)
+{
+    pgs_channel_renew(channel);
+    char *payload = pgs_channel_find_room(channel, bytes);
+    if (payload || channel->sent.packets == channel->limit.packets)
+        return payload;
+    add_pages(channel, bytes);
+    return pgs_channel_find_room(channel, bytes);
 }
 
 static void knock_at(struct pgs_inbox *inbox, int index)
@@ -283,7 +315,7 @@ bool pgs_channels_answer(bool (*drain)(struct pgs_channel *channel))
         for (uint64_t bits = *word ? atomic_exchange(word, 0) : 0; bits; bits &= bits - 1) {
             struct pgs_channel *channel = &pgs_channels.all[first + __builtin_ctzll(bits)];
             if (PGS_UNLIKELY(!channel->in_is_open))
-                open_ring(channel->in, sizeof(struct pgs_ring), &channel->in_is_open);
+                open_ring(channel->in, &channel->in_is_open);
             if (!channel->watched)
                 consider_watching(channel);
             moved |= drain(channel);

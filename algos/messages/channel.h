@@ -1,6 +1,6 @@
 /* Channels: this process's end of the two rings that it shares with each process of its node,
- * itself included. A ring gets its pages when it is first used, and those for data when a
- * payload first needs them.
+ * itself included. A ring gets its pages when it is first used, and those for data as payloads
+ * need them: a sender goes round only the start of its circle, and doubles that when it runs full.
  *
  * A receiver polls a few rings itself. The senders of the others knock: they set their bit in the
  * receiver's inbox. A sender reads `watched` without a fence, so a knock can be left out just as a
@@ -66,7 +66,8 @@ struct pgs_channel {
     uint64_t shuttles;     /* the numbers of those at hand, a byte each; the lowest came last */
     uint32_t restarted_at; /* the position where the ring was last begun anew */
     uint32_t bell;
-    bool out_is_open, has_data_pages;
+    bool out_is_open;
+    uint32_t paged[1 + 2 * PGS_RING_SHUTTLES]; /* bytes with pages: the circle's, each shuttle's */
     struct pgs_filler circle_filler, shuttle_filler;
     size_t expected_bytes, wanted_bytes, prepared_bytes; /* prepare.c's own */
 
@@ -100,7 +101,7 @@ struct pgs_channels {
     struct pgs_channel *_Atomic watched[PGS_WATCHED_RINGS];
 
     struct pgs_channel *probed; /* its next packet is a message that a probe has reported */
-    uint32_t capacity;          /* of a ring's circle */
+    uint32_t capacity;          /* of a ring's circle; a power of two */
     uint32_t shuttle_bytes;
     size_t uncached_bytes; /* a message so long leaves the caches before it is read */
     int count, own_index;
@@ -140,8 +141,8 @@ static inline void pgs_channel_keep_own_shuttles(struct pgs_channel *channel)
 /* Rereads how far the peer has come, and opens the ring if need be. */
 void pgs_channel_renew(struct pgs_channel *channel);
 
-/* For the outgoing ring's circle and shuttles. */
-PGS_COLD void pgs_channel_add_data_pages(struct pgs_channel *channel);
+/* What pgs_channel_reserve does when the ring looks full, or lacks pages. */
+char *pgs_channel_make_room(struct pgs_channel *channel, size_t bytes);
 
 void pgs_channel_knock(const struct pgs_channel *channel);
 
@@ -171,28 +172,41 @@ PGS_INLINE bool pgs_channel_has_shuttle(const struct pgs_channel *channel, size_
     return channel->shuttles && bytes <= pgs_channels.shuttle_bytes;
 }
 
-/* Where to write the payload of the next packet, or NULL if the ring is full. */
-PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
+/* Where in the circle the next payload would start. One that ends past the pages skips the rest of
+ * the lap. It then fits an empty ring only if it takes no more than half of them. */
+PGS_INLINE uint32_t pgs_channel_next_place(const struct pgs_channel *channel, size_t bytes)
+{
+    const uint32_t offset = channel->sent.bytes & (pgs_channels.capacity - 1);
+    return channel->sent.bytes +
+           (offset + bytes > channel->paged[0] ? pgs_channels.capacity - offset : 0);
+}
+
+PGS_INLINE char *pgs_channel_find_room(struct pgs_channel *channel, size_t bytes)
 {
     char *payload = pgs_channel_next_packet(channel)->data;
     uint32_t end = channel->sent.bytes;
-    if (bytes > PGS_INLINE_BYTES && PGS_UNLIKELY(!channel->has_data_pages))
-        pgs_channel_add_data_pages(channel);
-    if (bytes > PGS_INLINE_BYTES)
-        pgs_channel_reclaim(channel, 0);
+    bool has_pages = true;
     if (bytes > PGS_INLINE_BYTES && pgs_channel_has_shuttle(channel, bytes)) {
         channel->reserved.shuttle = (uint8_t)channel->shuttles;
         payload = pgs_channel_shuttle(channel, channel->reserved.shuttle);
+        has_pages = bytes <= channel->paged[channel->reserved.shuttle];
     } else if (bytes > PGS_INLINE_BYTES) {
-        const uint32_t position = pgs_place_payload(end, bytes, pgs_channels.capacity);
+        const uint32_t position = pgs_channel_next_place(channel, bytes);
         channel->reserved = (struct pgs_payload_place){.position = position};
         payload = channel->out->data + (position & (pgs_channels.capacity - 1));
         end = pgs_payload_end(position, bytes);
+        has_pages = 2 * bytes <= channel->paged[0];
     }
-    if (PGS_LIKELY(pgs_channel_has_room(channel, end)))
-        return payload;
-    pgs_channel_renew(channel);
-    return pgs_channel_has_room(channel, end) ? payload : NULL;
+    return PGS_LIKELY(has_pages && pgs_channel_has_room(channel, end)) ? payload : NULL;
+}
+
+/* Where to write the payload of the next packet, or NULL if the ring is full. */
+PGS_INLINE char *pgs_channel_reserve(struct pgs_channel *channel, size_t bytes)
+{
+    if (bytes > PGS_INLINE_BYTES)
+        pgs_channel_reclaim(channel, 0);
+    char *payload = pgs_channel_find_room(channel, bytes);
+    return PGS_LIKELY(payload) ? payload : pgs_channel_make_room(channel, bytes);
 }
 
 /* Copies into what has been reserved. */

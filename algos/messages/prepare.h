@@ -19,7 +19,7 @@ PGS_INLINE void pgs_prepare_after(struct pgs_channel *channel, size_t bytes)
 {
     if (channel->reserved.shuttle)
         return;
-    const uint32_t place = pgs_place_payload(channel->sent.bytes, bytes, pgs_channels.capacity);
+    const uint32_t place = pgs_channel_next_place(channel, bytes);
     const char *next = channel->out->data + (place & (pgs_channels.capacity - 1));
     if (bytes > PGS_PREPARED_AT_ONCE) {
         channel->expected_bytes += bytes;

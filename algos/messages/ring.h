@@ -65,7 +65,7 @@ struct pgs_packet {
     uint64_t origin; /* or the token */
     union {
         char data[PGS_INLINE_BYTES];
-        struct pgs_payload_place place; /* of a longer payload */
+        struct pgs_payload_place place; /* of a longer payload, which never wraps around */
         struct pgs_offer offer;
     };
 };
@@ -104,14 +104,6 @@ static inline enum pgs_packet_kind pgs_stamp_kind(uint32_t stamp)
 static inline size_t pgs_stamp_bytes(uint32_t stamp)
 {
     return stamp >> 8;
-}
-
-/* Where a payload starts that may not start before `position`. The capacity is a power of two, and
- * a payload never wraps around. */
-static inline uint32_t pgs_place_payload(uint32_t position, size_t bytes, uint32_t capacity)
-{
-    uint32_t offset = position & (capacity - 1);
-    return offset + bytes > capacity ? position - offset + capacity : position;
 }
 
 static inline uint32_t pgs_peers_shuttle(uint32_t number)

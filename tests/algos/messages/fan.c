@@ -25,15 +25,18 @@ static long shared_kib(void)
     return kib;
 }
 
-/* Two rings of packets for each peer, and some slack. */
-START_TEST(the_shortest_messages_take_no_pages_for_data)
+/* For each peer: two rings of packets, the starts of their shuttles, and some slack. */
+START_TEST(short_messages_take_few_pages)
 {
+    static char sent[3000], received[sizeof sent];
+    const int bytes = (int[]){8, sizeof sent}[_i];
     const long before = shared_kib();
-    for (int step = 1; step < test_size; step++)
-        MPI_Sendrecv(&step, 1, MPI_INT, (test_rank + step) % test_size, 0, &(int){0}, 1, MPI_INT,
-                     (test_rank + test_size - step) % test_size, 0, MPI_COMM_WORLD,
-                     MPI_STATUS_IGNORE);
-    ck_assert_int_lt(shared_kib() - before, 100L * test_size);
+    for (int round = 0; round < 200; round++)
+        for (int step = 1; step < test_size; step++)
+            MPI_Sendrecv(sent, bytes, MPI_BYTE, (test_rank + step) % test_size, 0, received, bytes,
+                         MPI_BYTE, (test_rank + test_size - step) % test_size, 0, MPI_COMM_WORLD,
+                         MPI_STATUS_IGNORE);
+    ck_assert_int_lt(shared_kib() - before, 150L * test_size);
 }
 END_TEST
 
@@ -106,7 +109,7 @@ END_TEST
 void add_fan_cases(Suite *suite)
 {
     TCase *fan = message_case(suite, "fan");
-    tcase_add_test(fan, the_shortest_messages_take_no_pages_for_data); /* before any longer one */
+    tcase_add_loop_test(fan, short_messages_take_few_pages, 0, 2); /* before any longer one */
     tcase_add_loop_test(fan, any_source_keeps_each_senders_order, 0, 2);
     tcase_add_test(fan, every_rank_sends_to_every_rank);
     tcase_add_test(fan, a_lone_message_from_any_peer_is_noticed);

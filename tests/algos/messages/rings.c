@@ -21,7 +21,7 @@ static void connect_ends(void)
         struct pgs_ring *ring = aligned_alloc(PGS_LINE_PAIR, bytes);
         ck_assert_ptr_nonnull(ring);
         ends[end].out = ends[!end].in = memset(ring, 0, bytes);
-        ring->watched = ends[end].out_is_open = ends[end].has_data_pages = true;
+        ring->watched = ends[end].out_is_open = true;
         pgs_channel_keep_own_shuttles(&ends[end]);
     }
 }
@@ -37,6 +37,9 @@ static const char *send_from(int end, size_t bytes, int tag)
 {
     char *payload = pgs_channel_reserve(&ends[end], bytes);
     if (payload) {
+        const uint32_t shuttle = ends[end].reserved.shuttle;
+        const char *start = shuttle ? payload : ends[end].out->data;
+        ck_assert(bytes <= PGS_INLINE_BYTES || payload + bytes <= start + ends[end].paged[shuttle]);
         memset(payload, tag, bytes);
         pgs_channel_publish(&ends[end], PGS_PACKET_WHOLE, 0, tag, bytes);
     }
@@ -84,6 +87,25 @@ START_TEST(the_circle_serves_who_has_no_shuttle_that_fits)
             ck_assert(is_in_circle(end, send_from(end, SHUTTLE, sent)) == (sent >= at_hand));
             ck_assert(receive_at(!end, sent));
         }
+}
+END_TEST
+
+START_TEST(the_circle_grows_only_when_it_runs_full)
+{
+    const size_t bytes = SHUTTLE + PGS_CACHE_LINE;
+    int sent = 0;
+    for (; sent < 100; sent++) {
+        ck_assert_int_le(send_from(0, bytes, sent) + bytes - ends[0].out->data, CAPACITY / 2);
+        ck_assert(receive_at(1, sent));
+    }
+    /* A sender that has just begun a lap gets the new pages only in the next. */
+    for (int spell = 0, received = sent; spell < 3; spell++) {
+        while (send_from(0, bytes, sent))
+            sent++;
+        ck_assert(spell == 0 || (size_t)(sent - received + 2) * bytes > CAPACITY);
+        while (receive_at(1, received))
+            received++;
+    }
 }
 END_TEST
 
@@ -136,6 +158,7 @@ int main(void)
     tcase_add_checked_fixture(tests, connect_ends, disconnect_ends);
     tcase_add_test(tests, a_reply_goes_where_the_message_came);
     tcase_add_test(tests, the_circle_serves_who_has_no_shuttle_that_fits);
+    tcase_add_test(tests, the_circle_grows_only_when_it_runs_full);
     tcase_add_test(tests, a_longer_message_goes_whole_only_in_a_shuttle);
     tcase_add_test(tests, any_traffic_arrives_whole_and_in_order);
     return test_run(suite);

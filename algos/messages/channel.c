@@ -22,6 +22,9 @@
 #define FIRST_OF_CIRCLE (16 * PGS_KIB)
 #define FIRST_OF_SHUTTLE (2 * PGS_KIB)
 
+/* An empty circle is begun anew here. That spares pages, and keeps the program's data cached. */
+#define RESTART_AT (64 * PGS_KIB)
+
 /* The rings may take this fraction of PGSHIM_SHM_LIMIT, if every peer sends. */
 #define SHARE_OF_LIMIT 2
 
@@ -241,19 +244,33 @@ void pgs_channel_renew(struct pgs_channel *channel)
     channel->limit.bytes = taken_bytes + pgs_channels.capacity;
 }
 
-/* At least doubles them, for the circle or shuttle in which a payload has found no room. */
+void pgs_channel_restart(struct pgs_channel *channel, size_t bytes)
+{
+    const uint32_t offset = channel->sent.bytes & (pgs_channels.capacity - 1);
+    if (offset == 0 || offset + bytes <= RESTART_AT)
+        return;
+    pgs_channel_renew(channel);
+    if (channel->limit.bytes != channel->sent.bytes + pgs_channels.capacity)
+        return;
+    channel->sent.bytes += pgs_channels.capacity - offset;
+    channel->restarted_at = channel->sent.bytes;
+    channel->limit.bytes = channel->sent.bytes + pgs_channels.capacity;
+}
+
+/* Doubles them until the payload that has just looked for room lies within. */
 static void add_pages(struct pgs_channel *channel, size_t bytes)
 {
     const uint32_t shuttle = channel->reserved.shuttle, had = channel->paged[shuttle];
-    const uint32_t most = shuttle ? pgs_channels.shuttle_bytes : pgs_channels.capacity;
-    if (had == most)
+    const size_t end =
+        bytes + (shuttle ? 0 : channel->reserved.position & (pgs_channels.capacity - 1));
+    if (end <= had)
         return;
-    size_t wanted = pgs_max(2 * (size_t)had, shuttle ? FIRST_OF_SHUTTLE : FIRST_OF_CIRCLE);
-    while (wanted < (shuttle ? bytes : 2 * bytes))
+    uint32_t wanted = shuttle ? FIRST_OF_SHUTTLE : FIRST_OF_CIRCLE;
+    while (wanted < end)
         wanted *= 2;
-    channel->paged[shuttle] = (uint32_t)pgs_min(wanted, most);
     char *start = shuttle ? pgs_channel_shuttle(channel, shuttle) : channel->out->data;
-    take_pages(start + had, channel->paged[shuttle] - had);
+    take_pages(start + had, wanted - had);
+    channel->paged[shuttle] = wanted;
 }
 
 char *pgs_channel_make_room(struct pgs_channel *channel, size_t bytes)
@@ -262,7 +279,10 @@ char *pgs_channel_make_room(struct pgs_channel *channel, size_t bytes)
     char *payload = pgs_channel_find_room(channel, bytes);
     if (payload || channel->sent.packets == channel->limit.packets)
         return payload;
-    add_pages(channel, bytes);
+    if (!channel->reserved.shuttle)
+        pgs_channel_restart(channel, bytes);
+    if (!pgs_channel_find_room(channel, bytes))
+        add_pages(channel, bytes);
     return pgs_channel_find_room(channel, bytes);
 }
 

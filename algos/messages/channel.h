@@ -1,6 +1,6 @@
 /* Channels: this process's end of the two rings that it shares with each process of its node,
  * itself included. A ring gets its pages when it is first used, and those for data as payloads
- * need them: a sender goes round only the start of its circle, and doubles that when it runs full.
+ * reach them. An empty circle is begun anew early, so only a backlog reaches its far end.
  *
  * A receiver polls a few rings itself. The senders of the others knock: they set their bit in the
  * receiver's inbox. A sender reads `watched` without a fence, so a knock can be left out just as a
@@ -141,6 +141,9 @@ static inline void pgs_channel_keep_own_shuttles(struct pgs_channel *channel)
 /* Rereads how far the peer has come, and opens the ring if need be. */
 void pgs_channel_renew(struct pgs_channel *channel);
 
+/* Begins the circle anew if it is empty, and so many more bytes would take it far. */
+void pgs_channel_restart(struct pgs_channel *channel, size_t bytes);
+
 /* What pgs_channel_reserve does when the ring looks full, or lacks pages. */
 char *pgs_channel_make_room(struct pgs_channel *channel, size_t bytes);
 
@@ -172,13 +175,12 @@ PGS_INLINE bool pgs_channel_has_shuttle(const struct pgs_channel *channel, size_
     return channel->shuttles && bytes <= pgs_channels.shuttle_bytes;
 }
 
-/* Where in the circle the next payload would start. One that ends past the pages skips the rest of
- * the lap. It then fits an empty ring only if it takes no more than half of them. */
+/* Where in the circle the next payload would start. None wraps around. */
 PGS_INLINE uint32_t pgs_channel_next_place(const struct pgs_channel *channel, size_t bytes)
 {
     const uint32_t offset = channel->sent.bytes & (pgs_channels.capacity - 1);
     return channel->sent.bytes +
-           (offset + bytes > channel->paged[0] ? pgs_channels.capacity - offset : 0);
+           (offset + bytes > pgs_channels.capacity ? pgs_channels.capacity - offset : 0);
 }
 
 PGS_INLINE char *pgs_channel_find_room(struct pgs_channel *channel, size_t bytes)
@@ -192,10 +194,11 @@ PGS_INLINE char *pgs_channel_find_room(struct pgs_channel *channel, size_t bytes
         has_pages = bytes <= channel->paged[channel->reserved.shuttle];
     } else if (bytes > PGS_INLINE_BYTES) {
         const uint32_t position = pgs_channel_next_place(channel, bytes);
+        const uint32_t offset = position & (pgs_channels.capacity - 1);
         channel->reserved = (struct pgs_payload_place){.position = position};
-        payload = channel->out->data + (position & (pgs_channels.capacity - 1));
+        payload = channel->out->data + offset;
         end = pgs_payload_end(position, bytes);
-        has_pages = 2 * bytes <= channel->paged[0];
+        has_pages = offset + bytes <= channel->paged[0];
     }
     return PGS_LIKELY(has_pages && pgs_channel_has_room(channel, end)) ? payload : NULL;
 }

@@ -7,23 +7,7 @@
 #define MOST_PREPARED (64 * PGS_KIB)
 #define BYTES_PER_STEP (8 * PGS_CACHE_LINE)
 
-/* An empty ring is begun anew once so much of it has been used. */
-#define RESTART_AFTER (64 * PGS_KIB)
-
 struct pgs_channel *_Atomic pgs_unprepared;
-
-void pgs_prepare_restart(struct pgs_channel *channel)
-{
-    const uint32_t offset = channel->sent.bytes & (pgs_channels.capacity - 1);
-    if (offset < RESTART_AFTER)
-        return;
-    pgs_channel_renew(channel);
-    if (channel->limit.bytes != channel->sent.bytes + pgs_channels.capacity)
-        return;
-    channel->sent.bytes += pgs_channels.capacity - offset;
-    channel->restarted_at = channel->sent.bytes;
-    channel->limit.bytes = channel->sent.bytes + pgs_channels.capacity;
-}
 
 /* Returns whether there is more to do. */
 static bool prepare(struct pgs_channel *channel)
@@ -32,7 +16,7 @@ static bool prepare(struct pgs_channel *channel)
         channel->wanted_bytes = pgs_min(channel->expected_bytes, MOST_PREPARED);
         channel->expected_bytes = 0;
         pgs_channel_renew(channel);
-        pgs_prepare_restart(channel);
+        pgs_channel_restart(channel, 1);
     }
     const uint32_t place = channel->sent.bytes + (uint32_t)channel->prepared_bytes;
     if (pgs_job.crowded || channel->circle_filler.winner != PGS_FILL_ORDINARY ||

@@ -2,7 +2,7 @@
  *
  * The receiver has read the circle's lines, so a store to one first waits until this core owns it
  * again. A rank asks for them ahead: a few at once, and the rest while it has nothing to do. Then
- * it also begins an empty ring anew, which keeps the program's data in the caches. */
+ * it also begins an empty circle anew. */
 #ifndef PGS_ALGOS_MESSAGES_PREPARE_H
 #define PGS_ALGOS_MESSAGES_PREPARE_H
 
@@ -30,9 +30,6 @@ PGS_INLINE void pgs_prepare_after(struct pgs_channel *channel, size_t bytes)
             pgs_prefetch_for_write(next + at);
     }
 }
-
-/* Needs the lock. Begins the ring anew if it is empty and has come far. */
-void pgs_prepare_restart(struct pgs_channel *channel);
 
 /* Takes the lock, and does a little of the rest. */
 void pgs_prepare_more(void);

@@ -107,7 +107,7 @@ bool pgs_send_envelope(struct pgs_message *send)
         pgs_message_end(send);
         return true;
     }
-    pgs_prepare_restart(channel);
+    pgs_channel_restart(channel, 1);
     make_offer(send);
     pgs_channel_next_packet(channel)->offer = send->offer;
     pgs_channel_publish(channel, PGS_PACKET_OFFER, origin, task->envelope.tag, 0);

@@ -6,7 +6,7 @@
 #include "algos/messages/send.h"
 #include "tests/support/suite.h"
 
-#define CAPACITY (32 * PGS_KIB)
+#define CAPACITY (256 * PGS_KIB)
 #define SHUTTLE (2 * PGS_KIB)
 
 static struct pgs_channel ends[2];
@@ -90,22 +90,21 @@ START_TEST(the_circle_serves_who_has_no_shuttle_that_fits)
 }
 END_TEST
 
-START_TEST(the_circle_grows_only_when_it_runs_full)
+/* The loop's index says how many messages come first, each read at once. */
+START_TEST(only_a_backlog_takes_all_pages_and_it_finds_room)
 {
     const size_t bytes = SHUTTLE + PGS_CACHE_LINE;
     int sent = 0;
-    for (; sent < 100; sent++) {
-        ck_assert_int_le(send_from(0, bytes, sent) + bytes - ends[0].out->data, CAPACITY / 2);
+    for (; sent < _i; sent++) {
+        ck_assert_ptr_nonnull(send_from(0, bytes, sent));
         ck_assert(receive_at(1, sent));
     }
-    /* A sender that has just begun a lap gets the new pages only in the next. */
-    for (int spell = 0, received = sent; spell < 3; spell++) {
-        while (send_from(0, bytes, sent))
-            sent++;
-        ck_assert(spell == 0 || (size_t)(sent - received + 2) * bytes > CAPACITY);
-        while (receive_at(1, received))
-            received++;
-    }
+    ck_assert_uint_le(ends[0].paged[0], CAPACITY / 4);
+    while (send_from(0, bytes, sent))
+        sent++;
+    ck_assert_uint_gt((size_t)(sent - _i + 2) * bytes, CAPACITY);
+    for (int received = _i; received < sent; received++)
+        ck_assert(receive_at(1, received));
 }
 END_TEST
 
@@ -158,7 +157,7 @@ int main(void)
     tcase_add_checked_fixture(tests, connect_ends, disconnect_ends);
     tcase_add_test(tests, a_reply_goes_where_the_message_came);
     tcase_add_test(tests, the_circle_serves_who_has_no_shuttle_that_fits);
-    tcase_add_test(tests, the_circle_grows_only_when_it_runs_full);
+    tcase_add_loop_test(tests, only_a_backlog_takes_all_pages_and_it_finds_room, 0, 70);
     tcase_add_test(tests, a_longer_message_goes_whole_only_in_a_shuttle);
     tcase_add_test(tests, any_traffic_arrives_whole_and_in_order);
     return test_run(suite);

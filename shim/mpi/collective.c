@@ -2,6 +2,7 @@
 
 #include "algos/host/host.h"
 #include "algos/nodes/nodes.h"
+#include "algos/schedules/schedules.h"
 #include "algos/shm/shm.h"
 #include "shim/mpi/watch.h"
 #include "shim/teams/set_up.h"
@@ -117,12 +118,15 @@ static int call_host(const struct pgs_original *base, const struct pgs_op *to)
 }
 
 /* A communicator that has only scans and calls with a root is never set up, but a schedule needs no
- * board. */
+ * board. In the funnel a scan would wait for the ranks above, which on some hosts it does not. */
 static bool goes_by_messages(const struct pgs_team *team, const struct pgs_op *op)
 {
-    return (pgs_coll_is_rooted(op->coll) || pgs_coll_scans(op->coll)) &&
-           op->reduction.op != PGS_USER && team->messages.channels && pgs_team_is_overdue(team) &&
-           pgs_route_schedule(op, &team->facts);
+    const bool scans = pgs_coll_scans(op->coll);
+    if (!(scans || pgs_coll_is_rooted(op->coll)) || op->reduction.op == PGS_USER ||
+        !team->messages.channels || !pgs_team_is_overdue(team))
+        return false;
+    const struct pgs_algorithm *schedule = pgs_route_schedule(op, &team->facts);
+    return schedule && !(scans && schedule == &pgs_schedule_funnel);
 }
 
 int pgs_mpi_route_and_run(struct pgs_mpi_call *call, struct pgs_request *request, bool uneven)

@@ -44,6 +44,8 @@ run_case back-off 2 PGSHIM_WARMUP=2
 run_case same-bits 4 PGSHIM_WARMUP= PGSHIM_REPRODUCIBLE=1
 run_case flat 2 PGSHIM_WARMUP=
 run_case warm-up 3 PGSHIM_WARMUP=
+run_case scan-warm-up 3 PGSHIM_WARMUP=
+run_case scan-warm-up 17 PGSHIM_WARMUP=
 run_case ragged-warm-up 3 PGSHIM_WARMUP=
 run_case eager 2 PGSHIM_WARMUP=
 run_case eager 2

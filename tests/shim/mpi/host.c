@@ -173,14 +173,16 @@ START_TEST(a_large_alltoallv_shortens_it_too)
 }
 END_TEST
 
-/* Setting up would make the first rank wait for the others, which on some hosts it never does. */
+/* Setting up would make the first rank wait for the others, which on some hosts it never does. So
+ * would the funnel, on many ranks. */
 START_TEST(scans_go_by_messages_after_the_warm_up)
 {
     struct call call = call_of(_i ? PGS_EXSCAN : PGS_SCAN, WORLD, 2);
     MPI_Comm_dup(WORLD, &call.comm);
     for (int calls = 0; calls <= 100; calls++, call.seed++) {
-        call.path = calls < 64 ? "host" : "shm";
-        call.detail = calls < 64 ? NULL : "point-to-point";
+        const bool by_host = calls < 64 || test_size > 16;
+        call.path = by_host ? "host" : "shm";
+        call.detail = by_host ? NULL : "point-to-point";
         call.in_place = calls % 2;
         call_check(&call);
     }
@@ -258,7 +260,8 @@ void add_host_cases(Suite *suite)
     tcase_add_test(bugs, displacements_on_one_rank);
     TCase *warm_up = test_case(suite, "warm-up");
     tcase_add_test(warm_up, a_communicator_warms_up);
-    tcase_add_loop_test(warm_up, scans_go_by_messages_after_the_warm_up, 0, 2);
+    tcase_add_loop_test(test_case(suite, "scan-warm-up"), scans_go_by_messages_after_the_warm_up, 0,
+                        2);
     tcase_add_test(warm_up, calls_with_a_root_go_by_messages_after_the_warm_up);
     tcase_add_test(warm_up, large_calls_shorten_the_warm_up);
     /* A job of its own, since the short-lived communicators above lengthen later warm-ups. */

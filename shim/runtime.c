@@ -13,6 +13,7 @@
 #include "core/host/job.h"
 #include "core/host/status.h"
 #include "core/machine/process.h"
+#include "core/machine/thread.h"
 #include "core/machine/topology.h"
 #include "core/report/trace.h"
 #include "core/shm/kernel_copy.h"
@@ -168,7 +169,8 @@ bool pgs_runtime_start(bool with_mpi, struct pgs_error *error)
     PMPI(Comm_set_attr)(MPI_COMM_SELF, keyval, NULL);
     pgs_mpi_monitored = pgs_job.crowded || pgs_reporting || pgs_job.timeout != PGS_FOREVER;
     pgs_mpi_carries_unwatched = pgs_mpi_carries && !pgs_reporting && pgs_job.timeout == PGS_FOREVER;
-    pgs_job.threads = began_alone ? pgs_process_thread_census() : 0;
+    if (began_alone)
+        pgs_threads_vouch_for_all();
     pgs_trust_yields(); /* starting up says nothing about the program */
     pgs_running = true;
     return true;

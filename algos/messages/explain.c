@@ -6,11 +6,11 @@
 #define LISTED_ARRIVALS 4
 #define LISTED_WAITS 8
 
-void pgs_messages_show_needs(const struct pgs_rank_list *needs, int64_t until)
+void pgs_messages_show_needs(const struct pgs_needs *needs, int64_t until)
 {
     uint64_t bits[PGS_MOST_CHANNELS / 64] = {0};
-    for (int i = 0; i < pgs_rank_list_kept(needs); i++) {
-        const struct pgs_channel *channel = pgs_channel_to(needs->first[i]);
+    for (size_t i = 0; i < needs->count; i++) {
+        const struct pgs_channel *channel = pgs_channel_to(needs->ranks[i]);
         if (channel)
             bits[channel->index / 64] |= (uint64_t)1 << channel->index % 64;
     }

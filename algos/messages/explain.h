@@ -4,10 +4,10 @@
 
 #include <stdio.h>
 
-#include "core/engine/team.h"
+#include "core/engine/needs.h"
 
 /* The transport's `show_needs`. */
-void pgs_messages_show_needs(const struct pgs_rank_list *needs, int64_t until);
+void pgs_messages_show_needs(const struct pgs_needs *needs, int64_t until);
 
 /* Prints clauses that start with "; ": the unmatched messages that this rank holds, those of the
  * team one by one; the members that have finalized; and the cycle of waits that it is in or leads

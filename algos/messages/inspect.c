@@ -9,6 +9,8 @@
 #include "core/engine/hook.h"
 #include "core/engine/lock.h"
 #include "core/engine/progress_thread.h"
+#include "core/engine/queue.h"
+#include "core/engine/wait.h"
 #include "core/host/job.h"
 #include "core/machine/process.h"
 
@@ -222,10 +224,14 @@ void pgs_messages_visit(void (*visit)(struct pgs_task *task, void *context), voi
         }
 }
 
+/* Nobody cancels a part, nor a group's message because its peer has ended. But a rank that does not
+ * wait for an any-source receive may yet send the message itself. */
 static void judge_unasked(struct pgs_task *task, void *unused)
 {
     (void)unused;
-    judge(task, task->team->control || task->is_part); /* which nobody can cancel */
+    const bool may_serve_itself = task->envelope.peer == MPI_ANY_SOURCE &&
+                                  pgs_request_of(task)->background && !pgs_caller_is_waiting();
+    judge(task, task->is_part || (task->team->control && !may_serve_itself));
 }
 
 /* Returns whether it woke a peer. */

@@ -58,24 +58,27 @@ static void add_peer_if_missing(struct pgs_task *task, struct pgs_rank_list *mis
 
 struct search {
     const struct pgs_request *whole;
+    bool only_absent;
     struct pgs_rank_list *missing;
 };
 
 static void add_if_part_of(struct pgs_task *task, void *context)
 {
     const struct search *search = context;
-    if (task->is_part && pgs_request_of(task)->whole == search->whole)
+    if (task->is_part && pgs_request_of(task)->whole == search->whole &&
+        !(search->only_absent &&
+          task->team->messages.channels[task->envelope.peer]->inbox->has_schedules))
         add_peer_if_missing(task, search->missing);
 }
 
-static void list_missing(struct pgs_task *task, struct pgs_rank_list *missing)
+static void list_missing(struct pgs_task *task, bool only_absent, struct pgs_rank_list *missing)
 {
     const struct pgs_request *request = pgs_request_of(task);
     pgs_lock();
     if (request->kind != PGS_COLLECTIVE)
         add_peer_if_missing(task, missing);
     else if (pgs_posted.count + pgs_transfers.count <= MOST_SEARCHED)
-        pgs_messages_visit(add_if_part_of, &(struct search){request, missing});
+        pgs_messages_visit(add_if_part_of, &(struct search){request, only_absent, missing});
     pgs_unlock();
 }
 

@@ -26,31 +26,34 @@ static bool is_on_board(const struct pgs_request *request)
            (task->path == PGS_PATH_SHM || task->path == PGS_PATH_MULTI_NODE);
 }
 
-void pgs_request_list_missing(struct pgs_request *request, struct pgs_rank_list *missing)
+static void list_missing(struct pgs_request *request, bool only_absent,
+                         struct pgs_rank_list *missing)
 {
     struct pgs_task *task = &request->task;
     const struct pgs_transport *transport = pgs_transport;
     if (transport && is_in_transport(request))
-        transport->list_missing(task, missing);
+        transport->list_missing(task, only_absent, missing);
     else if (is_on_board(request) && task->team->list_missing)
         task->team->list_missing(task, missing);
 }
 
-static bool is_listed(const struct pgs_rank_list *list, int rank)
+void pgs_request_list_missing(struct pgs_request *request, struct pgs_rank_list *missing)
 {
-    for (int i = 0; i < pgs_rank_list_kept(list); i++)
-        if (list->first[i] == rank)
-            return true;
-    return false;
+    list_missing(request, false, missing);
 }
 
-void pgs_request_list_needs(struct pgs_request *request, struct pgs_rank_list *needs)
+void pgs_needs_add(struct pgs_needs *needs, int rank)
+{
+    if (rank >= 0 && needs->count < PGS_COUNT_OF(needs->ranks))
+        needs->ranks[needs->count++] = rank;
+}
+
+void pgs_request_list_needs(struct pgs_request *request, struct pgs_needs *needs)
 {
     struct pgs_rank_list missing = {0};
-    pgs_request_list_missing(request, &missing);
+    list_missing(request, true, &missing);
     for (int i = 0; i < pgs_rank_list_kept(&missing); i++)
-        if (missing.first[i] >= 0 && !is_listed(needs, missing.first[i]))
-            pgs_rank_list_add(needs, missing.first[i]);
+        pgs_needs_add(needs, missing.first[i]);
 }
 
 void pgs_needs_show(pgs_list_needs *list, void *context, int64_t began, int64_t now)
@@ -58,7 +61,7 @@ void pgs_needs_show(pgs_list_needs *list, void *context, int64_t began, int64_t 
     const struct pgs_transport *transport = pgs_transport;
     if (now - began < FIRST_SHOWN_AFTER || now - pgs_needs_shown_at < SHOWN_EVERY || !transport)
         return;
-    struct pgs_rank_list needs = {0};
+    struct pgs_needs needs = {0};
     list(context, &needs);
     transport->show_needs(&needs, now + BELIEVED_FOR);
     pgs_needs_shown_at = now;
@@ -68,6 +71,6 @@ void pgs_needs_withdraw(void)
 {
     const struct pgs_transport *transport = pgs_transport;
     if (transport)
-        transport->show_needs(&(struct pgs_rank_list){0}, 0);
+        transport->show_needs(&(struct pgs_needs){0}, 0);
     pgs_needs_shown_at = 0;
 }

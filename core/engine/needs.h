@@ -8,15 +8,24 @@
 /* Of a wait for many requests, only this many are asked. */
 #define PGS_MOST_ASKED 256
 
+/* Ranks may repeat. An exchange needs two. */
+struct pgs_needs {
+    size_t count;
+    int ranks[2 * (1 + PGS_MOST_ASKED)];
+};
+
+/* Leaves out -1, and what does not fit. */
+void pgs_needs_add(struct pgs_needs *needs, int rank);
+
 /* Adds the ranks that a wait cannot end without. */
-typedef void pgs_list_needs(void *context, struct pgs_rank_list *needs);
+typedef void pgs_list_needs(void *context, struct pgs_needs *needs);
 
 /* Adds those that have not come to an idle request, which is parked or this thread's to step. They
  * include -1 if any rank would do. */
 void pgs_request_list_missing(struct pgs_request *request, struct pgs_rank_list *missing);
 
-/* The same without -1 and without repeats, for a pgs_list_needs. */
-void pgs_request_list_needs(struct pgs_request *request, struct pgs_rank_list *needs);
+/* Those of them that cannot come while they wait for something else. */
+void pgs_request_list_needs(struct pgs_request *request, struct pgs_needs *needs);
 
 /* For a wait to call as often as it likes. It calls no MPI. */
 void pgs_needs_show(pgs_list_needs *list, void *context, int64_t began, int64_t now);

@@ -71,6 +71,7 @@ static void *run(void *unused)
 {
     const bool advances_requests = duties & PGS_DUTY_REQUESTS;
     pgs_thread_is_background = true;
+    pgs_thread_vouch_for_itself();
     if (duties & PGS_DUTY_TRANSPORT)
         pgs_lock_allow_bias();
     while (!stopping) {

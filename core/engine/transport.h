@@ -9,6 +9,7 @@
 
 #include "core/base.h"
 
+struct pgs_needs;
 struct pgs_rank_list;
 struct pgs_task;
 struct pgs_team;
@@ -23,10 +24,11 @@ struct pgs_transport {
     void (*help)(void);
     /* Lists the team's parked requests, so that they react to its condition. */
     void (*unpark)(const struct pgs_team *team);
-    /* Adds the world ranks that a started message or its parts wait for; -1 is any rank. */
-    void (*list_missing)(struct pgs_task *task, struct pgs_rank_list *missing);
+    /* Adds the world ranks that a started message or its parts wait for; -1 is any rank.
+     * `only_absent` leaves out the peers of parts that may have begun their collective too. */
+    void (*list_missing)(struct pgs_task *task, bool only_absent, struct pgs_rank_list *missing);
     /* Shows the node's other ranks, until that time, the world ranks that this one waits for. */
-    void (*show_needs)(const struct pgs_rank_list *needs, int64_t until);
+    void (*show_needs)(const struct pgs_needs *needs, int64_t until);
     /* For a timeout: prints what is known of the hang, unless the task has ended. */
     void (*explain)(struct pgs_task *task, FILE *text);
 };

@@ -172,7 +172,7 @@ static enum pgs_step poll_blocking(void *request)
     return step_blocking(request);
 }
 
-static void list_needs_of_blocking(void *request, struct pgs_rank_list *needs)
+static void list_needs_of_blocking(void *request, struct pgs_needs *needs)
 {
     pgs_request_list_needs(request, needs);
 }
@@ -254,7 +254,7 @@ static enum pgs_step poll_all(void *context)
     return PGS_STEP_DONE;
 }
 
-static void list_needs_of_all(void *context, struct pgs_rank_list *needs)
+static void list_needs_of_all(void *context, struct pgs_needs *needs)
 {
     const struct requests *requests = context;
     const size_t end = pgs_min(requests->count, requests->index + PGS_MOST_ASKED);

@@ -6,15 +6,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/machine/process.h"
+#include "core/machine/thread.h"
 
 struct pgs_job pgs_job = {.timeout = PGS_FOREVER};
 PGS_THREAD_LOCAL bool pgs_inside_host;
 
 bool pgs_job_has_other_callers(void)
 {
-    return pgs_job.thread_level == MPI_THREAD_MULTIPLE &&
-           (!pgs_job.threads || pgs_job.threads != pgs_process_thread_census());
+    return pgs_job.thread_level == MPI_THREAD_MULTIPLE && pgs_threads_include_a_stranger();
 }
 
 int pgs_job_first_rank_with(bool yes)

@@ -25,9 +25,8 @@ struct pgs_job {
     MPI_Request pending; /* never completes; asking for its status turns the host */
     int *node_of;        /* for each world rank, the lowest world rank that shares its memory */
     bool on_one_node;
-    int64_t timeout;  /* PGSHIM_TIMEOUT, or PGS_FOREVER */
-    bool crowded;     /* the ranks that share this rank's CPUs outnumber them */
-    uint64_t threads; /* their census after the start, if the program had only one; or 0 */
+    int64_t timeout; /* PGSHIM_TIMEOUT, or PGS_FOREVER */
+    bool crowded;    /* the ranks that share this rank's CPUs outnumber them */
     void (*before_abort)(const char *why); /* or NULL */
 };
 

@@ -1,10 +1,8 @@
 #include "core/machine/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -25,19 +23,6 @@ static bool lists_one_thread(const char *directory)
 bool pgs_process_has_one_thread(void)
 {
     return lists_one_thread("/proc/self/task");
-}
-
-uint64_t pgs_process_thread_census(void)
-{
-    const int programs_errno = errno;
-    DIR *threads = opendir("/proc/self/task");
-    uint64_t census = 0;
-    for (const struct dirent *entry; threads && (entry = readdir(threads));)
-        census = census * 1000003 + strtoull(entry->d_name, NULL, 10);
-    if (threads)
-        closedir(threads);
-    errno = programs_errno;
-    return census;
 }
 
 bool pgs_process_has_died(int pid)

@@ -12,7 +12,4 @@ bool pgs_process_has_died(int pid);
 
 bool pgs_process_has_one_thread(void);
 
-/* A number that changes when a thread begins or ends, or 0 if that cannot be told. */
-uint64_t pgs_process_thread_census(void);
-
 #endif

@@ -105,17 +105,17 @@ static enum pgs_step poll(void *context)
     return moved ? PGS_STEP_MOVED : PGS_STEP_IDLE;
 }
 
-static void list_needs_if_pending(struct pgs_mpi_request *request, struct pgs_rank_list *needs)
+static void list_needs_if_pending(struct pgs_mpi_request *request, struct pgs_needs *needs)
 {
     if (pgs_mpi_is_pending(request))
         pgs_request_list_needs(&request->request, needs);
 }
 
-static void list_needs(void *wait, struct pgs_rank_list *needs)
+static void list_needs(void *wait, struct pgs_needs *needs)
 {
     const struct pgs_mpi_awaited *awaited = &((struct wait *)wait)->awaited;
     if (!awaited->request)
-        pgs_rank_list_add(needs, pgs_messages_world_rank(awaited->team, awaited->peer));
+        pgs_needs_add(needs, pgs_messages_world_rank(awaited->team, awaited->peer));
     list_needs_if_pending(awaited->request, needs);
     for (int i = 0; i < awaited->rest.count && i < PGS_MOST_ASKED; i++) {
         struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)awaited->rest.handles[i]);

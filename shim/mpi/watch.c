@@ -222,12 +222,13 @@ void pgs_mpi_watch_timed_out(struct pgs_mpi_watch *watch)
     give_verdict(watch->name, watch->comm_name, what, &named, watch->shm);
 }
 
-static void list_needs(void *context, struct pgs_rank_list *needs)
+static void list_needs(void *context, struct pgs_needs *needs)
 {
     const struct pgs_mpi_watch *watch = context;
-    pgs_shm_list_behind(watch->shm, needs);
-    for (int i = 0; i < pgs_rank_list_kept(needs); i++)
-        needs->first[i] = pgs_team_world_rank(watch->team, needs->first[i]);
+    struct pgs_rank_list behind = {0};
+    pgs_shm_list_behind(watch->shm, &behind);
+    for (int i = 0; i < pgs_rank_list_kept(&behind); i++)
+        pgs_needs_add(needs, pgs_team_world_rank(watch->team, behind.first[i]));
 }
 
 static void check_deadline(struct pgs_blocked *blocked, int64_t now)

@@ -25,6 +25,11 @@ output_has 'rank 2 with tag 41 and MPI_Irecv from rank [01] with tag 42; the wai
 fails run_preloaded 3 PGSHIM_TIMEOUT=2 "$stuck" no_cycle_in_waitall 2
 output_has 'timed out after 2 s waiting for MPI_Irecv from rank 2 with tag 41;'
 output_lacks cycle:
+fails run_preloaded 20 PGSHIM_TIMEOUT=3 "$stuck" cycle_in_a_wide_waitall
+output_has 'cycle: world rank 0 waits for 1, which waits for 0;'
+fails run_preloaded 20 PGSHIM_TIMEOUT=3 "$stuck" no_cycle_through_a_started_collective 13
+output_has 'timed out after 3 s waiting for MPI_Ibarrier'
+output_lacks cycle:
 fails run_preloaded 3 PGSHIM_TIMEOUT=1 "$stuck" iallreduce 2
 output_has 'waiting for MPI_Iallreduce; its collectives wait for rank 2;'
 

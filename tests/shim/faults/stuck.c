@@ -156,6 +156,34 @@ static void no_cycle_in_waitall(void)
     receive_twice(true);
 }
 
+/* Ranks 0 and 1 need each other only after all the others, which are late. */
+static void cycle_in_a_wide_waitall(void)
+{
+    MPI_Request requests[64];
+    MPI_Status statuses[64];
+    double received[64];
+    int count = 0;
+    if (test_rank > 1)
+        sleep(60);
+    for (int peer = test_size - 1; peer >= 0 && count < 64; peer--)
+        if (peer != test_rank) {
+            MPI_Irecv(&received[count], 1, MPI_DOUBLE, peer, 42, solver, &requests[count]);
+            count++;
+        }
+    MPI_Waitall(count, requests, statuses);
+}
+
+/* Rank 0 waits for what the others would pass on as soon as the late rank comes. */
+static void no_cycle_through_a_started_collective(void)
+{
+    MPI_Request request;
+    dawdle();
+    MPI_Ibarrier(solver, &request);
+    if (test_rank != 0)
+        MPI_Recv(&value, 1, MPI_DOUBLE, 0, 42, solver, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 /* In the next few, the late rank goes straight on to MPI_Finalize. */
 static void recv_from_nobody(void)
 {
@@ -323,6 +351,8 @@ static const struct {
             WAY(cycle_of_collectives),
             WAY(cycle_in_waitall),
             WAY(no_cycle_in_waitall),
+            WAY(cycle_in_a_wide_waitall),
+            WAY(no_cycle_through_a_started_collective),
             WAY(recv_from_anybody),
             WAY(relieved_by_a_thread),
             WAY(recv_from_nobody),

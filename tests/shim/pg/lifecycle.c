@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tests/shim/pg/support.h"
 
@@ -69,6 +70,31 @@ static void mpi_init_first(void)
     MPI_Init(NULL, NULL);
     only_pg_init();
     MPI_Finalize();
+}
+
+/* Rank 1 finalizes at once. */
+static void last_rank_left(void)
+{
+    int sent = 7, received = 0;
+    pg_work *work;
+    start_and_use();
+    if (pg_rank(group) == 0) {
+        RETURNS(PG_ERR_PEER, "every other rank has finalized",
+                pg_recv(group, &received, 1, PG_INT32, PG_ANY_SOURCE, 0, NULL));
+        OK(pg_irecv(group, &received, 1, PG_INT32, PG_ANY_SOURCE, 0, &work));
+        for (int polls = 0; polls < 30; polls++) {
+            usleep(10000);
+            OK(pg_progress());
+        }
+        OK(pg_send(group, &sent, 1, PG_INT32, 0, 0));
+        OK(pg_work_wait(work));
+        pg_work_free(work);
+        ck_assert_int_eq(received, sent);
+        OK(pg_irecv(group, &received, 1, PG_INT32, PG_ANY_SOURCE, 0, &work));
+        RETURNS(PG_ERR_PEER, "every other rank has finalized", pg_work_wait(work));
+        pg_work_free(work);
+    }
+    OK(pg_finalize());
 }
 
 static void program_owns_mpi(void)
@@ -269,6 +295,7 @@ int main(int argc, char **argv)
     } stories[] = {STORY(pg_owns_mpi),
                    STORY(program_owns_mpi),
                    STORY(mpi_starts_and_ends_unseen),
+                   STORY(last_rank_left),
                    STORY(many_groups),
                    STORY(many_live_groups),
                    STORY(unjoined_work),

@@ -16,6 +16,8 @@ story mpi_starts_and_ends_unseen
 story callback_in_pg_finalize
 story callback_in_mpi_finalize
 story callback_in_unseen_finalize
+story last_rank_left
+story last_rank_left PGSHIM_PROGRESS_THREAD=off
 story many_groups
 story unjoined_work
 story unjoined_work PGSHIM_PROGRESS_THREAD=off

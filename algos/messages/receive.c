@@ -14,6 +14,9 @@
 /* More cache misses than this do not overlap. */
 #define PACKETS_AT_ONCE 8
 
+/* With more, the switches between pieces cost more than the kernel's copy. */
+#define MOST_RANKS_PER_CPU_FOR_PIECES 4
+
 static size_t posted_of_form[PGS_FORMS], posted_wildcards;
 static uint64_t posted_ever;
 
@@ -303,15 +306,16 @@ bool pgs_receive_packets(struct pgs_channel *channel)
 
 /* Pieces need the sender, which will come to them if it only waits, or if it exchanges messages
  * with this rank. The kernel's copy is then slower, and leaves the sender's buffer in this rank's
- * cache, from where its next writer must fetch it. Ranks that share CPUs cannot copy at once. */
+ * cache, from where its next writer must fetch it. */
 static bool gains_from_pieces(const struct pgs_message *receive)
 {
     if (receive->moved > 0 || receive->channel->index == pgs_channels.own_index)
         return false;
-    if (pgs_job.crowded)
-        return bypasses_caches(receive);
-    return pgs_long_sends > 0 ||
-           atomic_load_explicit(&receive->channel->in->awaited, memory_order_relaxed);
+    if (pgs_job.crowded && bypasses_caches(receive))
+        return true;
+    return pgs_job.ranks_per_cpu <= MOST_RANKS_PER_CPU_FOR_PIECES &&
+           (pgs_long_sends > 0 ||
+            atomic_load_explicit(&receive->channel->in->awaited, memory_order_relaxed));
 }
 
 void pgs_receive_fetch(struct pgs_message *receive)

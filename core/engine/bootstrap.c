@@ -87,8 +87,9 @@ static bool count_the_crowd(struct pgs_error *error)
     if (allocated && ranks) {
         pgs_allowance_read(&ranks[rank]);
         PMPI(Allgather)(MPI_IN_PLACE, 0, MPI_BYTE, ranks, sizeof *ranks, MPI_BYTE, machine);
+        pgs_job.ranks_per_cpu = pgs_ranks_per_cpu(ranks, size, rank);
         pgs_job.crowded = pgs_settings.polite == PGS_SWITCH_AUTO
-                              ? pgs_is_crowded(ranks, size, rank)
+                              ? pgs_job.ranks_per_cpu > 1
                               : pgs_settings.polite == PGS_SWITCH_ON;
     }
     free(ranks);

@@ -27,6 +27,7 @@ struct pgs_job {
     bool on_one_node;
     int64_t timeout; /* PGSHIM_TIMEOUT, or PGS_FOREVER */
     bool crowded;    /* the ranks that share this rank's CPUs outnumber them */
+    double ranks_per_cpu;
     void (*before_abort)(const char *why); /* or NULL */
 };
 

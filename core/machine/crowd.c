@@ -80,8 +80,8 @@ void pgs_allowance_read(struct pgs_allowance *allowance)
     fclose(groups);
 }
 
-/* Whether more ranks are confined to these CPUs than there are CPUs. */
-static bool is_overfull(const cpu_set_t *cpus, const struct pgs_allowance *ranks, int count)
+/* How many ranks are confined to these CPUs, for each of them. */
+static double load_of(const cpu_set_t *cpus, const struct pgs_allowance *ranks, int count)
 {
     int confined = 0;
     for (int rank = 0; rank < count; rank++) {
@@ -89,10 +89,15 @@ static bool is_overfull(const cpu_set_t *cpus, const struct pgs_allowance *ranks
         CPU_OR(&both, cpus, &ranks[rank].cpus);
         confined += CPU_EQUAL(&both, cpus);
     }
-    return confined > CPU_COUNT(cpus);
+    return (double)confined / CPU_COUNT(cpus);
 }
 
-bool pgs_is_crowded(const struct pgs_allowance *ranks, int count, int me)
+static double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+double pgs_ranks_per_cpu(const struct pgs_allowance *ranks, int count, int me)
 {
     const struct pgs_allowance *mine = &ranks[me];
     cpu_set_t nearby = mine->cpus; /* with those of every rank that shares one of mine */
@@ -104,8 +109,8 @@ bool pgs_is_crowded(const struct pgs_allowance *ranks, int count, int me)
             CPU_OR(&nearby, &nearby, &ranks[rank].cpus);
         under_my_quota += ranks[rank].cgroup == mine->cgroup;
     }
-    return is_overfull(&mine->cpus, ranks, count) || is_overfull(&nearby, ranks, count) ||
-           (mine->quota > 0 && under_my_quota > mine->quota);
+    return larger(larger(load_of(&mine->cpus, ranks, count), load_of(&nearby, ranks, count)),
+                  mine->quota > 0 ? under_my_quota / mine->quota : 0);
 }
 
 uint64_t pgs_machine_id(void)

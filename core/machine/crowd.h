@@ -15,8 +15,8 @@ struct pgs_allowance {
 
 void pgs_allowance_read(struct pgs_allowance *allowance);
 
-/* Pure: whether rank `me` is short of CPUs, given all `count` ranks of its machine. */
-bool pgs_is_crowded(const struct pgs_allowance *ranks, int count, int me);
+/* Pure: for rank `me`, given all `count` ranks of its machine. Above 1 it is crowded. */
+double pgs_ranks_per_cpu(const struct pgs_allowance *ranks, int count, int me);
 
 /* Whether so many ranks of a team are short of CPUs that all should choose as if they were. */
 static inline bool pgs_crowd_prevails(int crowded, int size)

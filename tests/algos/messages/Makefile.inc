@@ -26,6 +26,12 @@ check_PROGRAMS += tests/algos/messages/rings
 tests_algos_messages_rings_LDADD = libengine.la $(UNIT_TEST_LIBS)
 TESTS += tests/algos/messages/rings
 
+check_PROGRAMS += tests/algos/messages/long_ways
+tests_algos_messages_long_ways_LDADD = $(MESSAGE_TEST_LIBS)
+tests_algos_messages_long_ways_LDFLAGS = -export-dynamic
+TESTS += tests/algos/messages/long_ways.sh
+EXTRA_DIST += tests/algos/messages/long_ways.sh
+
 MESSAGE_TESTS = tests/algos/messages/fan.sh tests/algos/messages/finalize.sh \
 	tests/algos/messages/semantics.sh tests/algos/messages/threads.sh
 TESTS += $(MESSAGE_TESTS)

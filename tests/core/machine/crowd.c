@@ -36,7 +36,8 @@ START_TEST(ranks_are_crowded_by_masks_or_quota)
         ranks[rank].cgroup = (uint64_t)placement->cgroup[rank];
     }
     for (int rank = 0; rank < count; rank++)
-        ck_assert_int_eq(pgs_is_crowded(ranks, count, rank), placement->crowded[rank] == 'y');
+        ck_assert_int_eq(pgs_ranks_per_cpu(ranks, count, rank) > 1,
+                         placement->crowded[rank] == 'y');
 }
 END_TEST
 

@@ -1,0 +1,52 @@
+/* Whether long messages on a ring go through the kernel's copy, as --kernel says, or in pieces. */
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "tests/algos/messages/payload.h"
+#include "tests/support/mpi_suite.h"
+
+#define ROUNDS 50
+#define BYTES 300000
+
+static _Atomic int kernel_copies;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+PGS_EXPORT ssize_t process_vm_readv(pid_t pid, const struct iovec *here, unsigned long m,
+                                    const struct iovec *there, unsigned long n, unsigned long flags)
+{
+    kernel_copies++;
+    return syscall(SYS_process_vm_readv, pid, here, m, there, n, flags);
+}
+
+/* A rank may find a message before it has begun its own, or be refused by the kernel after one. */
+START_TEST(long_messages_go_the_expected_way)
+{
+    const int next = (test_rank + 1) % test_size, last = (test_rank + test_size - 1) % test_size;
+    const int before = kernel_copies;
+    for (int round = 0; round < ROUNDS; round++) {
+        struct payload data = payload_of(BYTES, PLAIN, round + test_rank);
+        struct payload room = payload_room(BYTES, PLAIN);
+        MPI_Sendrecv(BUFFER(data), next, 0, BUFFER(room), last, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        payload_consume(&room, BYTES, round + last);
+        payload_free(&data);
+    }
+    if (test_option("kernel"))
+        ck_assert_int_gt(kernel_copies, before);
+    else
+        ck_assert_int_lt(kernel_copies - before, ROUNDS / 2);
+}
+END_TEST
+
+static Suite *make_suite(void)
+{
+    Suite *suite = suite_create("long ways");
+    tcase_add_test(test_case(suite, "ring"), long_messages_go_the_expected_way);
+    return suite;
+}
+
+int main(void)
+{
+    return test_mpi_main(make_suite, MPI_THREAD_SINGLE);
+}

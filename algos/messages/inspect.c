@@ -229,8 +229,9 @@ void pgs_messages_visit(void (*visit)(struct pgs_task *task, void *context), voi
 static void judge_unasked(struct pgs_task *task, void *unused)
 {
     (void)unused;
-    const bool may_serve_itself = task->envelope.peer == MPI_ANY_SOURCE &&
-                                  pgs_request_of(task)->background && !pgs_caller_is_waiting();
+    const struct pgs_request *request = pgs_request_of(task);
+    const bool may_serve_itself = task->envelope.peer == MPI_ANY_SOURCE && request->background &&
+                                  !pgs_thread_depends_on(request);
     judge(task, task->is_part || (task->team->control && !may_serve_itself));
 }
 

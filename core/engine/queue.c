@@ -6,6 +6,7 @@
 
 #include "core/engine/parts.h"
 #include "core/engine/transport.h"
+#include "core/host/job.h"
 
 /* Guards the list, the lines and the callbacks. Never held during a step or a callback, and taken
  * after pgs_lock. */
@@ -238,6 +239,7 @@ static void conclude(struct pgs_request *request)
         run_callback(request);
         set_state(request, PGS_REQUEST_DONE);
         request->task.team->callbacks--;
+        pgs_job.callbacks--;
     }
     pgs_request_release(request);
 }
@@ -372,6 +374,7 @@ void pgs_request_set_callback(struct pgs_request *request, void (*callback)(stru
     pthread_mutex_lock(&lock);
     bool ended = pgs_request_has_ended(request);
     request->callback = callback;
+    pgs_job.callbacks += !ended;
     pthread_mutex_unlock(&lock);
     if (!ended)
         return;

@@ -236,7 +236,11 @@ struct requests {
     struct pgs_request *const *all;
     size_t count, index;
     struct pgs_request *awaited; /* one that is not done */
+    bool any_will_do;
 };
+
+/* This thread's innermost wait for them, unless that is so short as to be a poll. */
+static PGS_THREAD_LOCAL const struct requests *current;
 
 static enum pgs_step poll_all(void *context)
 {
@@ -290,13 +294,18 @@ static enum pgs_step poll_any(void *requests)
     return find_done(requests) ? PGS_STEP_DONE : PGS_STEP_MOVED;
 }
 
-static size_t wait_for_requests(pgs_poll *poll, struct requests requests, int64_t limit)
+static size_t wait_for_requests(struct requests requests, int64_t limit)
 {
+    const struct requests *outer = current;
     const int64_t began =
         pgs_reporting && !pgs_tally_in_call() ? pgs_report_enter(PGS_WORK_WAIT) : 0;
     atomic_fetch_add_explicit(&waiting_callers, 1, memory_order_relaxed);
-    wait_and_ask(poll, poll == poll_all ? list_needs_of_all : NULL, &requests, limit,
-                 &requests.awaited);
+    current = limit >= SHORTEST_SPUN_LIMIT ? &requests : NULL;
+    if (requests.any_will_do)
+        wait_and_ask(poll_any, NULL, &requests, limit, &requests.awaited);
+    else
+        wait_and_ask(poll_all, list_needs_of_all, &requests, limit, &requests.awaited);
+    current = outer;
     atomic_fetch_sub_explicit(&waiting_callers, 1, memory_order_relaxed);
     if (began)
         pgs_count_wait(requests.awaited, began);
@@ -305,12 +314,13 @@ static size_t wait_for_requests(pgs_poll *poll, struct requests requests, int64_
 
 size_t pgs_requests_wait_any(struct pgs_request *const *requests, size_t count, int64_t limit)
 {
-    return wait_for_requests(poll_any, (struct requests){.all = requests, .count = count}, limit);
+    return wait_for_requests(
+        (struct requests){.all = requests, .count = count, .any_will_do = true}, limit);
 }
 
 size_t pgs_requests_wait_all(struct pgs_request *const *requests, size_t count, int64_t limit)
 {
-    return wait_for_requests(poll_all, (struct requests){.all = requests, .count = count}, limit);
+    return wait_for_requests((struct requests){.all = requests, .count = count}, limit);
 }
 
 static enum pgs_step poll_posted(void *context)
@@ -324,6 +334,26 @@ static enum pgs_step poll_posted(void *context)
 void pgs_request_wait_posted(struct pgs_request *request)
 {
     pgs_wait(poll_posted, request, PGS_FOREVER);
+}
+
+static bool have_one_source(const struct pgs_request *a, const struct pgs_request *b)
+{
+    return a->kind == b->kind && a->peer == b->peer && a->task.team == b->task.team;
+}
+
+bool pgs_thread_depends_on(const struct pgs_request *receive)
+{
+    if (!current || !current->awaited || !have_one_source(current->awaited, receive))
+        return false;
+    if (!current->any_will_do)
+        return current->awaited == receive;
+    bool is_among_them = false;
+    for (size_t i = 0; i < current->count; i++) {
+        if (current->all[i] && !have_one_source(current->all[i], receive))
+            return false;
+        is_among_them |= current->all[i] == receive;
+    }
+    return is_among_them;
 }
 
 bool pgs_caller_is_waiting(void)

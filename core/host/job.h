@@ -28,6 +28,7 @@ struct pgs_job {
     int64_t timeout; /* PGSHIM_TIMEOUT, or PGS_FOREVER */
     bool crowded;    /* the ranks that share this rank's CPUs outnumber them */
     double ranks_per_cpu;
+    atomic_int callbacks;                  /* that are set on pending work, or running */
     void (*before_abort)(const char *why); /* or NULL */
 };
 
@@ -36,7 +37,7 @@ extern struct pgs_job pgs_job;
 /* Set while the host's progress loop has called into pgshim, which must then not call MPI. */
 extern PGS_THREAD_LOCAL bool pgs_inside_host;
 
-/* Whether some other thread of the program could call MPI while this one waits. It is slow. */
+/* Whether another thread or a callback could call MPI while this thread waits. It is slow. */
 bool pgs_job_has_other_callers(void);
 
 /* Collective over WORLD: the lowest rank on which `yes` holds, or INT_MAX. */

@@ -97,6 +97,64 @@ static void last_rank_left(void)
     OK(pg_finalize());
 }
 
+static void send_to_myself(pg_work *work, pg_status status, void *lonely)
+{
+    static const int value = 7;
+    (void)work;
+    OK(status);
+    OK(pg_send(lonely, &value, 1, PG_INT32, 0, 0));
+}
+
+/* Rank 1 finalizes at once. Rank 2 is outside their group, and slow to send. */
+static void last_member_waits_for_something_else(void)
+{
+    enum {
+        ROUNDS = 3
+    };
+    const int sent = 7;
+    int received = 0, signal = 0;
+    size_t index = 0;
+    pg_group *lonely;
+    pg_work *works[2];
+    start_and_use();
+    OK(pg_group_split(group, pg_rank(group) / 2, 0, NULL, &lonely));
+    for (int round = 0; round < ROUNDS && pg_rank(group) == 2; round++) {
+        OK(pg_recv(group, &signal, 1, PG_INT32, 0, 0, NULL));
+        usleep(300000);
+        OK(pg_send(group, &sent, 1, PG_INT32, 0, 0));
+    }
+    for (int round = 0; round < ROUNDS && pg_rank(group) == 0; round++) {
+        OK(pg_irecv(lonely, &received, 1, PG_INT32, PG_ANY_SOURCE, 0, &works[0]));
+        OK(pg_irecv(group, &signal, 1, PG_INT32, 2, 0, &works[1]));
+        OK(pg_send(group, &sent, 1, PG_INT32, 2, 0));
+        if (round == 0) {
+            OK(pg_work_wait(works[1]));
+            send_to_myself(NULL, PG_OK, lonely);
+        } else if (round == 1) {
+            OK(pg_work_wait_any(works, 2, 60, &index));
+            ck_assert_uint_eq(index, 1);
+            send_to_myself(NULL, PG_OK, lonely);
+        } else {
+            OK(pg_work_set_callback(works[1], send_to_myself, lonely));
+        }
+        OK(pg_work_wait_all(works, 2, 60));
+        ck_assert_int_eq(received, sent);
+        received = 0;
+        pg_work_free(works[0]);
+        pg_work_free(works[1]);
+    }
+    if (pg_rank(group) == 0) {
+        OK(pg_irecv(lonely, &received, 1, PG_INT32, PG_ANY_SOURCE, 0, &works[0]));
+        OK(pg_irecv(lonely, &signal, 1, PG_INT32, PG_ANY_SOURCE, 1, &works[1]));
+        RETURNS(PG_ERR_PEER, "every other rank has finalized",
+                pg_work_wait_any(works, 2, 60, &index));
+        RETURNS(PG_ERR_PEER, "every other rank has finalized", pg_work_wait(works[1 - index]));
+        pg_work_free(works[0]);
+        pg_work_free(works[1]);
+    }
+    OK(pg_finalize());
+}
+
 static void program_owns_mpi(void)
 {
     int level;
@@ -296,6 +354,7 @@ int main(int argc, char **argv)
                    STORY(program_owns_mpi),
                    STORY(mpi_starts_and_ends_unseen),
                    STORY(last_rank_left),
+                   STORY(last_member_waits_for_something_else),
                    STORY(many_groups),
                    STORY(many_live_groups),
                    STORY(unjoined_work),

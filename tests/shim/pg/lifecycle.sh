@@ -3,8 +3,9 @@
 # shellcheck source=tests/support/lib.sh
 . "$TEST_SRCDIR/tests/support/lib.sh"
 
+ranks=2
 story() {
-    succeeds run_plain 2 "${@:2}" "$TEST_BUILDDIR/tests/shim/pg/lifecycle" "$1"
+    succeeds run_plain "$ranks" "${@:2}" "$TEST_BUILDDIR/tests/shim/pg/lifecycle" "$1"
     # A host may itself complain at the end of a collective that nobody joined.
     output_lacks "$([[ $1 == unjoined_work ]] && echo pgshim || echo .)"
 }
@@ -18,6 +19,7 @@ story callback_in_mpi_finalize
 story callback_in_unseen_finalize
 story last_rank_left
 story last_rank_left PGSHIM_PROGRESS_THREAD=off
+ranks=3 story last_member_waits_for_something_else
 story many_groups
 story unjoined_work
 story unjoined_work PGSHIM_PROGRESS_THREAD=off

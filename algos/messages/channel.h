@@ -1,6 +1,6 @@
 /* Channels: this process's end of the two rings that it shares with each process of its node,
  * itself included. A ring gets its pages when it is first used, and those for data as payloads
- * reach them. An empty circle is begun anew early, so only a backlog reaches its far end.
+ * reach them. An empty circle is begun anew early, so its far end is seldom reached.
  *
  * A receiver polls a few rings itself. The senders of the others knock: they set their bit in the
  * receiver's inbox. A sender reads `watched` without a fence, so a knock can be left out just as a

@@ -5,6 +5,8 @@
 #include "algos/messages/send.h"
 #include "core/engine/backoff.h"
 #include "core/engine/lock.h"
+#include "core/engine/queue.h"
+#include "core/host/job.h"
 
 /* Following stops when nothing has moved for the first of these times, and after the second. */
 #define PATIENCE (50 * PGS_MICROSECOND)
@@ -126,17 +128,30 @@ static bool poll_sparingly(void)
     return moved;
 }
 
+/* Where CPUs are short, the other end of a long message may have to wait for one. Were this thread
+ * to park meanwhile, each ring of data would cost the delay after which it is woken. */
+static bool must_outwait_peer(void)
+{
+    return pgs_job.crowded && atomic_load_explicit(&pgs_messages_midway, memory_order_relaxed) &&
+           !pgs_requests_pending();
+}
+
 void pgs_messages_follow(int64_t patience)
 {
     const int64_t began = pgs_now();
+    struct pgs_backoff backoff = {0};
     for (int64_t now = began, gives_up_at = began + patience;
-         now < gives_up_at && now - began < LONGEST_FOLLOWING && pgs_lock_was_mine();) {
-        bool moved = poll_sparingly();
-        now = pgs_now();
-        if (moved)
-            gives_up_at = now + PATIENCE;
-        else
+         now - began < LONGEST_FOLLOWING && pgs_lock_was_mine(); now = pgs_now()) {
+        if (poll_sparingly()) {
+            gives_up_at = pgs_now() + PATIENCE;
+            backoff = (struct pgs_backoff){0};
+        } else if (must_outwait_peer()) {
+            pgs_back_off(&backoff, true);
+        } else if (now < gives_up_at) {
             pgs_pause_cpu();
+        } else {
+            return;
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "algos/messages/send.h"
+#include "core/engine/backoff.h"
 #include "core/engine/queue.h"
 #include "core/host/job.h"
 
@@ -306,10 +307,13 @@ bool pgs_receive_packets(struct pgs_channel *channel)
 
 /* Pieces need the sender, which will come to them if it only waits, or if it exchanges messages
  * with this rank. The kernel's copy is then slower, and leaves the sender's buffer in this rank's
- * cache, from where its next writer must fetch it. */
+ * cache, from where its next writer must fetch it. But a progress thread that is short of a CPU
+ * does better to need one only once. */
 static bool gains_from_pieces(const struct pgs_message *receive)
 {
     if (receive->moved > 0 || receive->channel->index == pgs_channels.own_index)
+        return false;
+    if (pgs_job.crowded && pgs_thread_is_background)
         return false;
     if (pgs_job.crowded && bypasses_caches(receive))
         return true;

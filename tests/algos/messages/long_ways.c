@@ -39,9 +39,36 @@ START_TEST(long_messages_go_the_expected_way)
 }
 END_TEST
 
+/* Rank 0 stays out of MPI until its progress thread has asked the kernel. */
+START_TEST(a_progress_thread_leaves_the_copy_to_the_kernel)
+{
+    struct payload data = test_rank == 0 ? payload_room(BYTES, PLAIN) : payload_of(BYTES, PLAIN, 1);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (test_rank == 0) {
+        const int before = kernel_copies;
+        MPI_Request request;
+        MPI_Irecv(BUFFER(data), 1, 0, MPI_COMM_WORLD, &request);
+        MPI_Send(NULL, 0, MPI_BYTE, 1, 1, MPI_COMM_WORLD);
+        for (int naps = 0; kernel_copies == before; naps++) {
+            ck_assert_int_lt(naps, 20000);
+            usleep(1000);
+        }
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        payload_consume(&data, BYTES, 1);
+        return;
+    }
+    if (test_rank == 1) {
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(BUFFER(data), 0, 0, MPI_COMM_WORLD);
+    }
+    payload_free(&data);
+}
+END_TEST
+
 static Suite *make_suite(void)
 {
     Suite *suite = suite_create("long ways");
+    tcase_add_test(test_case(suite, "absent"), a_progress_thread_leaves_the_copy_to_the_kernel);
     tcase_add_test(test_case(suite, "ring"), long_messages_go_the_expected_way);
     return suite;
 }

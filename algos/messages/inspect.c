@@ -75,7 +75,9 @@ static enum pgs_peer_state state_of(struct pgs_channel *channel)
     int64_t now = pgs_now();
     if (channel->state < PGS_PEER_ENDED && now - channel->state_known_at >= LIVENESS_PERIOD / 2) {
         channel->state_known_at = now;
+        const int programs_errno = errno;
         bool died = channel->sees_pid && pgs_process_has_died(channel->inbox->pid);
+        errno = programs_errno;
         channel->state = channel->inbox->state;
         if (died && channel->state != PGS_PEER_ENDED)
             channel->state = PGS_PEER_DEAD;
@@ -172,12 +174,10 @@ static void judge_receive(struct pgs_message *receive, bool insists)
 static void judge(struct pgs_task *task, bool insists)
 {
     struct pgs_message *message = pgs_message_of(task);
-    const int programs_errno = errno;
     if (message->kind == PGS_MESSAGE_SEND)
         judge_send(message, insists);
     else
         judge_receive(message, insists);
-    errno = programs_errno;
 }
 
 void pgs_message_insist(struct pgs_task *task)
@@ -190,11 +190,9 @@ void pgs_message_insist(struct pgs_task *task)
 
 bool pgs_messages_may_come(const struct pgs_team *team, int source, struct pgs_error *error)
 {
-    const int programs_errno = errno;
     pgs_lock();
     enum pgs_peer_state state = state_of_source(team, source, true);
     pgs_unlock();
-    errno = programs_errno;
     return state < PGS_PEER_ENDED || blame(source, state, "sending", error);
 }
 
@@ -224,15 +222,21 @@ void pgs_messages_visit(void (*visit)(struct pgs_task *task, void *context), voi
         }
 }
 
-/* Nobody cancels a part, nor a group's message because its peer has ended. But a rank that does not
- * wait for an any-source receive may yet send the message itself. */
+/* A rank that does not wait for an any-source receive may yet send the message itself. The peers
+ * are asked first, since the wait may have thousands of requests to look through. */
+static bool may_still_be_served(struct pgs_task *task)
+{
+    const struct pgs_request *request = pgs_request_of(task);
+    return task->envelope.peer == MPI_ANY_SOURCE && request->background &&
+           (state_of_source(task->team, MPI_ANY_SOURCE, true) == PGS_PEER_ACTIVE ||
+            !pgs_thread_depends_on(request));
+}
+
+/* Nobody cancels a part, nor a group's message because its peer has ended. */
 static void judge_unasked(struct pgs_task *task, void *unused)
 {
     (void)unused;
-    const struct pgs_request *request = pgs_request_of(task);
-    const bool may_serve_itself = task->envelope.peer == MPI_ANY_SOURCE && request->background &&
-                                  !pgs_thread_depends_on(request);
-    judge(task, task->is_part || (task->team->control && !may_serve_itself));
+    judge(task, task->is_part || (task->team->control && !may_still_be_served(task)));
 }
 
 /* Returns whether it woke a peer. */

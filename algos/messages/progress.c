@@ -141,12 +141,14 @@ void pgs_messages_follow(int64_t patience)
     const int64_t began = pgs_now();
     struct pgs_backoff backoff = {0};
     for (int64_t now = began, gives_up_at = began + patience;
-         now - began < LONGEST_FOLLOWING && pgs_lock_was_mine(); now = pgs_now()) {
-        if (poll_sparingly()) {
-            gives_up_at = pgs_now() + PATIENCE;
+         now - began < LONGEST_FOLLOWING && pgs_lock_was_mine();) {
+        const bool moved = poll_sparingly();
+        now = pgs_now();
+        if (moved) {
+            gives_up_at = now + PATIENCE;
             backoff = (struct pgs_backoff){0};
         } else if (must_outwait_peer()) {
-            pgs_back_off(&backoff, true);
+            now = pgs_back_off(&backoff, true);
         } else if (now < gives_up_at) {
             pgs_pause_cpu();
         } else {

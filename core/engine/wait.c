@@ -343,7 +343,7 @@ static bool have_one_source(const struct pgs_request *a, const struct pgs_reques
 
 bool pgs_thread_depends_on(const struct pgs_request *receive)
 {
-    if (!current || !current->awaited || !have_one_source(current->awaited, receive))
+    if (!current)
         return false;
     if (!current->any_will_do)
         return current->awaited == receive;

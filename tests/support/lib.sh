@@ -39,6 +39,11 @@ with_fixed_addresses() {
     ! setarch -R true 2>/dev/null || words=(setarch -R "${words[@]}")
 }
 
+# The lowest CPU that this process may run on.
+first_cpu() {
+    awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
+}
+
 fail() {
     echo "FAILED: $*" >&2
     exit 1

@@ -29,11 +29,10 @@ TESTS += tests/algos/messages/rings
 check_PROGRAMS += tests/algos/messages/long_ways
 tests_algos_messages_long_ways_LDADD = $(MESSAGE_TEST_LIBS)
 tests_algos_messages_long_ways_LDFLAGS = -export-dynamic
-TESTS += tests/algos/messages/long_ways.sh
-EXTRA_DIST += tests/algos/messages/long_ways.sh
 
 MESSAGE_TESTS = tests/algos/messages/fan.sh tests/algos/messages/finalize.sh \
-	tests/algos/messages/semantics.sh tests/algos/messages/threads.sh
+	tests/algos/messages/long_ways.sh tests/algos/messages/semantics.sh \
+	tests/algos/messages/threads.sh
 TESTS += $(MESSAGE_TESTS)
 EXTRA_DIST += $(MESSAGE_TESTS) tests/algos/messages/lib.sh
 

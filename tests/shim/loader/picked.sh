@@ -79,7 +79,7 @@ succeeds run_plain 2 LD_PRELOAD="$scratch/libpgshim-auto.so:$parallel" "$driver"
 output_has "runs without pgshim: $scratch/libpgshim.so.0: .*No such file"
 
 echo '== Two ranks on one CPU wait politely inside the host too'
-cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+cpu=$(first_cpu)
 unset PGSHIM_REPORT PGSHIM_WARMUP
 succeeds run_plain 2 LD_PRELOAD="$picker" PGSHIM_MESSAGES=off CK_RUN_CASE=polite \
     taskset -c "$cpu" "$TEST_BUILDDIR/tests/shim/mpi/door" --path=any

@@ -4,7 +4,7 @@
 . "$TEST_SRCDIR/tests/support/lib.sh"
 
 door=$TEST_BUILDDIR/tests/shim/mpi/door
-cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+cpu=$(first_cpu)
 for messages in PGSHIM_MESSAGES={auto,off}; do
     succeeds run_preloaded 2 "$messages" CK_RUN_CASE=polite taskset -c "$cpu" "$door" --path=any
     grep 'of the CPU' "$output"

@@ -29,6 +29,9 @@ static bool tracking;
 static PGS_THREAD_LOCAL MPI_Comm dying;
 static _Thread_local struct pgs_comm_record *departing; /* retired meanwhile, innermost first */
 
+/* In place of their handles, which the host may give to another thread before its free returns. */
+#define DEPARTING UINTPTR_MAX
+
 static struct pgs_comm_record *_Atomic *cache_line_of(MPI_Comm comm)
 {
     return &pgs_comm_cache[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
@@ -36,6 +39,9 @@ static struct pgs_comm_record *_Atomic *cache_line_of(MPI_Comm comm)
 
 struct pgs_team *pgs_comm_find_carrier(MPI_Comm comm)
 {
+    for (struct pgs_comm_record *own = departing; own; own = own->next_spare)
+        if (own->team.comm == comm)
+            return &own->team;
     pgs_lock();
     struct pgs_comm_record *record = *pgs_carrier_chain(comm);
     while (record && record->carried != (uintptr_t)comm)
@@ -108,6 +114,7 @@ static void retire(struct pgs_comm_record *record)
     pgs_team_tear_down(&record->team);
     if (record->carried && record->team.comm == dying) {
         note_error_handler(&record->team);
+        record->carried = DEPARTING;
         record->next_spare = departing;
         departing = record;
     } else {

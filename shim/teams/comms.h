@@ -10,7 +10,7 @@
  * are recycled but never freed, so a thread may look at any that the cache has ever held. */
 struct pgs_comm_record {
     _Atomic uintptr_t handle;  /* 0 while the record is spare */
-    _Atomic uintptr_t carried; /* the same while it is in pgs_carriers, which may be longer */
+    _Atomic uintptr_t carried; /* the same if pgshim carries its messages; 0 outside pgs_carriers */
     atomic_bool freed;         /* by the program; the host may delete the attribute later */
     struct pgs_team team;
     struct pgs_comm_record *next_made, *next_spare, *next_carrier;

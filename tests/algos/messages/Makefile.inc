@@ -30,6 +30,15 @@ check_PROGRAMS += tests/algos/messages/long_ways
 tests_algos_messages_long_ways_LDADD = $(MESSAGE_TEST_LIBS)
 tests_algos_messages_long_ways_LDFLAGS = -export-dynamic
 
+check_LTLIBRARIES += tests/algos/messages/libafter_free.la
+tests_algos_messages_libafter_free_la_SOURCES = tests/algos/messages/after_free.c \
+	tests/algos/messages/after_free.h
+tests_algos_messages_libafter_free_la_LDFLAGS = -avoid-version -rpath /nowhere
+tests_algos_messages_libafter_free_la_LIBADD = $(MPI_LIBS)
+check_PROGRAMS += tests/algos/messages/reused_handle
+tests_algos_messages_reused_handle_LDADD = tests/algos/messages/libafter_free.la $(MPI_TEST_LIBS)
+tests_algos_messages_reused_handle_LDFLAGS = -no-install
+
 MESSAGE_TESTS = tests/algos/messages/fan.sh tests/algos/messages/finalize.sh \
 	tests/algos/messages/long_ways.sh tests/algos/messages/semantics.sh \
 	tests/algos/messages/threads.sh

@@ -5,3 +5,4 @@
 
 unreported 2 MALLOC_PERTURB_=165 "$semantics" --threads
 reported 2 CK_RUN_CASE=threads PGSHIM_SINGLE_COPY=0 "$semantics" --threads
+((${#settings[@]})) || run_suite 2 "$TEST_BUILDDIR/tests/algos/messages/reused_handle"

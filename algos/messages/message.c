@@ -66,6 +66,17 @@ void pgs_line_leave(struct pgs_message *message)
     message->line = PGS_LINES;
 }
 
+bool pgs_message_notify(struct pgs_channel *channel, enum pgs_packet_kind reply, uint64_t token)
+{
+    struct pgs_message *notice = malloc(sizeof *notice);
+    if (!notice)
+        return false;
+    pgs_message_init(notice, PGS_MESSAGE_SEND, NULL, channel, NULL);
+    notice->offer = (struct pgs_offer){.token = token};
+    pgs_message_reply(notice, reply);
+    return true;
+}
+
 void pgs_message_detach(struct pgs_message *message)
 {
     struct pgs_task *task = message->task;

@@ -109,6 +109,9 @@ static inline void pgs_message_reply(struct pgs_message *message, enum pgs_packe
     pgs_line_join(message, PGS_LINE_REPLIES);
 }
 
+/* The same for an offer that has no message here any more. False for lack of memory. */
+bool pgs_message_notify(struct pgs_channel *channel, enum pgs_packet_kind reply, uint64_t token);
+
 /* Takes a message out of its line and out of pgs_transfers, and lets go of its buffer. */
 void pgs_message_detach(struct pgs_message *message);
 

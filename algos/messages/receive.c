@@ -268,7 +268,9 @@ static __attribute__((noinline)) bool take_sequel(struct pgs_channel *channel, u
         return take_piece(message, payload, pgs_stamp_bytes(stamp));
     if (message)
         take_back(message, kind);
-    return true;
+    /* The offer has gone with its communicator. Had it matched, that answer would come first. */
+    return message || kind != PGS_PACKET_RETRACT ||
+           pgs_message_notify(channel, PGS_PACKET_RETRACTED, token);
 }
 
 bool pgs_receive_packets(struct pgs_channel *channel)

@@ -171,12 +171,8 @@ void pgs_send_cancel(struct pgs_message *send)
 bool pgs_send_withdraw(struct pgs_message *send)
 {
     const bool was_offered = send->in_transfer;
-    struct pgs_message *notice = was_offered ? malloc(sizeof *notice) : NULL;
     pgs_message_detach(send);
-    if (notice) {
-        pgs_message_init(notice, PGS_MESSAGE_SEND, NULL, send->channel, NULL);
-        notice->offer = send->offer;
-        pgs_message_reply(notice, PGS_PACKET_WITHDRAW);
-    }
+    if (was_offered)
+        pgs_message_notify(send->channel, PGS_PACKET_WITHDRAW, send->offer.token);
     return !was_offered || !send->offer.address;
 }

@@ -132,6 +132,26 @@ START_TEST(an_unmatched_synchronous_send_is_cancelled)
 }
 END_TEST
 
+START_TEST(a_send_is_cancelled_after_its_receiver_has_freed_the_communicator)
+{
+    if (host_cannot_cancel_sends())
+        return;
+    struct payload data = payload_of(sizes[_i], PLAIN, 1);
+    MPI_Request request;
+    MPI_Comm comm;
+    MPI_Comm_dup(pair, &comm);
+    if (sender)
+        MPI_Issend(BUFFER(data), peer, 1, comm, &request);
+    else
+        MPI_Probe(peer, 1, comm, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&comm);
+    MPI_Barrier(pair);
+    ck_assert(!sender || cancel(&request, WAIT));
+    MPI_Barrier(pair);
+    payload_free(&data);
+}
+END_TEST
+
 START_TEST(a_matched_send_is_not_cancelled)
 {
     if (sender) {
@@ -211,6 +231,8 @@ void add_cancel_cases(Suite *suite)
     tcase_add_test(cancels, a_cancelled_persistent_receive_starts_again);
     tcase_add_test(cancels, a_receive_that_races_with_its_message_gets_all_or_nothing);
     tcase_add_loop_test(cancels, an_unmatched_synchronous_send_is_cancelled, 0, RECEIVERS);
+    tcase_add_loop_test(cancels, a_send_is_cancelled_after_its_receiver_has_freed_the_communicator,
+                        0, SIZES);
     tcase_add_loop_test(cancels, a_matched_send_is_not_cancelled, 0, SIZES);
     tcase_add_loop_test(cancels, of_many_sends_exactly_the_uncancelled_arrive, STANDARD, BUFFERED);
     tcase_add_loop_test(cancels, a_send_that_races_with_its_receive_arrives_whole_or_not_at_all,

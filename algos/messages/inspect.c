@@ -10,7 +10,6 @@
 #include "core/engine/lock.h"
 #include "core/engine/progress_thread.h"
 #include "core/engine/queue.h"
-#include "core/engine/wait.h"
 #include "core/host/job.h"
 #include "core/machine/process.h"
 
@@ -106,9 +105,8 @@ bool pgs_receive_may_yet_end(struct pgs_task *task)
     return false;
 }
 
-/* For any source: the worst state of the other members once all have gone. Unless one has died,
- * that counts only for a caller who insists, and only if no other thread may still send. */
-static enum pgs_peer_state state_of_source(const struct pgs_team *team, int source, bool insists)
+/* For any source: the worst state of the other members once all have gone. */
+static enum pgs_peer_state state_of_source(const struct pgs_team *team, int source)
 {
     if (source != MPI_ANY_SOURCE)
         return state_as_source(team->messages.channels[source]);
@@ -116,14 +114,12 @@ static enum pgs_peer_state state_of_source(const struct pgs_team *team, int sour
     for (int rank = 0; rank < team->facts.size; rank++) {
         struct pgs_channel *channel = team->messages.channels[rank];
         enum pgs_peer_state state = state_as_source(channel);
-        if (rank == team->rank ? channel->busy || (channel->in_is_open && pgs_channel_peek(channel))
-                               : state < PGS_PEER_ENDED)
+        if (rank == team->rank ? channel->busy || has_unread(channel) : state < PGS_PEER_ENDED)
             return PGS_PEER_ACTIVE;
         if (state == PGS_PEER_DEAD)
             worst = state;
     }
-    return worst == PGS_PEER_ENDED && (!insists || pgs_job_has_other_callers()) ? PGS_PEER_ACTIVE
-                                                                                : worst;
+    return worst;
 }
 
 static bool blame(int rank, enum pgs_peer_state state, const char *deed, struct pgs_error *error)
@@ -138,19 +134,23 @@ static bool blame(int rank, enum pgs_peer_state state, const char *deed, struct 
                     deed);
 }
 
+static bool needs_match(const struct pgs_message *send)
+{
+    return send->task->synchronous || (send->in_transfer && send->offer.synchronous);
+}
+
 /* A host may have buffered a standard send that nobody receives, so that one succeeds. */
 static void judge_send(struct pgs_message *send, bool insists)
 {
     struct pgs_task *task = send->task;
     const enum pgs_peer_state state = state_of(send->channel);
-    const bool needs_match = task->synchronous || (send->in_transfer && send->offer.synchronous);
     if (state == PGS_PEER_ACTIVE)
         return;
     if (state >= PGS_PEER_ENDED && send->retracts)
         pgs_task_cancelled(task);
-    else if (state == PGS_PEER_DEAD || (state == PGS_PEER_ENDED && needs_match && insists))
+    else if (state == PGS_PEER_DEAD || (state == PGS_PEER_ENDED && needs_match(send) && insists))
         blame(task->envelope.peer, state, "receiving", &task->error);
-    else if (needs_match && pgs_channels.own->state == PGS_PEER_ACTIVE)
+    else if (needs_match(send) && pgs_channels.own->state == PGS_PEER_ACTIVE)
         return;
     pgs_message_end(send);
 }
@@ -158,10 +158,9 @@ static void judge_send(struct pgs_message *send, bool insists)
 static void judge_receive(struct pgs_message *receive, bool insists)
 {
     struct pgs_task *task = receive->task;
-    const enum pgs_peer_state state =
-        receive->in_transfer || task->is_part
-            ? state_of(receive->channel)
-            : state_of_source(task->team, task->envelope.peer, insists);
+    const enum pgs_peer_state state = receive->in_transfer || task->is_part
+                                          ? state_of(receive->channel)
+                                          : state_of_source(task->team, task->envelope.peer);
     if (state < PGS_PEER_ENDED || (state == PGS_PEER_ENDED && receive->posted && !insists))
         return;
     if (receive->posted)
@@ -180,20 +179,15 @@ static void judge(struct pgs_task *task, bool insists)
         judge_receive(message, insists);
 }
 
-void pgs_message_insist(struct pgs_task *task)
-{
-    pgs_lock();
-    if (task->parked)
-        judge(task, true);
-    pgs_unlock();
-}
-
 bool pgs_messages_may_come(const struct pgs_team *team, int source, struct pgs_error *error)
 {
     pgs_lock();
-    enum pgs_peer_state state = state_of_source(team, source, true);
+    const enum pgs_peer_state state = state_of_source(team, source);
+    const bool may_come =
+        state < PGS_PEER_ENDED ||
+        (state == PGS_PEER_ENDED && source == MPI_ANY_SOURCE && pgs_job_has_other_callers());
     pgs_unlock();
-    return state < PGS_PEER_ENDED || blame(source, state, "sending", error);
+    return may_come || blame(source, state, "sending", error);
 }
 
 struct visitor {
@@ -222,21 +216,70 @@ void pgs_messages_visit(void (*visit)(struct pgs_task *task, void *context), voi
         }
 }
 
-/* A rank that does not wait for an any-source receive may yet send the message itself. The peers
- * are asked first, since the wait may have thousands of requests to look through. */
-static bool may_still_be_served(struct pgs_task *task)
+/* Whether it is unmatched, and no other rank can change that any more. */
+static bool is_hopeless(struct pgs_task *task)
 {
-    const struct pgs_request *request = pgs_request_of(task);
-    return task->envelope.peer == MPI_ANY_SOURCE && request->background &&
-           (state_of_source(task->team, MPI_ANY_SOURCE, true) == PGS_PEER_ACTIVE ||
-            !pgs_thread_depends_on(request));
+    const struct pgs_message *message = pgs_message_of(task);
+    if (message->kind == PGS_MESSAGE_SEND)
+        return needs_match(message) && state_of(message->channel) >= PGS_PEER_ENDED;
+    return message->posted && state_of_source(task->team, task->envelope.peer) >= PGS_PEER_ENDED;
 }
 
-/* Nobody cancels a part, nor a group's message because its peer has ended. */
+struct verdict {
+    size_t hopeless;
+    bool has_wildcard;
+};
+
+static void count_if_hopeless(struct pgs_task *task, void *context)
+{
+    struct verdict *verdict = context;
+    if (task->marked && is_hopeless(task)) {
+        verdict->hopeless++;
+        verdict->has_wildcard |= task->envelope.peer == MPI_ANY_SOURCE;
+    }
+}
+
+/* They may be any tasks, in any state. The marks tell which of them are pending messages. */
+void pgs_messages_insist(const struct pgs_any_of *any_of)
+{
+    struct verdict verdict = {0};
+    size_t marked = 0;
+    pgs_lock();
+    for (size_t i = 0; i < any_of->count; i++) {
+        struct pgs_task *task = any_of->at(any_of->array, i);
+        if (task && !task->marked) {
+            task->marked = true;
+            marked++;
+        }
+    }
+    pgs_messages_visit(count_if_hopeless, &verdict);
+    const bool fails =
+        verdict.hopeless == marked && !(verdict.has_wildcard && pgs_job_has_other_callers());
+    for (size_t i = 0; i < any_of->count; i++) {
+        struct pgs_task *task = any_of->at(any_of->array, i);
+        if (task && task->marked) {
+            task->marked = false;
+            if (fails)
+                judge(task, true);
+        }
+    }
+    pgs_unlock();
+}
+
+/* Nobody cancels a part, nor a group's message because its peer has ended. But a rank may serve its
+ * own any-source receive, unless it is blocked in that and has no other thread. */
+static bool needs_no_wait_to_fail(struct pgs_task *task)
+{
+    if (task->is_part || !task->team->control)
+        return task->is_part;
+    return task->envelope.peer != MPI_ANY_SOURCE ||
+           (!pgs_request_of(task)->background && is_hopeless(task) && !pgs_job_has_other_callers());
+}
+
 static void judge_unasked(struct pgs_task *task, void *unused)
 {
     (void)unused;
-    judge(task, task->is_part || (task->team->control && !may_still_be_served(task)));
+    judge(task, needs_no_wait_to_fail(task));
 }
 
 /* Returns whether it woke a peer. */

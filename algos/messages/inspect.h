@@ -4,6 +4,7 @@
 #define PGS_ALGOS_MESSAGES_INSPECT_H
 
 #include "core/engine/task.h"
+#include "core/engine/transport.h"
 
 /* For any wait, as often as it likes. */
 void pgs_messages_inspect(int64_t now);
@@ -11,10 +12,10 @@ void pgs_messages_inspect(int64_t now);
 /* For a test. If that wakes a peer, this stays while the two move their messages. */
 void pgs_messages_inspect_and_follow(void);
 
-/* A rank that has ended MPI is no error while the program may still cancel what it waits for. So
- * the MPI door asks for that itself: the first ends a message that can no longer end otherwise, and
- * the second fails if no more messages can come from `source`. */
-void pgs_message_insist(struct pgs_task *task);
+/* A rank that has ended MPI is no error while the program may still cancel a message, or send it to
+ * itself. So a long wait asks for that: the first is the transport's `insist`, and the second fails
+ * if no more messages can come from `source`. */
+void pgs_messages_insist(const struct pgs_any_of *any_of);
 bool pgs_messages_may_come(const struct pgs_team *team, int source, struct pgs_error *error);
 
 /* Calls `visit` for every message that has a task. Needs the lock. */

@@ -92,8 +92,8 @@ static void explain(struct pgs_task *task, FILE *text)
 }
 
 static const struct pgs_transport transport = {
-    poll,   pgs_messages_inspect, pgs_messages_help, unpark, list_missing, pgs_messages_show_needs,
-    explain};
+    poll,   pgs_messages_inspect, pgs_messages_insist,     pgs_messages_help,
+    unpark, list_missing,         pgs_messages_show_needs, explain};
 
 static void end_if_matched(struct pgs_task *task, void *unused)
 {

@@ -67,6 +67,7 @@ struct pgs_task {
     bool synchronous;     /* a send must not end before a receive has matched it */
     bool parked;          /* its request is; under pgs_lock */
     bool is_part;         /* a message that belongs to a collective: see parts.h */
+    bool marked;          /* scratch for a holder of pgs_lock, who leaves it false */
     atomic_bool finished; /* by the transport, whose release publishes the outcome */
     const struct pgs_original *original; /* or NULL */
     struct pgs_pipe *pipe;               /* for a parked task's buffer on a device, or NULL */
@@ -98,6 +99,7 @@ static inline void pgs_task_init(struct pgs_task *task, struct pgs_team *team,
     task->team = team;
     task->staged = task->on_copies = task->cancel = task->posted = task->on_device = false;
     task->in_stream_order = task->synchronous = task->parked = task->is_part = false;
+    task->marked = false;
     atomic_store_explicit(&task->finished, false, memory_order_relaxed);
     task->original = NULL;
     task->pipe = NULL;

@@ -14,12 +14,21 @@ struct pgs_rank_list;
 struct pgs_task;
 struct pgs_team;
 
+/* What a wait is for: any one of these tasks would end it. `at` gives NULL for an empty place. */
+struct pgs_any_of {
+    struct pgs_task *(*at)(const void *array, size_t index);
+    const void *array;
+    size_t count;
+};
+
 struct pgs_transport {
     /* Returns whether anything moved. */
     bool (*poll)(void);
     /* For a thread that waits: now and then wakes the peers that hold it up, and notices those that
      * have gone. */
     void (*inspect)(int64_t now);
+    /* Fails them all if each is a message that needs a peer that has finalized. */
+    void (*insist)(const struct pgs_any_of *any_of);
     /* For the progress thread, when a peer has woken it. */
     void (*help)(void);
     /* Lists the team's parked requests, so that they react to its condition. */

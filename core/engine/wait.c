@@ -237,10 +237,33 @@ struct requests {
     size_t count, index;
     struct pgs_request *awaited; /* one that is not done */
     bool any_will_do;
+    bool insists; /* the wait is not so short as to be a poll */
+    unsigned idle_polls;
 };
 
-/* This thread's innermost wait for them, unless that is so short as to be a poll. */
-static PGS_THREAD_LOCAL const struct requests *current;
+#define IDLE_POLLS_PER_LOOK 32 /* at the clock */
+#define INSISTING_PERIOD (100 * PGS_MILLISECOND)
+
+static struct pgs_task *task_at(const void *requests, size_t index)
+{
+    struct pgs_request *request = ((struct pgs_request *const *)requests)[index];
+    return request ? &request->task : NULL;
+}
+
+/* The period is the thread's, so that it spans the slices of a wait. */
+static enum pgs_step insist_when_due(struct requests *requests, size_t first, size_t count)
+{
+    static _Thread_local int64_t due;
+    if (!requests->insists || ++requests->idle_polls % IDLE_POLLS_PER_LOOK != 0)
+        return PGS_STEP_IDLE;
+    const struct pgs_transport *transport = pgs_transport;
+    const int64_t now = pgs_now();
+    if (transport && now >= due) {
+        due = now + INSISTING_PERIOD;
+        transport->insist(&(struct pgs_any_of){task_at, requests->all + first, count});
+    }
+    return PGS_STEP_IDLE;
+}
 
 static enum pgs_step poll_all(void *context)
 {
@@ -253,7 +276,7 @@ static enum pgs_step poll_all(void *context)
         requests->awaited = request;
         moved |= pgs_request_advance(request);
         if (!pgs_request_is_done(request))
-            return moved ? PGS_STEP_MOVED : PGS_STEP_IDLE;
+            return moved ? PGS_STEP_MOVED : insist_when_due(requests, requests->index, 1);
     }
     return PGS_STEP_DONE;
 }
@@ -285,27 +308,26 @@ static bool find_done(struct requests *requests)
     return !requests->awaited;
 }
 
-static enum pgs_step poll_any(void *requests)
+static enum pgs_step poll_any(void *context)
 {
+    struct requests *requests = context;
     if (find_done(requests))
         return PGS_STEP_DONE;
     if (!pgs_requests_advance(0) && !pgs_transport_poll())
-        return PGS_STEP_IDLE;
+        return insist_when_due(requests, 0, requests->count);
     return find_done(requests) ? PGS_STEP_DONE : PGS_STEP_MOVED;
 }
 
 static size_t wait_for_requests(struct requests requests, int64_t limit)
 {
-    const struct requests *outer = current;
     const int64_t began =
         pgs_reporting && !pgs_tally_in_call() ? pgs_report_enter(PGS_WORK_WAIT) : 0;
     atomic_fetch_add_explicit(&waiting_callers, 1, memory_order_relaxed);
-    current = limit >= SHORTEST_SPUN_LIMIT ? &requests : NULL;
+    requests.insists = limit >= SHORTEST_SPUN_LIMIT;
     if (requests.any_will_do)
         wait_and_ask(poll_any, NULL, &requests, limit, &requests.awaited);
     else
         wait_and_ask(poll_all, list_needs_of_all, &requests, limit, &requests.awaited);
-    current = outer;
     atomic_fetch_sub_explicit(&waiting_callers, 1, memory_order_relaxed);
     if (began)
         pgs_count_wait(requests.awaited, began);
@@ -334,26 +356,6 @@ static enum pgs_step poll_posted(void *context)
 void pgs_request_wait_posted(struct pgs_request *request)
 {
     pgs_wait(poll_posted, request, PGS_FOREVER);
-}
-
-static bool have_one_source(const struct pgs_request *a, const struct pgs_request *b)
-{
-    return a->kind == b->kind && a->peer == b->peer && a->task.team == b->task.team;
-}
-
-bool pgs_thread_depends_on(const struct pgs_request *receive)
-{
-    if (!current)
-        return false;
-    if (!current->any_will_do)
-        return current->awaited == receive;
-    bool is_among_them = false;
-    for (size_t i = 0; i < current->count; i++) {
-        if (current->all[i] && !have_one_source(current->all[i], receive))
-            return false;
-        is_among_them |= current->all[i] == receive;
-    }
-    return is_among_them;
 }
 
 bool pgs_caller_is_waiting(void)

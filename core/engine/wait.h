@@ -46,9 +46,6 @@ size_t pgs_requests_wait_all(struct pgs_request *const *requests, size_t count, 
 /* Waits until an asynchronous request needs no more steps to serve its peers. */
 void pgs_request_wait_posted(struct pgs_request *request);
 
-/* Whether this thread is in a wait for the receive, and only that source can end the wait. */
-bool pgs_thread_depends_on(const struct pgs_request *receive);
-
 /* Whether some caller waits for a request, and so advances them all. */
 bool pgs_caller_is_waiting(void);
 

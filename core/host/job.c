@@ -13,8 +13,8 @@ PGS_THREAD_LOCAL bool pgs_inside_host;
 
 bool pgs_job_has_other_callers(void)
 {
-    return pgs_job.thread_level == MPI_THREAD_MULTIPLE &&
-           (pgs_job.callbacks > 0 || pgs_threads_include_a_stranger());
+    return pgs_job.callbacks > 0 ||
+           (pgs_job.thread_level == MPI_THREAD_MULTIPLE && pgs_threads_include_a_stranger());
 }
 
 int pgs_job_first_rank_with(bool yes)

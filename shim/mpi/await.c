@@ -46,8 +46,8 @@ static void look_for_trouble(const struct pgs_mpi_awaited *awaited)
             pgs_messages_may_come(awaited->team, awaited->peer, awaited->error);
     } else if (awaited->kind == PGS_RECEIVE && went_around(awaited, &error)) {
         pgs_message_refuse(&request->request.task, &error);
-    } else if (awaited->alone && (!request->active || !pgs_job_has_other_callers())) {
-        pgs_message_insist(&request->request.task);
+    } else if (!awaited->with_host && (!request->active || !pgs_job_has_other_callers())) {
+        pgs_messages_insist(&awaited->any_of);
     }
 }
 
@@ -135,10 +135,17 @@ static bool is_done(void *request)
     return !pgs_mpi_is_pending(request);
 }
 
+static struct pgs_task *only_task(const void *request, size_t index)
+{
+    (void)index;
+    return &((struct pgs_mpi_request *)request)->request.task;
+}
+
 void pgs_mpi_await_request(struct pgs_mpi_request *request, struct pgs_mpi_rest rest)
 {
     struct pgs_mpi_awaited awaited = pgs_mpi_awaited_of(request, true);
     awaited.rest = rest;
+    awaited.any_of = (struct pgs_any_of){only_task, request, 1};
     pgs_message_show_wait(&request->request, true);
     pgs_mpi_await(is_done, request, awaited);
     pgs_message_show_wait(&request->request, false);

@@ -23,6 +23,7 @@ struct pgs_mpi_awaited {
     bool with_host;                  /* one of the host's requests could */
     struct pgs_error *error;         /* without a request: gets what ends the wait for nothing */
     struct pgs_mpi_rest rest;
+    struct pgs_any_of any_of; /* the requests of which any would end it, unless `with_host` */
 };
 
 /* Moves messages until `is_over` says so, and explains a timeout. */

@@ -319,6 +319,16 @@ static bool have_one_source(const struct pgs_request *one, const struct pgs_requ
            one->task.team == other->task.team && one->peer == other->peer;
 }
 
+static struct pgs_task *task_at(const void *handles, size_t index)
+{
+    struct pgs_mpi_request *request =
+        pgs_mpi_request_of((uintptr_t)((const MPI_Request *)handles)[index]);
+    if (!request || !request->active)
+        return NULL;
+    struct pgs_mpi_request *pending = pending_part(request);
+    return &(pending ? pending : request)->request.task;
+}
+
 static __attribute__((noinline)) void await_answer(struct completion *completion,
                                                    struct pgs_mpi_request *pending)
 {
@@ -331,6 +341,7 @@ static __attribute__((noinline)) void await_answer(struct completion *completion
     }
     struct pgs_mpi_awaited awaited =
         pending ? pgs_mpi_awaited_of(pending, alone) : (struct pgs_mpi_awaited){0};
+    awaited.any_of = (struct pgs_any_of){task_at, call->requests, (size_t)call->count};
     awaited.with_host = !completion->host_is_idle;
     pgs_mpi_await(has_answer, completion, awaited);
 }

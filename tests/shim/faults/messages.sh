@@ -39,8 +39,11 @@ for way in recv_from_nobody recv_from_a_receiver wait_for_nobody probe_for_nobod
     fails run_preloaded 2 "$stuck" "$way" 1
     output_has 'MPI_(Recv|Wait|Probe) on .*: rank 1 has finalized without sending the message'
 done
-fails run_preloaded 2 "$stuck" waitany_for_nobody 1
-output_has 'MPI_Waitany on .*: rank 1 has finalized without sending the message'
+for ranks in 2 3; do
+    fails run_preloaded $ranks "$stuck" waitany_for_nobody 1 2
+    output_has 'MPI_Waitany on .*: rank 1 has finalized without sending the message'
+done
+succeeds run_preloaded 3 "$stuck" waitany_for_a_matched_one
 # At this level such a wait fails only in a program that has no other thread to end it.
 multiple=(MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_MULTIPLE OMPI_MPI_THREAD_LEVEL=3)
 for way in wait_for_nobody recv_from_anybody; do

@@ -241,9 +241,37 @@ static void waitany_for_nobody(void)
     MPI_Request requests[2];
     if (is_late)
         return;
-    for (int tag = 0; tag < 2; tag++)
-        MPI_Irecv(NULL, 0, MPI_INT, 1, tag, solver, &requests[tag]);
+    MPI_Irecv(NULL, 0, MPI_INT, 1, 0, solver, &requests[0]);
+    MPI_Irecv(NULL, 0, MPI_INT, test_size - 1, 1, solver, &requests[1]);
     MPI_Waitany(2, requests, &(int){0}, MPI_STATUS_IGNORE);
+}
+
+/* Rank 1 sends one of two messages, and finalizes. The request that has got it ends much later. */
+static void waitany_for_a_matched_one(void)
+{
+    static char block[1 << 20];
+    if (test_rank == 1) {
+        usleep(50000);
+        MPI_Send(&value, 1, MPI_DOUBLE, 0, 1, solver);
+    } else if (test_rank == 2) {
+        usleep(700000);
+        MPI_Recv(block, sizeof block, MPI_BYTE, 0, 0, solver, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Request requests[2];
+        int which = -1;
+        MPI_Irecv(values, 1, MPI_DOUBLE, 1, 0, solver, &requests[0]);
+#if HAS_MPI_40
+        MPI_Isendrecv(block, sizeof block, MPI_BYTE, 2, 0, &value, 1, MPI_DOUBLE, 1, 1, solver,
+                      &requests[1]);
+#else
+        MPI_Recv(&value, 1, MPI_DOUBLE, 1, 1, solver, MPI_STATUS_IGNORE);
+        MPI_Isend(block, sizeof block, MPI_BYTE, 2, 0, solver, &requests[1]);
+#endif
+        MPI_Waitany(2, requests, &which, MPI_STATUS_IGNORE);
+        ck_assert_int_eq(which, 1);
+        MPI_Cancel(&requests[0]);
+        MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    }
 }
 
 static void probe_for_nobody(void)
@@ -359,6 +387,7 @@ static const struct {
             WAY(recv_from_a_receiver),
             WAY(wait_for_nobody),
             WAY(waitany_for_nobody),
+            WAY(waitany_for_a_matched_one),
             WAY(probe_for_nobody),
             WAY(ssend_to_nobody),
             WAY(cancel_after_finalize),

@@ -155,6 +155,13 @@ static void last_member_waits_for_something_else(void)
     OK(pg_finalize());
 }
 
+static void last_member_without_threads(void)
+{
+    MPI_Init(NULL, NULL);
+    last_member_waits_for_something_else();
+    MPI_Finalize();
+}
+
 static void program_owns_mpi(void)
 {
     int level;
@@ -355,6 +362,7 @@ int main(int argc, char **argv)
                    STORY(mpi_starts_and_ends_unseen),
                    STORY(last_rank_left),
                    STORY(last_member_waits_for_something_else),
+                   STORY(last_member_without_threads),
                    STORY(many_groups),
                    STORY(many_live_groups),
                    STORY(unjoined_work),

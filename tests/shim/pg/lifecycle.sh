@@ -20,6 +20,7 @@ story callback_in_unseen_finalize
 story last_rank_left
 story last_rank_left PGSHIM_PROGRESS_THREAD=off
 ranks=3 story last_member_waits_for_something_else
+ranks=3 story last_member_without_threads
 story many_groups
 story unjoined_work
 story unjoined_work PGSHIM_PROGRESS_THREAD=off

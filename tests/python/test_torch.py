@@ -329,6 +329,27 @@ def test_barrier_completes_earlier_results(job):
     assert (batched == -job.size).all()
 
 
+def test_coalesced_tensors_that_share_memory_are_summed_once(job):
+    world()
+    for async_op in False, True:
+        flat, other = torch.arange(12.0), torch.ones(3)
+        views = [flat[2:6], other, flat[:8], flat[2:6], flat[::2], flat[7:], other]
+        if work := dist.all_reduce_coalesced(views, async_op=async_op):
+            work.wait()
+        same(flat, torch.arange(12.0) * job.size)
+        same(other, torch.ones(3) * job.size)
+
+
+def test_the_backend_tells_and_takes_its_timeout(job):
+    world()
+    group = dist.new_group(timeout=timedelta(seconds=70))
+    backend = group._get_backend(torch.device("cpu"))
+    assert backend.options._timeout == timedelta(seconds=70)
+    backend._set_default_timeout(timedelta(seconds=80))
+    assert backend.options._timeout == timedelta(seconds=80) and backend._group.timeout == 80
+    dist.destroy_process_group(group)
+
+
 def test_result_that_needs_a_copy_arrives_unasked(job):
     world()
     tensor = torch.ones(3, 2).T
@@ -572,6 +593,8 @@ def test_wait_with_a_timeout_may_be_repeated(job):
         work = dist.all_reduce(value, group=group, async_op=True)
         with pytest.raises(pgshim.TimeoutError):
             work.wait(timedelta(milliseconds=20))
+        with pytest.raises(pgshim.TimeoutError):
+            work.wait(0.02)
         dist.barrier(gloo())
         assert work.wait() and work.result()[0].item() == job.size
     else:

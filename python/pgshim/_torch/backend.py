@@ -29,10 +29,10 @@ _SECONDS_AFTER_ERROR = 1.0
 def create(options: Any) -> "Backend | ProcessGroup":
     """From PyTorch's _DistributedBackendOptions. Only members call."""
     group = startup.join(options)
+    own_options = C10dBackend.Options(BACKEND, options.timeout)
     if not TAKES_PYTHON_BACKENDS:
         _keep_works_that_ddp_holds()
-        return ProcessGroup(group, options.store)
-    own_options = C10dBackend.Options(BACKEND, options.timeout)
+        return ProcessGroup(group, own_options, options.store)
     own_options.group_name = options.group_id
     own_options.global_ranks_in_group = options.global_ranks_in_group
     return Backend(group, own_options)
@@ -63,8 +63,19 @@ class _Managed(Collectives):
     # Calls start at once, so batch_isend_irecv gains nothing from a batch.
     supports_coalescing = False
 
+    def __init__(self, group: pgshim.ProcessGroup, options: Any, finished: Work | None) -> None:
+        Collectives.__init__(self, group, finished)
+        self._options = options
+
+    @property
+    def options(self) -> Any:
+        return self._options
+
     def set_timeout(self, timeout: timedelta) -> None:
         self._group.timeout = timeout.total_seconds() or math.inf
+        self._options._timeout = timeout
+
+    _set_default_timeout = set_timeout
 
     def abort(self) -> None:
         ops.known_groups.clear()
@@ -108,12 +119,7 @@ class Backend(_Managed, C10dBackend):
 
     def __init__(self, group: pgshim.ProcessGroup, options: Any) -> None:
         C10dBackend.__init__(self, group.rank, group.size)
-        Collectives.__init__(self, group, finished=None)  # as NCCL's backend does
-        self._options = options
-
-    @property
-    def options(self) -> Any:
-        return self._options
+        _Managed.__init__(self, group, options, finished=None)  # as NCCL's backend does
 
     def split(self, store: dist.Store, ranks: Sequence[int], options: Any) -> "Backend | None":
         group = startup.subgroup(self._group, ranks, options._timeout, options.group_name)
@@ -146,9 +152,9 @@ class ProcessGroup(_Managed, dist.ProcessGroup):
 
     supports_splitting = False
 
-    def __init__(self, group: pgshim.ProcessGroup, store: dist.Store) -> None:
+    def __init__(self, group: pgshim.ProcessGroup, options: Any, store: dist.Store) -> None:
         dist.ProcessGroup.__init__(self, group.rank, group.size)
-        Collectives.__init__(self, group, Finished(group))
+        _Managed.__init__(self, group, options, Finished(group))
         self._store = store
         self._name = self._description = ""
 

@@ -16,7 +16,7 @@ from pgshim._torch.agreement import Agreement, Sizes
 from pgshim._torch.options import OPS, Options, one
 from pgshim._torch.order import overtaken
 from pgshim._torch.profiling import profiled
-from pgshim._torch.staging import Staging, apart, apart_unless_block
+from pgshim._torch.staging import Staging, apart, apart_unless_block, repeated
 from pgshim._torch.work import Receive, Work
 
 Tensors: TypeAlias = Tensor | Sequence[Tensor]  # one tensor, bare or in a list
@@ -54,8 +54,10 @@ class _Call(Staging):
         assert self.factor is not None
         return (tensor.detach() * self.factor).to(tensor.dtype)
 
-    def in_place(self, tensor: Tensor) -> tuple[object, object]:
+    def in_place(self, tensor: Tensor, *, is_overwritten: bool = False) -> tuple[object, object]:
         """The input and the output of a reduction that overwrites the tensor."""
+        if is_overwritten:  # by an earlier one
+            return self.operand(tensor.detach().clone()), self.target(tensor)
         if self.factor is None:
             return self.target(tensor, keep_values=True), None
         return self.operand(tensor), self.target(tensor)
@@ -147,10 +149,15 @@ class Collectives:
         self, tensors: Sequence[Tensor], opts: Any = None, **overload: Any
     ) -> Work | None:
         call = self._call(tensors[0] if tensors else None, opts, **overload)
+        # As with Gloo, all inputs are read before any is overwritten: weights may be tied.
+        late = repeated(tensors) if len(tensors) > 1 else ()
+        prepared = [
+            None if tensor.is_sparse else call.in_place(tensor, is_overwritten=at in late)
+            for at, tensor in enumerate(tensors)
+        ]
         parts = []
-        for tensor in tensors:
-            if not tensor.is_sparse:
-                buffers = call.in_place(tensor)
+        for tensor, buffers in zip(tensors, prepared, strict=True):
+            if buffers:
                 parts.append(self._group.allreduce(*buffers, call.op, async_op=call.async_op))
             elif call.op is pgshim.SUM and call.factor is None:
                 self._group.stream_order = False  # it also exchanges counts on the CPU

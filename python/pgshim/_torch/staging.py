@@ -56,6 +56,19 @@ def apart_unless_block(source: Tensor, target: Tensor, *blocks: int) -> Tensor:
     return source if any(offset == block * step for block in blocks) else source.detach().clone()
 
 
+def repeated(tensors: Sequence[Tensor]) -> set[int]:
+    """The indices of the contiguous tensors that share memory with another."""
+    spans = [(it.data_ptr(), it.nbytes, at) for at, it in enumerate(tensors) if _is_flat(it)]
+    found: set[int] = set()
+    reach = reaching = 0
+    for start, length, at in sorted(spans):
+        if start < reach:
+            found |= {at, reaching}
+        if start + length > reach:
+            reach, reaching = start + length, at
+    return found
+
+
 def _overlap(source: Tensor, target: Tensor) -> bool:
     return -target.nbytes < target.data_ptr() - source.data_ptr() < source.nbytes
 

@@ -80,10 +80,11 @@ class Work(dist.Work):
         )
 
     @profiled("wait")
-    def wait(self, timeout: timedelta | None = NO_TIMEOUT) -> bool:
+    def wait(self, timeout: timedelta | float | None = NO_TIMEOUT) -> bool:
         """With a timeout, this blocks even for CUDA tensors, and may be repeated if it expires."""
-        if timeout is not None and timeout > NO_TIMEOUT:
-            wait_all(self._parts, timeout.total_seconds())
+        seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+        if seconds is not None and seconds > 0:
+            wait_all(self._parts, seconds)
         else:
             self._wait_or_give_up(self._timeout)
         if self._device:
@@ -221,7 +222,7 @@ class Finished(Work):
     def __init__(self, group: ProcessGroup) -> None:
         super().__init__(group, [], [])
 
-    def wait(self, timeout: timedelta | None = NO_TIMEOUT) -> bool:
+    def wait(self, timeout: timedelta | float | None = NO_TIMEOUT) -> bool:
         return True
 
 

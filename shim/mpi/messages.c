@@ -106,7 +106,9 @@ static PGS_COLD int refuse(int error_class, MPI_Comm comm, const char *why, pgs_
 int pgs_mpi_refuse_request(pgs_entry entry)
 {
     return refuse(MPI_ERR_REQUEST, MPI_COMM_WORLD,
-                  "the request or message has been freed, or is not in a state for this call",
+                  pgs_running
+                      ? "the request or message has been freed, or is not in a state for this call"
+                      : "the request is from before MPI_Finalize, which has ended it",
                   entry);
 }
 

@@ -1,7 +1,9 @@
 #include "shim/teams/comms.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "algos/messages/transport.h"
 #include "core/engine/lock.h"
@@ -122,11 +124,35 @@ static void retire(struct pgs_comm_record *record)
     }
 }
 
+/* For callbacks that run while their communicator is not `dying`: after its free has returned, or
+ * inside another's. A list of handles would not do, since nothing tells when one gets a new owner.
+ */
+static const char name_of_freed[] = " (being freed)";
+
+static bool is_named_as_freed(MPI_Comm comm, char name[MPI_MAX_OBJECT_NAME])
+{
+    int length = 0;
+    name[0] = '\0';
+    PMPI(Comm_get_name)(comm, name, &length);
+    return strstr(name, name_of_freed);
+}
+
+static void name_as_freed(MPI_Comm comm)
+{
+    char name[MPI_MAX_OBJECT_NAME], longer[MPI_MAX_OBJECT_NAME];
+    if (is_named_as_freed(comm, name))
+        return;
+    snprintf(longer, sizeof longer, "%.*s%s", (int)(sizeof longer - sizeof name_of_freed), name,
+             name_of_freed);
+    PMPI(Comm_set_name)(comm, longer);
+}
+
 static int delete_attribute(MPI_Comm comm, int key, void *record, void *extra)
 {
-    (void)comm;
     (void)key;
     (void)extra;
+    if (tracking && comm != dying && ((struct pgs_comm_record *)record)->freed)
+        name_as_freed(comm);
     retire(record);
     return MPI_SUCCESS;
 }
@@ -191,8 +217,9 @@ bool pgs_comm_team(MPI_Comm comm, struct pgs_team **team, const char **reason,
 
     struct pgs_comm_record *record = NULL;
     int found = 0;
+    char name[MPI_MAX_OBJECT_NAME];
     if (!host_accepts(PMPI(Comm_get_attr)(comm, keyval, &record, &found), error) ||
-        (!found && !adopt(comm, &record, error)))
+        (!found && !is_named_as_freed(comm, name) && !adopt(comm, &record, error)))
         return false;
     if (!record || record->handle != (uintptr_t)comm || record->freed)
         return true;
@@ -233,34 +260,47 @@ void pgs_comm_created(MPI_Comm comm)
         set_up(comm);
 }
 
+/* It makes no record: a collective may be doing that on another thread. */
 const char *pgs_comm_why_not_carried(MPI_Comm comm)
 {
-    struct pgs_team *team = NULL;
-    const char *reason = messages_objection;
-    struct pgs_error error;
-    if (!reason && pgs_comm_team(comm, &team, &reason, &error) && team)
-        reason = team->facts.size == 1 ? "one rank" : team->messages.host_reason;
-    if (team && !reason && !team->messages.channels)
-        reason = "communicator not made by a blocking call";
-    return reason;
+    struct pgs_comm_record *record = NULL;
+    int found = 0, size = 0, is_inter = 0;
+    if (messages_objection || !tracking)
+        return messages_objection;
+    const struct pgs_team *team = pgs_comm_cached_team(comm);
+    if (!team && PMPI(Comm_get_attr)(comm, keyval, &record, &found) == MPI_SUCCESS && found)
+        team = &record->team;
+    if (team && team->messages.channels)
+        return NULL;
+    PMPI(Comm_test_inter)(comm, &is_inter);
+    PMPI(Comm_size)(comm, &size);
+    if (is_inter || size == 1)
+        return is_inter ? "intercommunicator" : "one rank";
+    return team && team->messages.host_reason ? team->messages.host_reason
+                                              : "communicator not made by a blocking call";
 }
 
-static struct pgs_comm_record *find_record(MPI_Comm comm)
+/* One that has no record gets one, whose attribute then tells when the callbacks begin. */
+static struct pgs_comm_record *record_to_free(MPI_Comm comm)
 {
     struct pgs_comm_record *record = NULL;
+    struct pgs_error error;
     int found = 0;
-    if (tracking)
-        PMPI(Comm_get_attr)(comm, keyval, &record, &found);
-    return found && record->handle == (uintptr_t)comm ? record : NULL;
+    if (!tracking || PMPI(Comm_get_attr)(comm, keyval, &record, &found) != MPI_SUCCESS ||
+        (!found && !adopt(comm, &record, &error)))
+        return NULL;
+    return record->handle == (uintptr_t)comm ? record : NULL;
 }
 
 /* MPICH runs the callbacks only when its last request on the communicator has gone, which may be
  * inside this call on one rank and after it on another. */
 struct pgs_comm_freeing pgs_comm_free_begin(MPI_Comm comm)
 {
-    const struct pgs_comm_freeing freeing = {dying, find_record(comm)};
+    const struct pgs_comm_freeing freeing = {dying, record_to_free(comm)};
     if (freeing.record)
         freeing.record->freed = true;
+    if (dying && tracking)
+        name_as_freed(dying);
     dying = comm;
     atomic_store_explicit(cache_line_of(comm), NULL, memory_order_relaxed);
     return freeing;
@@ -289,6 +329,11 @@ void pgs_comms_start(const char *objection)
     messages_objection = objection;
     pgs_comms_meet_when_made = tracking && (sets_up_at_once || !objection);
     set_up(MPI_COMM_WORLD);
+    /* Now, since its callbacks in MPI_Finalize are too late to set an attribute. */
+    struct pgs_comm_record *self = NULL;
+    struct pgs_error error;
+    if (tracking)
+        adopt(MPI_COMM_SELF, &self, &error);
 }
 
 /* The attributes outlive this, and find their records retired. */

@@ -22,6 +22,7 @@ static const struct {
 
 static struct payload payloads[SENDS];
 static bool called_back;
+static int oldest_key;
 
 static int size_of(int tag)
 {
@@ -52,8 +53,11 @@ static void receive(int tag)
 
 static int exchange_at_the_end(MPI_Comm self, int key, void *value, void *state)
 {
-    (void)self, (void)key, (void)value, (void)state;
+    (void)key, (void)state;
     int other = 1 - test_rank, got;
+    MPI_Barrier(self);
+    MPI_Comm_get_attr(self, oldest_key, &value, &got);
+    ck_assert(got && value == &oldest_key);
     MPI_Sendrecv(&test_rank, 1, MPI_INT, other, 1, &got, 1, MPI_INT, other, 1, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
     ck_assert_int_eq(got, other);
@@ -114,9 +118,12 @@ int main(void)
     ck_assert_int_eq(test_size, 2);
     outside_open();
     if (callback) {
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &oldest_key, NULL);
+        MPI_Comm_set_attr(MPI_COMM_SELF, oldest_key, &oldest_key);
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, exchange_at_the_end, &key, NULL);
         MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
         MPI_Comm_free_keyval(&key);
+        MPI_Barrier(MPI_COMM_SELF); /* which must not add an attribute that goes before those */
     } else if (receives) {
         leave_receives_pending();
     } else {

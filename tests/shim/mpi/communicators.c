@@ -187,29 +187,87 @@ START_TEST(other_calls_end_a_pending_idup)
 }
 END_TEST
 
-#ifdef MPICH
-static int meet_when_deleted(MPI_Comm comm, int key, void *value, void *met)
+static int meet_when_deleted(MPI_Comm comm, int key, void *other, void *met)
 {
-    (void)key, (void)value;
-    ASSERT_PATH("MPI_Barrier", "host", "communicator being freed", MPI_Barrier(comm));
+    (void)key;
+    ASSERT_PATH("MPI_Barrier", "host", "communicator being freed",
+                MPI_Barrier(other ? *(MPI_Comm *)other : comm));
     *(bool *)met = true;
     return MPI_SUCCESS;
 }
 
+/* The program's attribute is newer than pgshim's, older, or the only one. */
+enum {
+    NEWER,
+    OLDER,
+    ALONE,
+    AGES
+};
+
+static MPI_Comm comm_with_attribute(int age, int key, void *value)
+{
+    MPI_Comm comm;
+    if (age == NEWER)
+        comm = new_used_comm();
+    else
+        PMPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_attr(comm, key, value);
+    if (age == OLDER)
+        MPI_Barrier(comm);
+    return comm;
+}
+
+/* Its handle goes to one of these, which have another size. */
+static void check_the_next_communicators(void)
+{
+    struct call calls[2];
+    for (int i = 0; i < 2; i++) {
+        calls[i] = call_of(PGS_ALLGATHER, MPI_COMM_NULL, 9);
+        MPI_Comm_split(MPI_COMM_WORLD, test_rank % 2, -test_rank, &calls[i].comm);
+        call_check(&calls[i]);
+    }
+    for (int i = 0; i < 2; i++)
+        MPI_Comm_free(&calls[i].comm);
+}
+
+static int free_when_deleted(MPI_Comm comm, int key, void *inner, void *state)
+{
+    (void)comm, (void)key, (void)state;
+    return MPI_Comm_free(inner);
+}
+
+START_TEST(the_callback_of_an_inner_free_may_use_the_outer_communicator)
+{
+    bool met = false;
+    int outer_key, inner_key;
+    MPI_Comm inner, outer, kept;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_when_deleted, &outer_key, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet_when_deleted, &inner_key, &met);
+    inner = comm_with_attribute(NEWER, inner_key, &kept);
+    kept = outer = comm_with_attribute(_i, outer_key, &inner);
+    MPI_Comm_free(&outer);
+    ck_assert(met);
+    check_the_next_communicators();
+    MPI_Comm_free_keyval(&outer_key);
+    MPI_Comm_free_keyval(&inner_key);
+}
+END_TEST
+
+#ifdef MPICH
 /* On rank 0 a request puts the callback off until MPI_Comm_free has returned. */
 START_TEST(a_late_delete_callback_meets_the_prompt_ones)
 {
     bool met = false;
     int key, count;
-    MPI_Comm comm = new_used_comm();
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet_when_deleted, &key, &met);
-    MPI_Comm_set_attr(comm, key, NULL);
+    MPI_Comm comm = comm_with_attribute(_i, key, NULL);
     MPI_Request counting = start_counting_ranks(comm, &count);
     if (test_rank > 0)
         MPI_Wait(&counting, MPI_STATUS_IGNORE);
     MPI_Comm_free(&comm);
     MPI_Wait(&counting, MPI_STATUS_IGNORE);
     ck_assert(met);
+    check_the_next_communicators();
     MPI_Comm_free_keyval(&key);
 }
 END_TEST
@@ -338,8 +396,10 @@ void add_communicator_cases(Suite *suite)
     tcase_add_test(lifetime, a_reused_handle_starts_afresh);
     tcase_add_test(lifetime, freeing_does_not_synchronize);
     tcase_add_loop_test(lifetime, other_calls_end_a_pending_idup, 0, 2);
+    tcase_add_loop_test(lifetime, the_callback_of_an_inner_free_may_use_the_outer_communicator, 0,
+                        AGES);
 #ifdef MPICH
-    tcase_add_test(lifetime, a_late_delete_callback_meets_the_prompt_ones);
+    tcase_add_loop_test(lifetime, a_late_delete_callback_meets_the_prompt_ones, 0, AGES);
 #endif
     TCase *threads = test_case(suite, "threads");
     tcase_add_test(threads, threads_set_up_and_use_communicators_at_once);

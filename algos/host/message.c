@@ -8,6 +8,7 @@
 #include "algos/host/host.h"
 #include "algos/host/receive.h"
 #include "core/engine/doorbell.h"
+#include "core/host/quirks.h"
 
 struct copy {
     struct copy *next;
@@ -163,6 +164,8 @@ static enum pgs_step start(struct pgs_task *task)
 static bool abandon(struct pgs_task *task)
 {
     struct message *message = PGS_STATE(task, struct message);
+    if (task->team->facts.size == 1 && pgs_host_has(PGS_QUIRK_LONE_SEND_STAYS_LISTED))
+        PMPI(Cancel)(&message->request);
     PMPI(Request_free)(&message->request);
     if (message->copy)
         message->copy->next = atomic_exchange(&abandoned, message->copy);

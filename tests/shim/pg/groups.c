@@ -174,6 +174,31 @@ START_TEST(options_of_other_versions)
 }
 END_TEST
 
+START_TEST(a_stray_send_to_oneself_harms_no_other_group)
+{
+    static const int values[] = {1, 2, 3};
+    pg_group *doomed, *kept;
+    pg_work *stray, *sends[3];
+    OK(pg_group_create(pg_world(), &test_rank, 1, NULL, &doomed));
+    OK(pg_group_create(pg_world(), &test_rank, 1, NULL, &kept));
+    OK(pg_group_set_timeout(doomed, 0.05));
+    OK(pg_group_set_timeout(kept, 10));
+    OK(pg_isend(kept, &values[0], 1, PG_INT32, 0, 0, &sends[0]));
+    OK(pg_isend(doomed, &values[0], 1, PG_INT32, 0, 0, &stray));
+    OK(pg_isend(kept, &values[1], 1, PG_INT32, 0, 1, &sends[1]));
+    pg_work_free(stray);
+    OK(pg_group_destroy(doomed));
+    OK(pg_isend(kept, &values[2], 1, PG_INT32, 0, 2, &sends[2]));
+    for (int tag = 0; tag < 3; tag++) {
+        int received = 0;
+        OK(pg_recv(kept, &received, 1, PG_INT32, 0, tag, NULL));
+        ck_assert_int_eq(received, values[tag]);
+        finish(sends[tag]);
+    }
+    OK(pg_group_destroy(kept));
+}
+END_TEST
+
 void add_group_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "groups");
@@ -183,4 +208,5 @@ void add_group_tests(Suite *suite)
     tcase_add_test(tests, communicators);
     tcase_add_test(tests, traffic_never_meets);
     tcase_add_test(tests, options_of_other_versions);
+    tcase_add_test(tests, a_stray_send_to_oneself_harms_no_other_group);
 }

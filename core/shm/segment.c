@@ -103,8 +103,8 @@ static bool attach(void *context, char *memory)
     return leaves_address_space(shm);
 }
 
-/* Ranks that are not bound to one cache count as sharing it. A quarter is left for the slots and
- * for whatever else the program touches. */
+/* Ranks that are not bound to one cache count as sharing it. Buffers that just fill it still mostly
+ * hit, so they may exceed it by a quarter. */
 static size_t cache_share(const struct pgs_shm *shm)
 {
     const int last = PGS_PLACE_LEVELS - 1;
@@ -112,7 +112,7 @@ static size_t cache_share(const struct pgs_shm *shm)
     for (int rank = 0; rank < shm->size; rank++)
         sharers += rank != shm->rank &&
                    shm->regions[rank].place.domain[last] == shm->mine->place.domain[last];
-    return pgs_bypass_threshold(pgs_topology_caches().last / sharers / 4 * 3);
+    return pgs_bypass_threshold(pgs_topology_caches().last / sharers / 4 * 5);
 }
 
 static void meet_peer(struct pgs_shm *shm, int rank)

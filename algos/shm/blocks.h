@@ -7,14 +7,16 @@
 #include "core/shm/pool.h"
 
 /* Bytes of one block in a round. A short message still takes a few rounds, so that the reader works
- * while the writer does; `sharing` blocks must fit one slot beside a length for each. */
+ * while the writer does; a gather's root has its own block to copy meanwhile. `sharing` blocks must
+ * fit one slot beside a length for each. */
 static inline size_t pgs_board_piece(const struct pgs_shm *shm, const struct pgs_op *op,
                                      int sharing)
 {
     const size_t shortest = op->bytes < 32 * PGS_KIB ? 8 * PGS_KIB : 16 * PGS_KIB;
+    const bool reader_waits =
+        (op->root != PGS_NO_ROOT && op->coll != PGS_GATHER) || pgs_coll_scans(op->coll);
     size_t piece = shm->chunk;
-    if (op->bytes > 0 && (op->root != PGS_NO_ROOT || pgs_coll_scans(op->coll)) &&
-        !shm->facts.crowded)
+    if (op->bytes > 0 && reader_waits && !shm->facts.crowded)
         piece = pgs_min(piece, pgs_max(op->bytes / 8, shortest));
     if (sharing > 1)
         piece =

@@ -37,9 +37,9 @@ static void copy_own_block(struct pgs_task *task)
         pgs_messages_push(); /* so that the peers have work meanwhile */
     const size_t bytes =
         pgs_fitting_bytes(task, rank, pgs_block_bytes(&from, 0), pgs_block_bytes(&to, 0));
-    if (bytes >= pgs_channels.uncached_bytes && pgs_buffer_is_plain(&from) &&
-        pgs_buffer_is_plain(&to))
-        pgs_copy_bypassing(to.base, from.base, bytes);
+    if (pgs_buffer_is_plain(&from) && pgs_buffer_is_plain(&to))
+        pgs_result_copy(&task->team->messages.channels[rank]->result_filler,
+                        bytes >= pgs_channels.uncached_bytes, to.base, from.base, bytes);
     else
         pgs_block_copy(&to, 0, &from, 0, 0, bytes);
 }

@@ -5,10 +5,6 @@
 
 #include "algos/kernels/kernels.h"
 
-/* Up to here a rank's own block is in its caches, where memcpy wins: it need not read a line that
- * it overwrites whole. */
-#define CACHED_BYTES (2 * PGS_MIB)
-
 #define STEP_BYTES (2 * PGS_MIB)  /* the most that one step moves for one peer */
 #define FOLD_BYTES (64 * PGS_KIB) /* a result stays in cache while it is handed out */
 
@@ -40,19 +36,15 @@ static struct block block_between(const struct pgs_shm *shm, const struct pgs_op
                           output_of(shm, op, sender, receiver), op->bytes};
 }
 
-static void move_part(struct pgs_across *across, const struct pgs_shm *shm, struct block block,
+static void move_part(struct pgs_across *across, struct pgs_shm *shm, struct block block,
                       size_t offset, size_t end)
 {
     const int sender = block.sender, receiver = block.receiver;
     struct iovec in = {block.from + offset, end - offset};
     struct iovec out = {block.to + offset, end - offset};
     if (across->mapped || sender == receiver) {
-        if (across->bypasses)
-            pgs_copy_bypassing(out.iov_base, in.iov_base, in.iov_len);
-        else if (sender == receiver && block.bytes <= CACHED_BYTES)
-            memcpy(out.iov_base, in.iov_base, in.iov_len);
-        else
-            pgs_copy(out.iov_base, in.iov_base, in.iov_len);
+        pgs_result_copy(sender == receiver ? &shm->own_filler : &shm->result_filler,
+                        across->bypasses, out.iov_base, in.iov_base, in.iov_len);
     } else if (!across->refused) {
         int programs_errno = errno;
         ssize_t copied = sender == shm->rank
@@ -76,7 +68,7 @@ static size_t roots_share(const struct pgs_across *across, const struct pgs_shm 
 }
 
 /* This rank's copies to and from its peers within [offset, end) of the blocks. */
-static void move(struct pgs_across *across, const struct pgs_shm *shm, const struct pgs_op *op,
+static void move(struct pgs_across *across, struct pgs_shm *shm, const struct pgs_op *op,
                  size_t offset, size_t end)
 {
     const int me = shm->rank;
@@ -95,7 +87,7 @@ static void move(struct pgs_across *across, const struct pgs_shm *shm, const str
 }
 
 /* Only on mapped buffers: bringing the inputs over through the kernel is slower than a pipeline. */
-static void fold(const struct pgs_shm *shm, const struct pgs_op *op, size_t offset, size_t end)
+static void fold(struct pgs_shm *shm, const struct pgs_op *op, size_t offset, size_t end)
 {
     const int me = shm->rank;
     for (; offset < end; offset += FOLD_BYTES) {
@@ -106,7 +98,8 @@ static void fold(const struct pgs_shm *shm, const struct pgs_op *op, size_t offs
         pgs_kernel_for(op->reduction)(result, shm->inputs, shm->size, part);
         for (int rank = 0; op->coll == PGS_ALLREDUCE && rank < shm->size; rank++)
             if (rank != me)
-                pgs_copy(output_of(shm, op, me, rank) + offset, result, part);
+                pgs_filler_copy(&shm->result_filler, output_of(shm, op, me, rank) + offset, result,
+                                part);
     }
 }
 
@@ -123,7 +116,7 @@ bool pgs_across_list_blocks(struct pgs_shm *shm, const struct pgs_buffer *send)
 /* Fetches the next part of each block, its own last, and returns whether there is no more. */
 static bool fetch_listed(struct pgs_across *across, struct pgs_task *task)
 {
-    const struct pgs_shm *shm = task->team->shm;
+    struct pgs_shm *shm = task->team->shm;
     const struct pgs_buffer *recv = &task->op->recv;
     const size_t offset = across->done;
     size_t longest = 0;
@@ -143,7 +136,7 @@ static bool fetch_listed(struct pgs_across *across, struct pgs_task *task)
 
 bool pgs_across_step(struct pgs_across *across, struct pgs_task *task)
 {
-    const struct pgs_shm *shm = task->team->shm;
+    struct pgs_shm *shm = task->team->shm;
     const struct pgs_op *op = task->op;
     if (pgs_coll_is_ragged(op->coll))
         return fetch_listed(across, task) || across->refused;

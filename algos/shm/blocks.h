@@ -113,15 +113,6 @@ static inline bool pgs_result_bypasses(const struct pgs_shm *shm, const struct p
     return input + pgs_buffer_bytes(&op->recv) >= shm->cache_share;
 }
 
-static inline void pgs_result_copy(struct pgs_filler *filler, bool bypasses, void *to,
-                                   const void *from, size_t bytes)
-{
-    if (bypasses)
-        pgs_copy_bypassing(to, from, bytes);
-    else
-        pgs_filler_copy_long(filler, to, from, bytes);
-}
-
 /* pgs_block_write from a slot into the result. */
 PGS_INLINE void pgs_result_write(struct pgs_filler *filler, const struct pgs_op *op, bool bypasses,
                                  int block, size_t offset, const void *from, size_t bytes)

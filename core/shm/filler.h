@@ -48,6 +48,16 @@ PGS_INLINE void pgs_filler_copy(struct pgs_filler *filler, void *to, const void 
         pgs_filler_copy_long(filler, to, from, bytes);
 }
 
+/* Into a result, which `bypasses` the caches if it would leave them before it is read. */
+PGS_INLINE void pgs_result_copy(struct pgs_filler *filler, bool bypasses, void *to,
+                                const void *from, size_t bytes)
+{
+    if (bypasses && bytes >= PGS_FILLER_MIN_BYTES)
+        pgs_copy_bypassing(to, from, bytes);
+    else
+        pgs_filler_copy(filler, to, from, bytes);
+}
+
 /* Its decisions, apart from the clock: the way of the next fill, whether it is to be timed, and
  * what it then took. */
 enum pgs_fill_way pgs_filler_way(const struct pgs_filler *filler);

@@ -83,7 +83,8 @@ MPI_Request *pgs_fortran_requests(struct pgs_fortran_call *call, MPI_Fint *reque
     MPI_Request *converted = copy->c;
     for (size_t i = 0; i < copy->count; i++)
         converted[i] = exist ? PGS_OWN_F2C(Request, &requests[i]) : MPI_REQUEST_NULL;
-    copy->give_back = give_requests;
+    if (call->family != PGS_MPI_CANCEL) /* another thread may be completing that request */
+        copy->give_back = give_requests;
     return converted;
 }
 
@@ -114,9 +115,12 @@ MPI_Win *pgs_fortran_new_window(struct pgs_fortran_call *call, MPI_Fint *window)
     return copy->c;
 }
 
+/* A call that fails may have been given a constant. */
 static void give_comm(const struct pgs_fortran_copy *copy)
 {
-    *(MPI_Fint *)copy->fortran = PGS_C2F(Comm, *(MPI_Comm *)copy->c);
+    const MPI_Fint handle = PGS_C2F(Comm, *(MPI_Comm *)copy->c);
+    if (*(MPI_Fint *)copy->fortran != handle)
+        *(MPI_Fint *)copy->fortran = handle;
 }
 
 MPI_Comm *pgs_fortran_old_comm(struct pgs_fortran_call *call, MPI_Fint *comm)

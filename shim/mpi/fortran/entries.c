@@ -5,6 +5,7 @@
 #include "shim/mpi/init.h"
 #include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
+#include "shim/runtime.h"
 
 #define PARAMS(...) PGS_EACH(PGS_FORTRAN_PARAM, INT, __VA_ARGS__)
 
@@ -57,11 +58,13 @@ static void give_code(MPI_Fint *ierror, int code)
 #define LIFE_CYCLE(suffix)                                                                       \
     PGS_INTERPOSE_FORTRAN(mpi_init##suffix, MPI_Fint *ierror)                                    \
     {                                                                                            \
+        pgs_runtime_before_init();                                                               \
         NEXT_FORTRAN(mpi_init##suffix)(ierror);                                                  \
         pgs_mpi_initialized();                                                                   \
     }                                                                                            \
     PGS_INTERPOSE_FORTRAN(mpi_init_thread##suffix, PARAMS(required, provided), MPI_Fint *ierror) \
     {                                                                                            \
+        pgs_runtime_before_init();                                                               \
         NEXT_FORTRAN(mpi_init_thread##suffix)(required, provided, ierror);                       \
         pgs_mpi_initialized();                                                                   \
     }                                                                                            \

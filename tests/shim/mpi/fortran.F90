@@ -70,6 +70,10 @@ module c_half
     use, intrinsic :: iso_c_binding
     implicit none
     interface
+        type(c_ptr) function read_only_in_c(handle) bind(c)
+            import
+            integer(c_int), value :: handle
+        end function
         integer(c_int) function irecv_in_c(got, source, tag) bind(c)
             import
             integer(c_int), asynchronous :: got
@@ -310,7 +314,7 @@ contains
         call MPI_Irecv(got, 1, MPI_INTEGER, left, 9999, MPI_COMM_WORLD, requests(1) IERROR)
         call MPI_Test(requests(1), done, status IERROR)
         call expect(.not. done, 'test')
-        call MPI_Cancel(requests(1) IERROR)
+        call cancel_a_constant(requests(1))
         call MPI_Wait(requests(1), status IERROR)
         call MPI_Test_cancelled(status, done IERROR)
         call expect(done, 'cancel')
@@ -553,6 +557,14 @@ contains
         call expect(exposed == left, 'put')
         call MPI_Win_free(window IERROR)
         call expect(window == MPI_WIN_NULL, 'win_free')
+    end subroutine
+
+    ! Another thread may be waiting on the variable, so the call must not write it.
+    subroutine cancel_a_constant(request)
+        HANDLE(MPI_Request) :: request
+        HANDLE(MPI_Request), pointer :: constant
+        call c_f_pointer(read_only_in_c(NUMBER_OF(request)), constant)
+        call MPI_Cancel(constant IERROR)
     end subroutine
 
     subroutine errors()

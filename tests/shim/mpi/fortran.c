@@ -1,5 +1,16 @@
 /* The C half of fortran.F90: it makes handles for Fortran to complete, and completes Fortran's. */
 #include <mpi.h>
+#include <stddef.h>
+#include <sys/mman.h>
+
+const MPI_Fint *read_only_in_c(MPI_Fint handle)
+{
+    MPI_Fint *copy =
+        mmap(NULL, sizeof handle, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *copy = handle;
+    mprotect(copy, sizeof handle, PROT_READ);
+    return copy;
+}
 
 MPI_Fint irecv_in_c(int *got, int source, int tag)
 {

@@ -32,7 +32,7 @@ void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code);
 PGS_INLINE bool pgs_mpi_blocking_needs_care(void)
 {
     pgs_doorbell_ring(PGS_BELL_HOST);
-    return pgs_mpi_monitored || pgs_comms_meet_when_made;
+    return pgs_mpi_monitored || pgs_comms_are_tracked;
 }
 
 /* Bracket and count a call that is not described. `created` is its new communicator, or NULL. */

@@ -15,7 +15,7 @@
 struct pgs_comm_record *_Atomic pgs_comm_cache[1 << PGS_COMM_CACHE_BITS];
 struct pgs_comm_record *_Atomic pgs_carriers[1 << PGS_COMM_CACHE_BITS];
 
-bool pgs_comms_meet_when_made;
+bool pgs_comms_are_tracked;
 
 /* Whether a new communicator does without a warm-up. A timeout needs that too, since it names the
  * missing ranks from shared memory. */
@@ -25,7 +25,6 @@ static const char *messages_objection;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pgs_comm_record *made, *spare;
 static int keyval;
-static bool tracking;
 
 /* The host deletes attributes one by one and does not expect new ones meanwhile. */
 static PGS_THREAD_LOCAL MPI_Comm dying;
@@ -151,7 +150,7 @@ static int delete_attribute(MPI_Comm comm, int key, void *record, void *extra)
 {
     (void)key;
     (void)extra;
-    if (tracking && comm != dying && ((struct pgs_comm_record *)record)->freed)
+    if (pgs_comms_are_tracked && comm != dying && ((struct pgs_comm_record *)record)->freed)
         name_as_freed(comm);
     retire(record);
     return MPI_SUCCESS;
@@ -196,7 +195,7 @@ static bool adopt(MPI_Comm comm, struct pgs_comm_record **adopted, struct pgs_er
     PMPI(Comm_size)(comm, &size);
     PMPI(Comm_test_inter)(comm, &is_inter);
     pgs_team_init(&record->team, comm, rank, is_inter ? 0 : size);
-    record->freed = false;
+    record->freed = record->seen_made = false;
     record->handle = (uintptr_t)comm;
     int code = PMPI(Comm_set_attr)(comm, keyval, record);
     if (code != MPI_SUCCESS)
@@ -211,8 +210,8 @@ bool pgs_comm_team(MPI_Comm comm, struct pgs_team **team, const char **reason,
     *team = pgs_comm_cached_team(comm);
     if (*team)
         return true;
-    *reason = !tracking ? "PGSHIM_DISABLE" : "communicator being freed";
-    if (!tracking || comm == dying || comm == MPI_COMM_NULL)
+    *reason = !pgs_comms_are_tracked ? "PGSHIM_DISABLE" : "communicator being freed";
+    if (!pgs_comms_are_tracked || comm == dying || comm == MPI_COMM_NULL)
         return true;
 
     struct pgs_comm_record *record = NULL;
@@ -225,14 +224,15 @@ bool pgs_comm_team(MPI_Comm comm, struct pgs_team **team, const char **reason,
         return true;
     *reason = "intercommunicator";
     if (record->team.facts.size > 0) {
-        atomic_store_explicit(cache_line_of(comm), record, memory_order_release);
+        if (record->seen_made)
+            atomic_store_explicit(cache_line_of(comm), record, memory_order_release);
         *team = &record->team;
     }
     return true;
 }
 
-/* The peers wait for this rank, so a failure gets a second try and then ends the job. */
-static void set_up(MPI_Comm comm)
+/* The peers may wait for this rank, so a failure gets a second try and then ends the job. */
+static struct pgs_comm_record *record_of_new(MPI_Comm comm)
 {
     struct pgs_team *team = NULL;
     const char *reason = NULL;
@@ -241,8 +241,17 @@ static void set_up(MPI_Comm comm)
         if (tries == 2)
             pgs_job_abort("rank %d cannot take part in setting up a communicator: %s", pgs_job.rank,
                           error.text);
-    if (!team)
+    return team ? (struct pgs_comm_record *)((char *)team - offsetof(struct pgs_comm_record, team))
+                : NULL;
+}
+
+void pgs_comm_created(MPI_Comm comm)
+{
+    struct pgs_comm_record *record = record_of_new(comm);
+    if (!record)
         return;
+    struct pgs_team *team = &record->team;
+    record->seen_made = true;
     if (comm == MPI_COMM_WORLD || pgs_job.timeout != PGS_FOREVER)
         pgs_team_set_up(team);
     else if (sets_up_at_once)
@@ -250,14 +259,7 @@ static void set_up(MPI_Comm comm)
     if (!messages_objection)
         pgs_messages_join(team);
     if (team->messages.channels)
-        start_carrying(
-            (struct pgs_comm_record *)((char *)team - offsetof(struct pgs_comm_record, team)));
-}
-
-void pgs_comm_created(MPI_Comm comm)
-{
-    if (pgs_comms_meet_when_made)
-        set_up(comm);
+        start_carrying(record);
 }
 
 /* It makes no record: a collective may be doing that on another thread. */
@@ -265,7 +267,7 @@ const char *pgs_comm_why_not_carried(MPI_Comm comm)
 {
     struct pgs_comm_record *record = NULL;
     int found = 0, size = 0, is_inter = 0;
-    if (messages_objection || !tracking)
+    if (messages_objection || !pgs_comms_are_tracked)
         return messages_objection;
     const struct pgs_team *team = pgs_comm_cached_team(comm);
     if (!team && PMPI(Comm_get_attr)(comm, keyval, &record, &found) == MPI_SUCCESS && found)
@@ -286,7 +288,8 @@ static struct pgs_comm_record *record_to_free(MPI_Comm comm)
     struct pgs_comm_record *record = NULL;
     struct pgs_error error;
     int found = 0;
-    if (!tracking || PMPI(Comm_get_attr)(comm, keyval, &record, &found) != MPI_SUCCESS ||
+    if (!pgs_comms_are_tracked ||
+        PMPI(Comm_get_attr)(comm, keyval, &record, &found) != MPI_SUCCESS ||
         (!found && !adopt(comm, &record, &error)))
         return NULL;
     return record->handle == (uintptr_t)comm ? record : NULL;
@@ -299,7 +302,7 @@ struct pgs_comm_freeing pgs_comm_free_begin(MPI_Comm comm)
     const struct pgs_comm_freeing freeing = {dying, record_to_free(comm)};
     if (freeing.record)
         freeing.record->freed = true;
-    if (dying && tracking)
+    if (dying && pgs_comms_are_tracked)
         name_as_freed(dying);
     dying = comm;
     atomic_store_explicit(cache_line_of(comm), NULL, memory_order_relaxed);
@@ -321,27 +324,25 @@ void pgs_comm_free_end(struct pgs_comm_freeing freeing, bool succeeded)
 
 void pgs_comms_start(const char *objection)
 {
-    tracking = !pgs_settings.disable &&
-               PMPI(Comm_create_keyval)(pgs_copy_no_attribute, delete_attribute, &keyval, NULL) ==
-                   MPI_SUCCESS;
+    pgs_comms_are_tracked =
+        !pgs_settings.disable && PMPI(Comm_create_keyval)(pgs_copy_no_attribute, delete_attribute,
+                                                          &keyval, NULL) == MPI_SUCCESS;
     sets_up_at_once =
         pgs_settings.warmup == 0 || pgs_settings.reproducible || pgs_job.timeout != PGS_FOREVER;
     messages_objection = objection;
-    pgs_comms_meet_when_made = tracking && (sets_up_at_once || !objection);
-    set_up(MPI_COMM_WORLD);
+    pgs_comm_created(MPI_COMM_WORLD);
     /* Now, since its callbacks in MPI_Finalize are too late to set an attribute. */
-    struct pgs_comm_record *self = NULL;
-    struct pgs_error error;
-    if (tracking)
-        adopt(MPI_COMM_SELF, &self, &error);
+    struct pgs_comm_record *self = record_of_new(MPI_COMM_SELF);
+    if (self)
+        self->seen_made = true;
 }
 
 /* The attributes outlive this, and find their records retired. */
 void pgs_comms_stop(void)
 {
-    if (!tracking)
+    if (!pgs_comms_are_tracked)
         return;
-    tracking = pgs_comms_meet_when_made = false;
+    pgs_comms_are_tracked = false;
     for (struct pgs_comm_record *record = made; record; record = record->next_made)
         retire(record);
     PMPI(Comm_free_keyval)(&keyval);

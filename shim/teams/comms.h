@@ -12,6 +12,9 @@ struct pgs_comm_record {
     _Atomic uintptr_t handle;  /* 0 while the record is spare */
     _Atomic uintptr_t carried; /* the same if pgshim carries its messages; 0 outside pgs_carriers */
     atomic_bool freed;         /* by the program; the host may delete the attribute later */
+    /* Only then is it cached. Any other may be a host's hidden copy, first seen in a delete
+     * callback. The host would drop the attribute in silence, and give the handle to another. */
+    bool seen_made;
     struct pgs_team team;
     struct pgs_comm_record *next_made, *next_spare, *next_carrier;
 };
@@ -57,7 +60,7 @@ bool pgs_comm_team(MPI_Comm comm, struct pgs_team **team, const char **reason,
                    struct pgs_error *error);
 
 /* Whether pgs_comm_created has anything to do. */
-extern bool pgs_comms_meet_when_made;
+extern bool pgs_comms_are_tracked;
 
 /* Collective, for a communicator that has just been made; or MPI_COMM_NULL. */
 void pgs_comm_created(MPI_Comm comm);

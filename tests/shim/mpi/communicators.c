@@ -253,6 +253,33 @@ START_TEST(the_callback_of_an_inner_free_may_use_the_outer_communicator)
 }
 END_TEST
 
+static int meet_unless_original(MPI_Comm comm, int key, void *original, void *state)
+{
+    (void)key, (void)state;
+    return comm == *(MPI_Comm *)original ? MPI_SUCCESS : MPI_Barrier(comm);
+}
+
+/* The host copies the communicator for a file, with the program's attributes, and frees the copy.
+ */
+START_TEST(a_callback_on_a_hidden_copy_leaves_no_team_behind)
+{
+    const int mode = MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_DELETE_ON_CLOSE;
+    int key;
+    char path[64];
+    snprintf(path, sizeof path, P_tmpdir "/pgshim-test-%d", (int)getpid());
+    MPI_Bcast(path, sizeof path, MPI_CHAR, 0, MPI_COMM_WORLD);
+    MPI_File file;
+    MPI_Comm comm = new_used_comm(), original = comm;
+    MPI_Comm_create_keyval(MPI_COMM_DUP_FN, meet_unless_original, &key, NULL);
+    MPI_Comm_set_attr(comm, key, &original);
+    ck_assert_int_eq(MPI_File_open(comm, path, mode, MPI_INFO_NULL, &file), MPI_SUCCESS);
+    MPI_File_close(&file);
+    check_the_next_communicators();
+    MPI_Comm_free(&comm);
+    MPI_Comm_free_keyval(&key);
+}
+END_TEST
+
 #ifdef MPICH
 /* On rank 0 a request puts the callback off until MPI_Comm_free has returned. */
 START_TEST(a_late_delete_callback_meets_the_prompt_ones)
@@ -398,6 +425,7 @@ void add_communicator_cases(Suite *suite)
     tcase_add_loop_test(lifetime, other_calls_end_a_pending_idup, 0, 2);
     tcase_add_loop_test(lifetime, the_callback_of_an_inner_free_may_use_the_outer_communicator, 0,
                         AGES);
+    tcase_add_test(lifetime, a_callback_on_a_hidden_copy_leaves_no_team_behind);
 #ifdef MPICH
     tcase_add_loop_test(lifetime, a_late_delete_callback_meets_the_prompt_ones, 0, AGES);
 #endif

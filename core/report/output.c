@@ -52,7 +52,8 @@ static ssize_t write_text(void *cookie, const char *text, size_t bytes)
 /* Such as /dev/stdout, which may lead to a file that others write too. */
 static bool is_stream(const char *path)
 {
-    return fnmatch("/dev/std*", path, 0) == 0 || fnmatch("*/fd/[0-9]*", path, 0) == 0;
+    return fnmatch("/dev/std*", path, 0) == 0 || fnmatch("/dev/fd/*", path, 0) == 0 ||
+           fnmatch("/proc/*/fd/*", path, FNM_PATHNAME) == 0;
 }
 
 const char *pgs_output_replaceable_path(const struct pgs_output *output)
@@ -82,7 +83,7 @@ FILE *pgs_output_begin(struct pgs_output *output)
         return NULL;
     }
     /* EINVAL is a pipe or a terminal. */
-    if (ftruncate(output->descriptor.fd, 0) != 0 && errno != EINVAL)
+    if (!is_stream(output->path) && ftruncate(output->descriptor.fd, 0) != 0 && errno != EINVAL)
         pgs_say("warning: cannot empty %s: %s", output->path, strerror(errno));
     output->stream = fopencookie(output, "w", (cookie_io_functions_t){.write = write_text});
     if (!output->stream)

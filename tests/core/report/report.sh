@@ -42,6 +42,16 @@ done
 succeeds run_preloaded 4 MPIR_CVAR_NUM_CLIQUES=2 PGSHIM_WARMUP=0 "${files[@]}" "$app" 5
 check_files 4 5 200000
 
+# A stream keeps what the job's log holds. A file in a folder named fd is no stream.
+mkdir fd
+echo earlier | tee log >fd/1
+succeeds run_preloaded 1 PGSHIM_REPORT_JSON=/dev/stdout PGSHIM_TRACE=./fd/1 \
+    sh -c 'exec "$@" >>log' - "$app" 1
+succeeds cat log
+output_has '^earlier$'
+output_has MPI_Allreduce
+fails grep earlier fd/1
+
 # A file that cannot be written costs the job nothing.
 succeeds run_preloaded 2 PGSHIM_TRACE=nowhere/trace.json PGSHIM_REPORT_JSON=/dev/full "$app" 1
 output_has 'PGSHIM_TRACE is ignored: cannot write nowhere/trace.json: No such file'

@@ -28,6 +28,20 @@ static bool open_file(struct pgs_output *output, const char *path, int flags)
     return output->descriptor.fd >= 0;
 }
 
+/* Such as /dev/stdout, which may lead to a file that others write too. */
+static bool is_stream(const char *path)
+{
+    return fnmatch("/dev/std*", path, 0) == 0 || fnmatch("/dev/fd/*", path, 0) == 0 ||
+           fnmatch("/proc/*/fd/*", path, FNM_PATHNAME) == 0;
+}
+
+static void empty(const struct pgs_output *output)
+{
+    /* EINVAL is a pipe or a terminal. */
+    if (!is_stream(output->path) && ftruncate(output->descriptor.fd, 0) != 0 && errno != EINVAL)
+        pgs_say("warning: cannot empty %s: %s", output->path, strerror(errno));
+}
+
 void pgs_output_open(struct pgs_output *output, const char *setting, const char *path)
 {
     if (pgs_job.rank != 0 || !*path)
@@ -35,6 +49,7 @@ void pgs_output_open(struct pgs_output *output, const char *setting, const char 
     output->path = own_name(path);
     if (output->path && open_file(output, output->path, O_CREAT)) {
         output->full_path = realpath(output->path, NULL);
+        empty(output);
         return;
     }
     pgs_say("warning: %s is ignored: cannot write %s: %s", setting,
@@ -47,13 +62,6 @@ static ssize_t write_text(void *cookie, const char *text, size_t bytes)
 {
     const struct pgs_output *output = cookie;
     return pgs_write(output->descriptor.fd, text, bytes) ? (ssize_t)bytes : 0;
-}
-
-/* Such as /dev/stdout, which may lead to a file that others write too. */
-static bool is_stream(const char *path)
-{
-    return fnmatch("/dev/std*", path, 0) == 0 || fnmatch("/dev/fd/*", path, 0) == 0 ||
-           fnmatch("/proc/*/fd/*", path, FNM_PATHNAME) == 0;
 }
 
 const char *pgs_output_replaceable_path(const struct pgs_output *output)
@@ -82,9 +90,7 @@ FILE *pgs_output_begin(struct pgs_output *output)
         pgs_say("warning: cannot write %s: the program has closed its descriptor", output->path);
         return NULL;
     }
-    /* EINVAL is a pipe or a terminal. */
-    if (!is_stream(output->path) && ftruncate(output->descriptor.fd, 0) != 0 && errno != EINVAL)
-        pgs_say("warning: cannot empty %s: %s", output->path, strerror(errno));
+    empty(output);
     output->stream = fopencookie(output, "w", (cookie_io_functions_t){.write = write_text});
     if (!output->stream)
         pgs_say("warning: cannot write %s: %s", output->path, strerror(errno));

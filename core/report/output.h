@@ -14,14 +14,14 @@ struct pgs_output {
     FILE *stream;
 };
 
-/* At the start, so that a bad path shows at once and chdir does not move the file. An empty path
- * asks for no file. */
+/* At the start, so that a bad path shows at once and chdir does not move the file. Empties it, so
+ * that an earlier job's cannot pass for this one's. An empty path asks for no file. */
 void pgs_output_open(struct pgs_output *output, const char *setting, const char *path);
 
 /* The file's absolute path if another may be renamed to it, or else "". */
 const char *pgs_output_replaceable_path(const struct pgs_output *output);
 
-/* Empties the file, now that there is something to put in it. Returns output->stream, or NULL. */
+/* Empties the file of any snapshot. Returns output->stream, or NULL. */
 FILE *pgs_output_begin(struct pgs_output *output);
 
 void pgs_output_close(struct pgs_output *output);

@@ -47,6 +47,11 @@ end_by handler
 expect finished
 [[ ! -e run.json.parts ]] || fail "left behind: $(ls run.json.parts)"
 
+# An earlier job's files do not pass for those of a job that ends before its first snapshot.
+echo earlier | tee run.json >trace.json
+fails scene 2 PGSHIM_TRACE=trace.json -- ending term
+fails grep earlier run.json trace.json
+
 # Without a file, the rank that ends the job prints its own figures.
 fails scene 2 PGSHIM_REPORT=1 PGSHIM_REPORT_JSON= -- ending abort
 ((status == 42)) || fail_with_output "MPI_Abort gave status $status"

@@ -3,6 +3,7 @@
 #include "core/report/parts.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -73,35 +74,53 @@ bool pgs_parts_start(const char *json, const char *trace)
 
 /* ---- Writing and reading ---- */
 
+/* Only rank 0 is sure to see the folder. */
+static void warn_once(const char *path, int cause)
+{
+    static bool warned;
+    if (pgs_job.rank != 0 || warned)
+        return;
+    warned = true;
+    pgs_say("warning: the job may leave no report if it ends early: cannot write %s: %s", path,
+            strerror(cause));
+}
+
 struct draft {
     char *path;
     int fd;
-    bool sound;
+    int failure; /* the first errno, or 0 */
 };
 
 static struct draft begin_draft(const char *path)
 {
-    struct draft draft = {NULL, -1, false};
+    struct draft draft = {NULL, -1, 0};
     struct stat old;
     if (asprintf(&draft.path, "%s.draft-%d", path, pgs_job.rank) < 0)
-        return (struct draft){NULL, -1, false};
+        return (struct draft){NULL, -1, ENOMEM};
     draft.fd = open(draft.path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
-    draft.sound = draft.fd >= 0;
-    if (draft.sound && stat(path, &old) == 0)
+    if (draft.fd < 0)
+        draft.failure = errno;
+    else if (stat(path, &old) == 0)
         fchmod(draft.fd, old.st_mode & ACCESSPERMS);
     return draft;
 }
 
 static void append(struct draft *draft, const char *data, size_t bytes)
 {
-    draft->sound = draft->sound && pgs_write(draft->fd, data, bytes);
+    if (!draft->failure && !pgs_write(draft->fd, data, bytes))
+        draft->failure = errno;
 }
 
 static void commit(struct draft *draft, const char *path)
 {
     if (draft->fd >= 0 &&
-        (close(draft->fd) != 0 || !draft->sound || rename(draft->path, path) != 0))
+        (close(draft->fd) != 0 || draft->failure || rename(draft->path, path) != 0)) {
+        draft->failure = draft->failure ? draft->failure : errno;
         unlink(draft->path);
+    }
+    /* A rank that has finished may just have removed the folder. */
+    if (draft->failure && draft->failure != ENOENT)
+        warn_once(path, draft->failure);
     free(draft->path);
 }
 
@@ -151,7 +170,8 @@ static void write_end_of_trace(FILE *file, void *unused)
 
 void pgs_parts_save(struct pgs_rows *rows)
 {
-    mkdir(plan.folder, 0777);
+    if (mkdir(plan.folder, 0777) != 0 && errno != EEXIST)
+        warn_once(plan.folder, errno);
     save(part_path(pgs_job.rank, "rows"), pgs_rows_write, rows);
     if (*plan.trace)
         save(part_path(pgs_job.rank, "trace"), write_end_of_trace, NULL);

@@ -52,6 +52,14 @@ echo earlier | tee run.json >trace.json
 fails scene 2 PGSHIM_TRACE=trace.json -- ending term
 fails grep earlier run.json trace.json
 
+# Snapshots that cannot be saved get one warning.
+rm go
+touch blocked.json.parts
+fails scene 2 PGSHIM_REPORT_JSON=blocked.json PGSHIM_TRACE=trace.json PGSHIM_TIMEOUT=1 -- ending never
+output_has 'may leave no report .* cannot write .*/blocked.json.parts/.*: Not a directory'
+(($(grep -c 'may leave no report' "$output") == 1)) || fail_with_output "not one warning"
+touch go
+
 # Without a file, the rank that ends the job prints its own figures.
 fails scene 2 PGSHIM_REPORT=1 PGSHIM_REPORT_JSON= -- ending abort
 ((status == 42)) || fail_with_output "MPI_Abort gave status $status"

@@ -58,18 +58,20 @@ static void drop_rules(struct pgs_tuning *tuning, const struct pgs_rule *scope)
     tuning->count = kept;
 }
 
-/* Returns false if it could extend the last rule instead. */
-static bool add_rule(struct pgs_tuning *tuning, const struct pgs_rule *rule)
+/* Inserts the rule as number `at`. Returns false if it could extend the one before instead. */
+static bool add_rule(struct pgs_tuning *tuning, size_t at, const struct pgs_rule *rule)
 {
-    struct pgs_rule *last = tuning->count ? &tuning->rules[tuning->count - 1] : NULL;
-    if (last && same_scope(last, rule) && last->algorithm == rule->algorithm &&
+    struct pgs_rule *last = at > 0 ? &tuning->rules[at - 1] : NULL;
+    if (at > 0 && same_scope(last, rule) && last->algorithm == rule->algorithm &&
         last->max_bytes + 1 == rule->min_bytes) {
         last->max_bytes = rule->max_bytes;
         return false;
     }
     if (tuning->count == PGS_TUNING_RULES)
         bench_fail("a tuning file holds at most %d rules", PGS_TUNING_RULES);
-    tuning->rules[tuning->count++] = *rule;
+    memmove(&tuning->rules[at + 1], &tuning->rules[at], (tuning->count - at) * sizeof *rule);
+    tuning->rules[at] = *rule;
+    tuning->count++;
     return true;
 }
 
@@ -101,7 +103,7 @@ struct bench_tune_tally bench_tune_rules(struct pgs_tuning *tuning,
         if (fmax(once, again) > fmin(once, again) * UNREST)
             tally.noisy++;
         else if ((rule.algorithm = winner(results, row, fmin(once, again))))
-            tally.added += add_rule(tuning, &rule);
+            tally.added += add_rule(tuning, tally.added, &rule);
     }
     return tally;
 }

@@ -14,7 +14,7 @@ struct bench_tune_tally {
 
 /* The first contender of `results` is the built-in choice, which `built_in` names, and the others
  * are algorithms. For the collectives in `results`, replaces the rules that `tuning` has for
- * exactly these `facts`. */
+ * exactly these `facts`. The new rules go first, so that no other hides them. */
 struct bench_tune_tally bench_tune_rules(struct pgs_tuning *tuning,
                                          const struct bench_results *results,
                                          const struct pgs_facts *facts, bench_chooser *built_in);

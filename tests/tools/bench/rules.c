@@ -72,6 +72,25 @@ START_TEST(tuning_again_replaces_only_its_own_rules)
 }
 END_TEST
 
+START_TEST(new_rules_come_before_kept_ones)
+{
+    tuning.count = 1;
+    tuning.rules[0] = (struct pgs_rule){.colls = PGS_ALL_COLLS,
+                                        .min_ranks = 2,
+                                        .max_ranks = 2,
+                                        .max_bytes = SIZE_MAX,
+                                        .algorithm = &pgs_host_collective};
+    add_row("bcast", 64, 50, 200, 200);
+    add_row("bcast", 256, 50, 200, 200);
+    add_row("reduce", 64, 200, 50, 200);
+    ck_assert_uint_eq(tune(2), 2);
+    ck_assert_uint_eq(tuning.count, 3);
+    assert_rule(0, 2, 32, 512, "stream");
+    assert_rule(1, 2, 32, 128, "direct");
+    assert_rule(2, 2, 0, SIZE_MAX, "host");
+}
+END_TEST
+
 START_TEST(a_busy_machine_gets_no_rule)
 {
     tuning.count = 0;
@@ -88,6 +107,7 @@ int main(void)
     TCase *rules = test_case(suite, "rules");
     tcase_add_test(rules, only_clear_winners_get_rules);
     tcase_add_test(rules, tuning_again_replaces_only_its_own_rules);
+    tcase_add_test(rules, new_rules_come_before_kept_ones);
     tcase_add_test(rules, a_busy_machine_gets_no_rule);
     return test_run(suite);
 }

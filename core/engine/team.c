@@ -9,6 +9,7 @@
 #include "core/host/job.h"
 #include "core/machine/crowd.h"
 #include "core/report/comms.h"
+#include "core/report/quote.h"
 
 /* A tag only has to be unique among the live teams of the rank that receives with it. */
 static atomic_bool tag_taken[PGS_TAG_END - PGS_TAG_TEAM_FIRST];
@@ -165,5 +166,5 @@ const char *pgs_comm_name(MPI_Comm comm, char name[MPI_MAX_OBJECT_NAME])
     if (PMPI(Comm_get_name)(comm, name, &length) == MPI_SUCCESS && length == 0 &&
         PMPI(Comm_size)(comm, &size) == MPI_SUCCESS)
         snprintf(name, MPI_MAX_OBJECT_NAME, "an unnamed communicator of %d", size);
-    return name;
+    return pgs_make_printable(name);
 }

@@ -30,6 +30,19 @@ static bool is_invisible(unsigned code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
+char *pgs_make_printable(char *bytes)
+{
+    for (char *at = bytes; *at;) {
+        unsigned code = 0;
+        const size_t length = decode((const unsigned char *)at, &code);
+        if (length == 0 || is_invisible(code))
+            *at++ = '?';
+        else
+            at += length;
+    }
+    return bytes;
+}
+
 void pgs_quote(FILE *file, const char *bytes)
 {
     fputc('"', file);

@@ -52,10 +52,11 @@ echo earlier | tee run.json >trace.json
 fails scene 2 PGSHIM_TRACE=trace.json -- ending term
 fails grep earlier run.json trace.json
 
-# Snapshots that cannot be saved get one warning.
+# Snapshots that cannot be saved get one warning. No name reaches the terminal raw.
 rm go
 touch blocked.json.parts
-fails scene 2 PGSHIM_REPORT_JSON=blocked.json PGSHIM_TRACE=trace.json PGSHIM_TIMEOUT=1 -- ending never
+fails scene 2 PGSHIM_REPORT_JSON=blocked.json PGSHIM_TRACE=trace.json PGSHIM_TIMEOUT=1 -- ending odd-name
+output_has ' on café\?\?\[2J\?\?\? timed out'
 output_has 'may leave no report .* cannot write .*/blocked.json.parts/.*: Not a directory'
 (($(grep -c 'may leave no report' "$output") == 1)) || fail_with_output "not one warning"
 touch go

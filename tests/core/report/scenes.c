@@ -186,6 +186,8 @@ static void note_signal(int number)
  * exists. */
 static void ending(void)
 {
+    if (is_asked("odd-name"))
+        MPI_Comm_set_name(WORLD, "caf\xC3\xA9\n\x1B[2J\xC2\x9B\xFF");
     for (int i = 0; i < 100; i++)
         MPI_Allreduce(data[0], data[1], 1, MPI_INT, MPI_SUM, WORLD);
     while (rank == 1 && access("go", F_OK) != 0)

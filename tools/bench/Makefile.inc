@@ -32,4 +32,4 @@ compare: libpgshim.la pgshim-bench
 
 .PHONY: print-bench-sources
 print-bench-sources:
-	@echo $(filter %.c,$(BENCH_PLAIN_FILES)) core/error.c core/settings/values.c
+	@echo $(filter %.c,$(BENCH_PLAIN_FILES)) core/error.c core/report/quote.c core/settings/values.c

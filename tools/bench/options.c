@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/report/quote.h"
 #include "core/settings/values.h"
 #include "tools/bench/collectives.h"
 #include "tools/bench/modes.h"
 #include "tools/bench/patterns.h"
 #include "tools/bench/ranks.h"
+#include "tools/bench/samples.h"
 
 enum {
     FIRST_MODE = 256,
@@ -126,14 +128,14 @@ static void set_effort(struct bench_options *options, int key, const char *value
     options->rounds = (int)rounds;
 }
 
-static const char *without(const char *characters, const char *flag, const char *value)
+static const char *without(const char *characters, const char *flag, char *value)
 {
     if (!*value || strpbrk(value, characters))
         bench_fail("--%s needs a text without any of these characters: %s", flag, characters);
-    return value;
+    return pgs_make_printable(value);
 }
 
-static void apply(struct bench_options *options, int key, const char *value)
+static void apply(struct bench_options *options, int key, char *value)
 {
     int choice;
     switch (key) {
@@ -161,7 +163,9 @@ static void apply(struct bench_options *options, int key, const char *value)
         options->distance = (enum bench_distance)choice;
         break;
     case 'a':
-        options->alone = without("\"\\<& \t\n", "alone", value);
+        options->alone = without(BENCH_NOT_IN_NAMES, "alone", value);
+        if (strlen(value) >= BENCH_TEXT)
+            bench_fail("--alone takes a name of at most %d bytes", BENCH_TEXT - 1);
         break;
     case 'T':
         options->title = without("\"\\<&\t\n", "title", value);
@@ -243,6 +247,8 @@ struct bench_options bench_options_parse(int argc, char **argv)
         bench_fail("unexpected argument '%s'; see --help", argv[optind]);
     if (options.distance != BENCH_ANY_DISTANCE && !options.load)
         bench_fail("--distance picks from saved samples; use --save, and then --load");
+    if (options.save && options.alone && *options.alone == '#')
+        bench_fail("--alone: a name that starts with # would be a comment in %s", options.save);
 
     complete(&options);
     return options;

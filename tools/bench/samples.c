@@ -5,8 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/report/quote.h"
 #include "core/settings/values.h"
 #include "tools/bench/ranks.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 void bench_samples_save(const struct bench_results *results, FILE *file)
 {
@@ -33,19 +36,20 @@ static bool parse_time(const char *text, double *seconds)
 
 static bool add_line(struct bench_results *results, const char *line)
 {
+#define CONTENDER " %47[^" BENCH_NOT_IN_NAMES "]"
     /* These characters need no escaping in JSON or SVG. */
 #define WORD " %47[-A-Za-z0-9_.+/]"
     char contender[BENCH_TEXT], name[BENCH_TEXT], size[BENCH_TEXT], time[BENCH_TEXT];
     char distance[BENCH_TEXT], more;
-    int words =
-        sscanf(line, WORD WORD WORD WORD " %47s %c", contender, name, size, time, distance, &more);
+    int words = sscanf(line, CONTENDER WORD WORD WORD " %47s %c", contender, name, size, time,
+                       distance, &more);
     size_t bytes;
     struct bench_sample sample = {0};
     if (words < 4 || words > 5 || !pgs_parse_bytes(size, &bytes) ||
         !parse_time(time, &sample.seconds) ||
         (words == 5 && !parse_time(distance, &sample.distance)))
         return false;
-    bench_results_add(results, contender, name, bytes, sample);
+    bench_results_add(results, pgs_make_printable(contender), name, bytes, sample);
     return true;
 }
 
@@ -56,10 +60,14 @@ void bench_samples_load(struct bench_results *results, const char *path)
         bench_fail("cannot read %s: %s", path, strerror(errno));
     char line[8 * BENCH_TEXT];
     for (int number = 1; fgets(line, sizeof line, file); number++) {
-        char first = line[strspn(line, " \t\r\n")];
-        if (first && first != '#' && !add_line(results, line))
+        const size_t mark = strlen(BYTE_ORDER_MARK);
+        const char *text = strncmp(line, BYTE_ORDER_MARK, mark) == 0 ? line + mark : line;
+        char first = text[strspn(text, " \t\r\n")];
+        if (first && first != '#' && !add_line(results, text))
             bench_fail("%s:%d: expected a contender, a name, bytes and seconds", path, number);
     }
+    if (ferror(file))
+        bench_fail("cannot read %s: %s", path, strerror(errno));
     fclose(file);
     if (results->row_count == 0)
         bench_fail("%s holds no samples", path);

@@ -61,6 +61,13 @@ output_has '^bcast +8B +1.00 +3.00 +3.00x'
 succeeds "$bench" --load "$scratch/moving" --distance far
 output_has '^bcast +8B +6.00 +9.00 +1.50x'
 
+# Any name that --alone takes loads, also after a byte order mark, and makes valid JSON.
+printf '\xef\xbb\xbfchunk=16K bcast 8 1e-6\r\ncaf\xc3\xa9,\x01\xff bcast 8 2e-6\n' >"$scratch/named"
+succeeds "$bench" --load "$scratch/named" --json
+output_has '"chunk=16K": .*"café,\?\?": '
+succeeds "$bench" --load "$samples" --json --title $'caf\xc3\xa9\x1b\xff'
+output_has '"title": "café\?\?"'
+
 refuses() {
     fails "$bench" "${@:2}"
     output_has "^pgshim: .*$1"
@@ -84,6 +91,9 @@ refuses 'make sense of --fast' --fast
 refuses 'make sense of -fast' -fast
 refuses 'would replace the samples' --load "$samples" --svg "$samples"
 refuses "cannot read $scratch/none" --load "$scratch/none"
+refuses 'cannot read .*: Is a directory' --load "$scratch"
+refuses 'at most 47 bytes' --load "$samples" --alone "$(printf %048d 0)"
+refuses 'would be a comment' --load "$samples" --alone '#1' --save "$scratch/saved"
 refuses "cannot write $scratch/none/chart" --load "$samples" --svg "$scratch/none/chart"
 output_has '^geometric mean'
 echo 'new bcast 8 fast' >>"$samples"

@@ -15,11 +15,15 @@ static bool read_line(FILE *file, struct pgs_settings_line *line)
         return false;
     line->number++;
     for (; c != EOF && c != '\n' && c != '\r'; c = getc(file)) {
-        if (c == '\0' || length == sizeof line->text - 1) {
-            line->mistake = c ? "the line is longer than 1023 bytes" : "this is not UTF-8 text";
+        if (c == '\0') {
+            line->mistake = "this is not UTF-8 text, so the rest of the file is not read";
+            line->ended = true;
             return true;
         }
-        line->text[length++] = (char)c;
+        if (length < sizeof line->text - 1)
+            line->text[length++] = (char)c;
+        else
+            line->mistake = "the line is longer than 1023 bytes";
     }
     line->text[length] = '\0';
     if (c == '\r' && (c = getc(file)) != '\n')
@@ -77,8 +81,7 @@ bool pgs_settings_next_line(FILE *file, struct pgs_settings_line *line)
         return false;
     line->mistake = NULL;
     while (read_line(file, line)) {
-        line->ended = line->mistake != NULL;
-        if (line->ended)
+        if (line->mistake)
             return true;
         char *text = trim(skip(line->text, BYTE_ORDER_MARK));
         if (*text && *text != '#') {

@@ -61,9 +61,12 @@ bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
  * passes over mistakes, which the start reports. */
 struct pgs_settings pgs_settings_preview(void);
 
-/* Warns of what pgs_settings_read passes over: each PGSHIM_ name that is not a setting, and the
- * first mistake in the site's file. Returns whether that file is in order. */
+/* Warns of what pgs_settings_read passes over: each PGSHIM_ name that is not a setting, and each
+ * mistake in the site's file. Returns whether that file is in order. */
 bool pgs_settings_warn(char *const *environment);
+
+/* The part of that which concerns the file. */
+bool pgs_settings_warn_of_file(const char *path);
 
 /* Whether any setting differs; `text` then lists them, as in "PGSHIM_CHUNK (4KiB, not 32KiB)". */
 bool pgs_settings_differ(const struct pgs_settings *mine, const struct pgs_settings *theirs,

@@ -101,20 +101,40 @@ static bool apply_line(const struct pgs_settings_line *line, struct pgs_settings
     return assign(setting, line->value, settings, error);
 }
 
-/* Applies every good line, and fails with the first bad one. */
-static bool apply_file(const char *path, struct pgs_settings *settings, struct pgs_error *error)
+typedef void mistake_handler(const struct pgs_error *mistake, void *context);
+
+static void keep_first(const struct pgs_error *mistake, void *context)
+{
+    struct pgs_error *first = context;
+    if (first->code == PGS_OK)
+        *first = *mistake;
+}
+
+static void warn(const struct pgs_error *mistake, void *unused)
+{
+    (void)unused;
+    pgs_say("warning: ignoring a mistake: %s", mistake->text);
+}
+
+/* Applies every good line. Returns whether there was no mistake. */
+static bool apply_file(const char *path, struct pgs_settings *settings, mistake_handler *handle,
+                       void *context)
 {
     bool good = true;
     struct pgs_error mistake;
     struct pgs_settings_line line = {0};
     FILE *file = fopen(path, "re");
     while (file && pgs_settings_next_line(file, &line))
-        if (!apply_line(&line, settings, &mistake) && good)
-            good = pgs_fail(error, PGS_ERR_INVALID, "settings file %s, line %d: %s", path,
+        if (!apply_line(&line, settings, &mistake)) {
+            good = pgs_fail(&mistake, PGS_ERR_INVALID, "settings file %s, line %d: %s", path,
                             line.number, mistake.text);
-    if (!file || ferror(file))
-        good = pgs_fail(error, PGS_ERR_INVALID, "cannot read the settings file %s: %s", path,
+            handle(&mistake, context);
+        }
+    if (!file || ferror(file)) {
+        good = pgs_fail(&mistake, PGS_ERR_INVALID, "cannot read the settings file %s: %s", path,
                         strerror(errno));
+        handle(&mistake, context);
+    }
     if (file)
         fclose(file);
     return good;
@@ -147,9 +167,10 @@ bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
     for (const struct pgs_setting *setting = pgs_setting_table; setting->name; setting++)
         pgs_setting_parse(setting, setting->preset, settings);
 
-    struct pgs_error mistake;
+    struct pgs_error mistake = {.code = PGS_OK};
     const char *path = pgs_settings_file(environment);
-    bool good = !path || apply_file(path, settings, &mistake) || !named_file(environment);
+    bool good =
+        !path || apply_file(path, settings, keep_first, &mistake) || !named_file(environment);
     if (!good)
         *error = mistake;
     for (const struct pgs_setting *setting = pgs_setting_table; setting->name; setting++) {
@@ -184,21 +205,21 @@ static void warn_if_unknown(const char *entry)
             advice_on(entry, length, advice));
 }
 
+bool pgs_settings_warn_of_file(const char *path)
+{
+    struct pgs_settings unused;
+    struct pgs_float_mode mode = pgs_float_enter();
+    const bool good = apply_file(path, &unused, warn, NULL);
+    pgs_float_leave(mode);
+    return good;
+}
+
 bool pgs_settings_warn(char *const *environment)
 {
     for (char *const *entry = environment; entry && *entry; entry++)
         if (strncasecmp(*entry, PREFIX, strlen(PREFIX)) == 0)
             warn_if_unknown(*entry);
 
-    struct pgs_settings unused;
-    struct pgs_error mistake;
     const char *path = pgs_settings_file(environment);
-    if (!path || named_file(environment))
-        return true;
-    struct pgs_float_mode mode = pgs_float_enter();
-    const bool good = apply_file(path, &unused, &mistake);
-    pgs_float_leave(mode);
-    if (!good)
-        pgs_say("warning: ignoring a mistake: %s", mistake.text);
-    return good;
+    return !path || named_file(environment) || pgs_settings_warn_of_file(path);
 }

@@ -54,6 +54,7 @@ refuses PGSHIM_SETTINGS=other 'PGSHIM_SETTINGS works only in the environment'
 refuses mpi_library=/opt/mpi 'PGSHIM_MPI_LIBRARY works only in the environment'
 refuses 'P\0G\0' 'this is not UTF-8 text'
 refuses "$(printf '%01024d' 0)" 'the line is longer than 1023 bytes'
+output_has '^  PGSHIM_CHUNK=4KiB  '
 fails env PGSHIM_SETTINGS="$scratch" "$info"
 output_has '^pgshim: cannot read the settings file .*: Is a directory'
 fails run_preloaded 2 PGSHIM_SETTINGS="$scratch/none" "$app" 1

@@ -1,5 +1,8 @@
 /* The spellings of values, and the table of settings. */
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/settings/settings.h"
 #include "core/settings/values.h"
@@ -114,6 +117,28 @@ START_TEST(only_values_differ_not_spellings)
 }
 END_TEST
 
+START_TEST(every_bad_line_gets_a_warning)
+{
+    char path[] = "settings-XXXXXX";
+    char said[1000] = "";
+    int ends[2];
+    const int file = mkstemp(path);
+    dprintf(file, "timeout=soon\n%02000d\r\nreport=1\nchunk=lots\n", 0);
+    close(file);
+    const int old_stderr = dup(STDERR_FILENO);
+    ck_assert_int_eq(pipe(ends), 0);
+    dup2(ends[1], STDERR_FILENO);
+    close(ends[1]);
+    const bool good = pgs_settings_warn_of_file(path);
+    dup2(old_stderr, STDERR_FILENO);
+    unlink(path);
+    ck_assert(!good && read(ends[0], said, sizeof said - 1) > 0);
+    ck_assert_msg(strstr(said, "line 1: PGSHIM_TIMEOUT") && strstr(said, "line 2: the line is") &&
+                      !strstr(said, "line 3") && strstr(said, "line 4: PGSHIM_CHUNK"),
+                  "it said: %s", said);
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("settings");
@@ -125,5 +150,6 @@ int main(void)
     tcase_add_test(tests, bad_values_are_all_named_and_the_rest_is_read);
     tcase_add_test(tests, a_long_path_is_refused_and_not_cut);
     tcase_add_test(tests, only_values_differ_not_spellings);
+    tcase_add_test(tests, every_bad_line_gets_a_warning);
     return test_run(suite);
 }

@@ -80,11 +80,14 @@ bool pgs_tuning_write(const char *path, const char *comment, const struct pgs_ru
 {
     /* A rename would put a new file in place of a link or a device such as /dev/stdout. */
     struct stat status;
-    bool in_place = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    bool exists = lstat(path, &status) == 0;
+    bool in_place = exists && !S_ISREG(status.st_mode);
     char draft[PATH_MAX + 16];
     snprintf(draft, sizeof draft, "%s.%d", path, (int)getpid());
     FILE *file = in_place ? fopen(path, "we") : fopen(draft, "wxe");
     bool drafted = file && !in_place;
+    if (drafted && exists)
+        fchmod(fileno(file), status.st_mode & ACCESSPERMS);
     if (write_and_close(file, comment, rules, count) && (in_place || rename(draft, path) == 0))
         return true;
     pgs_fail(error, PGS_ERR_SYSTEM, "cannot write the tuning file %s: %s", path, strerror(errno));

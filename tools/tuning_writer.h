@@ -7,8 +7,8 @@
 #define PGS_RULE_TEXT 384
 
 /* Writes a file that starts with `comment`, which may have several lines or be NULL. An older file
- * is replaced only once the new one is whole. No limit on ranks is 1 to INT_MAX, and none on bytes
- * is 0 to SIZE_MAX. */
+ * is replaced only once the new one is whole, and keeps its mode. No limit on ranks is 1 to
+ * INT_MAX, and none on bytes is 0 to SIZE_MAX. */
 bool pgs_tuning_write(const char *path, const char *comment, const struct pgs_rule *rules,
                       size_t count, struct pgs_error *error);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "algos/select/tuning.h"
@@ -108,6 +109,19 @@ START_TEST(the_built_in_rules_survive_a_file)
 }
 END_TEST
 
+START_TEST(a_replaced_file_keeps_its_mode)
+{
+    char path[] = "tuning-XXXXXX";
+    struct stat file = {0};
+    ck_assert_int_eq(close(mkstemp(path)), 0);
+    bool replaced = chmod(path, 0604) == 0 && pgs_tuning_write(path, NULL, NULL, 0, &error) &&
+                    stat(path, &file) == 0;
+    unlink(path);
+    ck_assert(replaced);
+    ck_assert_uint_eq(file.st_mode & ACCESSPERMS, 0604);
+}
+END_TEST
+
 START_TEST(a_bad_path_is_named)
 {
     ck_assert(!pgs_tuning_write("no-such-directory/file", NULL, NULL, 0, &error));
@@ -127,6 +141,7 @@ int main(void)
     tcase_add_loop_test(tests, an_edited_file_reads_the_same, 0, PGS_COUNT_OF(edited));
     tcase_add_loop_test(tests, a_wrong_line_is_reported_with_its_number, 0, PGS_COUNT_OF(wrong));
     tcase_add_test(tests, the_built_in_rules_survive_a_file);
+    tcase_add_test(tests, a_replaced_file_keeps_its_mode);
     tcase_add_test(tests, a_bad_path_is_named);
     return test_run(suite);
 }

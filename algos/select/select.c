@@ -2,10 +2,10 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "algos/nodes/nodes.h"
 #include "algos/shm/shm.h"
+#include "core/settings/values.h"
 
 const struct pgs_algorithm *const pgs_algorithms[] = {
     &pgs_shm_alone,      &pgs_shm_eager,       &pgs_shm_ragged,      &pgs_shm_tree,
@@ -21,7 +21,7 @@ static struct pgs_policy policy;
 const struct pgs_algorithm *pgs_algorithm_named(const char *name)
 {
     for (const struct pgs_algorithm *const *algorithm = pgs_algorithms; *algorithm; algorithm++)
-        if (strcasecmp((*algorithm)->name, name) == 0)
+        if (pgs_is_word(name, (*algorithm)->name))
             return *algorithm;
     return NULL;
 }

@@ -69,7 +69,7 @@ static void split(char *text, struct pgs_settings_line *line)
         return;
     }
     *equals = '\0';
-    line->name = trim(skip(text, "export "));
+    line->name = trim(skip(skip(text, "export "), "export\t"));
     line->value = bare_value(equals + 1);
     if (!line->value)
         line->mistake = "a value that starts with a quote must end with it";

@@ -39,6 +39,16 @@ static bool parse_size(const struct pgs_setting *setting, const char *text, size
     return true;
 }
 
+static bool parse_text(const struct pgs_setting *setting, const char *text, char *field)
+{
+    const size_t length = pgs_length_without_cr(text);
+    if (length > setting->most)
+        return false;
+    memset(field, 0, PGS_SETTING_TEXT); /* equal settings are equal bytes */
+    memcpy(field, text, length);
+    return true;
+}
+
 bool pgs_setting_parse(const struct pgs_setting *setting, const char *text,
                        struct pgs_settings *settings)
 {
@@ -54,10 +64,7 @@ bool pgs_setting_parse(const struct pgs_setting *setting, const char *text,
     case PGS_SETTING_CHOICE:
         return pgs_parse_choice(text, setting->choices, field);
     case PGS_SETTING_STRING:
-        if (strlen(text) > setting->most)
-            return false;
-        strncpy(field, text, setting->most); /* pads with zeros: equal settings are equal bytes */
-        return true;
+        return parse_text(setting, text, field);
     }
     return false;
 }

@@ -1,5 +1,6 @@
 /* Where a setting's value comes from: its default, then the settings file, then the environment. */
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -123,15 +124,17 @@ static bool apply_file(const char *path, struct pgs_settings *settings, mistake_
     bool good = true;
     struct pgs_error mistake;
     struct pgs_settings_line line = {0};
-    FILE *file = fopen(path, "re");
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%.*s", (int)pgs_length_without_cr(path), path);
+    FILE *file = fopen(name, "re");
     while (file && pgs_settings_next_line(file, &line))
         if (!apply_line(&line, settings, &mistake)) {
-            good = pgs_fail(&mistake, PGS_ERR_INVALID, "settings file %s, line %d: %s", path,
+            good = pgs_fail(&mistake, PGS_ERR_INVALID, "settings file %s, line %d: %s", name,
                             line.number, mistake.text);
             handle(&mistake, context);
         }
     if (!file || ferror(file)) {
-        good = pgs_fail(&mistake, PGS_ERR_INVALID, "cannot read the settings file %s: %s", path,
+        good = pgs_fail(&mistake, PGS_ERR_INVALID, "cannot read the settings file %s: %s", name,
                         strerror(errno));
         handle(&mistake, context);
     }
@@ -158,6 +161,14 @@ const char *pgs_settings_file(char *const *environment)
     return path || !site_may_have_file() ? path : SITE_FILE;
 }
 
+/* Whoever types PGSHIM_TRACE=0 wants no file. */
+static void clear_if_off(char path[PGS_SETTING_TEXT])
+{
+    bool on = true;
+    if (pgs_parse_flag(path, &on) && !on)
+        memset(path, 0, PGS_SETTING_TEXT);
+}
+
 bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
                        struct pgs_error *error)
 {
@@ -179,6 +190,8 @@ bool pgs_settings_read(struct pgs_settings *settings, char *const *environment,
             good = pgs_fail(error, PGS_ERR_INVALID, "%s%s%s", good ? "" : error->text,
                             good ? "" : ". ", mistake.text);
     }
+    clear_if_off(settings->report_json);
+    clear_if_off(settings->trace);
     pgs_float_leave(mode);
     errno = saved_errno;
     return good;

@@ -35,6 +35,14 @@ bool pgs_is_word(const char *text, const char *word)
     return is_span(text, word, strlen(word));
 }
 
+size_t pgs_length_without_cr(const char *text)
+{
+    size_t length = strlen(text);
+    while (length > 0 && text[length - 1] == '\r')
+        length--;
+    return length;
+}
+
 /* The position of `text` in a list like "a|b|c", or -1. */
 static int find_word(const char *text, const char *words)
 {

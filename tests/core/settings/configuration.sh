@@ -39,6 +39,17 @@ output_has '^  PGSHIM_CHUNK=4KiB  '
 succeeds run_preloaded 2 PGSHIM_SETTINGS="$file" PGSHIM_TRACE= PGSHIM_REPORT_JSON= "$app" 10
 output_has '^pgshim: MPI_Allreduce +shm +20 '
 
+printf 'export\tPGSHIM_CHUNK=4k\nPGSHIM_TRACE=trace.json\n' >"$file"
+succeeds env PGSHIM_SETTINGS="$file" "$info"
+output_has '^  PGSHIM_CHUNK=4KiB  '
+succeeds env PGSHIM_SETTINGS="$file" PGSHIM_TRACE=0 PGSHIM_REPORT_JSON=Off "$info"
+output_has '^  PGSHIM_TRACE=$'
+output_has '^  PGSHIM_REPORT_JSON=$'
+succeeds env PGSHIM_SETTINGS="$file"$'\r' PGSHIM_TRACE=$'./0\r' "$info"
+output_has '^  PGSHIM_TRACE=\./0  '
+succeeds run_preloaded 2 PGSHIM_ALGORITHM=' host ' PGSHIM_REPORT=1 PGSHIM_WARMUP=0 "$app" 10
+output_has '^pgshim: MPI_Allreduce +host +20 '
+
 # refuses LINE MESSAGE
 refuses() {
     printf '# Ours\r\n%b\nPGSHIM_CHUNK=4k\n' "$1" >"$file"

@@ -1,4 +1,5 @@
 /* pgshim-info: what pgshim finds on this machine, and how it is set. It does not start MPI. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -175,5 +176,8 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     pgs_topology_release();
-    return fflush(stdout) == 0 ? status : EXIT_FAILURE;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    pgs_say("cannot write the output: %s", strerror(errno));
+    return EXIT_FAILURE;
 }

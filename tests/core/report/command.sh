@@ -33,6 +33,23 @@ output_has 'cannot read missing.json: No such file'
 fails pgshim_report old.json -o old.json
 cmp old.json "$here/format-1.json" || fail "the report is lost"
 
+to_full_disk() {
+    "$@" >/dev/full
+}
+fails to_full_disk pgshim_report old.json
+[[ $(<"$output") == 'pgshim-report: cannot write the output: No space left on device' ]] ||
+    fail_with_output "not just the cause"
+
+# No page belongs beside a stream.
+mkfifo pipe
+timeout "$TEST_TIMEOUT" cp old.json pipe &
+fails pgshim_report pipe
+wait $!
+output_has 'pipe is a stream, so name the page with -o'
+fails pgshim_report /dev/fd/3 3<old.json
+output_has 'name the page with -o'
+succeeds pgshim_report <(cat old.json) -o page.html
+
 # Only the runs with pgshim have it, they take turns, and each gets all the input.
 echo word >input
 # shellcheck disable=SC2016 # the inner shell expands it

@@ -20,6 +20,8 @@ fails env PGSHIM_TIMEOUT=soon "$info"
 output_has '^pgshim: PGSHIM_TIMEOUT=soon is not valid'
 fails env PGSHIM_ALGORITHM=quickest "$info"
 output_has '^pgshim: PGSHIM_ALGORITHM=quickest is not valid'
+fails sh -c '"$@" >/dev/full' - "$info" --rules
+output_has '^pgshim: cannot write the output: No space left'
 succeeds "$info" --algorithms
 output_has '^stream$'
 output_lacks ' '

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import io
+import re
 import signal
 import sys
 from pathlib import Path
@@ -35,6 +37,22 @@ def _parse(version: str) -> argparse.Namespace:
     return parser.parse_args()
 
 
+def _page_beside(report: str, suffix: str) -> Path:
+    # A descriptor's name may lead to a plain file, but nothing belongs beside that name.
+    if not Path(report).is_file() or re.match(r"/dev/(stdin$|fd/)|/proc/[^/]+/fd/", report):
+        raise Problem(f"{printable(report)} is a stream, so name the page with -o")
+    return Path(report).with_suffix(suffix)
+
+
+def _print(lines: list[str]) -> None:
+    try:
+        print(*lines, sep="\n", flush=True)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            sys.stdout.close()  # or Python tries again when it exits
+        raise Problem(f"cannot write the output: {error.strerror}") from None
+
+
 def _write(html: str, output: Path, reports: list[str]) -> None:
     try:
         if output.exists() and any(output.samefile(report) for report in reports):
@@ -53,11 +71,11 @@ def _report(options: argparse.Namespace) -> None:
     else:
         lines, html = text.of_comparison(*runs), page.of_comparison(runs[0], runs[1], notes)
         suffix = ".compared.html"
-    output = Path(options.output or Path(files[-1]).with_suffix(suffix))
+    output = Path(options.output or _page_beside(files[-1], suffix))
     _write(html, output, files)
     for note in notes:
         print(f"pgshim-report: {note}", file=sys.stderr)
-    print(*lines, "", f"The page is {printable(str(output))}", sep="\n")
+    _print([*lines, "", f"The page is {printable(str(output))}"])
 
 
 def main(version: str) -> int:

@@ -329,6 +329,7 @@ def test_barrier_completes_earlier_results(job):
     assert (batched == -job.size).all()
 
 
+@ON_CPU
 def test_coalesced_tensors_that_share_memory_are_summed_once(job):
     world()
     for async_op in False, True:

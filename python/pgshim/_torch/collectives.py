@@ -54,10 +54,10 @@ class _Call(Staging):
         assert self.factor is not None
         return (tensor.detach() * self.factor).to(tensor.dtype)
 
-    def in_place(self, tensor: Tensor, *, is_overwritten: bool = False) -> tuple[object, object]:
+    def in_place(self, tensor: Tensor, *, is_shared: bool = False) -> tuple[object, object]:
         """The input and the output of a reduction that overwrites the tensor."""
-        if is_overwritten:  # by an earlier one
-            return self.operand(tensor.detach().clone()), self.target(tensor)
+        if is_shared:  # with another reduction of the call, which may even run meanwhile
+            return self.operand(tensor), self.stand_in(tensor)
         if self.factor is None:
             return self.target(tensor, keep_values=True), None
         return self.operand(tensor), self.target(tensor)
@@ -150,9 +150,9 @@ class Collectives:
     ) -> Work | None:
         call = self._call(tensors[0] if tensors else None, opts, **overload)
         # As with Gloo, all inputs are read before any is overwritten: weights may be tied.
-        late = repeated(tensors) if len(tensors) > 1 else ()
+        shared = repeated(tensors) if len(tensors) > 1 else ()
         prepared = [
-            None if tensor.is_sparse else call.in_place(tensor, is_overwritten=at in late)
+            None if tensor.is_sparse else call.in_place(tensor, is_shared=at in shared)
             for at, tensor in enumerate(tensors)
         ]
         parts = []

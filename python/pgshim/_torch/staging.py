@@ -120,8 +120,9 @@ class Staging:
         return capsule_of(tensor) or to_dlpack(_copy(tensor))
 
     def target(self, tensor: Tensor, *, keep_values: bool = False) -> object:
-        if capsule := capsule_of(tensor):
-            return capsule
+        return capsule_of(tensor) or self.stand_in(tensor, keep_values=keep_values)
+
+    def stand_in(self, tensor: Tensor, *, keep_values: bool = False) -> object:
         stand_in = _copy(tensor) if keep_values else _blank(tensor, tensor.shape)
         self.copies.append((tensor, stand_in))
         return to_dlpack(stand_in)

@@ -12,6 +12,7 @@ from pgshim import _errors, _host, _native, _pmi
 _LAUNCHER_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 _LAUNCHER_PREFIXES = ("PMI_", "PMIX_", "MPI_LOCAL", "HYDI_", "OMPI_COMM_WORLD_")
 _HOSTS_WITH_PMI = ("MPICH", "Intel")
+_OFF = ("", "0", "no", "n", "off", "false")
 _REPORT_SETTINGS = ("PGSHIM_REPORT", "PGSHIM_REPORT_JSON", "PGSHIM_TRACE")
 _REPORT_PATIENCE = 10.0  # seconds that a rank waits at exit for the others
 _ADVICE = (
@@ -72,7 +73,7 @@ def start_over(store: _pmi.Store, rank: int, size: int) -> None:
         )
     with _pmi.Server(store, rank, size) as server, _launcher_variables(server.variables):
         _native.init(False)
-    if any(os.environ.get(name, "0") not in ("", "0") for name in _REPORT_SETTINGS):
+    if any(os.environ.get(name, "").strip().lower() not in _OFF for name in _REPORT_SETTINGS):
         _finalize_at_exit()
 
 

@@ -53,7 +53,7 @@ PGS_INLINE bool pgs_mpi_measure_quickly(const struct pgs_mpi_call *call, size_t 
 PGS_INLINE bool pgs_mpi_may_forward_quickly(const struct pgs_mpi_call *call)
 {
     return !pgs_job.crowded && !pgs_mpi_poll_needs_care(call->entry->family) &&
-           (!call->comm || !pgs_mpi_carries || pgs_comm_cached_team(call->comm));
+           (!call->comm || !pgs_mpi_carries || pgs_comm_cached_record(call->comm));
 }
 
 PGS_INLINE void pgs_mpi_count_quickly(const struct pgs_mpi_call *call, enum pgs_path path,

@@ -259,7 +259,9 @@ void pgs_mpi_request_timed_out(struct pgs_request *request, const char *name)
 static void begin(struct pgs_mpi_watch *watch, const char *name, const struct pgs_mpi_call *call)
 {
     bool timed = pgs_job.timeout != PGS_FOREVER;
-    const struct pgs_team *team = timed && call ? pgs_comm_cached_team(call->comm) : NULL;
+    const struct pgs_comm_record *record =
+        timed && call ? pgs_comm_cached_record(call->comm) : NULL;
+    const struct pgs_team *team = record ? &record->team : NULL;
     watch->blocked = (struct pgs_blocked){.watch = timed ? check_deadline : NULL};
     watch->name = name;
     watch->call = call;

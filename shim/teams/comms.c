@@ -224,8 +224,7 @@ bool pgs_comm_team(MPI_Comm comm, struct pgs_team **team, const char **reason,
         return true;
     *reason = "intercommunicator";
     if (record->team.facts.size > 0) {
-        if (record->seen_made)
-            atomic_store_explicit(cache_line_of(comm), record, memory_order_release);
+        atomic_store_explicit(cache_line_of(comm), record, memory_order_release);
         *team = &record->team;
     }
     return true;
@@ -265,13 +264,14 @@ void pgs_comm_created(MPI_Comm comm)
 /* It makes no record: a collective may be doing that on another thread. */
 const char *pgs_comm_why_not_carried(MPI_Comm comm)
 {
-    struct pgs_comm_record *record = NULL;
+    struct pgs_comm_record *record = pgs_comm_cached_record(comm);
     int found = 0, size = 0, is_inter = 0;
     if (messages_objection || !pgs_comms_are_tracked)
         return messages_objection;
-    const struct pgs_team *team = pgs_comm_cached_team(comm);
-    if (!team && PMPI(Comm_get_attr)(comm, keyval, &record, &found) == MPI_SUCCESS && found)
-        team = &record->team;
+    if (!record && PMPI(Comm_get_attr)(comm, keyval, &record, &found) == MPI_SUCCESS && found &&
+        !record->freed && record->team.facts.size > 0)
+        atomic_store_explicit(cache_line_of(comm), record, memory_order_release);
+    const struct pgs_team *team = record ? &record->team : NULL;
     if (team && team->messages.channels)
         return NULL;
     PMPI(Comm_test_inter)(comm, &is_inter);

@@ -12,8 +12,9 @@ struct pgs_comm_record {
     _Atomic uintptr_t handle;  /* 0 while the record is spare */
     _Atomic uintptr_t carried; /* the same if pgshim carries its messages; 0 outside pgs_carriers */
     atomic_bool freed;         /* by the program; the host may delete the attribute later */
-    /* Only then is it cached. Any other may be a host's hidden copy, first seen in a delete
-     * callback. The host would drop the attribute in silence, and give the handle to another. */
+    /* Only then may a call run on what the cache says. Any other may be a host's hidden copy, first
+     * seen in a delete callback. The host would drop the attribute in silence, and give the handle
+     * to another. */
     bool seen_made;
     struct pgs_team team;
     struct pgs_comm_record *next_made, *next_spare, *next_carrier;
@@ -23,12 +24,18 @@ struct pgs_comm_record {
 
 extern struct pgs_comm_record *_Atomic pgs_comm_cache[1 << PGS_COMM_CACHE_BITS];
 
-/* NULL says nothing: ask pgs_comm_team. */
-PGS_INLINE struct pgs_team *pgs_comm_cached_team(MPI_Comm comm)
+PGS_INLINE struct pgs_comm_record *pgs_comm_cached_record(MPI_Comm comm)
 {
     struct pgs_comm_record *record =
         pgs_comm_cache[pgs_handle_hash((uintptr_t)comm, PGS_COMM_CACHE_BITS)];
-    return record && comm && record->handle == (uintptr_t)comm ? &record->team : NULL;
+    return record && comm && record->handle == (uintptr_t)comm ? record : NULL;
+}
+
+/* NULL says nothing: ask pgs_comm_team. */
+PGS_INLINE struct pgs_team *pgs_comm_cached_team(MPI_Comm comm)
+{
+    struct pgs_comm_record *record = pgs_comm_cached_record(comm);
+    return record && record->seen_made ? &record->team : NULL;
 }
 
 /* All communicators whose messages pgshim carries, in chains that change under pgs_lock. */

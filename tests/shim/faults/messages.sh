@@ -33,6 +33,9 @@ output_lacks cycle:
 fails run_preloaded 3 PGSHIM_TIMEOUT=1 "$stuck" iallreduce 2
 output_has 'waiting for MPI_Iallreduce; its collectives wait for rank 2;'
 
+fails run_preloaded 2 PGSHIM_TIMEOUT=0.4 "$stuck" recv 1 --idup
+output_has 'MPI_Recv on solver timed out'
+
 fails run_preloaded 2 "$stuck" skipped_iallreduce 1
 output_has 'MPI_Wait on .*: rank 1 has finalized without sending the message'
 for way in recv_from_nobody recv_from_a_receiver wait_for_nobody probe_for_nobody; do

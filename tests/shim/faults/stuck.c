@@ -407,7 +407,12 @@ int main(int argc, char **argv)
     test_mpi_join();
     for (int i = 2; i < argc && argv[i][0] != '-'; i++)
         is_late |= strtol(argv[i], NULL, 10) == test_rank;
-    MPI_Comm_dup(MPI_COMM_WORLD, &solver);
+    MPI_Request duplicating = MPI_REQUEST_NULL;
+    if (test_option("idup"))
+        MPI_Comm_idup(MPI_COMM_WORLD, &solver, &duplicating);
+    else
+        MPI_Comm_dup(MPI_COMM_WORLD, &solver);
+    MPI_Wait(&duplicating, MPI_STATUS_IGNORE);
     MPI_Comm_set_name(solver, "solver");
     if (!test_option("first-call"))
         MPI_Bcast(values, 1, MPI_DOUBLE, 0, solver);

@@ -20,6 +20,7 @@ def wait_all(works: Iterable[Work], timeout: float | None = None) -> None:
 
     The timeout covers them all; without one, each has that of its group.
     """
+    works = tuple(works)  # a generator may start them
     began = time.monotonic()
     failure = None
     for work in works:

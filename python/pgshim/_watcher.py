@@ -55,13 +55,14 @@ class _Watcher(threading.Thread):
             if bell.poll(1000 * min(max(deadline - time.monotonic(), 0), _LONGEST_SLEEP)):
                 os.eventfd_read(self._bell)
             self._call_those_due()
+        self._call_those_due()  # those that fell due during the last round
 
     def _call_those_due(self) -> None:
         for entry in self._entries.copy():
             if entry.work._ended_or_ring(self._bell) or time.monotonic() >= entry.deadline:
                 try:
                     entry.callback()
-                except Exception:  # noqa: BLE001 - one bad callback must not starve the others
+                except BaseException:  # noqa: BLE001 - one bad callback must not starve the others
                     traceback.print_exc()
                 self._entries.remove(entry)
 

@@ -155,6 +155,7 @@ def test_allocated_memory_outlives_its_first_owner(job):
     view[:] = 7
     assert view.sum() == 7 * view.size and view.ctypes.data % 64 == 16
     assert len(pgshim.Memory(0)) == pgshim.empty((3, 0)).size == 0
+    assert pgshim.empty(np.array([2, 3])).shape == (2, 3)
     with pytest.raises(ValueError, match="negative"):
         pgshim.empty((-2, -2))
     with pytest.raises(MemoryError):

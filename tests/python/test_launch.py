@@ -177,6 +177,36 @@ def test_exit_with_pending_work_and_a_waiting_thread():
     assert run(mpiexec(2, *code)) == ""
 
 
+def test_callbacks_of_finished_work_run_before_exit():
+    code = python("""
+        import threading, time, pgshim
+        world, first_runs = pgshim.ProcessGroup(), threading.Event()
+        works = [world.irecv(bytearray(1), 0, tag) for tag in range(2)]
+        works[0].add_done_callback(lambda _: (first_runs.set(), time.sleep(0.3)))
+        world.send(b"1", 0, 0)
+        first_runs.wait()
+        works[1].add_done_callback(lambda _: print("called"))
+        world.send(b"2", 0, 1)
+        works[1].wait()
+    """)
+    assert run(mpiexec(1, *code)).strip() == "called"
+
+
+def test_subgroup_without_rank_0_after_that_has_left():
+    code = python("""
+        import time, torch, torch.distributed as dist, pgshim
+        dist.init_process_group("pgshim")
+        if dist.get_rank() > 0:
+            time.sleep(1)
+        group = dist.new_group([1])
+        if dist.get_rank() > 0:
+            dist.all_reduce(value := torch.ones(1), group=group)
+            print(value.item())
+        dist.destroy_process_group()
+    """)
+    assert run(mpiexec(2, *code)).strip() == "1.0"
+
+
 @pytest.mark.parametrize("ending", ["pass", "MPI.Finalize()", "pgshim.finalize()"])
 @pytest.mark.parametrize("level", ["multiple", "funneled"])
 def test_mpi4py_imported_first(level, ending):

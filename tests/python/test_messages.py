@@ -4,6 +4,7 @@ import gc
 import math
 import os
 import signal
+import sys
 import threading
 import weakref
 
@@ -207,6 +208,26 @@ def test_a_callback_does_not_hold_up_those_of_another_group(job):
         other.send(b"2", right)
         assert first_saw_it.wait(20)
         job.group.barrier()
+
+
+def test_a_callback_that_exits_stops_no_other(job):
+    called = threading.Event()
+    for tag, callback in enumerate([sys.exit, lambda _: called.set()]):
+        job.group.irecv(bytearray(1), job.rank, tag).add_done_callback(callback)
+    job.group.send(b"1", job.rank, 0)
+    job.group.send(b"2", job.rank, 1)
+    assert called.wait(20)
+
+
+def test_wait_all_takes_a_generator(job):
+    (left, right), buffer = neighbours(job), bytearray(2)
+
+    def works():
+        yield job.group.irecv(buffer, left)
+        yield job.group.isend(b"hi", right)
+
+    pgshim.wait_all(works(), 20)
+    assert buffer == b"hi"
 
 
 def test_callback_runs_without_a_wait(job):

@@ -588,6 +588,16 @@ def test_group_timeout(job, how):
     dist.destroy_process_group(group)
 
 
+def test_future_that_is_pending_when_its_group_is_destroyed(job):
+    world()
+    group, value, done = dist.new_group(), torch.ones(1), threading.Event()
+    time.sleep(0.2 * bool(job.rank))
+    future = dist.all_reduce(value, group=group, async_op=True).get_future()
+    future.add_done_callback(lambda _: done.set())
+    dist.destroy_process_group(group)
+    assert done.wait(20) and future.value()[0].item() == job.size
+
+
 def test_wait_with_a_timeout_may_be_repeated(job):
     value, group = torch.ones(1), world()
     if job.rank == 0:

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from pgshim import _watcher
+from pgshim import _errors, _watcher
 
 # PyTorch's hooks with such callbacks. Waiting for every future instead could deadlock a program.
 _CHAINING_MODULES = {
@@ -37,8 +37,9 @@ def place_in(group: Any) -> int:
 @contextlib.contextmanager
 def calling_back(group: object, place: int) -> Iterator[None]:
     """Around the callbacks of a late future, which was made at that place."""
-    if place_in(group) != place:
-        overtaken.add(group)
+    with contextlib.suppress(_errors.Error):  # destroyed, so no collective can follow
+        if place_in(group) != place:
+            overtaken.add(group)
     try:
         yield
     finally:

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+import torch
 import torch.distributed as dist
 
 from pgshim import _launch, _native, _pmi
 from pgshim._errors import Error
 from pgshim._group import ProcessGroup, ReduceOp
+from pgshim._torch import BACKEND
 
 Meeting = tuple[dist.Store, int, int]  # with this process's rank and the world's size
 
@@ -54,6 +56,20 @@ def _open_store(world: ProcessGroup, timeout: timedelta) -> dist.Store:
 
 def join(options: Any) -> ProcessGroup:
     """Make the group that PyTorch's _DistributedBackendOptions describe. Only members call."""
+    if dist.is_initialized() and dist.get_backend() == BACKEND:
+        # The store may have gone with rank 0, which need not be a member.
+        default: Any = dist.group.WORLD
+        in_mpi = default._get_backend(torch.device("cpu"))._group.world_ranks
+        members = [in_mpi[rank] for rank in options.global_ranks_in_group or range(len(in_mpi))]
+    else:
+        members = _start_and_meet(options)
+    group = subgroup(ProcessGroup(), members, options.timeout, options.group_id)
+    assert group is not None
+    return group
+
+
+def _start_and_meet(options: Any) -> list[int]:
+    """The members' ranks in MPI."""
     rank, size = options.group_rank, options.group_size
     store = _fresh_part(options)
     if not _native.is_initialized():
@@ -73,9 +89,7 @@ def join(options: Any) -> ProcessGroup:
             "init_process_group before anything imports mpi4py.MPI or makes a pgshim group. "
             "Lightning's own launcher imports it, and a forked rank has its parent's MPI"
         )
-    group = subgroup(world, members, options.timeout, options.group_id)
-    assert group is not None
-    return group
+    return members
 
 
 def subgroup(

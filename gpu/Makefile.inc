@@ -12,7 +12,8 @@ libengine_la_SOURCES += gpu/allowance.c gpu/allowance.h gpu/bounce.c gpu/bounce.
 	gpu/streamed.c gpu/team.h gpu/turn.c gpu/turn.h gpu/vote.c gpu/vote.h gpu/watch.c \
 	gpu/pipe.c gpu/whole.c gpu/wrap.c
 if HAVE_NCCL
-libengine_la_SOURCES += gpu/clique.c gpu/nccl_calls.c gpu/nccl_library.c gpu/nccl_library.h
+libengine_la_SOURCES += gpu/clique.c gpu/nccl_calls.c gpu/nccl_library.c gpu/nccl_library.h \
+	gpu/worker.c gpu/worker.h
 else
 libengine_la_SOURCES += gpu/clique_absent.c
 endif

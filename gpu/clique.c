@@ -1,12 +1,12 @@
 #include "gpu/clique.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "gpu/allowance.h"
 #include "gpu/context.h"
 #include "gpu/nccl_library.h"
+#include "gpu/worker.h"
 
 _Static_assert(sizeof(ncclUniqueId) == PGS_CLIQUE_ID_BYTES, "the id travels as bytes");
 
@@ -26,33 +26,66 @@ bool pgs_clique_make_id(struct pgs_context *context, void *id, struct pgs_error 
     return pgs_context_leave(error) && ok;
 }
 
-bool pgs_clique_join(struct pgs_clique *clique, struct pgs_context *context, const void *id,
-                     int rank, int size, struct pgs_error *error)
+/* Before 2.27, NCCL keeps a nonblocking group in the thread-local storage of the thread that made
+ * it, at worst until the communicator's next call. Until then that thread must neither exit nor use
+ * another communicator, which nobody can promise for the program's threads. */
+static bool needs_worker(void)
 {
-    ncclUniqueId shared;
-    memcpy(&shared, id, sizeof shared);
+    int version = 0;
+    pgs_nccl.ncclGetVersion(&version);
+    return version < NCCL_VERSION(2, 27, 0);
+}
+
+struct call {
+    struct pgs_clique *clique;
+    const void *subject; /* the id, or the descriptor */
+    int rank, size;
+    struct pgs_error *error;
+};
+
+static bool join(void *argument)
+{
+    const struct call *call = argument;
+    struct pgs_clique *clique = call->clique;
+    ncclUniqueId id;
+    memcpy(&id, call->subject, sizeof id);
     /* A blocking communicator would wait for its peers without turning the host's engine. */
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
-    clique->context = context;
-    pgs_allowance_spend();
-    if (!pgs_context_enter(context, error))
+    if (!pgs_context_enter(clique->context, call->error))
         return false;
     ncclComm_t comm = NULL;
-    clique->stream = pgs_context_new_stream(error);
-    bool ok = clique->stream &&
-              PGS_NCCL(error, ncclCommInitRankConfig, &comm, size, shared, rank, &config);
+    clique->stream = pgs_context_new_stream(call->error);
+    bool ok = clique->stream && PGS_NCCL(call->error, ncclCommInitRankConfig, &comm, call->size, id,
+                                         call->rank, &config);
     clique->comm = comm;
-    return pgs_context_leave(error) && ok;
+    return pgs_context_leave(call->error) && ok;
+}
+
+bool pgs_clique_join(struct pgs_clique *clique, struct pgs_context *context, const void *id,
+                     int rank, int size, struct pgs_error *error)
+{
+    clique->context = context;
+    pgs_allowance_spend();
+    if (needs_worker() && !(clique->worker = pgs_worker_start()))
+        return pgs_fail(error, PGS_ERR_NO_MEMORY, "cannot start a thread for NCCL");
+    return pgs_worker_call(clique->worker, join, &(struct call){clique, id, rank, size, error});
+}
+
+static bool launch(void *argument)
+{
+    const struct call *call = argument;
+    struct pgs_clique *clique = call->clique;
+    if (!pgs_context_enter(clique->context, call->error))
+        return false;
+    clique->launching = pgs_nccl_issue(clique, call->subject, call->rank, call->size, call->error);
+    return pgs_context_leave(call->error) && clique->launching;
 }
 
 bool pgs_clique_launch(struct pgs_clique *clique, const struct pgs_op *op, int rank, int size,
                        struct pgs_error *error)
 {
-    if (!pgs_context_enter(clique->context, error))
-        return false;
-    clique->launching = pgs_nccl_issue(clique, op, rank, size, error);
-    return pgs_context_leave(error) && clique->launching;
+    return pgs_worker_call(clique->worker, launch, &(struct call){clique, op, rank, size, error});
 }
 
 enum pgs_step pgs_clique_poll(const struct pgs_clique *clique, struct pgs_error *error)
@@ -110,6 +143,7 @@ struct teardown {
     CUcontext context;
     ncclComm_t comm;
     CUstream stream;
+    struct pgs_worker *worker;
     pthread_t thread;
     struct teardown *next;
 };
@@ -122,27 +156,22 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct teardown *unfinished;
 
 /* Aborting also ends a kernel that waits for a peer, and between calls loses nothing. */
-static void *tear_down(void *argument)
+static bool end(void *argument)
 {
     const struct teardown *teardown = argument;
     bool entered = pgs_context_enter(&(struct pgs_context){.handle = teardown->context}, NULL);
     if (!teardown->comm || pgs_nccl.ncclCommAbort(teardown->comm) == ncclSuccess)
         pgs_driver.cuStreamSynchronize(teardown->stream);
     pgs_driver.cuStreamDestroy(teardown->stream);
-    if (entered)
-        pgs_context_leave(NULL);
-    return NULL;
+    return entered && pgs_context_leave(NULL);
 }
 
-static bool start_teardown(struct teardown *teardown)
+static void *tear_down(void *argument)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all); /* the program's signals go to the program's threads */
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&teardown->thread, NULL, tear_down, teardown) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
+    struct teardown *teardown = argument;
+    pgs_worker_call(teardown->worker, end, teardown);
+    pgs_worker_stop(teardown->worker);
+    return NULL;
 }
 
 /* Frees those of a list that end within the time, and keeps the rest. Returns whether all ended. */
@@ -178,11 +207,12 @@ static void join_unfinished(int seconds)
 
 static bool end_communicator(const struct pgs_clique *clique, int seconds)
 {
-    struct teardown here = {clique->context->handle, clique->comm, .stream = clique->stream};
+    struct teardown here = {clique->context->handle, clique->comm, clique->stream,
+                            .worker = clique->worker};
     struct teardown *teardown = malloc(sizeof *teardown);
     if (teardown) {
         *teardown = here;
-        if (start_teardown(teardown))
+        if (pgs_spawn(&teardown->thread, tear_down, teardown))
             return join_teardowns(teardown, seconds);
     }
     free(teardown);
@@ -197,6 +227,8 @@ bool pgs_clique_leave(struct pgs_clique *clique, bool agreed)
         join_unfinished(0);
         released = end_communicator(clique, agreed ? SECONDS_TOGETHER : SECONDS_ALONE) ||
                    !(clique->launching || clique->event);
+    } else {
+        pgs_worker_stop(clique->worker);
     }
     if (clique->context)
         pgs_allowance_end();

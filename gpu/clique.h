@@ -9,6 +9,7 @@
 /* Zeroed, there is none. */
 struct pgs_clique {
     struct pgs_context *context;
+    struct pgs_worker *worker; /* calls an old NCCL; otherwise NULL */
     void *comm, *stream;
     void *event;    /* follows the running collective */
     bool launching; /* NCCL has the collective, but may not have queued it on the stream yet */

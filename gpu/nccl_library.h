@@ -7,6 +7,7 @@
 #include "gpu/driver.h"
 
 #define PGS_NCCL_FUNCTIONS(X) \
+    X(ncclGetVersion)         \
     X(ncclGetErrorString)     \
     X(ncclGetLastError)       \
     X(ncclGetUniqueId)        \

@@ -17,6 +17,14 @@ output_lacks ' nccl '
 
 use_standins "the machines and the failures are made up"
 
+# Several communicators on one thread, and one on several threads.
+for case in free threads; do
+    run_gpu 2 STANDIN_OLD_NCCL=1 PGSHIM_NCCL=on CK_RUN_CASE=$case "$programs/nccl"
+done
+for case in calls failures; do
+    run_gpu 2 STANDIN_OLD_NCCL=1 CK_RUN_CASE=$case "$TEST_BUILDDIR/tests/shim/pg/stream_order"
+done
+
 # As pip installs it, with a useless file where the loader looks.
 touch "$scratch/libnccl.so.2"
 mkdir -p "$scratch/nccl/lib"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,6 +22,34 @@ int64_t standin_now(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+}
+
+ncclResult_t ncclGetVersion(int *version)
+{
+    *version = getenv("STANDIN_OLD_NCCL") ? NCCL_VERSION(2, 25, 1) : NCCL_VERSION(2, 28, 3);
+    return ncclSuccess;
+}
+
+void standin_hold_group(ncclComm_t comm)
+{
+    static _Thread_local ncclComm_t held;
+    if (held)
+        standin_misuse("a thread still holds the group of another NCCL communicator");
+    if (comm->blocking || !getenv("STANDIN_OLD_NCCL"))
+        return;
+    held = comm;
+    comm->held_in = &held;
+    comm->holder = (pid_t)syscall(SYS_gettid);
+}
+
+void standin_release_group(ncclComm_t comm)
+{
+    if (!comm->held_in)
+        return;
+    if (syscall(SYS_tgkill, getpid(), comm->holder, 0) != 0)
+        standin_misuse("the thread that holds an NCCL communicator's group has exited");
+    *comm->held_in = NULL;
+    comm->held_in = NULL;
 }
 
 const char *ncclGetErrorString(ncclResult_t result)
@@ -94,6 +123,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *made, int size, ncclUniqueId id,
                               .slow = comms ? !comms->slow : rank % 2,
                               .next = comms};
     *made = comms = comm;
+    standin_hold_group(comm);
     standin_totals.nccl_comms++;
     const char *host_id = getenv("NCCL_HOSTID");
     snprintf(board->host_ids[rank], sizeof board->host_ids[rank], "%s", host_id ? host_id : "");
@@ -125,6 +155,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
     LOCKED;
     if (!comm->board)
         standin_misuse("an NCCL communicator is destroyed twice");
+    standin_release_group(comm);
     comm->aborted = true;
     standin_launch(comm);
     shm_unlink(comm->id.internal);

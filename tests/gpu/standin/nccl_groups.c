@@ -182,6 +182,8 @@ static bool connect_for(const struct group *group)
 static ncclResult_t submit(struct group *group)
 {
     ncclComm_t comm = group->comm;
+    standin_release_group(comm);
+    standin_hold_group(comm);
     standin_totals.nccl_groups++;
     standin_totals.nccl_threads += !comm->blocking;
     if (!comm->loaded)

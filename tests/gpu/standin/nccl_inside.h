@@ -5,6 +5,7 @@
 
 #include <nccl.h>
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "tests/gpu/standin/inside.h"
 
@@ -33,9 +34,11 @@ struct ncclComm {
     bool blocking, joined, aborted, loaded;
     uint64_t connected[2]; /* for collectives and for messages: a bit for each class of size */
     ncclResult_t error;
-    struct group *launching; /* ended, but not on its stream yet */
-    int64_t launch_at;       /* by standin_now() */
-    bool slow;               /* its threads are; on the next rank, the next communicator's are */
+    struct group *launching;   /* ended, but not on its stream yet */
+    int64_t launch_at;         /* by standin_now() */
+    bool slow;                 /* its threads are; on the next rank, the next communicator's are */
+    struct ncclComm **held_in; /* the thread-local word of the thread that holds its last group */
+    pid_t holder;
     struct ncclComm *next;
 };
 
@@ -61,6 +64,10 @@ ncclResult_t standin_begin_call(ncclComm_t comm, cudaStream_t stream);
 ncclResult_t standin_end_call(ncclResult_t result);
 
 int64_t standin_now(void);
+
+/* An old NCCL keeps a group in the calling thread, until the communicator's next call. */
+void standin_hold_group(ncclComm_t comm);
+void standin_release_group(ncclComm_t comm);
 
 /* Puts comm->launching on its stream. */
 void standin_launch(ncclComm_t comm);

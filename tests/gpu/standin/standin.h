@@ -27,7 +27,11 @@
  *   - a GPU runs the kernels of all communicators one at a time, in the order of their launch
  *     (NCCL's guide, "Using multiple NCCL communicators concurrently");
  *   - a nonblocking communicator starts a thread for each group (ncclGroupEndInternal in
- *     src/group.cc of 2.27), so its kernel is not yet on the stream when ncclGroupEnd returns.
+ *     src/group.cc of 2.27), so its kernel is not yet on the stream when ncclGroupEnd returns;
+ *   - with STANDIN_OLD_NCCL in the environment, NCCL is 2.25: the thread that made a nonblocking
+ *     communicator's last group must neither exit nor use another communicator before that one's
+ *     next call (ncclGroupJobMain in src/group.cc, ncclCommEnsureReady in src/init.cc, and
+ *     https://github.com/NVIDIA/nccl/issues/1605).
  *
  * There are STANDIN_DEVICES devices; device d sits at PCI bus 0x10 * (d + 1). With
  * STANDIN_ONE_DEVICE in the environment, the driver counts only the first. Ranks may share a GPU

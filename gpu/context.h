@@ -14,7 +14,8 @@ struct pgs_context {
     CUdevice device;
     bool primary;            /* the one that the CUDA runtime, and so NCCL, uses */
     atomic_bool replaced;    /* the handle now names another context */
-    atomic_bool synchronous; /* it has CU_CTX_SYNC_MEMOPS */
+    atomic_bool flagged;     /* it has CU_CTX_SYNC_MEMOPS */
+    atomic_bool synchronous; /* and the calls from before that have run */
 
     pthread_mutex_t lock;              /* for the members below */
     CUstream _Atomic lanes[PGS_LANES]; /* all movers share them, so only copies are queued here */

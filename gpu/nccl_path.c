@@ -294,7 +294,7 @@ static enum pgs_step save_input(struct pgs_gpu_team *gpu)
     struct pgs_op covered = {
         .coll = PGS_ALLREDUCE, .in_place = true, .send = *output, .recv = *output};
     enum pgs_step step = PGS_STEP_FAILED;
-    if (gpu->saved_input || pgs_stage_mirror(&gpu->saved_input, &covered, &gpu->task->error))
+    if (gpu->saved_input || pgs_stage_mirror(&gpu->saved_input, &covered, true, &gpu->task->error))
         step =
             gpu->saved_input ? pgs_stage_step(gpu->saved_input, &gpu->task->error) : PGS_STEP_DONE;
     if (step != PGS_STEP_FAILED)

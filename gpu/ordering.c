@@ -47,7 +47,7 @@ static bool open_mirror(struct pgs_task *task, struct ordering *ordering)
     if ((ordering->staging == PGS_STAGE_IF_NEEDED || ordering->staging == PGS_STAGE_ALWAYS) &&
         pgs_gpu_possible() &&
         !(ordering->staging == PGS_STAGE_ALWAYS ? pgs_stage_mirror : pgs_stage_open)(
-            &ordering->stage, task->op, &task->error))
+            &ordering->stage, task->op, task->team->control != NULL, &task->error))
         return false;
     if (!ordering->stage)
         return true;

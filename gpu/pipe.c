@@ -106,7 +106,8 @@ void pgs_gpu_open_pipe(struct pgs_task *task)
     const bool writes = task->op->recv.blocks > 0;
     const struct pgs_buffer *buffer = writes ? &task->op->recv : &task->op->send;
     struct pgs_residence residence = {0};
-    if (!pgs_residence_for_use(buffer, &residence, &task->error) || !residence.context)
+    if (!pgs_residence_for_use(buffer, task->team->control != NULL, &residence, &task->error) ||
+        !residence.context)
         return;
     struct pipe *pipe = calloc(1, sizeof *pipe);
     if (!pipe) {

@@ -1,6 +1,11 @@
 #include "gpu/residence.h"
 
+#include <sched.h>
+
 #include "gpu/context.h"
+#include "gpu/streamed.h"
+
+#define PATIENCE ((int64_t)10000000) /* ns */
 
 /* Without displacements the blocks follow one another, and can be taken as one. */
 static struct pgs_buffer merged(const struct pgs_buffer *buffer)
@@ -62,9 +67,27 @@ static bool means_no_device(CUresult result)
     }
 }
 
+/* The default stream may be behind a collective in stream order, and that behind a peer which waits
+ * for this very call. So while a stream follows one, the wait is short, and left to a later call if
+ * that was not enough. */
+static enum pgs_step drain_default_stream(struct pgs_context *context, struct pgs_error *error)
+{
+    struct pgs_mark mark = {.context = context,
+                            .event = pgs_event_record(context, CU_STREAM_LEGACY, error)};
+    if (!mark.event)
+        return PGS_STEP_FAILED;
+    const int64_t deadline = pgs_now() + PATIENCE;
+    enum pgs_step step;
+    while ((step = pgs_mark_step(&mark, error)) == PGS_STEP_IDLE &&
+           (pgs_now() < deadline || !pgs_streamed_has_followers()))
+        sched_yield();
+    pgs_mark_drop(&mark);
+    return step;
+}
+
 /* Memory from a pool or from the virtual memory API cannot have the attribute, so its context takes
  * the flag. Unlike the attribute, that does not wait for the calls that have already returned. */
-static bool synchronize_context(struct pgs_context *context, struct pgs_error *error)
+static bool synchronize_context(struct pgs_context *context, bool ordered, struct pgs_error *error)
 {
     CUstreamCaptureStatus status;
     if (pgs_driver.cuStreamIsCapturing(CU_STREAM_LEGACY, &status) ==
@@ -74,13 +97,14 @@ static bool synchronize_context(struct pgs_context *context, struct pgs_error *e
     bool lasting = pgs_driver.cuCtxSetFlags && PGS_CUDA(NULL, cuCtxGetFlags, &flags) &&
                    (flags & CU_CTX_SYNC_MEMOPS ||
                     PGS_CUDA(NULL, cuCtxSetFlags, (flags & ~CU_CTX_MAP_HOST) | CU_CTX_SYNC_MEMOPS));
-    if (!PGS_CUDA(error, cuStreamSynchronize, CU_STREAM_LEGACY))
-        return false;
-    context->synchronous = lasting;
-    return true;
+    context->flagged = lasting;
+    enum pgs_step step = ordered ? PGS_STEP_IDLE : drain_default_stream(context, error);
+    if (step == PGS_STEP_DONE)
+        context->synchronous = lasting;
+    return step != PGS_STEP_FAILED;
 }
 
-static bool synchronize_memops(CUdeviceptr address, struct pgs_context *context,
+static bool synchronize_memops(CUdeviceptr address, struct pgs_context *context, bool ordered,
                                struct pgs_error *error)
 {
     const unsigned yes = 1;
@@ -88,14 +112,14 @@ static bool synchronize_memops(CUdeviceptr address, struct pgs_context *context,
         return false;
     bool ok =
         PGS_CUDA(NULL, cuPointerSetAttribute, &yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, address) ||
-        synchronize_context(context, error);
+        synchronize_context(context, ordered, error);
     return pgs_context_leave(error) && ok;
 }
 
 struct search {
     struct pgs_residence *residence;
     struct pgs_error *error;
-    bool for_use, ok;
+    bool for_use, ordered, ok;
     CUdeviceptr allocation; /* that holds the last address; 0 if that is not a device's */
 };
 
@@ -128,7 +152,8 @@ static bool locate(struct search *search, uintptr_t address)
     if (!search->residence->context || search->residence->managed)
         *search->residence = (struct pgs_residence){context, managed};
     return !search->for_use || synchronous || context->synchronous ||
-           synchronize_memops(address, context, error);
+           (search->ordered && context->flagged) ||
+           synchronize_memops(address, context, search->ordered, error);
 }
 
 static void look_at(struct search *search, uintptr_t address)
@@ -180,8 +205,9 @@ bool pgs_residence_of(const struct pgs_buffer *buffer, struct pgs_residence *res
     return find(buffer, (struct search){residence, error, .ok = true});
 }
 
-bool pgs_residence_for_use(const struct pgs_buffer *buffer, struct pgs_residence *residence,
-                           struct pgs_error *error)
+bool pgs_residence_for_use(const struct pgs_buffer *buffer, bool ordered,
+                           struct pgs_residence *residence, struct pgs_error *error)
 {
-    return find(buffer, (struct search){residence, error, .for_use = true, .ok = true});
+    return find(buffer,
+                (struct search){residence, error, .for_use = true, .ordered = ordered, .ok = true});
 }

@@ -16,9 +16,10 @@ bool pgs_residence_of(const struct pgs_buffer *buffer, struct pgs_residence *res
 /* The same for a buffer that is about to be used outside the program's streams. cudaMemset and some
  * forms of cudaMemcpy return before they have run, and programs written for other CUDA-aware MPIs
  * do not expect that. So it waits for those calls, and makes later ones finish before they return.
- */
-bool pgs_residence_for_use(const struct pgs_buffer *buffer, struct pgs_residence *residence,
-                           struct pgs_error *error);
+ * If the use is `ordered` after the earlier ones already, as a process group's is by its mark, it
+ * waits for no stream. */
+bool pgs_residence_for_use(const struct pgs_buffer *buffer, bool ordered,
+                           struct pgs_residence *residence, struct pgs_error *error);
 
 /* The addresses [low, high) that hold some data; zeroed, there is none. */
 struct pgs_span {

@@ -105,7 +105,8 @@ static bool prepare(struct pgs_stage **stage, const struct pgs_stage_plan *plan,
     struct pgs_context *contexts[PGS_SIDES];
     for (int side = 0; side < PGS_SIDES; side++) {
         struct pgs_residence residence = {0};
-        if (plan->buffers[side] && !pgs_residence_for_use(plan->buffers[side], &residence, error))
+        if (plan->buffers[side] &&
+            !pgs_residence_for_use(plan->buffers[side], plan->ordered, &residence, error))
             return false;
         contexts[side] = residence.context;
     }
@@ -343,9 +344,11 @@ struct pgs_stage_plan pgs_stage_plan_of(const struct pgs_op *op)
                                    .shared = op->in_place};
 }
 
-bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error)
+bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, bool ordered,
+                      struct pgs_error *error)
 {
     struct pgs_stage_plan plan = pgs_stage_plan_of(op);
+    plan.ordered = ordered;
     if (!pgs_stage_prepare(stage, &plan, error))
         return false;
     struct pgs_stage *made = *stage;
@@ -357,10 +360,12 @@ bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct 
     return true;
 }
 
-bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error)
+bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, bool ordered,
+                    struct pgs_error *error)
 {
     *stage = NULL;
-    return pgs_host_takes_devices(pgs_coll_reduces(op->coll)) || pgs_stage_mirror(stage, op, error);
+    return pgs_host_takes_devices(pgs_coll_reduces(op->coll)) ||
+           pgs_stage_mirror(stage, op, ordered, error);
 }
 
 const struct pgs_op *pgs_stage_op(const struct pgs_stage *stage)

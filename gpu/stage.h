@@ -26,6 +26,7 @@ struct pgs_stage_plan {
     bool keeps_recv;    /* the call may leave some of its output unwritten */
     bool packed;        /* the data of a derived type is staged without its holes */
     bool outlives_call; /* so the stage must copy the counts and displacements */
+    bool ordered;       /* see pgs_residence_for_use */
     /* Or NULL. Nothing comes from a missing one, and its block may lie anywhere. */
     const struct pgs_neighbors *neighbors;
 };
@@ -34,10 +35,12 @@ struct pgs_stage_plan pgs_stage_plan_of(const struct pgs_op *op);
 
 /* Starts copying the input out. *stage is NULL if the host can take the buffers as they are. The
  * arrays of counts, displacements and types must outlive the stage. */
-bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
+bool pgs_stage_open(struct pgs_stage **stage, const struct pgs_op *op, bool ordered,
+                    struct pgs_error *error);
 
 /* pgs_stage_open, even if the host takes device buffers. */
-bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, struct pgs_error *error);
+bool pgs_stage_mirror(struct pgs_stage **stage, const struct pgs_op *op, bool ordered,
+                      struct pgs_error *error);
 
 /* The same operation on host memory: only the two bases differ. */
 const struct pgs_op *pgs_stage_op(const struct pgs_stage *stage);

@@ -57,7 +57,7 @@ static enum pgs_step fill_mirror(struct pgs_gpu_team *gpu)
 
 static enum pgs_step open_mirror(struct pgs_gpu_team *gpu)
 {
-    if (!pgs_stage_mirror(&gpu->stage, gpu->task->op, &gpu->task->error))
+    if (!pgs_stage_mirror(&gpu->stage, gpu->task->op, true, &gpu->task->error))
         return pgs_gpu_give_up(gpu->task);
     if (!gpu->stage)
         return pgs_gpu_go_on(gpu, step_inner);

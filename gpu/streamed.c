@@ -105,6 +105,13 @@ struct PGS_MAY_ALIAS streamed {
     int64_t began, limit;
 };
 
+static atomic_int followed; /* the sum over all teams */
+
+bool pgs_streamed_has_followers(void)
+{
+    return followed > 0;
+}
+
 static void release(struct pgs_task *task)
 {
     struct streamed *streamed = PGS_STATE(task, struct streamed);
@@ -113,8 +120,10 @@ static void release(struct pgs_task *task)
         pgs_event_recycle(streamed->context, streamed->end);
     if (streamed->shares_turn)
         pgs_turn_unshare();
-    if (streamed->followed)
+    if (streamed->followed) {
         task->team->gpu->followed--;
+        followed--;
+    }
 }
 
 static bool is_finished(const struct streamed *streamed, struct pgs_gpu_team *gpu,
@@ -302,6 +311,7 @@ static bool follow_end(struct pgs_task *task, struct streamed *streamed, void *s
     if (follows && !streamed->followed) {
         streamed->followed = true;
         gpu->followed++;
+        followed++;
     }
     pthread_mutex_unlock(&gpu->lock);
     return follows;

@@ -299,9 +299,10 @@ static void wrap_if_needed(struct pgs_task *task, bool large)
     bool votes = large && calls_for_vote(task);
     struct pgs_residence send = {0};
     struct pgs_residence recv = {0};
-    bool located =
-        !pgs_gpu_possible() || (pgs_residence_for_use(&task->op->send, &send, &task->error) &&
-                                pgs_residence_for_use(&task->op->recv, &recv, &task->error));
+    bool ordered = task->team->control != NULL;
+    bool located = !pgs_gpu_possible() ||
+                   (pgs_residence_for_use(&task->op->send, ordered, &send, &task->error) &&
+                    pgs_residence_for_use(&task->op->recv, ordered, &recv, &task->error));
     if (!votes && located && !send.context && !recv.context)
         return;
 

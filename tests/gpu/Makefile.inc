@@ -56,6 +56,10 @@ tests_gpu_plain_LDADD = $(GPU_TEST_LIBS)
 tests_gpu_refused_LDADD = $(GPU_TEST_LIBS)
 tests_gpu_staged_LDADD = $(GPU_TEST_LIBS)
 tests_gpu_unrouted_LDADD = $(GPU_TEST_LIBS)
+
+GPU_CHECKERS += tests/gpu/late_peer
+tests_gpu_late_peer_LDADD = tests/gpu/libdevice.la $(PG_TEST_LIBS)
+tests_gpu_late_peer_LDFLAGS = -no-install
 endif
 
 GPU_SCRIPT_TESTS = tests/gpu/faults.sh tests/gpu/nccl.sh tests/gpu/plain.sh tests/gpu/staged.sh \

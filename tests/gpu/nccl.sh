@@ -10,6 +10,8 @@ use_gpus 2
 for case in mixed free threads; do
     run_gpu 2 PGSHIM_NCCL=on CK_RUN_CASE=$case "$programs/nccl"
 done
+run_gpu 2 "$programs/late_peer"
+run_gpu 2 PGSHIM_MESSAGES=off "$programs/late_peer"
 run_gpu 2 CK_RUN_CASE=refused "$programs/nccl" --device=0 --reason='no NCCL: ranks share a GPU'
 run_gpu 2 CK_RUN_CASE=refused PGSHIM_NCCL=off "$programs/nccl"
 run_gpu 2 PGSHIM_REPRODUCIBLE=1 PGSHIM_NCCL=on "$programs/plain" sum

@@ -143,6 +143,7 @@ struct teardown {
     CUcontext context;
     ncclComm_t comm;
     CUstream stream;
+    bool healthy;
     struct pgs_worker *worker;
     pthread_t thread;
     struct teardown *next;
@@ -155,12 +156,15 @@ struct teardown {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct teardown *unfinished;
 
-/* Aborting also ends a kernel that waits for a peer, and between calls loses nothing. */
+/* Aborting ends a kernel that waits for a peer. But it also drops what a finished kernel has left
+ * for NCCL's proxy thread to send, so a healthy communicator is destroyed. */
 static bool end(void *argument)
 {
     const struct teardown *teardown = argument;
     bool entered = pgs_context_enter(&(struct pgs_context){.handle = teardown->context}, NULL);
-    if (!teardown->comm || pgs_nccl.ncclCommAbort(teardown->comm) == ncclSuccess)
+    ncclResult_t (*finish)(ncclComm_t) =
+        teardown->healthy ? pgs_nccl.ncclCommDestroy : pgs_nccl.ncclCommAbort;
+    if (!teardown->comm || finish(teardown->comm) == ncclSuccess)
         pgs_driver.cuStreamSynchronize(teardown->stream);
     pgs_driver.cuStreamDestroy(teardown->stream);
     return entered && pgs_context_leave(NULL);
@@ -207,7 +211,10 @@ static void join_unfinished(int seconds)
 
 static bool end_communicator(const struct pgs_clique *clique, int seconds)
 {
-    struct teardown here = {clique->context->handle, clique->comm, clique->stream,
+    struct pgs_error ignored;
+    bool healthy = clique->retired && clique->comm && !clique->launching && !clique->event &&
+                   pgs_clique_poll(clique, &ignored) == PGS_STEP_DONE;
+    struct teardown here = {clique->context->handle, clique->comm, clique->stream, healthy,
                             .worker = clique->worker};
     struct teardown *teardown = malloc(sizeof *teardown);
     if (teardown) {

@@ -12,6 +12,7 @@ struct pgs_clique {
     struct pgs_worker *worker; /* calls an old NCCL; otherwise NULL */
     void *comm, *stream;
     void *event;    /* follows the running collective */
+    bool retired;   /* set before leaving, at the end of a team that has not failed */
     bool launching; /* NCCL has the collective, but may not have queued it on the stream yet */
 };
 

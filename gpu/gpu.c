@@ -51,6 +51,7 @@ void pgs_gpu_team_destroy(struct pgs_team *team)
     struct pgs_gpu_team *gpu = team->gpu;
     if (!gpu)
         return;
+    gpu->clique.retired = !(pgs_team_condition(team) & PGS_TEAM_FAILED);
     pgs_nccl_path_abandon(gpu);
     pgs_pin_release(&gpu->segment);
     pgs_pool_unreserve(gpu->segment_share);

@@ -13,6 +13,7 @@
     X(ncclGetUniqueId)        \
     X(ncclCommInitRankConfig) \
     X(ncclCommGetAsyncError)  \
+    X(ncclCommDestroy)        \
     X(ncclCommAbort)          \
     X(ncclGroupStart)         \
     X(ncclGroupEnd)           \

@@ -67,6 +67,24 @@ GROUP_TEST(mpi_does_not_wait_for_a_pending_collective, on_fresh_group)
     finish(work);
 }
 
+GROUP_TEST(a_broadcast_outlives_the_roots_group, on_fresh_group)
+{
+    int values[COUNT];
+    prove_nccl();
+    for (int round = 0; round < 2; round++) { /* only the second is without a vote */
+        for (int i = 0; i < COUNT; i++)
+            values[i] = rank == 0 ? round : -1;
+        device_copy(plain, values, BYTES);
+        if (rank == 1)
+            sleep_for(0.3 * round);
+        OK(pg_broadcast(group, plain, COUNT, PG_INT32, 0, NULL));
+    }
+    OK(pg_group_destroy(group));
+    group = NULL;
+    device_copy(values, plain, BYTES);
+    ck_assert_int_eq(values[COUNT - 1], 1);
+}
+
 static Suite *make_suite(void)
 {
     device_use(test_rank);
@@ -77,6 +95,7 @@ static Suite *make_suite(void)
     tcase_add_test(pool, a_group_does_not_wait_for_the_default_stream);
     if (threaded)
         tcase_add_test(pool, mpi_does_not_wait_for_a_pending_collective);
+    tcase_add_test(test_case(suite, "end"), a_broadcast_outlives_the_roots_group);
     return suite;
 }
 

@@ -23,6 +23,7 @@ use_standins "the machines and the failures are made up"
 for case in free threads; do
     run_gpu 2 STANDIN_OLD_NCCL=1 PGSHIM_NCCL=on CK_RUN_CASE=$case "$programs/nccl"
 done
+run_gpu 2 STANDIN_OLD_NCCL=1 "$TEST_SRCDIR/tests/gpu/own-host" "$programs/late_peer"
 for case in calls failures; do
     run_gpu 2 STANDIN_OLD_NCCL=1 CK_RUN_CASE=$case "$TEST_BUILDDIR/tests/shim/pg/stream_order"
 done

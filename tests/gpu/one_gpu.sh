@@ -22,6 +22,7 @@ for case in mixed free threads; do
     on_own_hosts 2 CK_RUN_CASE=$case "$programs/nccl"
 done
 on_own_hosts 2 "$TEST_BUILDDIR/tests/shim/pg/device" --path=nccl
+on_own_hosts 2 CK_RUN_CASE=end "$programs/late_peer"
 on_own_hosts 2 CK_RUN_CASE=calls "$TEST_BUILDDIR/tests/shim/pg/stream_order"
 on_own_hosts 2 "$TEST_BUILDDIR/tests/shim/mpi/differential_gpu" --programs=1 --path=any
 

@@ -150,11 +150,14 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state)
 }
 
 /* An injected failure here would prove nothing: no caller can do more than try. */
-ncclResult_t ncclCommAbort(ncclComm_t comm)
+static ncclResult_t leave(ncclComm_t comm, bool aborting)
 {
     LOCKED;
     if (!comm->board)
         standin_misuse("an NCCL communicator is destroyed twice");
+    if (!aborting && (!comm->joined || comm->launching || comm->error))
+        standin_misuse("ncclCommDestroy is called on a communicator that is busy or has failed");
+    comm->board->aborted[comm->rank] = aborting;
     standin_release_group(comm);
     comm->aborted = true;
     standin_launch(comm);
@@ -169,7 +172,12 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
     return ncclSuccess;
 }
 
+ncclResult_t ncclCommAbort(ncclComm_t comm)
+{
+    return leave(comm, true);
+}
+
 ncclResult_t ncclCommDestroy(ncclComm_t comm)
 {
-    return ncclCommAbort(comm);
+    return leave(comm, false);
 }

@@ -59,6 +59,9 @@ static bool move(ncclComm_t comm, struct message *message)
     int from = message->sending ? comm->rank : message->peer;
     int to = message->sending ? message->peer : comm->rank;
     struct pipe *pipe = &comm->board->pipes[from * comm->size + to];
+    if (comm->board->aborted[from] &&
+        strcmp(comm->board->host_ids[from], comm->board->host_ids[to]) != 0)
+        return false;
     const size_t head = sizeof(struct envelope);
     char *envelope = (char *)(message->sending ? &message->envelope : &message->seen);
     if (message->moved < head)

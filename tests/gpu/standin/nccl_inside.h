@@ -22,7 +22,8 @@ struct board {
     char host_ids[MOST_RANKS][64]; /* each is written before its device */
     atomic_int device_plus_one[MOST_RANKS];
     atomic_int leavers;
-    struct pipe pipes[]; /* by sender, then by receiver */
+    atomic_bool aborted[MOST_RANKS]; /* what that rank has sent no longer reaches other hosts */
+    struct pipe pipes[];             /* by sender, then by receiver */
 };
 
 /* Never freed, so that queued work and the checks can still look at it. */

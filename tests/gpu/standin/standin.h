@@ -24,6 +24,11 @@
  *     operations that might still be running");
  *   - ncclCommAbort and ncclCommDestroy wait until all ranks have called them (within a node,
  *     says NCCL's maintainer at https://github.com/NVIDIA/nccl/issues/863);
+ *   - a sender's kernel ends before its data has arrived, and ncclCommAbort drops what is bound for
+ *     another NCCL_HOSTID (waitPeer in src/device/prims_simple.h, and the loop of
+ *     ncclProxyProgress in src/proxy.cc);
+ *   - ncclCommDestroy takes no communicator that is busy or has failed (ncclCommEnsureReady in
+ *     src/init.cc);
  *   - a GPU runs the kernels of all communicators one at a time, in the order of their launch
  *     (NCCL's guide, "Using multiple NCCL communicators concurrently");
  *   - a nonblocking communicator starts a thread for each group (ncclGroupEndInternal in

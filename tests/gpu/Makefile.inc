@@ -70,8 +70,10 @@ check_PROGRAMS += $(GPU_CHECKERS)
 TESTS += tests/gpu/model $(GPU_SCRIPT_TESTS)
 EXTRA_DIST += $(GPU_SCRIPT_TESTS) tests/gpu/fortran.F90 tests/gpu/lib.sh tests/gpu/machines
 
-check-gpu: all $(GPU_CHECKERS) $(check_LTLIBRARIES) $(GPU_EXAMPLE)
+check-gpu: all
 if HAVE_CUDA
+	$(MAKE) $(AM_MAKEFLAGS) $(GPU_CHECKERS) $(check_LTLIBRARIES) $(GPU_EXAMPLE) \
+		tests/shim/route/roomy tests/shim/mpi/differential_gpu
 	@gpus=$$(tests/gpu/probe); if test "$$gpus" -gt 0; then \
 		echo "check-gpu: on $$gpus real GPUs, and on the stand-ins where a test needs more"; \
 	else echo "check-gpu: no GPU here, so everything runs on the stand-ins"; fi

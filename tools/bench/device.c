@@ -203,7 +203,7 @@ static void run(const struct bench_options *options, struct bench_results *resul
     bench_collectives(&chosen, contenders, count, results);
 #ifdef PGS_HAVE_NCCL
     if (plain.comm)
-        pgs_nccl.ncclCommAbort(plain.comm);
+        pgs_nccl.ncclCommDestroy(plain.comm);
 #endif
     bench_sync();
     if (standin)

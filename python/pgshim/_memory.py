@@ -11,7 +11,7 @@ from pgshim._native import Memory
 
 def empty(shape: int | Sequence[int], dtype: Any = float) -> Any:
     """Like numpy.empty, or like torch.empty for a torch dtype, but backed by a Memory."""
-    given: Any = shape if isinstance(shape, Sequence) or getattr(shape, "ndim", 0) else [shape]
+    given: Any = shape if isinstance(shape, Sequence) or getattr(shape, "ndim", 0) > 0 else [shape]
     lengths = [operator.index(n) for n in given]
     if any(length < 0 for length in lengths):
         raise ValueError(f"empty: shape has a negative length: {shape}")

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/machine/thread.h"
 #include "gpu/allowance.h"
 #include "gpu/context.h"
 #include "gpu/nccl_library.h"
@@ -219,7 +220,7 @@ static bool end_communicator(const struct pgs_clique *clique, int seconds)
     struct teardown *teardown = malloc(sizeof *teardown);
     if (teardown) {
         *teardown = here;
-        if (pgs_spawn(&teardown->thread, tear_down, teardown))
+        if (pgs_thread_start(&teardown->thread, tear_down, teardown, "pgshim-nccl-end") == 0)
             return join_teardowns(teardown, seconds);
     }
     free(teardown);

@@ -5,7 +5,7 @@
 #include "gpu/context.h"
 #include "gpu/streamed.h"
 
-#define PATIENCE ((int64_t)10000000) /* ns */
+#define PATIENCE (10 * PGS_MILLISECOND)
 
 /* Without displacements the blocks follow one another, and can be taken as one. */
 static struct pgs_buffer merged(const struct pgs_buffer *buffer)

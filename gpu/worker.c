@@ -1,8 +1,9 @@
 #include "gpu/worker.h"
 
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
+
+#include "core/machine/thread.h"
 
 /* The caller owns the last three members, except from posting `asked` until it gets `answered`. */
 struct pgs_worker {
@@ -12,17 +13,6 @@ struct pgs_worker {
     void *argument;
     bool result;
 };
-
-bool pgs_spawn(pthread_t *thread, void *(*function)(void *), void *argument)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(thread, NULL, function, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
 
 static void wait_for(sem_t *semaphore)
 {
@@ -44,7 +34,7 @@ struct pgs_worker *pgs_worker_start(void)
 {
     struct pgs_worker *worker = malloc(sizeof *worker);
     if (worker && sem_init(&worker->asked, 0, 0) == 0 && sem_init(&worker->answered, 0, 0) == 0 &&
-        pgs_spawn(&worker->thread, serve, worker))
+        pgs_thread_start(&worker->thread, serve, worker, "pgshim-nccl") == 0)
         return worker;
     free(worker);
     return NULL;

@@ -2,11 +2,7 @@
 #ifndef PGS_GPU_WORKER_H
 #define PGS_GPU_WORKER_H
 
-#include <pthread.h>
 #include <stdbool.h>
-
-/* Starts a thread with an argument. It takes none of the program's signals. */
-bool pgs_spawn(pthread_t *thread, void *(*function)(void *), void *argument);
 
 /* NULL on failure. */
 struct pgs_worker *pgs_worker_start(void);

@@ -128,8 +128,8 @@ static int restart(unsigned wanted)
     duties = wanted;
     if (!wanted)
         return 0;
-    int failure =
-        pgs_thread_start(&thread, run, wanted & PGS_DUTY_REQUESTS ? "pgshim" : "pgshim-messages");
+    int failure = pgs_thread_start(&thread, run, NULL,
+                                   wanted & PGS_DUTY_REQUESTS ? "pgshim" : "pgshim-messages");
     if (failure) {
         duties = 0;
         return failure;

@@ -13,13 +13,13 @@
 static atomic_long known[MOST_KNOWN]; /* the ids that were last vouched for */
 static atomic_uint known_count;
 
-int pgs_thread_start(pthread_t *thread, void *(*run)(void *unused), const char *name)
+int pgs_thread_start(pthread_t *thread, void *(*run)(void *), void *argument, const char *name)
 {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int failure = pthread_create(thread, NULL, run, NULL);
+    const int failure = pthread_create(thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!failure)
         pthread_setname_np(*thread, name);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* Starts a thread that takes none of the program's signals. Returns what pthread_create does. */
-int pgs_thread_start(pthread_t *thread, void *(*run)(void *unused), const char *name);
+int pgs_thread_start(pthread_t *thread, void *(*run)(void *), void *argument, const char *name);
 
 /* A thread is a stranger until it has been vouched for. */
 void pgs_threads_vouch_for_all(void);

@@ -138,7 +138,7 @@ void pgs_snapshots_start(bool has_files)
         return;
     sem_init(&wake, 0, 0);
     sem_init(&saved, 0, 0);
-    const int failure = pgs_thread_start(&thread, run, "pgshim-report");
+    const int failure = pgs_thread_start(&thread, run, NULL, "pgshim-report");
     if (failure)
         pgs_say("warning: rank %d will leave no report if the job ends early: no thread: %s",
                 pgs_job.rank, strerror(failure));

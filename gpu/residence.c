@@ -3,9 +3,10 @@
 #include <sched.h>
 
 #include "gpu/context.h"
-#include "gpu/streamed.h"
 
 #define PATIENCE (10 * PGS_MILLISECOND)
+
+atomic_int pgs_followed_collectives;
 
 /* Without displacements the blocks follow one another, and can be taken as one. */
 static struct pgs_buffer merged(const struct pgs_buffer *buffer)
@@ -70,19 +71,19 @@ static bool means_no_device(CUresult result)
 /* The default stream may be behind a collective in stream order, and that behind a peer which waits
  * for this very call. So while a stream follows one, the wait is short, and left to a later call if
  * that was not enough. */
-static enum pgs_step drain_default_stream(struct pgs_context *context, struct pgs_error *error)
+static bool drain_default_stream(struct pgs_context *context, bool *drained,
+                                 struct pgs_error *error)
 {
-    struct pgs_mark mark = {.context = context,
-                            .event = pgs_event_record(context, CU_STREAM_LEGACY, error)};
-    if (!mark.event)
-        return PGS_STEP_FAILED;
+    CUevent event = pgs_event_record(context, CU_STREAM_LEGACY, error);
+    if (!event)
+        return false;
     const int64_t deadline = pgs_now() + PATIENCE;
-    enum pgs_step step;
-    while ((step = pgs_mark_step(&mark, error)) == PGS_STEP_IDLE &&
-           (pgs_now() < deadline || !pgs_streamed_has_followers()))
+    bool ok;
+    while ((ok = pgs_event_poll(context, event, drained, error)) && !*drained &&
+           (pgs_now() < deadline || pgs_followed_collectives == 0))
         sched_yield();
-    pgs_mark_drop(&mark);
-    return step;
+    pgs_event_recycle(context, event);
+    return ok;
 }
 
 /* Memory from a pool or from the virtual memory API cannot have the attribute, so its context takes
@@ -98,10 +99,12 @@ static bool synchronize_context(struct pgs_context *context, bool ordered, struc
                    (flags & CU_CTX_SYNC_MEMOPS ||
                     PGS_CUDA(NULL, cuCtxSetFlags, (flags & ~CU_CTX_MAP_HOST) | CU_CTX_SYNC_MEMOPS));
     context->flagged = lasting;
-    enum pgs_step step = ordered ? PGS_STEP_IDLE : drain_default_stream(context, error);
-    if (step == PGS_STEP_DONE)
+    bool drained = false;
+    if (!ordered && !drain_default_stream(context, &drained, error))
+        return false;
+    if (drained)
         context->synchronous = lasting;
-    return step != PGS_STEP_FAILED;
+    return true;
 }
 
 static bool synchronize_memops(CUdeviceptr address, struct pgs_context *context, bool ordered,

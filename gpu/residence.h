@@ -21,6 +21,10 @@ bool pgs_residence_of(const struct pgs_buffer *buffer, struct pgs_residence *res
 bool pgs_residence_for_use(const struct pgs_buffer *buffer, bool ordered,
                            struct pgs_residence *residence, struct pgs_error *error);
 
+/* The unfinished collectives, of all teams, that one of the program's streams waits for. While
+ * there are any, that wait for earlier calls has a limit. */
+extern atomic_int pgs_followed_collectives;
+
 /* The addresses [low, high) that hold some data; zeroed, there is none. */
 struct pgs_span {
     uintptr_t low, high;

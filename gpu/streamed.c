@@ -105,13 +105,6 @@ struct PGS_MAY_ALIAS streamed {
     int64_t began, limit;
 };
 
-static atomic_int followed; /* the sum over all teams */
-
-bool pgs_streamed_has_followers(void)
-{
-    return followed > 0;
-}
-
 static void release(struct pgs_task *task)
 {
     struct streamed *streamed = PGS_STATE(task, struct streamed);
@@ -122,7 +115,7 @@ static void release(struct pgs_task *task)
         pgs_turn_unshare();
     if (streamed->followed) {
         task->team->gpu->followed--;
-        followed--;
+        pgs_followed_collectives--;
     }
 }
 
@@ -311,7 +304,7 @@ static bool follow_end(struct pgs_task *task, struct streamed *streamed, void *s
     if (follows && !streamed->followed) {
         streamed->followed = true;
         gpu->followed++;
-        followed++;
+        pgs_followed_collectives++;
     }
     pthread_mutex_unlock(&gpu->lock);
     return follows;

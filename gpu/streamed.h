@@ -29,9 +29,6 @@ void pgs_streamed_rejoin(struct pgs_request *request);
 /* Whether NCCL's stream of this team is part of a capture, and so can run nothing now. */
 bool pgs_streamed_in_capture(struct pgs_team *team);
 
-/* Whether one of the program's streams waits for an unfinished collective of any team. */
-bool pgs_streamed_has_followers(void);
-
 #ifdef PGS_HAVE_CUDA
 
 /* Whether an asynchronous request is on NCCL's stream, where other streams can wait for it. */

@@ -182,6 +182,16 @@ static bool host_accepts(int code, struct pgs_error *error)
     return false;
 }
 
+/* What a team has for its size: 0 for an intercommunicator. */
+static int team_size_of(MPI_Comm comm)
+{
+    int size = 0;
+    int is_inter = 0;
+    PMPI(Comm_size)(comm, &size);
+    PMPI(Comm_test_inter)(comm, &is_inter);
+    return is_inter ? 0 : size;
+}
+
 static bool adopt(MPI_Comm comm, struct pgs_comm_record **adopted, struct pgs_error *error)
 {
     struct pgs_comm_record *record = take_record();
@@ -189,12 +199,8 @@ static bool adopt(MPI_Comm comm, struct pgs_comm_record **adopted, struct pgs_er
     if (!record)
         return pgs_fail(error, PGS_ERR_NO_MEMORY, "there is no memory to track the communicator");
     int rank = 0;
-    int size = 0;
-    int is_inter = 0;
     PMPI(Comm_rank)(comm, &rank);
-    PMPI(Comm_size)(comm, &size);
-    PMPI(Comm_test_inter)(comm, &is_inter);
-    pgs_team_init(&record->team, comm, rank, is_inter ? 0 : size);
+    pgs_team_init(&record->team, comm, rank, team_size_of(comm));
     record->freed = record->seen_made = false;
     record->handle = (uintptr_t)comm;
     int code = PMPI(Comm_set_attr)(comm, keyval, record);
@@ -231,7 +237,7 @@ bool pgs_comm_team(MPI_Comm comm, struct pgs_team **team, const char **reason,
 }
 
 /* The peers may wait for this rank, so a failure gets a second try and then ends the job. */
-static struct pgs_comm_record *record_of_new(MPI_Comm comm)
+static struct pgs_comm_record *record_as_made(MPI_Comm comm)
 {
     struct pgs_team *team = NULL;
     const char *reason = NULL;
@@ -240,17 +246,20 @@ static struct pgs_comm_record *record_of_new(MPI_Comm comm)
         if (tries == 2)
             pgs_job_abort("rank %d cannot take part in setting up a communicator: %s", pgs_job.rank,
                           error.text);
-    return team ? (struct pgs_comm_record *)((char *)team - offsetof(struct pgs_comm_record, team))
-                : NULL;
+    if (!team)
+        return NULL;
+    struct pgs_comm_record *record =
+        (struct pgs_comm_record *)((char *)team - offsetof(struct pgs_comm_record, team));
+    record->seen_made = true;
+    return record;
 }
 
 void pgs_comm_created(MPI_Comm comm)
 {
-    struct pgs_comm_record *record = record_of_new(comm);
+    struct pgs_comm_record *record = record_as_made(comm);
     if (!record)
         return;
     struct pgs_team *team = &record->team;
-    record->seen_made = true;
     if (comm == MPI_COMM_WORLD || pgs_job.timeout != PGS_FOREVER)
         pgs_team_set_up(team);
     else if (sets_up_at_once)
@@ -265,7 +274,7 @@ void pgs_comm_created(MPI_Comm comm)
 const char *pgs_comm_why_not_carried(MPI_Comm comm)
 {
     struct pgs_comm_record *record = pgs_comm_cached_record(comm);
-    int found = 0, size = 0, is_inter = 0;
+    int found = 0;
     if (messages_objection || !pgs_comms_are_tracked)
         return messages_objection;
     if (!record && PMPI(Comm_get_attr)(comm, keyval, &record, &found) == MPI_SUCCESS && found &&
@@ -274,10 +283,9 @@ const char *pgs_comm_why_not_carried(MPI_Comm comm)
     const struct pgs_team *team = record ? &record->team : NULL;
     if (team && team->messages.channels)
         return NULL;
-    PMPI(Comm_test_inter)(comm, &is_inter);
-    PMPI(Comm_size)(comm, &size);
-    if (is_inter || size == 1)
-        return is_inter ? "intercommunicator" : "one rank";
+    const int size = team ? team->facts.size : team_size_of(comm);
+    if (size <= 1)
+        return size == 0 ? "intercommunicator" : "one rank";
     return team && team->messages.host_reason ? team->messages.host_reason
                                               : "communicator not made by a blocking call";
 }
@@ -332,9 +340,7 @@ void pgs_comms_start(const char *objection)
     messages_objection = objection;
     pgs_comm_created(MPI_COMM_WORLD);
     /* Now, since its callbacks in MPI_Finalize are too late to set an attribute. */
-    struct pgs_comm_record *self = record_of_new(MPI_COMM_SELF);
-    if (self)
-        self->seen_made = true;
+    record_as_made(MPI_COMM_SELF);
 }
 
 /* The attributes outlive this, and find their records retired. */

@@ -212,12 +212,12 @@ static bool bypasses_caches(const struct pgs_message *receive)
 
 static void write_piece(struct pgs_message *receive, const char *from, size_t bytes)
 {
-    if (bytes < PGS_FILLER_MIN_BYTES || !bypasses_caches(receive) ||
-        receive->moved + bytes > receive->task->envelope.bytes) {
+    if (!receive->data || receive->moved + bytes > receive->task->envelope.bytes) {
         write_data(receive, receive->channel, from, bytes);
         return;
     }
-    pgs_copy_bypassing(receive->data + receive->moved, from, bytes);
+    pgs_result_copy(&receive->channel->result_filler, bypasses_caches(receive),
+                    receive->data + receive->moved, from, bytes);
     receive->moved += bytes;
 }
 

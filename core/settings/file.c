@@ -3,8 +3,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "core/settings/values.h"
+
 #define BLANKS " \t"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 /* A line ends in LF, CR or both. */
 static bool read_line(FILE *file, struct pgs_settings_line *line)
@@ -83,7 +84,7 @@ bool pgs_settings_next_line(FILE *file, struct pgs_settings_line *line)
     while (read_line(file, line)) {
         if (line->mistake)
             return true;
-        char *text = trim(skip(line->text, BYTE_ORDER_MARK));
+        char *text = trim(line->text + pgs_byte_order_mark(line->text));
         if (*text && *text != '#') {
             split(text, line);
             return true;

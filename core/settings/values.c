@@ -35,6 +35,12 @@ bool pgs_is_word(const char *text, const char *word)
     return is_span(text, word, strlen(word));
 }
 
+size_t pgs_byte_order_mark(const char *text)
+{
+    static const char mark[] = "\xEF\xBB\xBF";
+    return strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+}
+
 size_t pgs_length_without_cr(const char *text)
 {
     size_t length = strlen(text);

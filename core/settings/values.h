@@ -25,6 +25,9 @@ bool pgs_parse_choice(const char *text, const char *choices, int *value);
 /* Whether `text` is `word`. */
 bool pgs_is_word(const char *text, const char *word);
 
+/* The length of the byte order mark that `text` starts with, or 0. */
+size_t pgs_byte_order_mark(const char *text);
+
 /* The length of `text` without the CR that a script with Windows line ends leaves on a value. */
 size_t pgs_length_without_cr(const char *text);
 

@@ -9,8 +9,6 @@
 #include "core/settings/values.h"
 #include "tools/bench/ranks.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 void bench_samples_save(const struct bench_results *results, FILE *file)
 {
     for (int i = 0; i < results->contender_count; i++)
@@ -60,8 +58,7 @@ void bench_samples_load(struct bench_results *results, const char *path)
         bench_fail("cannot read %s: %s", path, strerror(errno));
     char line[8 * BENCH_TEXT];
     for (int number = 1; fgets(line, sizeof line, file); number++) {
-        const size_t mark = strlen(BYTE_ORDER_MARK);
-        const char *text = strncmp(line, BYTE_ORDER_MARK, mark) == 0 ? line + mark : line;
+        const char *text = line + pgs_byte_order_mark(line);
         char first = text[strspn(text, " \t\r\n")];
         if (first && first != '#' && !add_line(results, text))
             bench_fail("%s:%d: expected a contender, a name, bytes and seconds", path, number);

@@ -14,6 +14,10 @@
 
 #define NUMBER_BITS 28
 
+/* Blocking neighbourhood collectives keep their order without a number. Taking none lets a rank
+ * without neighbours leave them out, as most hosts do. */
+#define NEIGHBORS_TAG ((PGS_MPI_COLLECTIVE_INIT + 1) << NUMBER_BITS)
+
 /* All ranks make the calls of one form in the same order, so they give each the same tag. The hosts
  * match the forms apart from each other, and some programs rely on that. */
 static int next_tag(struct pgs_team *team, enum pgs_mpi_family form)
@@ -147,7 +151,8 @@ int pgs_mpi_schedule(const struct pgs_mpi_call *call)
     if (!request->task.algorithm || (form != PGS_MPI_COLLECTIVE && !keep_arrays(own)))
         return give_up(own, call);
     request->peer = MPI_ANY_SOURCE;
-    request->tag = next_tag(team, form);
+    request->tag =
+        among_neighbors && form == PGS_MPI_COLLECTIVE ? NEIGHBORS_TAG : next_tag(team, form);
     if (form == PGS_MPI_COLLECTIVE)
         return run_blocking(own, call);
     if (form == PGS_MPI_COLLECTIVE_INIT)

@@ -54,3 +54,4 @@ for ranks in 1 2 3; do
     run_case host-bugs $ranks PGSHIM_WARMUP=
 done
 run_case host-bugs 3 PGSHIM_SHM_LIMIT=0 # and where there is nothing but the host
+run_case isolated 3 PGSHIM_WARMUP=1

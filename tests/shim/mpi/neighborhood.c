@@ -185,8 +185,27 @@ START_TEST(a_block_that_is_too_long_is_an_error)
 }
 END_TEST
 
+/* The standard forbids it. With a warm-up, the reductions go by messages too. */
+START_TEST(a_rank_without_neighbors_may_skip_a_blocking_call)
+{
+    const int degree = test_rank < 2, peer = !test_rank, weight = 1;
+    MPI_Comm pair;
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, degree, &peer, &weight, degree, &peer, &weight,
+                                   MPI_INFO_NULL, false, &pair);
+    for (int step = 0; step < 20; step++) {
+        int got = step, sum = step * test_size;
+        if (degree > 0)
+            MPI_Neighbor_alltoall(&step, 1, MPI_INT, &got, 1, MPI_INT, pair);
+        MPI_Reduce(&got, &sum, 1, MPI_INT, MPI_SUM, 0, pair);
+        ck_assert_int_eq(sum, step * test_size);
+    }
+    MPI_Comm_free(&pair);
+}
+END_TEST
+
 void add_neighborhood_cases(Suite *suite)
 {
+    tcase_add_test(test_case(suite, "isolated"), a_rank_without_neighbors_may_skip_a_blocking_call);
     TCase *neighbors = test_case(suite, "neighborhood");
     tcase_add_loop_test(neighbors, every_form_on_every_topology, 0, 4);
     tcase_add_test(neighbors, a_block_that_is_too_long_is_an_error);

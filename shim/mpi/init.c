@@ -87,6 +87,8 @@ static int end_communicator(int (*end)(MPI_Comm *), MPI_Comm *comm)
     if (!comm || *comm == MPI_COMM_NULL || *comm == MPI_COMM_WORLD || *comm == MPI_COMM_SELF)
         return end(comm); /* which fails, and whose handler may never return */
     const struct pgs_comm_freeing freeing = pgs_comm_free_begin(*comm);
+    if (freeing.refused)
+        return freeing.code;
     int code = pgs_mpi_monitored ? PGS_POLITELY(end(comm)) : end(comm);
     pgs_comm_free_end(freeing, *comm == MPI_COMM_NULL);
     return code;

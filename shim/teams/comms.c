@@ -291,23 +291,29 @@ const char *pgs_comm_why_not_carried(MPI_Comm comm)
 }
 
 /* One that has no record gets one, whose attribute then tells when the callbacks begin. */
-static struct pgs_comm_record *record_to_free(MPI_Comm comm)
+static struct pgs_comm_freeing look_before_freeing(MPI_Comm comm)
 {
+    struct pgs_comm_freeing freeing = {.outer = dying};
     struct pgs_comm_record *record = NULL;
     struct pgs_error error;
-    int found = 0;
-    if (!pgs_comms_are_tracked ||
-        PMPI(Comm_get_attr)(comm, keyval, &record, &found) != MPI_SUCCESS ||
-        (!found && !adopt(comm, &record, &error)))
-        return NULL;
-    return record->handle == (uintptr_t)comm ? record : NULL;
+    int found = -1; /* the code does not tell: see PGS_QUIRK_HANDLED_ERROR_IS_SUCCESS */
+    if (!pgs_comms_are_tracked)
+        return freeing;
+    freeing.code = PMPI(Comm_get_attr)(comm, keyval, &record, &found);
+    freeing.refused = found < 0 || freeing.code != MPI_SUCCESS;
+    if (!freeing.refused && (found || adopt(comm, &record, &error)) &&
+        record->handle == (uintptr_t)comm)
+        freeing.record = record;
+    return freeing;
 }
 
 /* MPICH runs the callbacks only when its last request on the communicator has gone, which may be
  * inside this call on one rank and after it on another. */
 struct pgs_comm_freeing pgs_comm_free_begin(MPI_Comm comm)
 {
-    const struct pgs_comm_freeing freeing = {dying, record_to_free(comm)};
+    const struct pgs_comm_freeing freeing = look_before_freeing(comm);
+    if (freeing.refused)
+        return freeing;
     if (freeing.record)
         freeing.record->freed = true;
     if (dying && pgs_comms_are_tracked)

@@ -76,6 +76,9 @@ void pgs_comm_created(MPI_Comm comm);
 struct pgs_comm_freeing {
     MPI_Comm outer;
     struct pgs_comm_record *record; /* or NULL */
+    /* The host has raised an error about the handle. The call returns `code`, and needs no end. */
+    bool refused;
+    int code;
 };
 struct pgs_comm_freeing pgs_comm_free_begin(MPI_Comm comm);
 void pgs_comm_free_end(struct pgs_comm_freeing freeing, bool succeeded);

@@ -107,6 +107,16 @@ static void make_mistake(enum mistake mistake, struct call call)
     MPI_Type_free(&uncommitted);
 }
 
+static void free_twice(MPI_Comm comm)
+{
+    MPI_Comm_free(&(MPI_Comm){comm});
+#ifndef OPEN_MPI /* its handles are pointers */
+    handled = 0;
+    MPI_Comm_free(&comm);
+    ck_assert_int_eq(handled, 1);
+#endif
+}
+
 START_TEST(errors_reach_the_handler_and_spoil_nothing)
 {
     MPI_Comm comm;
@@ -125,7 +135,7 @@ START_TEST(errors_reach_the_handler_and_spoil_nothing)
                 call.path = expected_path(call.coll);
                 call_check(&call);
             }
-    MPI_Comm_free(&comm);
+    free_twice(comm);
     MPI_Errhandler_free(&handler);
 }
 END_TEST

@@ -92,5 +92,7 @@ tests_shim_loader_libother_mpi_la_CFLAGS = $(LOADER_CFLAGS) -DPROFILING -DREAL \
 	-DOTHER_ABI=$(OTHER_ABI_MARK)
 tests_shim_loader_libother_mpi_la_LDFLAGS = $(LOADER_LDFLAGS)
 
-TESTS += tests/shim/loader/around.sh tests/shim/loader/aside.sh tests/shim/loader/picked.sh
-EXTRA_DIST += tests/shim/loader/around.sh tests/shim/loader/aside.sh tests/shim/loader/picked.sh
+LOADER_CHECKS = tests/shim/loader/around.sh tests/shim/loader/aside.sh \
+	tests/shim/loader/fortran.sh tests/shim/loader/picked.sh
+TESTS += $(LOADER_CHECKS)
+EXTRA_DIST += $(LOADER_CHECKS) tests/shim/loader/fortran.F90

@@ -570,6 +570,15 @@ contains
     subroutine errors()
         integer :: value, code, class
         HANDLE(MPI_Comm) :: comm
+        HANDLE(MPI_Comm), pointer :: constant
+        comm = MPI_COMM_WORLD
+        call c_f_pointer(read_only_in_c(NUMBER_OF(comm)), constant)
+        call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN IERROR)
+        call MPI_Comm_free(constant, code)
+        call MPI_Error_class(code, class IERROR)
+        call expect(class == MPI_ERR_COMM, 'the error of freeing a constant')
+        call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL IERROR)
+
         call MPI_Comm_dup(MPI_COMM_WORLD, comm IERROR)
         call MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN IERROR)
         call MPI_Bcast(value, 1, MPI_INTEGER, ranks, comm, code)

@@ -54,7 +54,8 @@ bool pgs_is_stub(const struct pgs_object *object)
 {
     if (pgs_object_symbol(object, MARK_OF_A_HOST))
         return !is_or_needs_host(object);
-    if (pgs_object_imports(object, "PMPI_*") || is_or_needs_host(object))
+    if (pgs_object_imports(object, "PMPI_*") || pgs_object_imports(object, "pmpi*") ||
+        is_or_needs_host(object))
         return false;
     return !pgs_object_imports(object, "dlsym") || pgs_object_symbol(object, "MPI_Comm_rank") ||
            pgs_object_symbol(object, "mpi_comm_rank_");

@@ -1,7 +1,9 @@
 /* The Fortran entry points that would otherwise go straight to PMPI_*, past pgshim: on MPICH those
  * of mpi_f08 that take no buffer, and on Open MPI all. mpi_f08 may pass no `ierror`. */
+#include "core/engine/hook.h"
 #include "core/report/comms.h"
 #include "shim/mpi/fortran/arguments.h"
+#include "shim/mpi/fortran/tools.h"
 #include "shim/mpi/init.h"
 #include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
@@ -15,15 +17,17 @@ static void give_code(MPI_Fint *ierror, int code)
         *ierror = code;
 }
 
-/* Converts the arguments and calls pgshim's C entry point. A string's length follows the other
- * arguments; where there is no string, that word is never read. */
+#define IN_C(Name) ((__typeof__(&MPI_##Name))PGS_HOST_ADDRESS("MPI_" #Name, pgs_tools_c_function))
+
+/* Converts the arguments and makes the call in C. A string's length follows the other arguments;
+ * where there is no string, that word is never read. */
 #define CONVERTED(symbol, Name, width, family, shape, ...)                              \
     PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror, size_t length) \
     {                                                                                   \
         (void)length;                                                                   \
         struct pgs_fortran_call call;                                                   \
         pgs_fortran_begin(&call, PGS_MPI_##family, PGS_##shape);                        \
-        int code = MPI_##Name(PGS_EACH(PGS_FORTRAN_ARGUMENT, width, __VA_ARGS__));      \
+        int code = IN_C(Name)(PGS_EACH(PGS_FORTRAN_ARGUMENT, width, __VA_ARGS__));      \
         pgs_fortran_end(&call);                                                         \
         give_code(ierror, code);                                                        \
     }
@@ -54,23 +58,38 @@ static void give_code(MPI_Fint *ierror, int code)
         NEXT_FORTRAN(symbol)(__VA_ARGS__, ierror, length);                              \
     }
 
-/* The host may have Fortran constants to set up, so its own function starts MPI. */
-#define LIFE_CYCLE(suffix)                                                                       \
-    PGS_INTERPOSE_FORTRAN(mpi_init##suffix, MPI_Fint *ierror)                                    \
-    {                                                                                            \
-        pgs_runtime_before_init();                                                               \
-        NEXT_FORTRAN(mpi_init##suffix)(ierror);                                                  \
-        pgs_mpi_initialized();                                                                   \
-    }                                                                                            \
-    PGS_INTERPOSE_FORTRAN(mpi_init_thread##suffix, PARAMS(required, provided), MPI_Fint *ierror) \
-    {                                                                                            \
-        pgs_runtime_before_init();                                                               \
-        NEXT_FORTRAN(mpi_init_thread##suffix)(required, provided, ierror);                       \
-        pgs_mpi_initialized();                                                                   \
-    }                                                                                            \
-    PGS_INTERPOSE_FORTRAN(mpi_finalize##suffix, MPI_Fint *ierror)                                \
-    {                                                                                            \
-        give_code(ierror, MPI_Finalize());                                                       \
+#define START(symbol, in_c, ...)                     \
+    do {                                             \
+        if (pgs_tools_life_cycle_is_in_c(#symbol)) { \
+            give_code(ierror, in_c);                 \
+            return;                                  \
+        }                                            \
+        pgs_runtime_before_init();                   \
+        NEXT_FORTRAN(symbol)(__VA_ARGS__);           \
+        pgs_mpi_initialized();                       \
+    } while (0)
+
+#define LIFE_CYCLE(suffix)                                                                         \
+    PGS_INTERPOSE_FORTRAN(mpi_init##suffix, MPI_Fint *ierror)                                      \
+    {                                                                                              \
+        START(mpi_init##suffix, IN_C(Init)(NULL, NULL), ierror);                                   \
+    }                                                                                              \
+    PGS_INTERPOSE_FORTRAN(mpi_init_thread##suffix, int *required, int *provided, MPI_Fint *ierror) \
+    {                                                                                              \
+        START(mpi_init_thread##suffix, IN_C(Init_thread)(NULL, NULL, *required, provided),         \
+              required, provided, ierror);                                                         \
+    }                                                                                              \
+    PGS_INTERPOSE_FORTRAN(mpi_finalize##suffix, MPI_Fint *ierror)                                  \
+    {                                                                                              \
+        if (pgs_tools_life_cycle_is_in_c("mpi_finalize" #suffix)) {                                \
+            give_code(ierror, IN_C(Finalize)());                                                   \
+            return;                                                                                \
+        }                                                                                          \
+        pgs_runtime_before_finalize();                                                             \
+        struct pgs_blocked blocked = {0};                                                          \
+        pgs_blocked_enter(&blocked);                                                               \
+        NEXT_FORTRAN(mpi_finalize##suffix)(ierror);                                                \
+        pgs_blocked_leave(&blocked);                                                               \
     }
 
 /* Stamps out a call for each binding: mpif.h and `use mpi` share the names that end in `_`. */

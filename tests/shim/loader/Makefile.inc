@@ -95,4 +95,4 @@ tests_shim_loader_libother_mpi_la_LDFLAGS = $(LOADER_LDFLAGS)
 LOADER_CHECKS = tests/shim/loader/around.sh tests/shim/loader/aside.sh \
 	tests/shim/loader/fortran.sh tests/shim/loader/picked.sh
 TESTS += $(LOADER_CHECKS)
-EXTRA_DIST += $(LOADER_CHECKS) tests/shim/loader/fortran.F90
+EXTRA_DIST += $(LOADER_CHECKS) tests/shim/loader/fortran.F90 tests/shim/loader/fortran_tool.c

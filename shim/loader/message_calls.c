@@ -37,6 +37,14 @@ static bool is_tool(const struct pgs_object *object, const char *profiling_name)
            pgs_object_symbol(object, "MPI_Finalize");
 }
 
+/* Unless pgshim has that Fortran name, a tool behind it gets the call first, and may use PMPI_. */
+static bool is_taken_from_behind(const char *name)
+{
+    struct pgs_object owner;
+    return pgs_object_defining(name, 0, &owner) && owner.order > pgs_place() &&
+           !pgs_is_host_library(&owner) && pgs_object_imports(&owner, "PMPI_Send");
+}
+
 static bool goes_around(const struct pgs_object *object, const void *unused)
 {
     (void)unused;
@@ -48,7 +56,8 @@ static bool goes_around(const struct pgs_object *object, const void *unused)
         const bool profiles = *slot.name == 'P' || *slot.name == 'p';
         if (slot.imported && is_about_messages(slot.name + profiles) &&
             (profiles ? !is_tool(object, slot.name)
-                      : HAS_OWN_BINDINGS && !pgs_export_named(slot.name)))
+                      : !pgs_export_named(slot.name) &&
+                            (HAS_OWN_BINDINGS || is_taken_from_behind(slot.name))))
             return true;
     }
     return false;

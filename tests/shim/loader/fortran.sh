@@ -42,3 +42,12 @@ echo "== A stub that has only C's start and end, as serial MUMPS has for mpi_f08
 echo 'int MPI_Init(void) { return 0; } int MPI_Finalize(void) { return 0; }' >stub.c
 succeeds cc -shared -fPIC stub.c -o stub.so
 profile "$library:./stub.so"
+
+echo "== A tool behind that hands Fortran's send to the host, as mpiP does"
+succeeds "${c_compiler[@]}" -shared -fPIC "$sources/fortran_tool.c" -DIN_C -DTO_C -o to_c.so
+profile "$library:./to_c.so"
+output_has '^pgshim: MPI_Recv +shm ' # mpi_f08 does not call that
+succeeds "${compiler[@]}" -DMPIF_H -w "$sources/fortran.F90" -o program
+profile "$library:./to_c.so"
+profile "./to_c.so:$library"
+output_has '^pgshim: MPI_Recv +shm '

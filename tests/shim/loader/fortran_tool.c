@@ -1,5 +1,6 @@
 /* A profiler that names each call that it sees. -DIN_C wraps the C functions. -DONWARD=PREFIX wraps
- * those of mpi_f08, and passes them on to PREFIX*_f08_. */
+ * those of mpi_f08, and passes them on to PREFIX*_f08_. -DTO_C wraps mpif.h's send, and passes it
+ * on to C's PMPI_Send. */
 #include <mpi.h>
 #include <stdio.h>
 
@@ -41,4 +42,13 @@ int MPI_Finalize(void)
 WRAP(ONWARD, init, Init, (MPI_Fint * ierror), ierror)
 WRAP(ONWARD, barrier, Barrier, (MPI_Fint * comm, MPI_Fint *ierror), comm, ierror)
 WRAP(ONWARD, finalize, Finalize, (MPI_Fint * ierror), ierror)
+#endif
+
+#ifdef TO_C
+void mpi_send_(const void *data, const MPI_Fint *count, const MPI_Fint *type, const MPI_Fint *dest,
+               const MPI_Fint *tag, const MPI_Fint *comm, MPI_Fint *ierror)
+{
+    saw("Send");
+    *ierror = PMPI_Send(data, *count, MPI_Type_f2c(*type), *dest, *tag, MPI_Comm_f2c(*comm));
+}
 #endif

@@ -43,7 +43,7 @@ echo 'int MPI_Init(void) { return 0; } int MPI_Finalize(void) { return 0; }' >st
 succeeds cc -shared -fPIC stub.c -o stub.so
 profile "$library:./stub.so"
 
-echo "== A tool behind that hands Fortran's send to the host, as mpiP does"
+echo "== A tool behind that hands Fortran's send to the host"
 succeeds "${c_compiler[@]}" -shared -fPIC "$sources/fortran_tool.c" -DIN_C -DTO_C -o to_c.so
 profile "$library:./to_c.so"
 output_has '^pgshim: MPI_Recv +shm ' # mpi_f08 does not call that

@@ -283,7 +283,10 @@ PyObject *work_wait_any(PyObject *module, PyObject *values)
     PyMem_Free(handles);
     if (!found)
         return NULL;
-    return index < count ? PyLong_FromSize_t(index) : error_raise(status, pg_last_error());
+    if (index >= count)
+        return error_raise(status, pg_last_error());
+    mark_done((struct work *)PyTuple_GetItem(works, (Py_ssize_t)index));
+    return PyLong_FromSize_t(index);
 }
 
 static PyMethodDef methods[] = {

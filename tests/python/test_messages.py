@@ -116,6 +116,17 @@ def test_buffer_is_borrowed_until_the_work_ends(job):
     buffer.clear()
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_wait_any_gives_the_buffer_back(job, count):
+    buffers = [bytearray(1) for _ in range(count)]
+    works = [job.group.irecv(buffer, job.rank, tag) for tag, buffer in enumerate(buffers)]
+    for tag in reversed(range(count)):
+        job.group.send(b"1", job.rank, tag)
+        assert pgshim.wait_any(works[: tag + 1]) == tag
+        buffers[tag].clear()
+        assert works[tag].tag == tag
+
+
 @pytest.mark.paths("shm", "host")
 def test_polling_makes_progress(job):
     values = np.ones(LARGE)

@@ -465,6 +465,35 @@ def test_sparse_same_as_gloo(job):
         same(tensor.to_dense(), theirs.to_dense())
 
 
+@pytest.mark.parametrize("by_keyword", [False, True])
+def test_short_forms_of_a_groups_methods(job, by_keyword):
+    def results(group):
+        t, limit = Trial(job, group), timedelta(seconds=50)
+        at_root = t.each() if job.rank == 1 else []
+        calls = {
+            "allreduce": {"tensor": t.new(), "op": Op.MAX},
+            "broadcast": {"tensor": t.new(), "root": 1},
+            "reduce": {"tensor": t.new(), "root": 1, "op": Op.MAX},
+            "allgather": {"output_tensors": t.each(), "input_tensor": t.new()},
+            "gather": {"output_tensors": at_root, "input_tensor": t.new(), "root": 1},
+            "scatter": {"output_tensor": t.new(), "input_tensors": at_root, "root": 1},
+            "reduce_scatter": {"output": t.new(), "input": t.each(), "op": Op.MAX},
+            "barrier": {},
+        }
+        for name, arguments in calls.items():
+            if by_keyword:
+                getattr(group, name)(**arguments, timeout=limit).wait()
+            else:
+                getattr(group, name)(*arguments.values(), limit).wait()
+        group._reduce_scatter_base(outputTensor=(block := t.new(1)), inputTensor=t.new(3)).wait()
+        if job.rank != 1:
+            del calls["reduce"]
+        given = [value for arguments in calls.values() for value in arguments.values()]
+        return [block, *(value for value in given if isinstance(value, list | torch.Tensor))]
+
+    same(results(world()), results(gloo()))
+
+
 def test_objects(job):
     gathered = [None] * job.size
     dist.all_gather_object(gathered, {"rank": "x" * job.rank}, world())

@@ -17,6 +17,7 @@ from torch._C._distributed_c10d import Backend as C10dBackend
 import pgshim
 from pgshim._torch import BACKEND, ops, startup
 from pgshim._torch.collectives import Collectives
+from pgshim._torch.options import with_short_form
 from pgshim._torch.work import Finished, Receive, Work
 
 # A Backend may be Python from 2.14 on, but before 2.16 its Work's is_completed() and source_rank()
@@ -158,9 +159,24 @@ class ProcessGroup(_Managed, dist.ProcessGroup):
         self._store = store
         self._name = self._description = ""
 
+    # Here a program's own call arrives as it was written.
+    broadcast = with_short_form(Collectives.broadcast, "tensor", "root", "timeout")
+    reduce = with_short_form(Collectives.reduce, "tensor", "root", "op", "timeout")
+    allgather = with_short_form(Collectives.allgather, "output_tensors", "input_tensor", "timeout")
+    gather = with_short_form(
+        Collectives.gather, "output_tensors", "input_tensor", "root", "timeout"
+    )
+    scatter = with_short_form(
+        Collectives.scatter, "output_tensor", "input_tensors", "root", "timeout"
+    )
+    reduce_scatter = with_short_form(Collectives.reduce_scatter, "output", "input", "op", "timeout")
+    reduce_scatter_single = with_short_form(
+        Collectives.reduce_scatter_single, "outputTensor", "inputTensor"
+    )
+
     # The names that some of these releases call.
     _allgather_base = Collectives.all_gather_single
-    _reduce_scatter_base = Collectives.reduce_scatter_single
+    _reduce_scatter_base = reduce_scatter_single
     allgather_into_tensor_coalesced = Collectives.all_gather_single_coalesced
     alltoall_base = Collectives.all_to_all_single
     gather_into_tensor = Collectives.gather_single

@@ -122,7 +122,9 @@ class Collectives:
 
     # ---- Reductions ----
 
-    def allreduce(self, tensors: Tensors, opts: Any = None, **overload: Any) -> Work | None:
+    def allreduce(
+        self, tensors: Tensors = (), opts: Any = None, timeout: Any = None, **overload: Any
+    ) -> Work | None:
         # The usual call skips a _Call, and if it blocks a Work: each costs more than a small sum.
         if (
             type(opts) is _AllreduceOptions
@@ -139,7 +141,8 @@ class Collectives:
             if self._batch is None:
                 part = self._group.allreduce(capsule, None, op, async_op=True)
                 return Work(self._group, [part], tensors)
-        return self.allreduce_coalesced([one(tensors)], opts, **overload)
+        tensor = one(overload.pop("tensor", tensors))  # with_short_form would cost a call
+        return self.allreduce_coalesced([tensor], opts, timeout=timeout, **overload)
 
     def allreduce_sparse(self, tensors: Tensors, opts: Any = None) -> Work | None:
         return self.allreduce(tensors, opts)
@@ -169,11 +172,9 @@ class Collectives:
         return self._work(call, list(tensors), *parts)
 
     @profiled("reduce", "tensors")
-    def reduce(
-        self, tensors: Tensors, opts: Any = None, op: Any = None, **overload: Any
-    ) -> Work | None:
+    def reduce(self, tensors: Tensors, opts: Any = None, **overload: Any) -> Work | None:
         tensor = one(tensors)
-        call = self._call(tensor, opts, op=op, **overload)
+        call = self._call(tensor, opts, **overload)
         buffers = call.in_place(tensor) if call.is_root else (call.operand(tensor), None)
         part = self._group.reduce(*buffers, call.op, call.root, async_op=call.async_op)
         return self._work(call, [tensor], part)

@@ -1,6 +1,8 @@
 """Reads the arguments of ProcessGroup's methods, in each form that PyTorch's overloads accept."""
 
-from collections.abc import Sequence
+import functools
+import inspect
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -23,9 +25,11 @@ class Options(NamedTuple):
 
 
 def read(opts: Any, op: Any = None, root: int = 0, timeout: timedelta | None = None) -> Options:
-    """`opts` is an options object, or the root or the op that an overload takes in its place."""
+    """`opts` is an options object, or what a short form takes in its place."""
     if isinstance(opts, int):
         root = opts
+    elif isinstance(opts, timedelta):
+        timeout = opts
     elif hasattr(opts, "timeout"):
         op, timeout = getattr(opts, "reduceOp", None), opts.timeout
         root = getattr(opts, "rootRank", 0)
@@ -40,6 +44,23 @@ def read(opts: Any, op: Any = None, root: int = 0, timeout: timedelta | None = N
     if code not in OPS:
         raise ValueError(f"pgshim does not know the reduction {op}")
     return Options(OPS[code], None, root, seconds, blocks)
+
+
+def with_short_form(method: Callable[..., Any], *short: str) -> Any:
+    """A method that also takes the parameters which PyTorch's second overload has."""
+    own = list(inspect.signature(method).parameters)[1:]
+    tensors = own.index("opts")
+    renamed = dict(zip(short[:tensors], own[:tensors], strict=True))
+
+    @functools.wraps(method)
+    def either(self: object, *values: Any, **named: Any) -> Any:
+        if not named and len(values) <= tensors + 1:
+            return method(self, *values)
+        named = {renamed.get(name, name): value for name, value in named.items()}
+        rest = dict(zip(short[tensors + 1 :], values[tensors + 1 :], strict=False))
+        return method(self, *values[: tensors + 1], **rest, **named)
+
+    return either
 
 
 def one(tensors: Tensor | Sequence[Tensor]) -> Tensor:

@@ -44,8 +44,11 @@ def export(call: str, argument: str, array: Any, group: _native.Group) -> object
 
 
 def _capsule(array: Any, stream: int) -> object:
-    if hasattr(array, "is_neg") and array.is_neg():  # which PyTorch would drop silently
-        raise ValueError("it stands for its negative; call resolve_neg()")
+    if hasattr(array, "is_neg"):  # a tensor of PyTorch's
+        if array.is_neg():  # which it would drop silently
+            raise ValueError("it stands for its negative; call resolve_neg()")
+        if not array.requires_grad:  # which it refuses
+            array = array.data  # keeps the memory, even if the program gives its tensor other data
     on_gpu = array.__dlpack_device__()[0] in _DLPACK_CUDA_DEVICES
     ordering = {"stream": stream} if on_gpu else {}
     try:

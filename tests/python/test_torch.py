@@ -15,6 +15,7 @@ import pytest
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.testing import assert_close
 
 import pgshim
@@ -436,6 +437,30 @@ def test_unusual_tensors(job):
     for tensor in leaf, frozen, shared:
         dist.all_reduce(tensor, async_op=True).get_future().wait()
         assert (tensor == job.size).all()
+
+
+@pytest.mark.parametrize("kind", ["usual", "parameter", "strided", "native"])
+@pytest.mark.parametrize("call", ["all_reduce", "broadcast"])
+def test_pending_work_keeps_the_memory_of_a_tensor_that_gets_other_data(job, kind, call):
+    tensor = torch.ones(3, 2)
+    if kind == "parameter":
+        tensor = nn.Parameter(tensor)
+    elif kind == "strided":
+        tensor = torch.ones_like(tensor.T)
+    memory, root = StorageWeakRef(tensor.untyped_storage()), [1] if call == "broadcast" else []
+    world()
+    if job.rank > 0:
+        dist.barrier(gloo())
+    if kind == "native":
+        work = getattr(job.group, call.replace("_", ""))(tensor, *root, async_op=True)
+    else:
+        work = getattr(dist, call)(tensor, *root, async_op=True)
+    if job.rank == 0:
+        tensor.data = torch.zeros_like(tensor)
+        assert not memory.expired()
+        dist.barrier(gloo())
+    work.wait()
+    assert tensor.any() == (job.rank > 0)
 
 
 @pytest.mark.parametrize("async_op", [False, True])

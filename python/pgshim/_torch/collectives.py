@@ -16,7 +16,7 @@ from pgshim._torch.agreement import Agreement, Sizes
 from pgshim._torch.options import OPS, Options, one
 from pgshim._torch.order import overtaken
 from pgshim._torch.profiling import profiled
-from pgshim._torch.staging import Staging, apart, apart_unless_block, repeated
+from pgshim._torch.staging import Staging, apart, apart_unless_block, capsule_of, repeated
 from pgshim._torch.work import Receive, Work
 
 Tensors: TypeAlias = Tensor | Sequence[Tensor]  # one tensor, bare or in a list
@@ -139,7 +139,7 @@ class Collectives:
                 self._group.allreduce(capsule, None, op)
                 return self._finished
             if self._batch is None:
-                part = self._group.allreduce(capsule, None, op, async_op=True)
+                part = self._group.allreduce(capsule_of(tensors[0]), None, op, async_op=True)
                 return Work(self._group, [part], tensors)
         tensor = one(overload.pop("tensor", tensors))  # with_short_form would cost a call
         return self.allreduce_coalesced([tensor], opts, timeout=timeout, **overload)

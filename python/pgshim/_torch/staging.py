@@ -14,12 +14,18 @@ _NO_DISPATCH = Tensor.__torch_dispatch__
 
 def capsule_of(tensor: Tensor) -> object | None:
     """A DLPack capsule, if the tensor's memory holds its values, in order."""
+    if not _is_direct(tensor):
+        return None
+    tensor = _alias(tensor)
     if capsule := usual_capsule(tensor):
         return capsule
-    is_plain = (
-        _is_direct(tensor) and tensor.is_contiguous() and not (tensor.is_conj() or tensor.is_neg())
-    )
+    is_plain = tensor.is_contiguous() and not (tensor.is_conj() or tensor.is_neg())
     return to_dlpack(tensor) if is_plain else None
+
+
+def _alias(tensor: Tensor) -> Tensor:
+    """Keeps the memory, even if the program gives its tensor other data. A mode might fake it."""
+    return tensor if torch._C._len_torch_dispatch_stack() else tensor.data
 
 
 def _copy(tensor: Tensor) -> Tensor:
@@ -124,7 +130,7 @@ class Staging:
 
     def stand_in(self, tensor: Tensor, *, keep_values: bool = False) -> object:
         stand_in = _copy(tensor) if keep_values else _blank(tensor, tensor.shape)
-        self.copies.append((tensor, stand_in))
+        self.copies.append((_alias(tensor), stand_in))
         return to_dlpack(stand_in)
 
     def sources(self, tensors: Sequence[Tensor]) -> tuple[object, ...]:
@@ -141,7 +147,7 @@ class Staging:
 
     def joined_target(self, tensors: Sequence[Tensor]) -> object:
         flat, pieces = _pieces(tensors)
-        self.copies.extend(zip(tensors, pieces, strict=True))
+        self.copies.extend(zip(map(_alias, tensors), pieces, strict=True))
         return to_dlpack(flat)
 
     def can_copy_back(self) -> bool:

@@ -27,6 +27,7 @@ _OPEN_MPI = ("libmpi.so.40",)
 _MPICH = ("libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi.so.0")  # MVAPICH's is last
 _ANY_MPI = _OPEN_MPI + _MPICH
 _MAPPED_MPI = re.compile(rb"/.*/libmpi(\.so\.(0|40)|(ch|_\w+)?\.so\.12)[.\d]*")
+_MPICH_SEGMENT = re.compile(rb"/dev/shm/mpich_(?:shm|vci)_\w+$", re.MULTILINE)
 
 # A variable that a launcher sets, and the libraries that can start under it. The first one counts.
 _LAUNCHERS = {
@@ -114,6 +115,13 @@ def load() -> None:
             raise Error(f"cannot open the MPI library {library}: {error}") from None
     elif _OPEN_MPI_BUILD.is_dir():
         raise Error(f"found no MPI: run `pip install mpich`, or name one in {_SETTING}")
+
+
+def unlink_shared_memory() -> None:
+    """Once every rank has started MPI. MPICH 5 leaves this to MPI_Finalize, which may not come."""
+    for segment in _MPICH_SEGMENT.findall(Path("/proc/self/maps").read_bytes()):
+        with contextlib.suppress(OSError):  # another rank was first
+            os.unlink(segment)
 
 
 def _is_open_mpi(library: Path | None) -> bool:

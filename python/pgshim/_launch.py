@@ -46,6 +46,7 @@ def start() -> None:
             "close_fds=False to make it a rank, or without the PMI_ variables to run it alone"
         )
     _native.init(True)
+    _host.unlink_shared_memory()
     if (launched := _launched_ranks()) > _native.Group._world().size == 1:
         _native.finalize()
         raise _errors.Error(
@@ -73,6 +74,7 @@ def start_over(store: _pmi.Store, rank: int, size: int) -> None:
         )
     with _pmi.Server(store, rank, size) as server, _launcher_variables(server.variables):
         _native.init(False)
+    _host.unlink_shared_memory()
     if any(os.environ.get(name, "").strip().lower() not in _OFF for name in _REPORT_SETTINGS):
         _finalize_at_exit()
 

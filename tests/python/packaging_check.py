@@ -30,6 +30,13 @@ assert mapped("libpgshim.so").startswith(str(package)) and world.shares_memory
 # In one piece, since the ranks share the output.
 print(f"sum {values[0]} on {pgshim.host_version()} from {mapped('libmpi(?:ch)?.so')}\n", end="")
 """
+NO_FINALIZE = """
+import sys, torch.distributed as dist, pgshim
+dist.init_process_group("pgshim")
+print(*(line for line in open("/proc/self/maps") if "/dev/shm" in line), flush=True)
+dist.barrier()
+sys.exit(not dist.is_torchelastic_launched())
+"""
 OPEN_MPIEXEC = "mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe"
 ON_OPEN_MPI = r"sum 3.0 on Open MPI \S+ from /usr/\S+/libmpi.so.40\S*$"
 
@@ -106,6 +113,18 @@ def test_alone_and_under_the_mpiexec_that_pip_brings(venv):
     on_the_wheel = f"on MPICH \\S+ from {venv}/lib/libmpi.so.12$"
     assert count(f"sum 1.5 {on_the_wheel}", run([venv / "bin/python", "-c", PROGRAM])) == 1
     assert count(f"sum 3.0 {on_the_wheel}", on_two_ranks([venv / "bin/mpiexec"], venv)) == 2
+
+
+@pytest.mark.parametrize("launcher", ["mpiexec", "torchrun"])
+def test_job_that_does_not_finalize_leaves_nothing_in_dev_shm(venv, tmp_path, launcher):
+    (program := tmp_path / "program.py").write_text(NO_FINALIZE)
+    python = venv / "bin/python"
+    command = [python, HERE / "torchrun.py", program]
+    if launcher == "mpiexec":
+        command = [venv / "bin/mpiexec", "-n", "2", python, program]
+    output = run(command, fails=launcher == "mpiexec", PYTHONPATH=sysconfig.get_path("purelib"))
+    segments = re.findall(r"/dev/shm/mpich\w+", output)
+    assert segments and not any(map(os.path.exists, segments))
 
 
 def test_under_the_sites_mpiexec(venv):

@@ -109,6 +109,9 @@ const char *pg_last_error(void);
  * Calls are counted only while a report is asked for, as by PGSHIM_REPORT=1. */
 uint64_t pg_report_count(const char *call, const char *path, const char *detail);
 
+/* Whether a report or a trace will be written when MPI ends, which all ranks must then reach. */
+bool pg_report_is_due(void);
+
 /* Memory, aligned to 64 bytes, that the node's other ranks can map, so that collectives need not
  * copy it. When shared memory runs out it is ordinary memory. It outlives pg_finalize, and
  * before pg_init it is ordinary memory too. */

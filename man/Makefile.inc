@@ -23,8 +23,9 @@ dist_man_MANS += man/man3/pg_allgather.3 man/man3/pg_allgatherv.3 man/man3/pg_al
 	man/man3/pg_max_tag.3 man/man3/pg_monitored_barrier.3 man/man3/pg_progress.3 \
 	man/man3/pg_rank.3 man/man3/pg_rank_from_world.3 man/man3/pg_rank_to_world.3 \
 	man/man3/pg_recv.3 man/man3/pg_reduce.3 man/man3/pg_reduce_scatter.3 \
-	man/man3/pg_reduce_scatterv.3 man/man3/pg_report_count.3 man/man3/pg_scatter.3 \
-	man/man3/pg_scatterv.3 man/man3/pg_send.3 man/man3/pg_sendrecv.3 man/man3/pg_size.3 \
+	man/man3/pg_reduce_scatterv.3 man/man3/pg_report_count.3 man/man3/pg_report_is_due.3 \
+	man/man3/pg_scatter.3 man/man3/pg_scatterv.3 \
+	man/man3/pg_send.3 man/man3/pg_sendrecv.3 man/man3/pg_size.3 \
 	man/man3/pg_status_name.3 man/man3/pg_version.3 man/man3/pg_work_cancel.3 \
 	man/man3/pg_work_error.3 man/man3/pg_work_free.3 man/man3/pg_work_received_count.3 \
 	man/man3/pg_work_set_callback.3 man/man3/pg_work_source_rank.3 man/man3/pg_work_tag.3 \

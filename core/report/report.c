@@ -29,12 +29,21 @@ static bool wants_summary(void)
     return pgs_settings.report || *pgs_settings.report_json;
 }
 
+static bool wants_files(void)
+{
+    return *pgs_settings.report_json || *pgs_settings.trace;
+}
+
+bool pgs_report_is_due(void)
+{
+    return pgs_reporting && (wants_summary() || wants_files());
+}
+
 void pgs_report_start(void)
 {
     const bool wants_recent =
         pgs_settings.timeout > 0 && pgs_settings.on_timeout == PGS_ON_TIMEOUT_WARN;
-    const bool wants_files = *pgs_settings.report_json || *pgs_settings.trace;
-    if (!wants_summary() && !wants_files && !wants_recent)
+    if (!wants_summary() && !wants_files() && !wants_recent)
         return;
     const int programs_errno = errno;
     pgs_output_open(&json, "PGSHIM_REPORT_JSON", pgs_settings.report_json);
@@ -44,8 +53,8 @@ void pgs_report_start(void)
         pgs_say("warning: PGSHIM_TRACE is ignored: PGSHIM_REPORT_JSON names the same file");
         pgs_output_close(&trace);
     }
-    const bool has_files = wants_files && pgs_parts_start(pgs_output_replaceable_path(&json),
-                                                          pgs_output_replaceable_path(&trace));
+    const bool has_files = wants_files() && pgs_parts_start(pgs_output_replaceable_path(&json),
+                                                            pgs_output_replaceable_path(&trace));
     if (*pgs_settings.trace || wants_recent)
         pgs_trace_start(*pgs_settings.trace ? pgs_settings.trace_calls : PGS_RECENT_CALLS);
     if (wants_summary() && pgs_settings.report_sites)

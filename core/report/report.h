@@ -51,6 +51,9 @@ void pgs_report_blocks(MPI_Comm comm, int own_rank, const struct pgs_buffer *sen
 /* This rank's calls so far that match; NULL matches anything. `detail` may also be "staged". */
 uint64_t pgs_report_count(const char *call, const char *path, const char *detail);
 
+/* Whether pgs_report_finish has something to print or write. */
+bool pgs_report_is_due(void);
+
 /* Saves what there is, because the program is about to call MPI_Abort. */
 void pgs_report_abort(void);
 

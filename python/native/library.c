@@ -155,6 +155,12 @@ static PyObject *report_count(PyObject *module, PyObject *values, PyObject *keyw
     return PyLong_FromUnsignedLongLong(pg_report_count(call, path, detail));
 }
 
+static PyObject *report_is_due(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    return PyBool_FromLong(pg_report_is_due());
+}
+
 PyMethodDef library_functions[] = {
     {"init", init, METH_O, NULL},
     {"mpi_has_started", mpi_has_started, METH_NOARGS, NULL},
@@ -170,6 +176,7 @@ PyMethodDef library_functions[] = {
     {"max_tag", max_tag, METH_NOARGS, "max_tag()\n--\n\nThe highest tag that a message may have."},
     {"progress", progress, METH_NOARGS,
      "progress()\n--\n\nAdvance all pending work once, without blocking."},
+    {"report_is_due", report_is_due, METH_NOARGS, NULL},
     {"report_count", AS_METHOD(report_count), METH_VARARGS | METH_KEYWORDS,
      "report_count(call=None, path=None, detail=None)\n--\n\n"
      "How many of this rank's finished calls match. Counting needs PGSHIM_REPORT=1."},

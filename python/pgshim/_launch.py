@@ -12,8 +12,6 @@ from pgshim import _errors, _host, _native, _pmi
 _LAUNCHER_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 _LAUNCHER_PREFIXES = ("PMI_", "PMIX_", "MPI_LOCAL", "HYDI_", "OMPI_COMM_WORLD_")
 _HOSTS_WITH_PMI = ("MPICH", "Intel")
-_OFF = ("", "0", "no", "n", "off", "false")
-_REPORT_SETTINGS = ("PGSHIM_REPORT", "PGSHIM_REPORT_JSON", "PGSHIM_TRACE")
 _REPORT_PATIENCE = 10.0  # seconds that a rank waits at exit for the others
 _ADVICE = (
     "Name the launcher's own MPI library in PGSHIM_MPI_LIBRARY, or use another launcher, "
@@ -75,7 +73,7 @@ def start_over(store: _pmi.Store, rank: int, size: int) -> None:
     with _pmi.Server(store, rank, size) as server, _launcher_variables(server.variables):
         _native.init(False)
     _host.unlink_shared_memory()
-    if any(os.environ.get(name, "").strip().lower() not in _OFF for name in _REPORT_SETTINGS):
+    if _native.report_is_due():
         _finalize_at_exit()
 
 

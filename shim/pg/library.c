@@ -52,6 +52,11 @@ uint64_t pg_report_count(const char *call, const char *path, const char *detail)
     return pgs_report_count(call, path, detail);
 }
 
+bool pg_report_is_due(void)
+{
+    return pgs_report_is_due();
+}
+
 static pg_status make_world(struct pgs_caller caller)
 {
     int *ranks = malloc((size_t)pgs_job.size * sizeof *ranks);

@@ -109,6 +109,15 @@ def test_forked_ranks_give_a_report(tmp_path):
 
 
 @needs_pmi
+def test_a_settings_file_may_ask_for_the_report(tmp_path):
+    settings = tmp_path / "settings.conf"
+    settings.write_text("PGSHIM_REPORT=1\n")
+    command = [sys.executable, HERE / "workers.py", "fork", tmp_path]
+    output = run(command, PGSHIM_SETTINGS=str(settings))
+    assert re.search(r"pg_allreduce\b.*\bshm\b", output)
+
+
+@needs_pmi
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_report_does_not_cut_off_a_workers_thread(tmp_path, method):
     output = run([sys.executable, HERE / "workers.py", method, tmp_path, "late"], PGSHIM_REPORT="1")

@@ -4,6 +4,7 @@
 
 #include "core/engine/hook.h"
 #include "core/engine/lock.h"
+#include "core/host/job.h"
 
 /* From the first of these on, senders wait for their receives, as long as the program keeps taking
  * messages. The second bounds what is buffered for one that does not. */
@@ -61,6 +62,18 @@ PGS_INLINE void file(struct pgs_arrival *arrival, int form)
                   pgs_tag_in_form(form, arrival->filed[0].tag));
 }
 
+bool pgs_arrival_lacks_memory(const struct pgs_channel *channel)
+{
+    static bool has_said;
+    if (!has_said)
+        pgs_say("warning: rank %d has no memory for a message from rank %d that came before its "
+                "receive, so the later ones wait behind it; if the job hangs, give it more memory "
+                "or set PGSHIM_MESSAGES=off",
+                pgs_job.rank, channel->world_rank);
+    has_said = true;
+    return false;
+}
+
 bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *packet, uint32_t stamp,
                       const char *payload)
 {
@@ -72,7 +85,7 @@ bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *pack
     const size_t bytes = pgs_stamp_bytes(stamp);
     struct pgs_arrival *arrival = malloc(sizeof *arrival + bytes);
     if (!arrival)
-        return false;
+        return pgs_arrival_lacks_memory(channel);
     struct pgs_message *message = &arrival->message;
     pgs_message_init(message, PGS_MESSAGE_ARRIVAL, NULL, channel, NULL);
     arrival->weight = 0;

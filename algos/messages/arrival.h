@@ -31,6 +31,9 @@ extern PGS_THREAD_LOCAL bool pgs_keeps_sparingly;
 bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *packet, uint32_t stamp,
                       const char *payload);
 
+/* For a packet that must stay in its ring for lack of memory. Warns once, and returns false. */
+PGS_COLD bool pgs_arrival_lacks_memory(const struct pgs_channel *channel);
+
 /* Makes sure that there is room for all its pieces. */
 bool pgs_arrival_make_room(struct pgs_arrival *arrival);
 

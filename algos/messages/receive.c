@@ -230,7 +230,7 @@ static bool take_piece(struct pgs_message *message, const char *payload, size_t 
         return true;
     }
     if (!pgs_arrival_make_room((struct pgs_arrival *)message))
-        return false;
+        return pgs_arrival_lacks_memory(message->channel);
     pgs_copy(message->data + message->moved, payload, bytes);
     message->moved += bytes;
     return true;

@@ -78,6 +78,28 @@ START_TEST(any_one_request_may_fail)
 }
 END_TEST
 
+/* The first request is for the message, and the second for its pieces. The progress thread, whose
+ * requests do not fail, may get there first. */
+START_TEST(an_early_message_waits_for_memory)
+{
+    static char sent[60000], received[sizeof sent];
+    bool struck = false;
+    for (int turn = 1; !struck; turn++) {
+        MPI_Request request;
+        ck_assert_int_lt(turn, 100);
+        memset(sent, turn, sizeof sent);
+        MPI_Isend(sent, sizeof sent, MPI_BYTE, test_rank, 0, WORLD, &request);
+        inject_arm((int)test_number("skipped", 0), false);
+        for (int found, polls = 0; polls < 4; polls++)
+            MPI_Iprobe(test_rank, 1, WORLD, &found, MPI_STATUS_IGNORE);
+        struck = inject_disarm();
+        MPI_Recv(received, sizeof received, MPI_BYTE, test_rank, 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        ck_assert_mem_eq(received, sent, sizeof sent);
+    }
+}
+END_TEST
+
 START_TEST(killed_during_set_up)
 {
     ck_assert(test_option("kill"));
@@ -250,6 +272,7 @@ static Suite *make_suite(void)
     Suite *suite = suite_create("survive");
     tcase_add_test(test_case(suite, "works"), works);
     tcase_add_loop_test(test_case(suite, "requests"), any_one_request_may_fail, 0, 3);
+    tcase_add_test(test_case(suite, "early"), an_early_message_waits_for_memory);
     tcase_add_test(test_case(suite, "kill"), killed_during_set_up);
     tcase_add_loop_test(test_case(suite, "limits"), a_tight_limit_leaves_the_call_to_the_host, 0,
                         2);

@@ -286,7 +286,8 @@ int pgs_mpi_receive_matched(void *base, int64_t count, MPI_Datatype type, MPI_Me
     return receive(matched, request, status, entry);
 }
 
-/* Where the buffer is replaced, the send works on a copy. */
+/* Where the buffer is replaced, the send works on a copy. Without the memory for that, the receive
+ * is not begun, since its peer is likely to lack it too. */
 static __attribute__((noinline)) int
 exchange_by_requests(const struct pgs_mpi_half *sent, const struct pgs_buffer *out,
                      const struct pgs_mpi_half *received, const struct pgs_buffer *in,
@@ -301,6 +302,11 @@ exchange_by_requests(const struct pgs_mpi_half *sent, const struct pgs_buffer *o
         return pgs_mpi_lack_memory(team->comm, entry);
     }
     park(send, entry->shape == PGS_REPLACE || (handle && is_short_send(send)));
+    if (PGS_UNLIKELY(!pgs_mpi_is_pending(send) &&
+                     send->request.task.error.code == PGS_ERR_NO_MEMORY)) {
+        pgs_mpi_release(made);
+        return fail(send, entry);
+    }
     if (handle) {
         made->partner = send;
         return hand_out(made, handle, entry);

@@ -161,6 +161,10 @@ pg_status pg_sendrecv(pg_group *group, const void *in, size_t in_count, int dst,
     bool on_copies =
         group->limit != PGS_FOREVER || pgs_overlap(in, in_count * size, out, out_count * size);
     PGS_PG_TRY(submit(__func__, group, sent, on_copies, &work));
+    /* The peer is likely to lack the memory too, and then the receive would never end. */
+    const struct pgs_request *send = (const struct pgs_request *)work;
+    if (PGS_UNLIKELY(pgs_request_is_done(send) && send->task.error.code == PGS_ERR_NO_MEMORY))
+        return pgs_pg_finish(work);
     describe(__func__, group, received, &request);
     pg_status status = receive(group, &request, envelope);
     if (status == PG_ERR_TIMEOUT) {

@@ -100,6 +100,25 @@ START_TEST(an_early_message_waits_for_memory)
 }
 END_TEST
 
+/* No rank gets its copy, so none may wait for its receive. The first exchange fills the pool. */
+START_TEST(an_exchange_without_memory_for_its_copy_fails)
+{
+    static char data[1 << 20];
+    const int peer = test_rank ^ 1, bytes = sizeof data;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    for (int turn = 0; turn < 3; turn++) {
+        int class;
+        if (turn == 1)
+            inject_arm(0, false);
+        MPI_Error_class(
+            MPI_Sendrecv_replace(data, bytes, MPI_BYTE, peer, 0, peer, 0, WORLD, MPI_STATUS_IGNORE),
+            &class);
+        inject_disarm();
+        ck_assert_int_eq(class, turn == 1 ? MPI_ERR_NO_MEM : MPI_SUCCESS);
+    }
+}
+END_TEST
+
 START_TEST(killed_during_set_up)
 {
     ck_assert(test_option("kill"));
@@ -273,6 +292,7 @@ static Suite *make_suite(void)
     tcase_add_test(test_case(suite, "works"), works);
     tcase_add_loop_test(test_case(suite, "requests"), any_one_request_may_fail, 0, 3);
     tcase_add_test(test_case(suite, "early"), an_early_message_waits_for_memory);
+    tcase_add_test(test_case(suite, "exchange"), an_exchange_without_memory_for_its_copy_fails);
     tcase_add_test(test_case(suite, "kill"), killed_during_set_up);
     tcase_add_loop_test(test_case(suite, "limits"), a_tight_limit_leaves_the_call_to_the_host, 0,
                         2);

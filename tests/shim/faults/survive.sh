@@ -10,6 +10,7 @@ done
 (($(grep -c 'pgshim: report' "$output") == 1)) || fail_with_output "a child printed a report"
 run_suite 3 CK_RUN_CASE=copies PGSHIM_ALGORITHM=single-copy "$survive"
 run_suite 2 CK_RUN_CASE=pieces PGSHIM_POLITE=off "$survive"
+run_suite 2 CK_RUN_CASE=exchange "$survive"
 for skipped in 0 1; do
     run_suite 2 CK_RUN_CASE=early "$survive" --skipped=$skipped
     output_has 'rank (.) has no memory for a message from rank \1 '

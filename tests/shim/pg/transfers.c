@@ -43,6 +43,18 @@ GROUP_TEST(sendrecv_in_place, on_both_groups)
     free(values);
 }
 
+/* A sanitizer ends the program that asks for so much. */
+GROUP_TEST(sendrecv_without_memory_for_its_copy, on_both_groups)
+{
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    const size_t bytes = (size_t)1 << 60;
+    char data = 0;
+    RETURNS(PG_ERR_NO_MEMORY, "copy",
+            pg_sendrecv(group, &data, bytes, next(), 0, &data, 1, previous(), 0, PG_UINT8, NULL));
+#endif
+    OK(pg_barrier(group, NULL));
+}
+
 static int receive_from_anyone(int tag, bool blocking)
 {
     int payload = -1;
@@ -259,6 +271,7 @@ void add_transfer_tests(Suite *suite)
     TCase *tests = test_case(suite, "transfers");
     tcase_add_test(tests, every_type);
     tcase_add_test(tests, sendrecv_in_place);
+    tcase_add_test(tests, sendrecv_without_memory_for_its_copy);
     tcase_add_test(tests, any_source);
     tcase_add_test(tests, order_and_tags);
     tcase_add_test(tests, the_earliest_receive_wins);

@@ -33,7 +33,7 @@ bool pgs_process_has_died(int pid)
     /* Until its parent reaps it, a dead process still takes signals. */
     char line[512] = "";
     snprintf(line, sizeof line, "/proc/%d/stat", pid);
-    FILE *file = fopen(line, "re");
+    FILE *file = fopen(line, "rec"); /* `c`: callers hold locks, so no cancellation point */
     if (!file)
         return false;
     const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;

@@ -41,9 +41,27 @@ START_TEST(it_lives_until_its_last_thread_ends)
 }
 END_TEST
 
+static void *look_while_cancelled(void *has_looked)
+{
+    pthread_cancel(pthread_self());
+    *(bool *)has_looked = !pgs_process_has_died(getpid());
+    return NULL;
+}
+
+START_TEST(a_thread_is_not_cancelled_while_it_looks)
+{
+    pthread_t thread;
+    bool has_looked = false;
+    ck_assert_int_eq(pthread_create(&thread, NULL, look_while_cancelled, &has_looked), 0);
+    pthread_join(thread, NULL);
+    ck_assert(has_looked);
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("process");
     tcase_add_test(test_case(suite, "death"), it_lives_until_its_last_thread_ends);
+    tcase_add_test(test_case(suite, "cancel"), a_thread_is_not_cancelled_while_it_looks);
     return test_run(suite);
 }

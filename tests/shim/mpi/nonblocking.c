@@ -1,4 +1,5 @@
 /* Nonblocking collectives: what they promise beyond right answers. */
+#include <malloc.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -268,6 +269,39 @@ START_TEST(the_host_keeps_a_user_op)
 }
 END_TEST
 
+static size_t heap_bytes(void)
+{
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+/* The blocks differ in length, so the ranks end their rounds at different ones. */
+START_TEST(an_alltoall_in_place_copies_few_blocks_at_a_time)
+{
+    const size_t longest = 2 * PGS_MIB, size = (size_t)test_size;
+    char *blocks = test_alloc(size * longest);
+    int *counts = test_alloc(2 * size * sizeof *counts), *displs = counts + size;
+    MPI_Request request;
+    for (int peer = 0; peer < test_size; peer++) {
+        counts[peer] = peer + test_rank == 3 ? 1 : (int)longest;
+        displs[peer] = peer * (int)longest;
+        memset(blocks + displs[peer], test_rank * test_size + peer, longest);
+    }
+    MPI_Barrier(WORLD);
+    const size_t before = heap_bytes();
+    MPI_Ialltoallv(MPI_IN_PLACE, NULL, NULL, MPI_CHAR, blocks, counts, displs, MPI_CHAR, WORLD,
+                   &request);
+    const size_t after = heap_bytes();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int peer = 0; peer < test_size; peer++)
+        ck_assert_int_eq(blocks[displs[peer] + counts[peer] - 1], peer * test_size + test_rank);
+    if (test_message_path() && strcmp(test_message_path(), "shm") == 0)
+        ck_assert_uint_lt(after, before + longest + longest / 2);
+    free(counts);
+    free(blocks);
+}
+END_TEST
+
 /* mpi4py's stand-in for MPI_Comm_iagree is used like this. */
 START_TEST(ranks_may_order_it_differently_among_blocking_calls)
 {
@@ -368,6 +402,7 @@ void add_nonblocking_cases(Suite *suite)
     tcase_add_test(cases, ranks_that_disagree_find_out);
     tcase_add_test(cases, inputs_are_reduced_as_they_come);
     tcase_add_test(cases, the_host_keeps_a_user_op);
+    tcase_add_test(cases, an_alltoall_in_place_copies_few_blocks_at_a_time);
     tcase_add_test(cases, ranks_may_order_it_differently_among_blocking_calls);
     tcase_add_loop_test(cases, its_sum_has_the_bits_of_the_blocking_one, 0, 2);
     tcase_add_test(cases, a_pending_one_cannot_be_freed_or_cancelled);

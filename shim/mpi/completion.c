@@ -168,7 +168,11 @@ static __attribute__((noinline)) void ask_host(struct completion *completion, in
     const struct pgs_mpi_completion *call = &completion->call;
     MPI_Request few[FEW];
     MPI_Request *hosts = count <= FEW ? few : malloc((size_t)count * sizeof(MPI_Request));
-    if (!hosts)
+    const bool lends_statuses = count > FEW && flag && completion->shape == PGS_ALL &&
+                                call->statuses == MPI_STATUSES_IGNORE &&
+                                pgs_host_has(PGS_QUIRK_TESTALL_NEEDS_STATUSES);
+    MPI_Status *lent = lends_statuses ? malloc((size_t)count * sizeof *lent) : NULL;
+    if (!hosts || (lends_statuses && !lent))
         pgs_job_abort("rank %d has no memory for the requests of %s", pgs_job.rank,
                       call->entry->name);
     for (int i = 0; i < count; i++)
@@ -184,7 +188,7 @@ static __attribute__((noinline)) void ask_host(struct completion *completion, in
                                 .outcount = call->outcount,
                                 .indices = call->indices,
                                 .status = call->statuses,
-                                .statuses = call->statuses};
+                                .statuses = lent ? lent : call->statuses};
     if (completion->family == PGS_MPI_WAIT && completion->shape != PGS_ALL)
         part.entry = completion->shape == PGS_ANY ? &entry_Testany : &entry_Testsome;
     bool staged = false;
@@ -196,6 +200,7 @@ static __attribute__((noinline)) void ask_host(struct completion *completion, in
             call->requests[i] = hosts[i];
     if (hosts != few)
         free((void *)hosts);
+    free(lent);
 }
 
 /* ---- One, or all ---- */

@@ -269,6 +269,32 @@ START_TEST(the_host_keeps_a_user_op)
 }
 END_TEST
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature */
+static void keep_the_later(void *in, void *inout, int *count, MPI_Datatype *datatype)
+{
+    (void)in, (void)inout, (void)count, (void)datatype;
+}
+
+START_TEST(many_are_tested_with_one_of_the_hosts)
+{
+    int values[70];
+    MPI_Request requests[PGS_COUNT_OF(values)];
+    MPI_Status *volatile ignored = MPI_STATUSES_IGNORE; /* or GCC takes it for a short array */
+    MPI_Op op;
+    MPI_Op_create(keep_the_later, false, &op);
+    for (size_t i = 0; i < PGS_COUNT_OF(values); i++) {
+        values[i] = test_rank;
+        MPI_Iallreduce(MPI_IN_PLACE, &values[i], 1, MPI_INT, i == 0 ? op : MPI_MAX, WORLD,
+                       &requests[i]);
+    }
+    for (int done = 0; !done;)
+        MPI_Testall(PGS_COUNT_OF(values), requests, &done, ignored);
+    for (size_t i = 0; i < PGS_COUNT_OF(values); i++)
+        ck_assert_int_eq(values[i], test_size - 1);
+    MPI_Op_free(&op);
+}
+END_TEST
+
 static size_t heap_bytes(void)
 {
     const struct mallinfo2 heap = mallinfo2();
@@ -402,6 +428,7 @@ void add_nonblocking_cases(Suite *suite)
     tcase_add_test(cases, ranks_that_disagree_find_out);
     tcase_add_test(cases, inputs_are_reduced_as_they_come);
     tcase_add_test(cases, the_host_keeps_a_user_op);
+    tcase_add_test(cases, many_are_tested_with_one_of_the_hosts);
     tcase_add_test(cases, an_alltoall_in_place_copies_few_blocks_at_a_time);
     tcase_add_test(cases, ranks_may_order_it_differently_among_blocking_calls);
     tcase_add_loop_test(cases, its_sum_has_the_bits_of_the_blocking_one, 0, 2);

@@ -210,6 +210,7 @@ void pgs_arrivals_age(int64_t now, bool long_ones)
         pgs_channels.own->congested = held_bytes > MOST_BUFFERED_BYTES;
     trickle = congested_periods < 2 ? 0 : pgs_hook_kind() ? TRICKLE : TRICKLE_UNHOOKED;
     pgs_table_visit(&pgs_transfers, buffer_if_old, &long_ones);
+    due = pgs_now() + AGING_PERIOD; /* the visit itself may take longer */
     pgs_unlock();
 }
 

@@ -296,8 +296,8 @@ static bool inspect(int64_t now)
     for (int index = 0; index < pgs_channels.count; index++)
         woke |= wake_if_needed(&pgs_channels.all[index], now);
     if (now >= liveness_due) {
-        liveness_due = now + LIVENESS_PERIOD;
         pgs_messages_visit(judge_unasked, NULL);
+        liveness_due = pgs_now() + LIVENESS_PERIOD; /* the visit itself may take longer */
     }
     pgs_unlock();
     pgs_arrivals_age(now, true);

@@ -65,8 +65,8 @@ static void look_up(struct wait *wait)
     if (!wait->began)
         wait->began = wait->inspected_at = now;
     if (now - wait->inspected_at >= INSPECTION_PERIOD) {
-        wait->inspected_at = now;
         look_for_trouble(&wait->awaited);
+        wait->inspected_at = pgs_now();
     }
     if (now - wait->began >= pgs_job.timeout)
         time_out(&wait->awaited);

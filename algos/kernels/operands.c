@@ -61,15 +61,19 @@ static bool fold_part(const struct pgs_op *op, const struct pgs_operands *operan
         const char *left = right.base;
         bool is_result = input == operands->count - 1 && !operands->packed;
         right.base = is_result ? (char *)((uintptr_t)op->recv.base + place) : spares[input % 2];
-        if (input != operands->own)
+        if (input == operands->own) {
+            if (right.base != own.base)
+                pgs_block_copy(&right, 0, &own, 0, 0, bytes);
+        } else if (operands->expendable && !is_result) {
+            right.base = (char *)operands->inputs[input] + done;
+        } else {
             pgs_block_write(&right, 0, 0, (const char *)operands->inputs[input] + done, bytes);
-        else if (right.base != own.base)
-            pgs_block_copy(&right, 0, &own, 0, 0, bytes);
+        }
         if (input > 0 &&
             !call_user(&op->user, left, right.base, bytes / pgs_operand_bytes(op), error))
             return false;
     }
-    if (operands->packed)
+    if (operands->packed && right.base != operands->packed + done)
         pgs_block_read(&right, 0, 0, operands->packed + done, bytes);
     return true;
 }

@@ -16,7 +16,8 @@ struct pgs_operands {
     int own;         /* the input that is read from the send buffer instead, if below `count` */
     char *own_block; /* where its block starts there */
     size_t offset, bytes;
-    char *packed; /* takes the range's result; NULL for the receive buffer */
+    char *packed;    /* takes the range's result; NULL for the receive buffer */
+    bool expendable; /* nobody else reads `inputs`, and they have the program's layout */
 };
 
 /* The bytes of data that a reduction cannot cut. */
@@ -35,9 +36,9 @@ static inline void pgs_reduce(const struct pgs_op *op, struct pgs_operands opera
 {
     if (PGS_UNLIKELY(!pgs_reduction_is_regular(op->reduction) || operands.count == 1)) {
         /* Member by member, so that `operands` stays in registers: see pgs_type_copy. */
-        const struct pgs_operands in_memory = {operands.inputs,    operands.count,  operands.own,
-                                               operands.own_block, operands.offset, operands.bytes,
-                                               operands.packed};
+        const struct pgs_operands in_memory = {
+            operands.inputs, operands.count, operands.own,    operands.own_block,
+            operands.offset, operands.bytes, operands.packed, operands.expendable};
         pgs_reduce_slowly(op, &in_memory, error);
         return;
     }

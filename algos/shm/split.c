@@ -82,11 +82,14 @@ static void reduce_my_share(const struct split *state, struct pgs_task *task)
     for (int peer = 0; peer < shm->size; peer++)
         shm->inputs[peer] = pgs_board_slot(shm, peer, segment) + state->piece * (size_t)shm->rank;
     char *shared = op->root == shm->rank ? NULL : result_of(state, shm, shm->rank, segment);
-    /* A user's function works in the receive buffer, or else in one more copy. */
-    const bool own_first = op->recv.blocks > 0 && op->reduction.op == PGS_USER && !state->bypasses;
+    /* A user's function leaves its result in the last input. Unless that is where the peers expect
+     * it, the receive buffer saves a copy. */
+    const bool expendable = pgs_buffer_is_plain(&op->send);
+    const bool own_first = op->recv.blocks > 0 && op->reduction.op == PGS_USER &&
+                           !state->bypasses && !(expendable && shm->rank + 2 == shm->size);
     pgs_reduce(op,
                (struct pgs_operands){shm->inputs, shm->size, shm->rank, op->send.base, share.offset,
-                                     share.bytes, own_first ? NULL : shared},
+                                     share.bytes, own_first ? NULL : shared, expendable},
                &task->error);
     if (shared && own_first)
         pgs_block_read(&op->recv, 0, share.offset, shared, share.bytes);

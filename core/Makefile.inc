@@ -28,7 +28,7 @@ libengine_la_SOURCES += core/engine/backoff.c core/engine/backoff.h core/engine/
 	core/engine/progress_thread.c core/engine/progress_thread.h \
 	core/engine/queue.c core/engine/queue.h core/engine/request.c core/engine/request.h \
 	core/engine/task.c core/engine/task.h core/engine/team.c core/engine/team.h core/engine/wait.c \
-	core/engine/wait.h
+	core/engine/wait.h core/engine/stopwatch.h
 libengine_la_SOURCES += core/shm/board.c core/shm/board.h core/shm/diagnose.c \
 	core/shm/kernel_copy.c core/shm/kernel_copy.h \
 	core/shm/filler.c core/shm/filler.h core/shm/heap.c core/shm/heap.h core/shm/segment.c \

@@ -56,10 +56,10 @@ void pgs_request_list_needs(struct pgs_request *request, struct pgs_needs *needs
         pgs_needs_add(needs, missing.first[i]);
 }
 
-void pgs_needs_show(pgs_list_needs *list, void *context, int64_t began, int64_t now)
+void pgs_needs_show(pgs_list_needs *list, void *context, int64_t waited, int64_t now)
 {
     const struct pgs_transport *transport = pgs_transport;
-    if (now - began < FIRST_SHOWN_AFTER || now - pgs_needs_shown_at < SHOWN_EVERY || !transport)
+    if (waited < FIRST_SHOWN_AFTER || now - pgs_needs_shown_at < SHOWN_EVERY || !transport)
         return;
     struct pgs_needs needs = {0};
     list(context, &needs);

@@ -28,7 +28,7 @@ void pgs_request_list_missing(struct pgs_request *request, struct pgs_rank_list 
 void pgs_request_list_needs(struct pgs_request *request, struct pgs_needs *needs);
 
 /* For a wait to call as often as it likes. It calls no MPI. */
-void pgs_needs_show(pgs_list_needs *list, void *context, int64_t began, int64_t now);
+void pgs_needs_show(pgs_list_needs *list, void *context, int64_t waited, int64_t now);
 
 extern PGS_THREAD_LOCAL int64_t pgs_needs_shown_at; /* or 0 */
 

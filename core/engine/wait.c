@@ -3,6 +3,7 @@
 #include "core/engine/control.h"
 #include "core/engine/hook.h"
 #include "core/engine/queue.h"
+#include "core/engine/stopwatch.h"
 #include "core/engine/transport.h"
 #include "core/host/job.h"
 #include "core/report/lateness.h"
@@ -91,7 +92,7 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, pgs_list_needs *list, void *context, i
     const bool skips_host = pgs_job.crowded && limit == PGS_FOREVER && !pgs_expects_one_sided;
     unsigned idle_turns = 0;
     struct pgs_backoff backoff = {0};
-    int64_t began = 0;
+    struct pgs_stopwatch stopwatch = {0};
     for (int polls = 0;;) {
         enum pgs_step step = poll(context);
         if (pgs_step_is_final(step))
@@ -107,12 +108,12 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, pgs_list_needs *list, void *context, i
             continue;
         }
         int64_t now = backoff.left_at ? backoff.left_at : pgs_now();
-        if (!began && limit >= SHORTEST_SLICE && limit != PGS_FOREVER && step == PGS_STEP_IDLE)
+        if (!stopwatch.began && limit >= SHORTEST_SLICE && limit != PGS_FOREVER &&
+            step == PGS_STEP_IDLE)
             resume_expired(&backoff, now);
-        if (!began)
-            began = now;
+        const int64_t waited = pgs_stopwatch_read(&stopwatch, now);
         if (list)
-            pgs_needs_show(list, context, began, now);
+            pgs_needs_show(list, context, waited, now);
         if (step == PGS_STEP_IDLE) {
             bool moved = advance_all(now);
             if (!skips_host || ++idle_turns > TURNS_WITHOUT_HOST)
@@ -122,7 +123,7 @@ PGS_INLINE bool wait_loop(pgs_poll *poll, pgs_list_needs *list, void *context, i
             else
                 pause_politely(&backoff);
         }
-        if (now - began >= limit) {
+        if (waited >= limit) {
             expired = backoff;
             if (!pgs_step_is_final(poll(context)))
                 return false;

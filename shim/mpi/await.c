@@ -2,6 +2,7 @@
 
 #include "algos/messages/inspect.h"
 #include "algos/messages/transport.h"
+#include "core/engine/stopwatch.h"
 #include "core/engine/wait.h"
 #include "core/host/quirks.h"
 #include "core/report/lateness.h"
@@ -15,7 +16,8 @@ struct wait {
     void *context;
     struct pgs_mpi_awaited awaited;
     unsigned polls;
-    int64_t began, inspected_at;
+    struct pgs_stopwatch stopwatch;
+    int64_t inspected_at;
 };
 
 /* Such a message can never match, since the receive is pgshim's. */
@@ -62,13 +64,13 @@ static void time_out(const struct pgs_mpi_awaited *awaited)
 static void look_up(struct wait *wait)
 {
     const int64_t now = pgs_now();
-    if (!wait->began)
-        wait->began = wait->inspected_at = now;
+    if (!wait->inspected_at)
+        wait->inspected_at = now;
     if (now - wait->inspected_at >= INSPECTION_PERIOD) {
         look_for_trouble(&wait->awaited);
         wait->inspected_at = pgs_now();
     }
-    if (now - wait->began >= pgs_job.timeout)
+    if (pgs_stopwatch_read(&wait->stopwatch, now) >= pgs_job.timeout)
         time_out(&wait->awaited);
 }
 

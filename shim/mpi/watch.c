@@ -234,9 +234,10 @@ static void list_needs(void *context, struct pgs_needs *needs)
 static void check_deadline(struct pgs_blocked *blocked, int64_t now)
 {
     struct pgs_mpi_watch *watch = (struct pgs_mpi_watch *)blocked;
+    const int64_t waited = pgs_stopwatch_read(&watch->stopwatch, now);
     if (watch->shm)
-        pgs_needs_show(list_needs, watch, watch->began, now);
-    if (now - watch->began >= pgs_job.timeout)
+        pgs_needs_show(list_needs, watch, waited, now);
+    if (waited >= pgs_job.timeout)
         pgs_mpi_watch_timed_out(watch);
 }
 
@@ -266,7 +267,7 @@ static void begin(struct pgs_mpi_watch *watch, const char *name, const struct pg
     watch->name = name;
     watch->call = call;
     watch->team = team;
-    watch->began = timed ? pgs_now() : 0;
+    watch->stopwatch = (struct pgs_stopwatch){0};
     watch->warned = false;
     watch->comm_name[0] = '\0';
     watch->shm = NULL;

@@ -6,6 +6,7 @@
 #include "core/engine/doorbell.h"
 #include "core/engine/hook.h"
 #include "core/engine/request.h"
+#include "core/engine/stopwatch.h"
 #include "shim/mpi/call.h"
 #include "shim/teams/comms.h"
 
@@ -14,7 +15,7 @@ struct pgs_mpi_watch {
     const char *name;
     const struct pgs_mpi_call *call;       /* may be NULL */
     const struct pgs_team *team;           /* of its communicator under a timeout, or NULL */
-    int64_t began;                         /* under a timeout */
+    struct pgs_stopwatch stopwatch;        /* under a timeout */
     int64_t entered;                       /* for the report, in a call that is not described */
     struct pgs_shm *shm;                   /* where a collective was announced, or NULL */
     const struct pgs_team *carrier;        /* of the message that timed out, or NULL */

@@ -29,6 +29,8 @@ for messages in PGSHIM_MESSAGES={auto,off}; do
     says_once "MPI_Waitall $waiting MPI_Irecv from rank 1 with tag 42;"
 done
 
+succeeds run_preloaded 4 PGSHIM_TIMEOUT=6 "$stuck" suspension
+
 warn=(PGSHIM_TIMEOUT=0.3 PGSHIM_ON_TIMEOUT=warn)
 succeeds run_preloaded 3 "${warn[@]}" "$stuck" allreduce 2 --delay=1
 for rank in 0 1; do

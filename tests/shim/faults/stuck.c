@@ -70,6 +70,36 @@ static void wait_all(void)
     MPI_Waitall(2, requests, statuses);
 }
 
+/* Rank 3 suspends the others, late in their waits, until a timeout of 6 s would have passed. They
+ * wait for pgshim's message, for the host's, and in a collective. */
+static void suspension(void)
+{
+    int pid = getpid(), pids[4];
+    MPI_Comm pair, hosts;
+    MPI_Comm_split(solver, test_rank / 2, 0, &pair);
+    MPI_Request duplicating;
+    MPI_Comm_idup(solver, &hosts, &duplicating);
+    MPI_Wait(&duplicating, MPI_STATUS_IGNORE);
+    MPI_Allgather(&pid, 1, MPI_INT, pids, 1, MPI_INT, solver);
+    const MPI_Comm comms[] = {solver, hosts};
+    if (test_rank < 2) {
+        MPI_Recv(&value, 1, MPI_DOUBLE, 3, 42, comms[test_rank], MPI_STATUS_IGNORE);
+    } else if (test_rank == 3) {
+        usleep(3200 * 1000);
+        for (int rank = 0; rank < 3; rank++)
+            kill(pids[rank], SIGSTOP);
+        sleep(3);
+        for (int rank = 0; rank < 3; rank++)
+            kill(pids[rank], SIGCONT);
+        usleep(100 * 1000);
+        for (int rank = 0; rank < 2; rank++)
+            MPI_Send(&value, 1, MPI_DOUBLE, rank, 42, comms[rank]);
+    }
+    MPI_Barrier(pair);
+    MPI_Comm_free(&hosts);
+    MPI_Comm_free(&pair);
+}
+
 static void wrong_tag(void)
 {
     for (int tag = 7; is_late && tag < 13; tag++)
@@ -363,6 +393,7 @@ static const struct {
             WAY(recv),
             WAY(wait_one),
             WAY(wait_all),
+            WAY(suspension),
             WAY(other_collective),
             WAY(other_size),
             WAY(other_root),

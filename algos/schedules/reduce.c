@@ -46,10 +46,9 @@ struct PGS_MAY_ALIAS reduce {
     struct piece own;       /* of that chunk */
     size_t reduced_bytes;   /* of that piece */
     size_t expected_bytes;  /* of all receives so far */
-    struct intake *intakes; /* one for each rank; from malloc, together with the next two */
+    struct intake *intakes; /* one for each rank; in one block with the next two */
     const void **operands;
-    char *room;    /* a piece for each rank; this rank's own holds a result */
-    bool is_short; /* that memory may become the spare */
+    char *room; /* a piece for each rank; this rank's own holds a result */
 };
 
 static struct reduce *state_of(struct pgs_task *task)
@@ -252,10 +251,10 @@ static enum pgs_step step(struct pgs_task *task)
     return reduce->at < reduce->end || reduce->owners > 0 ? PGS_STEP_MOVED : PGS_STEP_DONE;
 }
 
-/* A short reduction leaves its memory to the next, since malloc and free would take a twentieth of
- * its time. */
-#define SPARE_BYTES (4 * PGS_KIB)
-static void *spare;
+/* Memory for one short reduction at a time, since malloc and free would take a twentieth of its
+ * time. */
+static alignas(struct intake) char spare[4 * PGS_KIB];
+static bool spare_is_taken;
 
 static bool make_room(struct pgs_task *task)
 {
@@ -263,11 +262,10 @@ static bool make_room(struct pgs_task *task)
     struct reduce *reduce = state_of(task);
     const size_t size = (size_t)task->team->facts.size;
     const size_t each = sizeof(struct intake) + sizeof(void *) + reduce->longest * send->type.size;
-    const size_t bytes = pgs_max(size * each + PGS_CACHE_LINE, SPARE_BYTES);
-    reduce->is_short = bytes == SPARE_BYTES;
-    struct intake *intakes = reduce->intakes = spare && reduce->is_short ? spare : malloc(bytes);
-    if (intakes == spare)
-        spare = NULL;
+    const size_t bytes = size * each + PGS_CACHE_LINE;
+    const bool takes_spare = bytes <= sizeof spare && !spare_is_taken;
+    struct intake *intakes = reduce->intakes = takes_spare ? spare : malloc(bytes);
+    spare_is_taken |= takes_spare;
     if (!intakes)
         return pgs_fail(&task->error, PGS_ERR_NO_MEMORY, "there is no memory for the operands");
     reduce->operands = (const void **)(intakes + size);
@@ -307,9 +305,9 @@ static enum pgs_step start(struct pgs_task *task)
 
 static bool abandon(struct pgs_task *task)
 {
-    struct intake *intakes = state_of(task)->intakes;
-    if (intakes && !spare && state_of(task)->is_short)
-        spare = intakes;
+    void *intakes = state_of(task)->intakes;
+    if (intakes == spare)
+        spare_is_taken = false;
     else
         free(intakes);
     return true;

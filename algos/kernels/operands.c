@@ -47,8 +47,8 @@ static bool call_user(const struct pgs_user_op *user, const void *in, void *inou
 }
 
 /* Folds bytes [done, done + bytes) of the range from the left. The function overwrites its right
- * operand, so the partial result takes turns between the two `spares`, which have the program's
- * layout. It never sees shared memory, in which it could spoil another rank's input. */
+ * operand, and may spoil the left one. So inputs that are not expendable take turns in the two
+ * `spares`, which have the program's layout. */
 static bool fold_part(const struct pgs_op *op, const struct pgs_operands *operands,
                       char *const spares[2], size_t done, size_t bytes, struct pgs_error *error)
 {

@@ -222,18 +222,19 @@ static void take_pages(char *start, size_t bytes)
         end_without_memory();
 }
 
-static PGS_COLD void open_ring(struct pgs_ring *ring, bool *is_open)
+static PGS_COLD void open_ring(struct pgs_ring *ring)
 {
     if (mprotect(ring, ring_bytes, PROT_READ | PROT_WRITE) != 0)
         end_without_memory();
     take_pages((char *)ring, sizeof *ring);
-    *is_open = true;
 }
 
 void pgs_channel_renew(struct pgs_channel *channel)
 {
-    if (PGS_UNLIKELY(!channel->out_is_open))
-        open_ring(channel->out, &channel->out_is_open);
+    if (PGS_UNLIKELY(!channel->out_is_open)) {
+        open_ring(channel->out);
+        channel->out_is_open = true;
+    }
     uint64_t taken = atomic_load_explicit(&channel->out->taken, memory_order_acquire);
     channel->limit.packets = (uint32_t)taken + PGS_RING_PACKETS;
     uint32_t taken_bytes = (uint32_t)(taken >> 32);
@@ -334,8 +335,10 @@ bool pgs_channels_answer(bool (*drain)(struct pgs_channel *channel))
         _Atomic uint64_t *word = &pgs_channels.own->knocks[first / 64];
         for (uint64_t bits = *word ? atomic_exchange(word, 0) : 0; bits; bits &= bits - 1) {
             struct pgs_channel *channel = &pgs_channels.all[first + __builtin_ctzll(bits)];
-            if (PGS_UNLIKELY(!channel->in_is_open))
-                open_ring(channel->in, &channel->in_is_open);
+            if (PGS_UNLIKELY(!channel->in_is_open)) {
+                open_ring(channel->in);
+                channel->in_is_open = true;
+            }
             if (!channel->watched)
                 consider_watching(channel);
             moved |= drain(channel);

@@ -4,7 +4,7 @@
  *
  * A receiver polls a few rings itself. The senders of the others knock: they set their bit in the
  * receiver's inbox. A sender reads `watched` without a fence, so a knock can be left out just as a
- * ring stops being watched; a long wait therefore looks at every ring.
+ * ring stops being watched; a long wait and the progress thread therefore look at every ring.
  *
  * All of this needs pgs_lock, unless it says otherwise. */
 #ifndef PGS_ALGOS_MESSAGES_CHANNEL_H
@@ -52,12 +52,12 @@ enum pgs_line {
 };
 
 struct pgs_channel {
-    /* Incoming. The two counts may be read without the lock. */
+    /* Incoming. The atomic members may be read without the lock. */
     struct pgs_ring *in;
     _Atomic uint32_t arrived; /* packets */
     _Atomic uint32_t posted;  /* receives that name this peer */
     uint32_t arrived_bytes;
-    bool in_is_open, watched;
+    atomic_bool in_is_open, watched;
 
     /* Outgoing. Both limits are 0 until the ring is open. */
     struct pgs_ring *out;
@@ -351,7 +351,7 @@ PGS_INLINE bool pgs_channels_need_a_sweep(void)
 /* Calls `drain` for each channel whose peer has knocked, and returns whether any of that moved. */
 bool pgs_channels_answer(bool (*drain)(struct pgs_channel *channel));
 
-/* Knocks on behalf of the peers whose knocks were lost. */
+/* Needs no lock. Knocks on behalf of the peers whose knocks were lost. */
 void pgs_channels_find_lost_knocks(void);
 
 #endif

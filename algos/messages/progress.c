@@ -163,10 +163,7 @@ void pgs_messages_help(void)
         return;
     /* The program may be computing, so no time goes into buffering what no host would. */
     pgs_arrivals_age(pgs_now(), false);
-    if (!poll_sparingly())
-        return;
-    pgs_lock();
     pgs_channels_find_lost_knocks();
-    pgs_unlock();
-    pgs_messages_follow(PATIENCE);
+    if (poll_sparingly())
+        pgs_messages_follow(PATIENCE);
 }

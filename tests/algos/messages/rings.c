@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "algos/messages/progress.h"
 #include "algos/messages/send.h"
 #include "tests/support/suite.h"
 
@@ -123,9 +124,23 @@ START_TEST(a_longer_message_goes_whole_only_in_a_shuttle)
 }
 END_TEST
 
+/* As after whole laps, of which a few are left until the counts wrap around. */
+static void begin_near_wrap_around(void)
+{
+    const struct pgs_position start = {0U - 4 * PGS_RING_PACKETS, 0U - 4 * (uint32_t)CAPACITY};
+    for (int end = 0; end < 2; end++) {
+        ends[end].sent = ends[end].limit = start;
+        ends[end].arrived = start.packets;
+        ends[end].arrived_bytes = ends[end].restarted_at = start.bytes;
+        ends[end].in->taken = (uint64_t)start.bytes << 32 | start.packets;
+    }
+}
+
 /* In spells, so that rings run full and empty, and the shuttles pile up at either end. */
 START_TEST(any_traffic_arrives_whole_and_in_order)
 {
+    if (_i)
+        begin_near_wrap_around();
     const size_t longest[] = {PGS_INLINE_BYTES + 8, SHUTTLE + 8, CAPACITY / 4};
     unsigned seed = 1;
     int sent[2] = {0}, received[2] = {0}, refused = 0;
@@ -150,6 +165,22 @@ START_TEST(any_traffic_arrives_whole_and_in_order)
 }
 END_TEST
 
+/* The sender still takes the ring for watched, and the receiver's program is computing. */
+START_TEST(the_progress_thread_finds_a_packet_without_its_knock)
+{
+    static struct pgs_inbox inbox;
+    pgs_channels.own = ends[1].inbox = &inbox;
+    pgs_channels.all = &ends[1];
+    pgs_channels.count = 1;
+    ends[1].in_is_open = true;
+    ck_assert_ptr_nonnull(send_from(0, 0, 0));
+    ends[1].in->watched = false;
+    pgs_messages_help();
+    ck_assert_uint_eq(pgs_channel_arrived(&ends[1]), 1);
+    pgs_arrivals_drop_all();
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("rings");
@@ -159,6 +190,7 @@ int main(void)
     tcase_add_test(tests, the_circle_serves_who_has_no_shuttle_that_fits);
     tcase_add_loop_test(tests, only_a_backlog_takes_all_pages_and_it_finds_room, 0, 70);
     tcase_add_test(tests, a_longer_message_goes_whole_only_in_a_shuttle);
-    tcase_add_test(tests, any_traffic_arrives_whole_and_in_order);
+    tcase_add_loop_test(tests, any_traffic_arrives_whole_and_in_order, 0, 2);
+    tcase_add_test(tests, the_progress_thread_finds_a_packet_without_its_knock);
     return test_run(suite);
 }

@@ -7,6 +7,7 @@
 #include "core/engine/hook.h"
 #include "core/host/job.h"
 #include "core/settings/settings.h"
+#include "core/shm/board.h"
 #include "gpu/context.h"
 #include "gpu/exchange.h"
 #include "gpu/stage.h"
@@ -46,6 +47,16 @@ void pgs_gpu_stop(void)
     pgs_links_release();
 }
 
+/* Unpinning may wait for a kernel, which waits for a peer, and that for this rank's next call. */
+static void give_up_segment(struct pgs_gpu_team *gpu, struct pgs_shm *shm)
+{
+    shm->stays_mapped = pgs_pin_release_later(&gpu->segment, pgs_segment_bytes(shm->size));
+    if (shm->stays_mapped)
+        return;
+    pgs_pin_release(&gpu->segment);
+    pgs_pool_unreserve(gpu->segment_share);
+}
+
 void pgs_gpu_team_destroy(struct pgs_team *team)
 {
     struct pgs_gpu_team *gpu = team->gpu;
@@ -53,8 +64,8 @@ void pgs_gpu_team_destroy(struct pgs_team *team)
         return;
     gpu->clique.retired = !(pgs_team_condition(team) & PGS_TEAM_FAILED);
     pgs_nccl_path_abandon(gpu);
-    pgs_pin_release(&gpu->segment);
-    pgs_pool_unreserve(gpu->segment_share);
+    if (gpu->segment.start)
+        give_up_segment(gpu, team->shm);
     pgs_exchange_destroy(team);
     if (!gpu->vote.open && !gpu->vote.lent) {
         free(gpu->identities);

@@ -16,6 +16,14 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pgs_pin arena, shared;
 static size_t reserved;
 
+struct retired {
+    struct pgs_pin pin;
+    size_t mapped;
+    struct retired *next;
+};
+
+static struct retired *retired;
+
 /* The ring of leases in the arena, through an empty one at its start. */
 static struct pgs_lease origin = {.before = &origin, .after = &origin};
 
@@ -47,6 +55,29 @@ void pgs_pin_release(struct pgs_pin *pin)
         pgs_context_leave(NULL);
     }
     *pin = (struct pgs_pin){0};
+}
+
+bool pgs_pin_release_later(const struct pgs_pin *pin, size_t mapped)
+{
+    struct retired *entry = pin->held ? malloc(sizeof *entry) : NULL;
+    if (!entry)
+        return false;
+    pthread_mutex_lock(&lock);
+    *entry = (struct retired){*pin, mapped, retired};
+    retired = entry;
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+static void release_retired(void)
+{
+    for (struct retired *next; retired; retired = next) {
+        void *start = retired->pin.start;
+        next = retired->next;
+        pgs_pin_release(&retired->pin);
+        munmap(start, retired->mapped);
+        free(retired);
+    }
 }
 
 size_t pgs_pool_capacity(void)
@@ -186,6 +217,7 @@ void pgs_pool_release(void)
     struct pgs_pin kept = {.start = arena.start, .bytes = arena.bytes};
     pgs_pin_release(&arena);
     pgs_pin_release(&shared);
+    release_retired();
     if (origin.after != &origin)
         arena = kept; /* the host may still use the memory of a request that was never completed */
     else if (kept.start)

@@ -19,6 +19,10 @@ struct pgs_pin {
 bool pgs_pin_hold(struct pgs_pin *pin, struct pgs_context *context);
 void pgs_pin_release(struct pgs_pin *pin);
 
+/* Leaves that to pgs_pool_release, which then also unmaps `mapped` bytes. False if the pin is not
+ * held, or there is no memory. */
+bool pgs_pin_release_later(const struct pgs_pin *pin, size_t mapped);
+
 /* A quarter of the limit is kept for pinning shared memory, and is booked here. */
 bool pgs_pool_reserve(size_t bytes);
 void pgs_pool_unreserve(size_t bytes);

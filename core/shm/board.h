@@ -132,6 +132,7 @@ struct pgs_loan {
     int size;
     uint32_t call; /* the last that used the ring */
     bool orphaned; /* the team has ended, and the loan keeps its segment mapped */
+    bool unmaps;   /* that segment at its end */
 
     /* Of a spare ring. */
     char *slots;
@@ -141,6 +142,7 @@ struct pgs_loan {
 struct pgs_shm {
     int rank, size;
     struct pgs_region *regions, *mine;
+    bool stays_mapped; /* a higher layer unmaps the segment, once all teams have ended */
 
     /* The present call. */
     uint32_t call;

@@ -36,7 +36,7 @@ void pgs_slot_pool_open(struct pgs_slot_pool *pool, struct pgs_team *world)
 
 static void end_loan(struct pgs_loan *loan)
 {
-    if (loan->orphaned)
+    if (loan->unmaps)
         munmap(loan->regions, pgs_segment_bytes(loan->size));
     *loan = (struct pgs_loan){0};
 }
@@ -267,12 +267,13 @@ void pgs_slot_pool_leave(struct pgs_shm *shm)
         link = &(*link)->next;
     if (*link)
         unlist_spare(pool, link);
-    if (!holds_ring(shm)) {
-        munmap(shm->regions, pgs_segment_bytes(shm->size));
-    } else {
+    if (holds_ring(shm)) {
         shm->loan->orphaned = true;
+        shm->loan->unmaps = !shm->stays_mapped;
         if (is_drained(shm->loan))
             end_loan(shm->loan);
+    } else if (!shm->stays_mapped) {
+        munmap(shm->regions, pgs_segment_bytes(shm->size));
     }
     unlock(pool);
 }

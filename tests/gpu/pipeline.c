@@ -255,18 +255,46 @@ START_TEST(packing_touches_only_its_own_bytes)
 }
 END_TEST
 
-/* The next communicator's memory may get the same address. */
-START_TEST(freeing_unpins_in_a_context_that_is_not_current)
+static MPI_Comm pinned_comm(void)
 {
-    CUcontext context = device_new_context(test_rank);
+    const size_t pinnings = device_log().pinnings;
     MPI_Comm comm = fresh_comm();
     struct call call = device_call(PGS_ALLTOALLV, comm, 100);
     call_check(&call);
-    const size_t pinned = device_log().pinned;
+    ck_assert_uint_gt(device_log().pinnings, pinnings);
+    return comm;
+}
+
+/* Pinning would fail if the next communicator got an address that is still registered. */
+START_TEST(a_freed_communicator_leaves_no_stale_registration)
+{
+    CUcontext context = device_new_context(test_rank);
+    MPI_Comm comm = pinned_comm();
     DRIVER_OK(cuCtxPopCurrent, &context);
     MPI_Comm_free(&comm);
-    ck_assert_uint_lt(device_log().pinned, pinned);
+    comm = pinned_comm();
+    MPI_Comm_free(&comm);
     DRIVER_OK(cuCtxDestroy, context);
+}
+END_TEST
+
+/* The held stream stands for a kernel that waits for a peer, which waits for this rank. */
+START_TEST(freeing_does_not_wait_for_the_device)
+{
+    CUstream stream;
+    CUdeviceptr on_device;
+    MPI_Comm comm = pinned_comm();
+    uint32_t *gate = NULL;
+    DRIVER_OK(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+    DRIVER_OK(cuMemHostAlloc, (void **)&gate, sizeof *gate, CU_MEMHOSTALLOC_DEVICEMAP);
+    DRIVER_OK(cuMemHostGetDevicePointer, &on_device, gate, 0);
+    __atomic_store_n(gate, 0, __ATOMIC_RELEASE);
+    DRIVER_OK(cuStreamWaitValue32, stream, on_device, 1, CU_STREAM_WAIT_VALUE_GEQ);
+    MPI_Comm_free(&comm);
+    __atomic_store_n(gate, 1, __ATOMIC_RELEASE);
+    DRIVER_OK(cuStreamSynchronize, stream);
+    DRIVER_OK(cuStreamDestroy, stream);
+    DRIVER_OK(cuMemFreeHost, gate);
 }
 END_TEST
 
@@ -284,7 +312,9 @@ static Suite *make_suite(void)
     tcase_add_test(holes, a_strided_block_of_its_own_is_one_copy);
     tcase_add_test(holes, a_face_is_staged_without_its_array);
     tcase_add_test(holes, packing_touches_only_its_own_bytes);
-    tcase_add_test(test_case(suite, "contexts"), freeing_unpins_in_a_context_that_is_not_current);
+    TCase *freeing = test_case(suite, "freeing");
+    tcase_add_test(freeing, a_freed_communicator_leaves_no_stale_registration);
+    tcase_add_test(freeing, freeing_does_not_wait_for_the_device);
     return suite;
 }
 

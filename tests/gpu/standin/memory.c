@@ -158,6 +158,7 @@ CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned flags)
 CUresult cuMemHostUnregister(void *memory)
 {
     ENTER_CONTEXT;
+    standin_wait_for_held_streams();
     return release((uintptr_t)memory, false);
 }
 

@@ -10,9 +10,10 @@
  *
  * They also always do what the real libraries only may do:
  *
- *   - creating a stream, freeing memory, a communicator's first kernel and ncclCommAbort wait for
- *     every stream that cuStreamWaitValue32 holds, and meanwhile no thread can queue work (cuda.h
- * at cuStreamWaitValue32, and the CUDA programming guide's "Lazy Loading");
+ *   - creating a stream, freeing or unpinning memory, a communicator's first kernel and
+ *     ncclCommAbort wait for every stream that cuStreamWaitValue32 holds, and meanwhile no thread
+ *     can queue work (cuda.h at cuStreamWaitValue32, and the CUDA programming guide's "Lazy
+ *     Loading");
  *   - a query, a wait or an allocation on any thread spoils a graph capture, unless the thread's
  * mode is relaxed (cuda.h at cuThreadExchangeStreamCaptureMode and cuStreamIsCapturing);
  *   - cuMemsetD8 and cuMemcpyDtoD return before they have run, unless the memory or the context has

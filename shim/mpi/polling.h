@@ -1,6 +1,6 @@
 /* Waiting for the host by polling, where it has no hook to make its blocking call polite or explain
- * it. A call is replaced by the tests that the standard defines it by, with the same arguments, so
- * that every request completes and every error is raised as it would have been. */
+ * it. A call is replaced by the tests that the standard defines it by, so that every request
+ * completes and every error is raised as it would have been. */
 #ifndef PGS_SHIM_MPI_POLLING_H
 #define PGS_SHIM_MPI_POLLING_H
 

@@ -60,6 +60,12 @@ static void inactive(MPI_Request *request)
     MPI_Recv_init(room, 1, MPI_INT, peer, 0, comm, request);
 }
 
+static void to_nobody(MPI_Request *request)
+{
+    MPI_Send_init(data, 1, MPI_INT, MPI_PROC_NULL, 0, comm, request);
+    MPI_Start(request);
+}
+
 static void collective(MPI_Request *request)
 {
     MPI_Iallreduce(data, room, COUNT, MPI_INT, MPI_SUM, comm, request);
@@ -142,7 +148,8 @@ static const struct {
     void (*start)(MPI_Request *request);
 } kinds[] = {KIND(message),    KIND(truncated_message), KIND(inactive),
              KIND(collective), KIND(file_write),        KIND(collective_write),
-             KIND(one_sided),  KIND(generalized),       KIND(persistent_collective)};
+             KIND(one_sided),  KIND(generalized),       KIND(persistent_collective),
+             KIND(to_nobody)};
 
 START_TEST(every_request_in_every_way)
 {
@@ -173,7 +180,30 @@ START_TEST(waitall_with_an_error)
     for (int tag = 0; tag < 2; tag++)
         MPI_Irecv(room + 100 * tag, 4, MPI_INT, peer, tag, comm, &requests[tag]);
     print_outcome("a truncated and a late message", "Waitall", MPI_Waitall(2, requests, statuses));
+    printf("outcome for the truncated one: %s\n",
+           requests[0] == MPI_REQUEST_NULL ? "freed" : "kept");
     MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+}
+END_TEST
+
+/* The message is sent only once its sender's request has ended. */
+START_TEST(waitall_with_a_late_message)
+{
+    MPI_Request requests[3] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    MPI_Status statuses[3];
+    int late = 0;
+    kinds[_i].start(&requests[2]);
+    if (test_rank == 0)
+        MPI_Irecv(&late, 1, MPI_INT, peer, 1, comm, &requests[0]);
+    print_outcome(kinds[_i].name, "Waitall among others", MPI_Waitall(3, requests, statuses));
+    if (test_rank == 1) {
+        usleep(20000);
+        MPI_Send(&late, 1, MPI_INT, peer, 1, comm);
+    }
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    if (requests[2] != MPI_REQUEST_NULL)
+        MPI_Request_free(&requests[2]);
+    PMPI_Barrier(comm);
 }
 END_TEST
 
@@ -246,8 +276,10 @@ static Suite *make_suite(void)
     Suite *suite = suite_create("completion");
     TCase *all = test_case(suite, "completion");
     tcase_add_unchecked_fixture(all, open_all, close_all);
-    tcase_add_loop_test(all, every_request_in_every_way, 0, PGS_COUNT_OF(kinds));
     tcase_add_test(all, waitall_with_an_error);
+    /* The last two kinds stay last: Intel MPI may crash or hang in other requests after them. */
+    tcase_add_loop_test(all, waitall_with_a_late_message, 0, PGS_COUNT_OF(kinds) - 2);
+    tcase_add_loop_test(all, every_request_in_every_way, 0, PGS_COUNT_OF(kinds));
     tcase_add_test(all, calls_that_fail);
     tcase_add_test(all, a_passed_on_collective_does_not_synchronize);
     return suite;

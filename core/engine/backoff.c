@@ -131,7 +131,10 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
                                                            : &roomy;
     int64_t now = pgs_now();
     note_activity(backoff, now);
-    int64_t idle = now - backoff->busy_at;
+    if (now - backoff->busy_at >= policy->sleep_after && pgs_expects_one_sided &&
+        !pgs_thread_is_background && pgs_doorbell_has_vigil())
+        backoff->busy_at = now;
+    const int64_t idle = now - backoff->busy_at;
     const enum duty duty = duty_to_host(backoff, idle);
     const bool on_call = duty == ON_CALL;
     uint32_t bells = pgs_awaited_bells | (duty == LISTENING ? PGS_BELL_HOST : 0);

@@ -77,6 +77,29 @@ bool pgs_doorbell_has_company(void)
     return atomic_load_explicit(count, memory_order_relaxed) > 1;
 }
 
+static atomic_int *own_vigils(void)
+{
+    return &pgs_doorbell->vigils[__builtin_ctz(pgs_own_bell) % PGS_VIGIL_LINES].count;
+}
+
+void pgs_doorbell_begin_vigil(void)
+{
+    ++*own_vigils();
+}
+
+void pgs_doorbell_end_vigil(void)
+{
+    --*own_vigils();
+}
+
+bool pgs_doorbell_has_vigil(void)
+{
+    for (int line = 0; line < PGS_VIGIL_LINES; line++)
+        if (atomic_load_explicit(&pgs_doorbell->vigils[line].count, memory_order_relaxed) > 0)
+            return true;
+    return false;
+}
+
 uint32_t pgs_doorbell_listen(uint32_t bells)
 {
     uint32_t rings = pgs_doorbell->rings;

@@ -23,6 +23,7 @@
                 return pass_##Symbol(__VA_ARGS__);                                           \
             pgs_mpi_before_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                         \
             code = NEXT(Symbol)(__VA_ARGS__);                                                \
+            pgs_mpi_after_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                          \
             if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))          \
                 return pass_##Symbol(__VA_ARGS__);                                           \
         }                                                                                    \
@@ -57,6 +58,7 @@
                                                                : pass_##Symbol(__VA_ARGS__);     \
         pgs_mpi_before_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                                 \
         code = NEXT(Symbol)(__VA_ARGS__);                                                        \
+        pgs_mpi_after_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                                  \
         if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))                  \
             return pass_##Symbol(__VA_ARGS__);                                                   \
         return code;                                                                             \

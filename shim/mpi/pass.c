@@ -45,13 +45,9 @@ static int forward(struct pgs_mpi_call *call, bool *staged)
     return code;
 }
 
-int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
+static int forward_watched(struct pgs_mpi_call *call, bool *staged)
 {
     const enum pgs_mpi_family family = call->entry->family;
-    pgs_mpi_before_host(call);
-    if (!pgs_mpi_monitored)
-        return forward(call, staged);
-
     struct pgs_mpi_watch watch;
     struct pgs_mpi_entry polled;
     const struct pgs_mpi_entry *entry = call->entry;
@@ -72,6 +68,14 @@ int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
     } else if (!pgs_mpi_is_poll(family) || family == PGS_MPI_IPROBE) {
         pgs_poll_hit(); /* not for a test: loops often test finished requests again and again */
     }
+    return code;
+}
+
+int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
+{
+    pgs_mpi_before_host(call);
+    const int code = pgs_mpi_monitored ? forward_watched(call, staged) : forward(call, staged);
+    pgs_mpi_after_host(call);
     return code;
 }
 

@@ -80,7 +80,7 @@ START_TEST(a_long_wait_sleeps)
 END_TEST
 
 /* The node's doorbell is pgshim's only shared file of one page. */
-static const struct pgs_doorbell *find_doorbell(void)
+static struct pgs_doorbell *find_doorbell(void)
 {
     struct mapping {
         unsigned long start, end, inode;
@@ -98,7 +98,7 @@ static const struct pgs_doorbell *find_doorbell(void)
         for (size_t j = 0; j < count; j++)
             bytes += all[j].inode == all[i].inode ? all[j].end - all[j].start : 0;
         if (bytes == (unsigned long)getpagesize())
-            return (const struct pgs_doorbell *)all[i].start;
+            return (struct pgs_doorbell *)all[i].start;
     }
     ck_abort_msg("there is no doorbell");
 }
@@ -157,6 +157,38 @@ START_TEST(a_rank_with_a_window_sleeps_until_it_is_needed)
 }
 END_TEST
 
+static bool peer_stayed_awake;
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
+static void linger(MPI_Win *win, int *code, ...)
+{
+    (void)win, (void)code;
+    struct pgs_doorbell *doorbell = find_doorbell();
+    sleep_for(DELAY / 3);
+    doorbell->listeners &= ~PGS_BELL_HOST;
+    sleep_for(DELAY / 3);
+    peer_stayed_awake = !(doorbell->listeners & PGS_BELL_HOST);
+}
+
+/* An error's handler makes the call last. */
+START_TEST(no_rank_sleeps_during_an_accumulate)
+{
+    _Alignas(16) int counter = 0;
+    MPI_Errhandler handler;
+    MPI_Win_create(&counter, sizeof counter, sizeof counter, MPI_INFO_NULL, MPI_COMM_WORLD,
+                   &window);
+    MPI_Win_create_errhandler(linger, &handler);
+    MPI_Win_set_errhandler(window, handler);
+    if (test_rank == 1)
+        MPI_Accumulate(&token, 1, MPI_INT, test_size, 0, 1, MPI_INT, MPI_SUM, window);
+    mpi_barrier();
+    ck_assert(peer_stayed_awake == (test_rank == 1));
+    expect_sleep(mpi_barrier);
+    MPI_Win_free(&window);
+    MPI_Errhandler_free(&handler);
+}
+END_TEST
+
 static MPI_Comm hosts;
 
 static void send_through_host(void)
@@ -189,6 +221,7 @@ static Suite *make_suite(void)
     tcase_add_loop_test(waits, a_long_wait_sleeps, 0, PGS_COUNT_OF(calls));
     tcase_add_test(waits, a_rank_sleeps_until_a_message_of_the_host_needs_it);
     tcase_add_test(waits, a_rank_with_a_window_sleeps_until_it_is_needed);
+    tcase_add_test(waits, no_rank_sleeps_during_an_accumulate);
     return suite;
 }
 

@@ -104,6 +104,15 @@ static void note_activity(struct pgs_backoff *backoff, int64_t now)
     pgs_thread_was_busy = backoff->slept = false;
 }
 
+/* Being on call is too slow for a transfer that needs a round trip for each fragment. */
+static void keep_vigil(struct pgs_backoff *backoff, int64_t now)
+{
+    backoff->keeps_vigil =
+        pgs_expects_one_sided && !pgs_thread_is_background && pgs_doorbell_has_vigil();
+    if (backoff->keeps_vigil)
+        backoff->busy_at = now;
+}
+
 /* Calls that need this rank to turn the host come in bursts. Those of this node's ranks ring. */
 #define SPELL_ON_CALL (50 * PGS_MILLISECOND)
 
@@ -131,9 +140,8 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
                                                            : &roomy;
     int64_t now = pgs_now();
     note_activity(backoff, now);
-    if (now - backoff->busy_at >= policy->sleep_after && pgs_expects_one_sided &&
-        !pgs_thread_is_background && pgs_doorbell_has_vigil())
-        backoff->busy_at = now;
+    if (now - backoff->busy_at >= policy->sleep_after)
+        keep_vigil(backoff, now);
     const int64_t idle = now - backoff->busy_at;
     const enum duty duty = duty_to_host(backoff, idle);
     const bool on_call = duty == ON_CALL;
@@ -162,7 +170,11 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
         const bool first_of_wait = !backoff->has_yielded;
         backoff->has_yielded = true;
         backoff->idle_yields++;
-        return backoff->left_at = yield(now, first_of_wait);
+        backoff->left_at = yield(now, first_of_wait);
+        /* The target may be the one that computes, and then a vigil must not take its CPU. */
+        if (backoff->keeps_vigil && backoff->left_at - now >= SLOW_YIELD)
+            thread.shuns_yields_until = backoff->left_at + SHUNNING_SPELL;
+        return backoff->left_at;
     }
     return backoff->left_at = pgs_now();
 }

@@ -8,7 +8,7 @@
 
 /* Zero it at the start of a wait, and again whenever the awaited thing advances. */
 struct pgs_backoff {
-    bool slept, has_yielded;
+    bool slept, has_yielded, keeps_vigil;
     bool in_host;                          /* the wait is a blocking call of the host */
     unsigned idle_yields;                  /* since anything last happened */
     unsigned free_polls;                   /* that are left of those after a nap */

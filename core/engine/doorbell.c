@@ -11,18 +11,22 @@
 #include "core/machine/memory.h"
 
 #define RANK_BELLS 31
-#define PAGE 4096
 
-_Static_assert(sizeof(struct pgs_doorbell) <= PAGE, "the doorbell is one page");
+/* One for each rank follows the doorbell. It counts that rank's calls. */
+struct vigil {
+    alignas(PGS_CACHE_LINE) atomic_int count;
+};
 
 static struct pgs_doorbell unshared;
+static struct vigil unshared_vigil, *vigils, *own_vigil = &unshared_vigil;
+static int vigil_count;
 static atomic_int *_Atomic counted_in; /* this rank's place in `awake`, or NULL */
 
 struct pgs_doorbell *pgs_doorbell = &unshared;
 uint32_t pgs_own_bell = 1;
 PGS_THREAD_LOCAL uint32_t pgs_awaited_bells;
 
-/* The page stays mapped for good, since another thread may be about to ring. */
+/* The memory stays mapped for good, since another thread may be about to ring. */
 void pgs_doorbell_share(MPI_Comm node)
 {
     int rank = 0;
@@ -33,11 +37,16 @@ void pgs_doorbell_share(MPI_Comm node)
         return;
     pgs_own_bell = 1U << rank % RANK_BELLS;
     struct pgs_memory_key key = {0};
-    bool made = rank == 0 && pgs_memory_create(&key, PAGE);
+    const size_t bytes = sizeof *pgs_doorbell + (size_t)size * sizeof *vigils;
+    bool made = rank == 0 && pgs_memory_create(&key, bytes);
     PMPI(Bcast)(&key, sizeof key, MPI_BYTE, 0, node);
-    void *page = pgs_memory_attach(&key, PAGE);
-    if (page)
-        pgs_doorbell = page;
+    struct pgs_doorbell *shared = pgs_memory_attach(&key, bytes);
+    if (shared) {
+        pgs_doorbell = shared;
+        vigils = (struct vigil *)(shared + 1);
+        own_vigil = &vigils[rank];
+        vigil_count = size;
+    }
     PMPI(Barrier)(node);
     if (made)
         close(key.fd);
@@ -77,25 +86,20 @@ bool pgs_doorbell_has_company(void)
     return atomic_load_explicit(count, memory_order_relaxed) > 1;
 }
 
-static atomic_int *own_vigils(void)
-{
-    return &pgs_doorbell->vigils[__builtin_ctz(pgs_own_bell) % PGS_VIGIL_LINES].count;
-}
-
 void pgs_doorbell_begin_vigil(void)
 {
-    ++*own_vigils();
+    own_vigil->count++;
 }
 
 void pgs_doorbell_end_vigil(void)
 {
-    --*own_vigils();
+    own_vigil->count--;
 }
 
 bool pgs_doorbell_has_vigil(void)
 {
-    for (int line = 0; line < PGS_VIGIL_LINES; line++)
-        if (atomic_load_explicit(&pgs_doorbell->vigils[line].count, memory_order_relaxed) > 0)
+    for (int rank = 0; rank < vigil_count; rank++)
+        if (atomic_load_explicit(&vigils[rank].count, memory_order_relaxed) > 0)
             return true;
     return false;
 }

@@ -18,7 +18,6 @@
 #include "core/base.h"
 
 #define PGS_COUNTED_CPUS 512
-#define PGS_VIGIL_LINES 16
 
 struct pgs_doorbell {
     _Atomic uint32_t listeners;    /* the bits that somebody waits for */
@@ -26,10 +25,6 @@ struct pgs_doorbell {
     atomic_bool host_has_messages; /* some rank has left one to the host */
     /* The ranks that last waited on each CPU and are not asleep. It is only a hint. */
     alignas(2 * PGS_CACHE_LINE) atomic_int awake[PGS_COUNTED_CPUS];
-    /* The calls of the host that keep all ranks awake, spread over cache lines. */
-    struct {
-        alignas(PGS_CACHE_LINE) atomic_int count;
-    } vigils[PGS_VIGIL_LINES];
 };
 
 /* Stands for any rank's call of the host that a peer may have to serve. */
@@ -61,8 +56,8 @@ static inline void pgs_doorbell_ring_for_host(void)
     pgs_doorbell_ring(PGS_BELL_HOST);
 }
 
-/* Bracket a call of the host that needs a peer to turn the host many times, which one ring cannot
- * tell. Until it ends, no rank of the node sleeps. */
+/* Bracket a one-sided call. Its target may have to turn the host thousands of times, which one ring
+ * cannot tell. So the node's waiting ranks stay awake until it ends. */
 void pgs_doorbell_begin_vigil(void);
 void pgs_doorbell_end_vigil(void);
 bool pgs_doorbell_has_vigil(void);

@@ -72,20 +72,21 @@
 #define PGS_CALL_C PGS_CALL
 #endif
 
-#define BLOCKING(Name, created, ...)                                          \
+#define BLOCKING(Name, created, flushes, ...)                                 \
     PGS_INTERPOSE(MPI_##Name)(PGS_PARAMS(INT, __VA_ARGS__))                   \
     {                                                                         \
         if (!pgs_mpi_blocking_needs_care())                                   \
             return NEXT(Name)(__VA_ARGS__);                                   \
         struct pgs_mpi_watch watch;                                           \
-        pgs_mpi_blocking_begin(&watch, "MPI_" #Name);                         \
+        pgs_mpi_blocking_begin(&watch, "MPI_" #Name, flushes);                \
         int code = NEXT(Name)(__VA_ARGS__);                                   \
         pgs_mpi_blocking_end(&watch, code == MPI_SUCCESS ? (created) : NULL); \
         return code;                                                          \
     }
 
-#define PGS_BLOCKING(Name, name, ...) BLOCKING(Name, NULL, __VA_ARGS__)
-#define PGS_CREATING(Name, name, ...) BLOCKING(Name, newcomm, __VA_ARGS__)
+#define PGS_BLOCKING(Name, name, ...) BLOCKING(Name, NULL, false, __VA_ARGS__)
+#define PGS_FLUSHING(Name, name, ...) BLOCKING(Name, NULL, true, __VA_ARGS__)
+#define PGS_CREATING(Name, name, ...) BLOCKING(Name, newcomm, false, __VA_ARGS__)
 
 #define PGS_NOTED(Name, name, note, ...)                    \
     PGS_INTERPOSE(MPI_##Name)(PGS_PARAMS(INT, __VA_ARGS__)) \

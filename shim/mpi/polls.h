@@ -55,10 +55,10 @@ PGS_INLINE bool pgs_mpi_is_poll(enum pgs_mpi_family family)
            family == PGS_MPI_WIN_TEST;
 }
 
-/* Open MPI 5 ends one inside the call, with a round trip to the target for every few elements. */
-PGS_INLINE bool pgs_mpi_is_accumulate(const struct pgs_mpi_call *call)
+/* A put, get or accumulate. Open MPI 5 moves the data of some before it returns. */
+PGS_INLINE bool pgs_mpi_is_transfer(const struct pgs_mpi_call *call)
 {
-    return call->entry->family == PGS_MPI_RMA && call->op && call->target_count > 0;
+    return call->entry->family == PGS_MPI_RMA && call->target_count > 0;
 }
 
 /* Before the host gets a call. If that sets messages going, a sleeping peer may have to help. */
@@ -68,7 +68,7 @@ PGS_INLINE void pgs_mpi_before_host(const struct pgs_mpi_call *call)
     if (call->entry->shape == PGS_BUFFERED ||
         (family == PGS_MPI_START && PGS_UNLIKELY(pgs_mpi_host_may_start_bsend)))
         pgs_mpi_before_buffering(family);
-    if (pgs_mpi_is_accumulate(call))
+    if (pgs_mpi_is_transfer(call))
         pgs_doorbell_begin_vigil();
     if (family == PGS_MPI_ICOLLECTIVE || family == PGS_MPI_START || family == PGS_MPI_MRECV ||
         family == PGS_MPI_IMRECV || (pgs_mpi_names_dest(family) && call->dest != MPI_PROC_NULL) ||
@@ -81,7 +81,7 @@ PGS_INLINE void pgs_mpi_before_host(const struct pgs_mpi_call *call)
 
 PGS_INLINE void pgs_mpi_after_host(const struct pgs_mpi_call *call)
 {
-    if (pgs_mpi_is_accumulate(call))
+    if (pgs_mpi_is_transfer(call))
         pgs_doorbell_end_vigil();
 }
 

@@ -295,8 +295,10 @@ void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code)
         note_request(call, watch->team);
 }
 
-void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name)
+void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name, bool flushes)
 {
+    if ((watch->flushes = flushes))
+        pgs_doorbell_begin_vigil();
     watch->entered = pgs_reporting ? pgs_report_enter(name) : 0;
     watch->name = name;
     if ((watch->is_on = pgs_mpi_monitored))
@@ -305,6 +307,8 @@ void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name)
 
 void pgs_mpi_blocking_end(struct pgs_mpi_watch *watch, const MPI_Comm *created)
 {
+    if (watch->flushes)
+        pgs_doorbell_end_vigil();
     if (watch->is_on)
         pgs_blocked_leave(&watch->blocked);
     if (created)

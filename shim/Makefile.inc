@@ -12,6 +12,7 @@ libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/
 	shim/mpi/collective.h shim/mpi/count.c shim/mpi/count.h shim/mpi/describe.c \
 	shim/mpi/describe.h shim/mpi/entries.c shim/mpi/init.c shim/mpi/init.h shim/mpi/params.h \
 	shim/mpi/pass.c shim/mpi/polling.c shim/mpi/polling.h shim/mpi/polls.c shim/mpi/polls.h \
+	shim/mpi/transfers.c shim/mpi/transfers.h \
 	shim/mpi/raise.c shim/mpi/rebind.c shim/mpi/typed_blocks.c shim/mpi/typed_blocks.h \
 	shim/mpi/watch.c shim/mpi/watch.h
 libpgshim_la_SOURCES += shim/mpi/await.c shim/mpi/await.h shim/mpi/carry.h shim/mpi/completion.c \

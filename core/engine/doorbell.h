@@ -56,8 +56,8 @@ static inline void pgs_doorbell_ring_for_host(void)
     pgs_doorbell_ring(PGS_BELL_HOST);
 }
 
-/* Bracket a one-sided call. Its target may have to turn the host thousands of times, which one ring
- * cannot tell. So the node's waiting ranks stay awake until it ends. */
+/* Bracket a call for which a peer may have to turn the host thousands of times. One ring cannot
+ * tell that, so the node's waiting ranks stay awake until it ends. */
 void pgs_doorbell_begin_vigil(void);
 void pgs_doorbell_end_vigil(void);
 bool pgs_doorbell_has_vigil(void);

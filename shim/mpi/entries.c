@@ -7,6 +7,16 @@
 #include "shim/mpi/polls.h"
 #include "shim/mpi/watch.h"
 
+/* Hands a call straight to the host. */
+#define QUICKLY(Symbol, ...)                                                              \
+    __extension__({                                                                       \
+        const bool keeps_vigil = pgs_mpi_before_host(PGS_THIS_CALL(Symbol, __VA_ARGS__)); \
+        const int hosts_code = NEXT(Symbol)(__VA_ARGS__);                                 \
+        if (keeps_vigil)                                                                  \
+            pgs_doorbell_end_vigil();                                                     \
+        hosts_code;                                                                       \
+    })
+
 /* The quick way of count.h, which falls back on the careful one. */
 #define COUNTED(Symbol, width, ...)                                                          \
     __attribute__((noinline)) static int counted_##Symbol(PGS_PARAMS(width, __VA_ARGS__))    \
@@ -21,9 +31,7 @@
         if (path == PGS_PATH_HOST) {                                                         \
             if (!pgs_mpi_may_forward_quickly(PGS_THIS_CALL(Symbol, __VA_ARGS__)))            \
                 return pass_##Symbol(__VA_ARGS__);                                           \
-            pgs_mpi_before_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                         \
-            code = NEXT(Symbol)(__VA_ARGS__);                                                \
-            pgs_mpi_after_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                          \
+            code = QUICKLY(Symbol, __VA_ARGS__);                                             \
             if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))          \
                 return pass_##Symbol(__VA_ARGS__);                                           \
         }                                                                                    \
@@ -56,9 +64,7 @@
         if (pgs_mpi_needs_care() || pgs_mpi_poll_needs_care(PGS_MPI_##family))                   \
             return pgs_mpi_may_count_quickly(PGS_MPI_##family) ? counted_##Symbol(__VA_ARGS__)   \
                                                                : pass_##Symbol(__VA_ARGS__);     \
-        pgs_mpi_before_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                                 \
-        code = NEXT(Symbol)(__VA_ARGS__);                                                        \
-        pgs_mpi_after_host(PGS_THIS_CALL(Symbol, __VA_ARGS__));                                  \
+        code = QUICKLY(Symbol, __VA_ARGS__);                                                     \
         if (pgs_mpi_should_ask_again(PGS_THIS_CALL(Symbol, __VA_ARGS__), code))                  \
             return pass_##Symbol(__VA_ARGS__);                                                   \
         return code;                                                                             \
@@ -72,21 +78,20 @@
 #define PGS_CALL_C PGS_CALL
 #endif
 
-#define BLOCKING(Name, created, flushes, ...)                                 \
+#define BLOCKING(Name, created, ...)                                          \
     PGS_INTERPOSE(MPI_##Name)(PGS_PARAMS(INT, __VA_ARGS__))                   \
     {                                                                         \
         if (!pgs_mpi_blocking_needs_care())                                   \
             return NEXT(Name)(__VA_ARGS__);                                   \
         struct pgs_mpi_watch watch;                                           \
-        pgs_mpi_blocking_begin(&watch, "MPI_" #Name, flushes);                \
+        pgs_mpi_blocking_begin(&watch, "MPI_" #Name);                         \
         int code = NEXT(Name)(__VA_ARGS__);                                   \
         pgs_mpi_blocking_end(&watch, code == MPI_SUCCESS ? (created) : NULL); \
         return code;                                                          \
     }
 
-#define PGS_BLOCKING(Name, name, ...) BLOCKING(Name, NULL, false, __VA_ARGS__)
-#define PGS_FLUSHING(Name, name, ...) BLOCKING(Name, NULL, true, __VA_ARGS__)
-#define PGS_CREATING(Name, name, ...) BLOCKING(Name, newcomm, false, __VA_ARGS__)
+#define PGS_BLOCKING(Name, name, ...) BLOCKING(Name, NULL, __VA_ARGS__)
+#define PGS_CREATING(Name, name, ...) BLOCKING(Name, newcomm, __VA_ARGS__)
 
 #define PGS_NOTED(Name, name, note, ...)                    \
     PGS_INTERPOSE(MPI_##Name)(PGS_PARAMS(INT, __VA_ARGS__)) \

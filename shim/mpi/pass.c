@@ -73,9 +73,10 @@ static int forward_watched(struct pgs_mpi_call *call, bool *staged)
 
 int pgs_mpi_run_on_host(struct pgs_mpi_call *call, bool *staged)
 {
-    pgs_mpi_before_host(call);
+    const bool keeps_vigil = pgs_mpi_before_host(call);
     const int code = pgs_mpi_monitored ? forward_watched(call, staged) : forward(call, staged);
-    pgs_mpi_after_host(call);
+    if (keeps_vigil)
+        pgs_doorbell_end_vigil();
     return code;
 }
 

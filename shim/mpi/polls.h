@@ -12,6 +12,7 @@
 #include "algos/messages/progress.h"
 #include "core/host/quirks.h"
 #include "shim/mpi/call.h"
+#include "shim/mpi/transfers.h"
 
 /* From a collective until a poll misses twice in a row. */
 extern atomic_bool pgs_mpi_host_may_lag;
@@ -55,21 +56,14 @@ PGS_INLINE bool pgs_mpi_is_poll(enum pgs_mpi_family family)
            family == PGS_MPI_WIN_TEST;
 }
 
-/* A put, get or accumulate. Open MPI 5 moves the data of some before it returns. */
-PGS_INLINE bool pgs_mpi_is_transfer(const struct pgs_mpi_call *call)
-{
-    return call->entry->family == PGS_MPI_RMA && call->target_count > 0;
-}
-
-/* Before the host gets a call. If that sets messages going, a sleeping peer may have to help. */
-PGS_INLINE void pgs_mpi_before_host(const struct pgs_mpi_call *call)
+/* Before the host gets a call. If that sets messages going, a sleeping peer may have to help.
+ * Returns whether it has begun a vigil, which the caller ends after the call. */
+PGS_INLINE bool pgs_mpi_before_host(const struct pgs_mpi_call *call)
 {
     const enum pgs_mpi_family family = call->entry->family;
     if (call->entry->shape == PGS_BUFFERED ||
         (family == PGS_MPI_START && PGS_UNLIKELY(pgs_mpi_host_may_start_bsend)))
         pgs_mpi_before_buffering(family);
-    if (pgs_mpi_is_transfer(call))
-        pgs_doorbell_begin_vigil();
     if (family == PGS_MPI_ICOLLECTIVE || family == PGS_MPI_START || family == PGS_MPI_MRECV ||
         family == PGS_MPI_IMRECV || (pgs_mpi_names_dest(family) && call->dest != MPI_PROC_NULL) ||
         (pgs_mpi_names_source(family) && !pgs_mpi_is_poll(family) && call->source != MPI_PROC_NULL))
@@ -77,12 +71,9 @@ PGS_INLINE void pgs_mpi_before_host(const struct pgs_mpi_call *call)
     else if (family == PGS_MPI_WAIT || family == PGS_MPI_COLLECTIVE || family == PGS_MPI_FILE_IO ||
              family == PGS_MPI_RMA)
         pgs_doorbell_ring(PGS_BELL_HOST);
-}
-
-PGS_INLINE void pgs_mpi_after_host(const struct pgs_mpi_call *call)
-{
-    if (pgs_mpi_is_transfer(call))
-        pgs_doorbell_end_vigil();
+    if (family == PGS_MPI_RMA && call->target_count > 0)
+        return pgs_mpi_before_transfer((size_t)call->target_count, call->target_type);
+    return family == PGS_MPI_WAIT && pgs_mpi_before_waiting();
 }
 
 /* Whether a call that returned `code` is a poll that found nothing. */

@@ -14,6 +14,7 @@
 #include "core/report/trace.h"
 #include "core/settings/settings.h"
 #include "shim/mpi/handles.h"
+#include "shim/mpi/transfers.h"
 #include "shim/teams/comms.h"
 
 #define NOTE_BITS 12
@@ -295,10 +296,9 @@ void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code)
         note_request(call, watch->team);
 }
 
-void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name, bool flushes)
+void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name)
 {
-    if ((watch->flushes = flushes))
-        pgs_doorbell_begin_vigil();
+    watch->keeps_vigil = pgs_mpi_before_waiting();
     watch->entered = pgs_reporting ? pgs_report_enter(name) : 0;
     watch->name = name;
     if ((watch->is_on = pgs_mpi_monitored))
@@ -307,7 +307,7 @@ void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name, bool 
 
 void pgs_mpi_blocking_end(struct pgs_mpi_watch *watch, const MPI_Comm *created)
 {
-    if (watch->flushes)
+    if (watch->keeps_vigil)
         pgs_doorbell_end_vigil();
     if (watch->is_on)
         pgs_blocked_leave(&watch->blocked);

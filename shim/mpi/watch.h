@@ -20,7 +20,7 @@ struct pgs_mpi_watch {
     struct pgs_shm *shm;                   /* where a collective was announced, or NULL */
     const struct pgs_team *carrier;        /* of the message that timed out, or NULL */
     const struct pgs_mpi_request *awaited; /* that message, or NULL */
-    bool is_on, flushes;                   /* in a call that is not described */
+    bool is_on, keeps_vigil;               /* in a call that is not described */
     bool warned;
     char comm_name[MPI_MAX_OBJECT_NAME];
 };
@@ -37,7 +37,7 @@ PGS_INLINE bool pgs_mpi_blocking_needs_care(void)
 }
 
 /* Bracket and count a call that is not described. `created` is its new communicator, or NULL. */
-void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name, bool flushes);
+void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name);
 void pgs_mpi_blocking_end(struct pgs_mpi_watch *watch, const MPI_Comm *created);
 
 /* Explain a timeout, and return only if the wait should go on. */

@@ -36,7 +36,7 @@ static void give_code(MPI_Fint *ierror, int code)
     ((__typeof__(&pgs_own_##symbol))PGS_HOST_ADDRESS(#symbol, pgs_host_next_symbol))
 
 /* Lets the host's own Fortran function do the work, politely. */
-#define FORWARDED(symbol, Name, created, flushes, ...)                                  \
+#define FORWARDED(symbol, Name, created, ...)                                           \
     PGS_INTERPOSE_FORTRAN(symbol, PARAMS(__VA_ARGS__), MPI_Fint *ierror, size_t length) \
     {                                                                                   \
         if (!pgs_mpi_blocking_needs_care()) {                                           \
@@ -45,7 +45,7 @@ static void give_code(MPI_Fint *ierror, int code)
         }                                                                               \
         struct pgs_mpi_watch watch;                                                     \
         MPI_Fint code = MPI_SUCCESS;                                                    \
-        pgs_mpi_blocking_begin(&watch, "MPI_" #Name, flushes);                          \
+        pgs_mpi_blocking_begin(&watch, "MPI_" #Name);                                   \
         NEXT_FORTRAN(symbol)(__VA_ARGS__, &code, length);                               \
         pgs_mpi_blocking_end(&watch, code == MPI_SUCCESS ? (created) : NULL);           \
         give_code(ierror, code);                                                        \
@@ -101,11 +101,10 @@ static void give_code(MPI_Fint *ierror, int code)
 
 #define PGS_CALL(Name, name, ...) BINDINGS(CONVERTED, name, Name, INT, __VA_ARGS__)
 #define PGS_ROUTED(Name, name, ...) PGS_CALL(Name, name, COLLECTIVE, __VA_ARGS__)
-#define PGS_BLOCKING(Name, name, ...) BINDINGS(FORWARDED, name, Name, NULL, false, __VA_ARGS__)
-#define PGS_FLUSHING(Name, name, ...) BINDINGS(FORWARDED, name, Name, NULL, true, __VA_ARGS__)
+#define PGS_BLOCKING(Name, name, ...) BINDINGS(FORWARDED, name, Name, NULL, __VA_ARGS__)
 #define PGS_NOTED(Name, name, ...) BINDINGS(NOTED, name, __VA_ARGS__)
 #define PGS_CREATING(Name, name, ...) \
-    BINDINGS(FORWARDED, name, Name, &(MPI_Comm){PGS_F2C(Comm, newcomm)}, false, __VA_ARGS__)
+    BINDINGS(FORWARDED, name, Name, &(MPI_Comm){PGS_F2C(Comm, newcomm)}, __VA_ARGS__)
 #define ALLOCATE_WINDOW(symbol, Name, width) \
     CONVERTED(symbol, Name, width, WINDOW, NONE, size, disp_unit, info, comm, baseptr, newwin)
 

@@ -170,18 +170,25 @@ static void linger(MPI_Win *win, int *code, ...)
     peer_stayed_awake = !(doorbell->listeners & PGS_BELL_HOST);
 }
 
-/* An error's handler makes an accumulate last, and then a flush. */
-START_TEST(no_rank_sleeps_during_a_one_sided_call)
+static void accumulate_to_nobody(void)
+{
+    MPI_Accumulate(&token, 1 << 20, MPI_INT, test_size, 0, 1 << 20, MPI_INT, MPI_SUM, window);
+}
+
+/* An error's handler makes the transfer last, and then the flush that follows one. */
+START_TEST(no_rank_sleeps_during_a_long_one_sided_transfer)
 {
     _Alignas(16) int counter = 0;
     MPI_Errhandler handler;
     MPI_Win_create(&counter, sizeof counter, sizeof counter, MPI_INFO_NULL, MPI_COMM_WORLD,
                    &window);
+    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    accumulate_to_nobody();
     MPI_Win_create_errhandler(linger, &handler);
     MPI_Win_set_errhandler(window, handler);
     peer_stayed_awake = false;
     if (test_rank == 1 && _i == 0)
-        MPI_Accumulate(&token, 1, MPI_INT, test_size, 0, 1, MPI_INT, MPI_SUM, window);
+        accumulate_to_nobody();
     else if (test_rank == 1)
         MPI_Win_flush(0, window);
     mpi_barrier();
@@ -224,7 +231,7 @@ static Suite *make_suite(void)
     tcase_add_loop_test(waits, a_long_wait_sleeps, 0, PGS_COUNT_OF(calls));
     tcase_add_test(waits, a_rank_sleeps_until_a_message_of_the_host_needs_it);
     tcase_add_test(waits, a_rank_with_a_window_sleeps_until_it_is_needed);
-    tcase_add_loop_test(waits, no_rank_sleeps_during_a_one_sided_call, 0, 2);
+    tcase_add_loop_test(waits, no_rank_sleeps_during_a_long_one_sided_transfer, 0, 2);
     return suite;
 }
 

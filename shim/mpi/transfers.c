@@ -1,0 +1,3 @@
+#include "shim/mpi/transfers.h"
+
+PGS_THREAD_LOCAL size_t pgs_mpi_bytes_in_transfer;

@@ -104,15 +104,6 @@ static void note_activity(struct pgs_backoff *backoff, int64_t now)
     pgs_thread_was_busy = backoff->slept = false;
 }
 
-/* Being on call is too slow for a transfer that needs a round trip for each fragment. */
-static void keep_vigil(struct pgs_backoff *backoff, int64_t now)
-{
-    backoff->keeps_vigil =
-        pgs_expects_one_sided && !pgs_thread_is_background && pgs_doorbell_has_vigil();
-    if (backoff->keeps_vigil)
-        backoff->busy_at = now;
-}
-
 /* Calls that need this rank to turn the host come in bursts. Those of this node's ranks ring. */
 #define SPELL_ON_CALL (50 * PGS_MILLISECOND)
 
@@ -133,6 +124,15 @@ static enum duty duty_to_host(const struct pgs_backoff *backoff, int64_t idle)
     return idle < SPELL_ON_CALL ? ON_CALL : LISTENING;
 }
 
+/* Being on call is too slow for a transfer that needs a round trip for each fragment. But a vigil
+ * must not take the CPU from a process that computes, so it pauses after a slow yield. */
+#define PAUSE_OF_VIGIL (100 * PGS_MILLISECOND)
+
+static bool keeps_vigil(const struct pgs_backoff *backoff, enum duty duty, int64_t now)
+{
+    return duty != OFF_DUTY && now >= backoff->vigil_resumes_at && pgs_doorbell_has_vigil();
+}
+
 int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
 {
     const struct policy *policy = pgs_thread_is_background ? &background
@@ -140,8 +140,6 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
                                                            : &roomy;
     int64_t now = pgs_now();
     note_activity(backoff, now);
-    if (now - backoff->busy_at >= policy->sleep_after)
-        keep_vigil(backoff, now);
     const int64_t idle = now - backoff->busy_at;
     const enum duty duty = duty_to_host(backoff, idle);
     const bool on_call = duty == ON_CALL;
@@ -159,8 +157,11 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
     if (idle < policy->yield_after)
         return backoff->left_at = now;
 
-    if (may_sleep && idle >= policy->sleep_after && now >= backoff->awake_until &&
-        !(on_call && policy == &roomy)) {
+    if (idle >= policy->sleep_after && keeps_vigil(backoff, duty, now)) {
+        if (yield(now, false) - now >= SLOW_YIELD)
+            backoff->vigil_resumes_at = now + PAUSE_OF_VIGIL;
+    } else if (may_sleep && idle >= policy->sleep_after && now >= backoff->awake_until &&
+               !(on_call && policy == &roomy)) {
         nap(backoff, bells, now, on_call ? 1 : idle / policy->nap_share);
     } else if (may_sleep && now < thread.shuns_yields_until) {
         nap(backoff, bells, now, 1); /* as short as the kernel's timers allow */
@@ -170,11 +171,7 @@ int64_t pgs_back_off(struct pgs_backoff *backoff, bool may_sleep)
         const bool first_of_wait = !backoff->has_yielded;
         backoff->has_yielded = true;
         backoff->idle_yields++;
-        backoff->left_at = yield(now, first_of_wait);
-        /* The target may be the one that computes, and then a vigil must not take its CPU. */
-        if (backoff->keeps_vigil && backoff->left_at - now >= SLOW_YIELD)
-            thread.shuns_yields_until = backoff->left_at + SHUNNING_SPELL;
-        return backoff->left_at;
+        return backoff->left_at = yield(now, first_of_wait);
     }
     return backoff->left_at = pgs_now();
 }

@@ -8,12 +8,13 @@
 
 /* Zero it at the start of a wait, and again whenever the awaited thing advances. */
 struct pgs_backoff {
-    bool slept, has_yielded, keeps_vigil;
+    bool slept, has_yielded;
     bool in_host;                          /* the wait is a blocking call of the host */
     unsigned idle_yields;                  /* since anything last happened */
     unsigned free_polls;                   /* that are left of those after a nap */
     uint32_t bells, rings;                 /* what it listens for at the doorbell */
     int64_t busy_at, awake_until, left_at; /* by pgs_now() */
+    int64_t vigil_resumes_at;
 };
 
 /* Set when this thread has just got something done, even in the host, which puts sleep off. */

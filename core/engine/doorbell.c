@@ -12,14 +12,9 @@
 
 #define RANK_BELLS 31
 
-/* One for each rank follows the doorbell. It counts that rank's calls. */
-struct vigil {
-    alignas(PGS_CACHE_LINE) atomic_int count;
-};
-
 static struct pgs_doorbell unshared;
-static struct vigil unshared_vigil, *vigils, *own_vigil = &unshared_vigil;
-static int vigil_count;
+static struct pgs_vigil unshared_vigil, *vigils = &unshared_vigil, *own_vigil = &unshared_vigil;
+static int vigil_count = 1;
 static atomic_int *_Atomic counted_in; /* this rank's place in `awake`, or NULL */
 
 struct pgs_doorbell *pgs_doorbell = &unshared;
@@ -43,7 +38,7 @@ void pgs_doorbell_share(MPI_Comm node)
     struct pgs_doorbell *shared = pgs_memory_attach(&key, bytes);
     if (shared) {
         pgs_doorbell = shared;
-        vigils = (struct vigil *)(shared + 1);
+        vigils = (struct pgs_vigil *)(shared + 1);
         own_vigil = &vigils[rank];
         vigil_count = size;
     }

@@ -27,6 +27,11 @@ struct pgs_doorbell {
     alignas(2 * PGS_CACHE_LINE) atomic_int awake[PGS_COUNTED_CPUS];
 };
 
+/* One for each rank follows the doorbell. */
+struct pgs_vigil {
+    alignas(PGS_CACHE_LINE) atomic_int count; /* of that rank's calls that keep one */
+};
+
 /* Stands for any rank's call of the host that a peer may have to serve. */
 #define PGS_BELL_HOST (1U << 31)
 

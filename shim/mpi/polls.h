@@ -71,9 +71,7 @@ PGS_INLINE bool pgs_mpi_before_host(const struct pgs_mpi_call *call)
     else if (family == PGS_MPI_WAIT || family == PGS_MPI_COLLECTIVE || family == PGS_MPI_FILE_IO ||
              family == PGS_MPI_RMA)
         pgs_doorbell_ring(PGS_BELL_HOST);
-    if (family == PGS_MPI_RMA && call->target_count > 0)
-        return pgs_mpi_before_transfer((size_t)call->target_count, call->target_type);
-    return family == PGS_MPI_WAIT && pgs_mpi_before_waiting();
+    return pgs_mpi_vigil_for(call);
 }
 
 /* Whether a call that returned `code` is a poll that found nothing. */

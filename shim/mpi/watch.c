@@ -298,7 +298,7 @@ void pgs_mpi_watch_end(struct pgs_mpi_watch *watch, int code)
 
 void pgs_mpi_blocking_begin(struct pgs_mpi_watch *watch, const char *name)
 {
-    watch->keeps_vigil = pgs_mpi_before_waiting();
+    watch->keeps_vigil = pgs_mpi_vigil_for_wait();
     watch->entered = pgs_reporting ? pgs_report_enter(name) : 0;
     watch->name = name;
     if ((watch->is_on = pgs_mpi_monitored))

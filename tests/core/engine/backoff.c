@@ -98,13 +98,30 @@ START_TEST(across_nodes_a_rank_sleeps_only_if_its_host_tells_of_traffic)
 }
 END_TEST
 
+START_TEST(a_vigil_keeps_a_rank_awake_unless_its_yields_are_slow)
+{
+    pgs_job.crowded = false;
+    pgs_job.on_one_node = true;
+    pgs_expects_one_sided = true;
+    pgs_doorbell_begin_vigil();
+    ck_assert(!sleeps_after_a_second());
+    yield_takes = 600;
+    ck_assert(sleeps_after_a_second());
+    yield_takes = 0;
+    pgs_doorbell_end_vigil();
+    ck_assert(sleeps_after_a_second());
+    pgs_expects_one_sided = false;
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("backoff");
     TCase *crowded = test_case(suite, "crowded");
     tcase_add_test(crowded, a_wait_sleeps_early_only_if_it_will_be_rung_and_leaves_no_cpu_idle);
     tcase_add_test(crowded, slow_yields_are_shunned_until_they_are_trusted_again);
-    tcase_add_test(test_case(suite, "roomy"),
-                   across_nodes_a_rank_sleeps_only_if_its_host_tells_of_traffic);
+    TCase *roomy = test_case(suite, "roomy");
+    tcase_add_test(roomy, across_nodes_a_rank_sleeps_only_if_its_host_tells_of_traffic);
+    tcase_add_test(roomy, a_vigil_keeps_a_rank_awake_unless_its_yields_are_slow);
     return test_run(suite);
 }

@@ -80,7 +80,7 @@ START_TEST(a_long_wait_sleeps)
 END_TEST
 
 /* The node's doorbell is pgshim's only shared file of one page. */
-static struct pgs_doorbell *find_doorbell(void)
+static const struct pgs_doorbell *find_doorbell(void)
 {
     struct mapping {
         unsigned long start, end, inode;
@@ -98,7 +98,7 @@ static struct pgs_doorbell *find_doorbell(void)
         for (size_t j = 0; j < count; j++)
             bytes += all[j].inode == all[i].inode ? all[j].end - all[j].start : 0;
         if (bytes == (unsigned long)getpagesize())
-            return (struct pgs_doorbell *)all[i].start;
+            return (const struct pgs_doorbell *)all[i].start;
     }
     ck_abort_msg("there is no doorbell");
 }
@@ -157,48 +157,6 @@ START_TEST(a_rank_with_a_window_sleeps_until_it_is_needed)
 }
 END_TEST
 
-static bool peer_stayed_awake;
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
-static void linger(MPI_Win *win, int *code, ...)
-{
-    (void)win, (void)code;
-    struct pgs_doorbell *doorbell = find_doorbell();
-    sleep_for(DELAY / 3);
-    doorbell->listeners &= ~PGS_BELL_HOST;
-    sleep_for(DELAY / 3);
-    peer_stayed_awake = !(doorbell->listeners & PGS_BELL_HOST);
-}
-
-static void accumulate_to_nobody(void)
-{
-    MPI_Accumulate(&token, 1 << 20, MPI_INT, test_size, 0, 1 << 20, MPI_INT, MPI_SUM, window);
-}
-
-/* An error's handler makes the transfer last, and then the flush that follows one. */
-START_TEST(no_rank_sleeps_during_a_long_one_sided_transfer)
-{
-    _Alignas(16) int counter = 0;
-    MPI_Errhandler handler;
-    MPI_Win_create(&counter, sizeof counter, sizeof counter, MPI_INFO_NULL, MPI_COMM_WORLD,
-                   &window);
-    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
-    accumulate_to_nobody();
-    MPI_Win_create_errhandler(linger, &handler);
-    MPI_Win_set_errhandler(window, handler);
-    peer_stayed_awake = false;
-    if (test_rank == 1 && _i == 0)
-        accumulate_to_nobody();
-    else if (test_rank == 1)
-        MPI_Win_flush(0, window);
-    mpi_barrier();
-    ck_assert(peer_stayed_awake == (test_rank == 1));
-    expect_sleep(mpi_barrier);
-    MPI_Win_free(&window);
-    MPI_Errhandler_free(&handler);
-}
-END_TEST
-
 static MPI_Comm hosts;
 
 static void send_through_host(void)
@@ -222,6 +180,58 @@ START_TEST(a_rank_sleeps_until_a_message_of_the_host_needs_it)
 }
 END_TEST
 
+static int vigils_in_call;
+
+static int own_vigils(void)
+{
+    return ((const struct pgs_vigil *)(find_doorbell() + 1))[test_rank].count;
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): MPI fixes the signatures */
+static void look_from_window(MPI_Win *win, int *code, ...)
+{
+    (void)win, (void)code;
+    vigils_in_call = own_vigils();
+}
+
+static void look_from_comm(MPI_Comm *comm, int *code, ...)
+{
+    (void)comm, (void)code;
+    vigils_in_call = own_vigils();
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+#define EXPECT_VIGILS(count, call)               \
+    do {                                         \
+        vigils_in_call = -1;                     \
+        call;                                    \
+        ck_assert_int_eq(vigils_in_call, count); \
+        ck_assert_int_eq(own_vigils(), 0);       \
+    } while (0)
+
+/* Each call fails, so that its handler can look from inside. The short ones come first. */
+START_TEST(only_a_long_transfer_of_the_host_keeps_a_vigil)
+{
+    const int count = _i ? 1 << 20 : 1, nobody = test_size;
+    _Alignas(16) int counter = 0;
+    MPI_Errhandler of_window, of_comm;
+    MPI_Win_create(&counter, sizeof counter, sizeof counter, MPI_INFO_NULL, MPI_COMM_WORLD,
+                   &window);
+    MPI_Comm_dup(MPI_COMM_WORLD, &hosts);
+    MPI_Win_create_errhandler(look_from_window, &of_window);
+    MPI_Comm_create_errhandler(look_from_comm, &of_comm);
+    MPI_Win_set_errhandler(window, of_window);
+    MPI_Comm_set_errhandler(hosts, of_comm);
+    EXPECT_VIGILS(_i, MPI_Send(&token, count, MPI_INT, nobody, 0, hosts));
+    EXPECT_VIGILS(_i, MPI_Put(&token, count, MPI_INT, nobody, 0, count, MPI_INT, window));
+    EXPECT_VIGILS(_i, MPI_Win_flush(0, window));
+    MPI_Comm_free(&hosts);
+    MPI_Win_free(&window);
+    MPI_Errhandler_free(&of_window);
+    MPI_Errhandler_free(&of_comm);
+}
+END_TEST
+
 static Suite *make_suite(void)
 {
     Suite *suite = suite_create("sleep");
@@ -231,7 +241,7 @@ static Suite *make_suite(void)
     tcase_add_loop_test(waits, a_long_wait_sleeps, 0, PGS_COUNT_OF(calls));
     tcase_add_test(waits, a_rank_sleeps_until_a_message_of_the_host_needs_it);
     tcase_add_test(waits, a_rank_with_a_window_sleeps_until_it_is_needed);
-    tcase_add_loop_test(waits, no_rank_sleeps_during_a_long_one_sided_transfer, 0, 2);
+    tcase_add_loop_test(waits, only_a_long_transfer_of_the_host_keeps_a_vigil, 0, 2);
     return suite;
 }
 

@@ -130,6 +130,8 @@ static enum duty duty_to_host(const struct pgs_backoff *backoff, int64_t idle)
 
 static bool keeps_vigil(const struct pgs_backoff *backoff, enum duty duty, int64_t now)
 {
+    if (pgs_job.on_one_node && pgs_host_tells_of_traffic)
+        return false;
     return duty != OFF_DUTY && now >= backoff->vigil_resumes_at && pgs_doorbell_has_vigil();
 }
 

@@ -103,11 +103,15 @@ START_TEST(a_vigil_keeps_a_rank_awake_unless_its_yields_are_slow)
     pgs_job.crowded = false;
     pgs_job.on_one_node = true;
     pgs_expects_one_sided = true;
+    pgs_host_tells_of_traffic = false;
     pgs_doorbell_begin_vigil();
     ck_assert(!sleeps_after_a_second());
     yield_takes = 600;
     ck_assert(sleeps_after_a_second());
     yield_takes = 0;
+    pgs_host_tells_of_traffic = true;
+    ck_assert(sleeps_after_a_second());
+    pgs_host_tells_of_traffic = false;
     pgs_doorbell_end_vigil();
     ck_assert(sleeps_after_a_second());
     pgs_expects_one_sided = false;

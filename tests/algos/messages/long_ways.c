@@ -10,21 +10,25 @@
 #define BYTES 300000
 
 static _Atomic int kernel_copies;
+static _Thread_local int kernel_copies_of_thread;
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 PGS_EXPORT ssize_t process_vm_readv(pid_t pid, const struct iovec *here, unsigned long m,
                                     const struct iovec *there, unsigned long n, unsigned long flags)
 {
     kernel_copies++;
+    kernel_copies_of_thread++;
     return syscall(SYS_process_vm_readv, pid, here, m, there, n, flags);
 }
 
-/* A rank that finds a message while it sends none may still ask the kernel, and how often that
- * happens is up to the scheduler. The kernel may also refuse after one. */
+/* A rank that sends no long message may ask the kernel, so each keeps one pending throughout. */
 START_TEST(long_messages_go_the_expected_way)
 {
     const int next = (test_rank + 1) % test_size, last = (test_rank + test_size - 1) % test_size;
-    const int before = kernel_copies;
+    struct payload pending = payload_of(BYTES, PLAIN, 1), spare = payload_room(BYTES, PLAIN);
+    MPI_Request request;
+    MPI_Issend(BUFFER(pending), next, 1, MPI_COMM_WORLD, &request);
+    const int before = kernel_copies_of_thread;
     for (int round = 0; round < ROUNDS; round++) {
         struct payload data = payload_of(BYTES, PLAIN, round + test_rank);
         struct payload room = payload_room(BYTES, PLAIN);
@@ -33,10 +37,12 @@ START_TEST(long_messages_go_the_expected_way)
         payload_consume(&room, BYTES, round + last);
         payload_free(&data);
     }
-    if (test_option("kernel"))
-        ck_assert_int_gt(kernel_copies, before);
-    else
-        ck_assert_int_lt(kernel_copies - before, ROUNDS);
+    ck_assert_int_eq(kernel_copies_of_thread > before, test_option("kernel") != NULL);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Recv(BUFFER(spare), last, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    payload_consume(&spare, BYTES, 1);
+    payload_free(&pending);
 }
 END_TEST
 

@@ -86,10 +86,7 @@ static void give_code(MPI_Fint *ierror, int code)
             return;                                                                                \
         }                                                                                          \
         pgs_runtime_before_finalize();                                                             \
-        struct pgs_blocked blocked = {0};                                                          \
-        pgs_blocked_enter(&blocked);                                                               \
-        NEXT_FORTRAN(mpi_finalize##suffix)(ierror);                                                \
-        pgs_blocked_leave(&blocked);                                                               \
+        PGS_POLITELY((NEXT_FORTRAN(mpi_finalize##suffix)(ierror), 0));                             \
     }
 
 /* Stamps out a call for each binding: mpif.h and `use mpi` share the names that end in `_`. */

@@ -18,7 +18,8 @@ libengine_la_SOURCES += algos/messages/arrival.c algos/messages/arrival.h \
 	algos/messages/progress.c algos/messages/progress.h algos/messages/rounds.c \
 	algos/messages/rounds.h \
 	algos/messages/receive.c algos/messages/receive.h algos/messages/ring.h algos/messages/send.c \
-	algos/messages/send.h algos/messages/shortcuts.h \
+	algos/messages/send.h algos/messages/shortcuts.h algos/messages/spares.c \
+	algos/messages/spares.h \
 	algos/messages/table.c algos/messages/table.h algos/messages/transport.c \
 	algos/messages/transport.h
 libengine_la_SOURCES += algos/schedules/barrier.c algos/schedules/bcast.c algos/schedules/blocks.c \

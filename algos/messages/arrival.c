@@ -1,7 +1,6 @@
 #include "algos/messages/arrival.h"
 
-#include <stdlib.h>
-
+#include "algos/messages/spares.h"
 #include "core/engine/hook.h"
 #include "core/engine/lock.h"
 #include "core/host/job.h"
@@ -83,7 +82,7 @@ bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *pack
         trickle--;
     }
     const size_t bytes = pgs_stamp_bytes(stamp);
-    struct pgs_arrival *arrival = malloc(sizeof *arrival + bytes);
+    struct pgs_arrival *arrival = pgs_spares_alloc(sizeof *arrival + bytes);
     if (!arrival)
         return pgs_arrival_lacks_memory(channel);
     struct pgs_message *message = &arrival->message;
@@ -113,7 +112,7 @@ bool pgs_arrival_keep(struct pgs_channel *channel, const struct pgs_packet *pack
 bool pgs_arrival_make_room(struct pgs_arrival *arrival)
 {
     struct pgs_message *message = &arrival->message;
-    if (!message->data && (message->data = malloc(message->offer.bytes))) {
+    if (!message->data && (message->data = pgs_spares_alloc(message->offer.bytes))) {
         message->owns_data = true;
         weigh(arrival, sizeof *arrival + message->offer.bytes);
     }
@@ -171,8 +170,10 @@ void pgs_arrival_forget(struct pgs_arrival *arrival)
 
 void pgs_arrival_drop(struct pgs_arrival *arrival)
 {
+    const struct pgs_message *message = &arrival->message;
+    const size_t bytes = message->data && !message->owns_data ? message->offer.bytes : 0;
     pgs_arrival_forget(arrival);
-    free(arrival);
+    pgs_spares_free(arrival, sizeof *arrival + bytes);
 }
 
 /* No host buffers a long one, so a program may have forgotten it and freed its buffer. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "algos/messages/spares.h"
 #include "core/engine/queue.h"
 
 struct pgs_table pgs_posted = PGS_EMPTY_TABLE(pgs_posted);
@@ -87,7 +88,7 @@ void pgs_message_detach(struct pgs_message *message)
         pgs_long_sends -= is_long_send(message);
     }
     if (message->owns_data)
-        free(message->data);
+        pgs_spares_free(message->data, message->offer.bytes);
     message->in_transfer = message->owns_data = false;
     if (task && task->pipe) {
         task->pipe->close(task->pipe, &task->error);

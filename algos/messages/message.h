@@ -60,9 +60,9 @@ struct PGS_MAY_ALIAS pgs_message {
     uint8_t reply;          /* enum pgs_packet_kind, in PGS_LINE_REPLIES */
     uint8_t form;           /* of a posted receive */
     bool posted, in_transfer;
-    bool owns_data;
-    bool granted;  /* its offer needs no answer, or has had one */
-    bool retracts; /* the program has cancelled the send */
+    bool owns_data; /* `offer.bytes` from pgs_spares_alloc */
+    bool granted;   /* its offer needs no answer, or has had one */
+    bool retracts;  /* the program has cancelled the send */
 };
 
 /* The receives that wait for a message, by what they name; and the offers under way, by token. */

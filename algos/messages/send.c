@@ -1,7 +1,6 @@
 #include "algos/messages/send.h"
 
-#include <stdlib.h>
-
+#include "algos/messages/spares.h"
 #include "core/settings/settings.h"
 #include "core/types/checkers.h"
 
@@ -36,7 +35,7 @@ static bool read_data(struct pgs_message *send, char *to, size_t bytes)
 static bool make_copy(struct pgs_message *send)
 {
     struct pgs_task *task = send->task;
-    char *copy = malloc(send->offer.bytes);
+    char *copy = pgs_spares_alloc(send->offer.bytes);
     if (!copy)
         return pgs_fail(&task->error, PGS_ERR_NO_MEMORY, "out of memory for a copy of the buffer");
     bool copied = true;

@@ -7,6 +7,7 @@
 #include "algos/messages/explain.h"
 #include "algos/messages/inspect.h"
 #include "algos/messages/progress.h"
+#include "algos/messages/spares.h"
 #include "core/engine/hook.h"
 #include "core/engine/lock.h"
 #include "core/engine/progress_thread.h"
@@ -112,6 +113,7 @@ static void close_down(void)
     pgs_lock();
     pgs_messages_visit(end_if_matched, NULL);
     pgs_arrivals_drop_all();
+    pgs_spares_drop_all();
     pgs_unprepared = NULL;
     pgs_unlock();
     pgs_channels_close();

@@ -26,6 +26,10 @@ check_PROGRAMS += tests/algos/messages/rings
 tests_algos_messages_rings_LDADD = libengine.la $(UNIT_TEST_LIBS)
 TESTS += tests/algos/messages/rings
 
+check_PROGRAMS += tests/algos/messages/spares
+tests_algos_messages_spares_LDADD = libengine.la $(UNIT_TEST_LIBS)
+TESTS += tests/algos/messages/spares
+
 check_PROGRAMS += tests/algos/messages/long_ways
 tests_algos_messages_long_ways_LDADD = $(MESSAGE_TEST_LIBS)
 tests_algos_messages_long_ways_LDFLAGS = -export-dynamic

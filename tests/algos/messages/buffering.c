@@ -1,6 +1,8 @@
 /* Sends that return without a receive, which the standard does not promise but programs lean on;
  * and very long queues. */
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "tests/algos/messages/semantics.h"
 
@@ -105,6 +107,44 @@ START_TEST(a_persistent_send_that_has_ended_starts_again_without_a_wait)
 }
 END_TEST
 
+static long page_faults(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+}
+
+#define BURST_BYTES (24 << 20)
+
+/* The copies are the receiver's, and for the longest the sender's. */
+START_TEST(bursts_of_copies_reuse_their_pages)
+{
+    static const int lengths[] = {8000, 200000, 1000000};
+    const int bytes = lengths[_i], count = BURST_BYTES / bytes;
+    if (host_fails(EVERY_HOST, "buffers only a few KiB"))
+        return;
+    void *attached = test_alloc(BURST_BYTES * 2);
+    MPI_Buffer_attach(attached, BURST_BYTES * 2);
+    struct payload data = payload_of(bytes, PLAIN, 1);
+    long fewest = LONG_MAX;
+    for (int round = 0; round < 5; round++) {
+        const long before = page_faults();
+        for (int i = 0; sender && i < count; i++)
+            MPI_Bsend(BUFFER(data), peer, 1, pair);
+        MPI_Barrier(pair);
+        for (int i = 0; !sender && i < count; i++)
+            MPI_Recv(BUFFER(data), peer, 1, pair, MPI_STATUS_IGNORE);
+        MPI_Barrier(pair);
+        const long faults = page_faults() - before;
+        fewest = faults < fewest ? faults : fewest;
+    }
+    ck_assert_int_lt(fewest, BURST_BYTES / 4096 / 8);
+    payload_consume(&data, bytes, 1);
+    MPI_Buffer_detach((void *)&attached, &(int){0});
+    free(attached);
+}
+END_TEST
+
 /* Hosts search their queues from the front. */
 static int queue_length(void)
 {
@@ -182,6 +222,7 @@ void add_buffering_cases(Suite *suite)
     tcase_add_loop_test(buffering, short_sends_need_their_buffer_no_longer_than_the_call, 0,
                         MPI_VERSION >= 4 ? 4 : 2);
     tcase_add_test(buffering, a_persistent_send_that_has_ended_starts_again_without_a_wait);
+    tcase_add_loop_test(buffering, bursts_of_copies_reuse_their_pages, 0, 3);
     TCase *queues = message_case(suite, "queues");
     tcase_add_test(queues, very_many_receives_are_posted);
     tcase_add_test(queues, very_many_messages_are_unexpected);

@@ -79,34 +79,41 @@ START_TEST(any_one_request_may_fail)
 END_TEST
 
 /* The first request is for the message, and the second for its pieces. The progress thread, whose
- * requests do not fail, may get there first. */
+ * requests do not fail, may get there first. Nothing is received meanwhile, since its memory would
+ * serve the next message. */
 START_TEST(an_early_message_waits_for_memory)
 {
     static char sent[60000], received[sizeof sent];
-    bool struck = false;
-    for (int turn = 1; !struck; turn++) {
-        MPI_Request request;
-        ck_assert_int_lt(turn, 100);
-        memset(sent, turn, sizeof sent);
-        MPI_Isend(sent, sizeof sent, MPI_BYTE, test_rank, 0, WORLD, &request);
+    static MPI_Request requests[100];
+    size_t turns = 0;
+    memset(sent, 1, sizeof sent);
+    for (bool struck = false; !struck; turns++) {
+        ck_assert_uint_lt(turns, PGS_COUNT_OF(requests));
+        MPI_Isend(sent, sizeof sent, MPI_BYTE, test_rank, 0, WORLD, &requests[turns]);
         inject_arm((int)test_number("skipped", 0), false);
         for (int found, polls = 0; polls < 4; polls++)
             MPI_Iprobe(test_rank, 1, WORLD, &found, MPI_STATUS_IGNORE);
         struck = inject_disarm();
+    }
+    for (size_t turn = 0; turn < turns; turn++) {
+        memset(received, 0, sizeof received);
         MPI_Recv(received, sizeof received, MPI_BYTE, test_rank, 0, WORLD, MPI_STATUS_IGNORE);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Wait(&requests[turn], MPI_STATUS_IGNORE);
         ck_assert_mem_eq(received, sent, sizeof sent);
     }
 }
 END_TEST
 
-/* No rank gets its copy, so none may wait for its receive. The first exchange fills the pool. */
+/* No rank gets its copy, so none may wait for its receive. The first exchange fills the pool of
+ * requests, and leaves no spare memory. */
 START_TEST(an_exchange_without_memory_for_its_copy_fails)
 {
-    static char data[1 << 20];
+    static char data[1 << 20], room[sizeof data];
     const int peer = test_rank ^ 1, bytes = sizeof data;
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    for (int turn = 0; turn < 3; turn++) {
+    MPI_Sendrecv(data, bytes, MPI_BYTE, peer, 0, room, bytes, MPI_BYTE, peer, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+    for (int turn = 1; turn < 3; turn++) {
         int class;
         if (turn == 1)
             inject_arm(0, false);

@@ -10,11 +10,23 @@
 
 static const struct pgs_envelope empty = {MPI_ANY_SOURCE, MPI_ANY_TAG, 0};
 
+/* A stretch of the array. `begin` means nothing while `end` is 0. */
+struct span {
+    int begin, end;
+};
+
+/* What one pass over the array has found. It may hold thousands of requests, so the rest of the
+ * call looks only where there is something to do. */
+struct survey {
+    struct span hosts, ended;
+    struct pgs_mpi_request *pending; /* the first of pgshim's, or NULL */
+};
+
 struct completion {
     struct pgs_mpi_completion call;
     enum pgs_mpi_family family;
     int shape;
-    bool has_hosts;
+    struct survey found;
     int code;          /* of the host's part */
     bool host_is_idle; /* none of its requests is active */
     int reported;      /* statuses filled so far, unless the shape is ALL */
@@ -28,6 +40,50 @@ PGS_INLINE struct pgs_mpi_request *pending_part(struct pgs_mpi_request *request)
     if (!request || pgs_mpi_is_pending(request))
         return request;
     return PGS_UNLIKELY(pgs_mpi_is_pending(request->partner)) ? request->partner : NULL;
+}
+
+PGS_INLINE void widen(struct span *span, int index)
+{
+    if (span->end == 0)
+        span->begin = index;
+    span->end = index + 1;
+}
+
+/* Returns false if one of pgshim's handles has been freed. Of several requests that have ended,
+ * the hosts return the first, and programs order theirs so. A call for any thus stops there. */
+PGS_INLINE bool survey(struct completion *completion)
+{
+    const MPI_Request *handles = completion->call.requests;
+    const bool wants_one = completion->shape == PGS_ANY;
+    struct survey found = {0};
+    bool valid = true;
+    for (int i = 0, count = completion->call.count; i < count; i++) {
+        const MPI_Request handle = handles[i];
+        if (handle == MPI_REQUEST_NULL)
+            continue;
+        if (!pgs_mpi_is_own((uintptr_t)handle)) {
+            widen(&found.hosts, i);
+            continue;
+        }
+        struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)handle);
+        struct pgs_mpi_request *pending = pending_part(request);
+        if (pending) {
+            found.pending = found.pending ? found.pending : pending;
+        } else if (request ? request->active : handle == PGS_MPI_SENT) {
+            widen(&found.ended, i);
+            if (wants_one)
+                break;
+        } else if (PGS_UNLIKELY(!request)) {
+            valid = false;
+        }
+    }
+    completion->found = found;
+    return valid;
+}
+
+PGS_INLINE bool has_hosts(const struct completion *completion)
+{
+    return completion->found.hosts.end > 0;
 }
 
 /* Whether it holds nothing but its place in the pool. */
@@ -161,11 +217,13 @@ static bool is_hosts(MPI_Request handle)
 /* Makes the call, or the test that goes with a wait for any or some, on the host's requests. Some
  * of those, a file's for one, advance only in such a call. So a test of all is made even if one of
  * pgshim's is pending, and a generalized request then stands in for that, at index `pending`.
- * The host gets only the first `count`. */
-static __attribute__((noinline)) void ask_host(struct completion *completion, int count, int *flag,
-                                               int pending)
+ * The host gets only `span`, and all indices count from its beginning. */
+static __attribute__((noinline)) void ask_host(struct completion *completion, struct span span,
+                                               int *flag, int pending)
 {
     const struct pgs_mpi_completion *call = &completion->call;
+    MPI_Request *requests = &call->requests[span.begin];
+    const int count = span.end - span.begin;
     MPI_Request few[FEW];
     MPI_Request *hosts = count <= FEW ? few : malloc((size_t)count * sizeof(MPI_Request));
     const bool lends_statuses = count > FEW && flag && completion->shape == PGS_ALL &&
@@ -176,7 +234,7 @@ static __attribute__((noinline)) void ask_host(struct completion *completion, in
         pgs_job_abort("rank %d has no memory for the requests of %s", pgs_job.rank,
                       call->entry->name);
     for (int i = 0; i < count; i++)
-        hosts[i] = is_hosts(call->requests[i]) ? call->requests[i] : MPI_REQUEST_NULL;
+        hosts[i] = is_hosts(requests[i]) ? requests[i] : MPI_REQUEST_NULL;
     if (pending >= 0)
         hosts[pending] = pgs_pending_begin();
     struct pgs_mpi_call part = {.entry = call->entry,
@@ -196,8 +254,8 @@ static __attribute__((noinline)) void ask_host(struct completion *completion, in
     if (pending >= 0)
         pgs_pending_end(&hosts[pending]);
     for (int i = 0; i < count && completion->family != PGS_MPI_GET_STATUS; i++)
-        if (is_hosts(call->requests[i]))
-            call->requests[i] = hosts[i];
+        if (is_hosts(requests[i]))
+            requests[i] = hosts[i];
     if (hosts != few)
         free((void *)hosts);
     free(lent);
@@ -230,8 +288,8 @@ PGS_INLINE void complete_all(struct completion *completion)
     const int pending = call->flag ? test_all_own(call) : -1;
     if (call->flag)
         *call->flag = pending < 0;
-    if (PGS_UNLIKELY(completion->has_hosts))
-        ask_host(completion, call->count, call->flag, pending);
+    if (PGS_UNLIKELY(has_hosts(completion)))
+        ask_host(completion, (struct span){0, call->count}, call->flag, pending);
     if (pending >= 0)
         pgs_mpi_note_miss();
     if (completion->code && !is_in_status(completion->code))
@@ -243,7 +301,7 @@ PGS_INLINE void complete_all(struct completion *completion)
     }
     for (int i = 0; i < call->count; i++) {
         if (!pgs_mpi_is_own((uintptr_t)call->requests[i])) {
-            if (!completion->has_hosts)
+            if (!has_hosts(completion))
                 set_empty(status_at(completion, i));
             continue;
         }
@@ -262,60 +320,51 @@ PGS_INLINE bool has_ended(MPI_Request handle)
     return request ? request->active && !pending_part(request) : handle == PGS_MPI_SENT;
 }
 
-/* Concludes what has ended, and returns the first that has not. */
-PGS_INLINE struct pgs_mpi_request *collect_own(struct completion *completion)
+PGS_INLINE void collect_own(struct completion *completion)
 {
     const struct pgs_mpi_completion *call = &completion->call;
-    struct pgs_mpi_request *first_pending = NULL;
-    for (int i = 0; i < call->count; i++) {
-        struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)call->requests[i]);
-        struct pgs_mpi_request *pending = pending_part(request);
-        if (!first_pending)
-            first_pending = pending;
-        if (pending || !has_ended(call->requests[i]))
+    const struct span ended = completion->found.ended;
+    for (int i = ended.begin; i < ended.end; i++) {
+        if (!has_ended(call->requests[i]))
             continue;
         *(completion->shape == PGS_ANY ? call->which : &call->indices[completion->reported]) = i;
         conclude(completion, i, completion->reported++);
-        if (completion->shape == PGS_ANY)
-            break;
     }
-    return first_pending;
 }
 
-/* Of several that have ended, the hosts return the first, and programs order their requests so. */
 static void collect_hosts(struct completion *completion)
 {
     const struct pgs_mpi_completion *call = &completion->call;
-    int count = completion->shape == PGS_ANY ? 0 : call->count, found = 0;
-    while (count < call->count && !has_ended(call->requests[count]))
-        count++;
-    if (count == 0)
-        return;
-    ask_host(completion, count, &found, -1);
+    const struct span span = completion->found.hosts;
+    const bool wants_one = completion->shape == PGS_ANY;
+    int *answer = wants_one ? call->which : call->outcount, found = 0;
+    *answer = MPI_UNDEFINED; /* a call that fails may leave it alone */
+    ask_host(completion, span, &found, -1);
+    const int number = *answer == MPI_UNDEFINED ? 0 : wants_one ? 1 : *answer;
+    for (int i = 0; i < number; i++)
+        (wants_one ? call->which : call->indices)[i] += span.begin;
     if (completion->code != MPI_SUCCESS && !is_in_status(completion->code))
         return;
-    int number = completion->shape == PGS_ANY ? *call->which : *call->outcount;
-    completion->host_is_idle = number == MPI_UNDEFINED && (completion->shape == PGS_SOME || found);
-    if (number != MPI_UNDEFINED)
-        completion->reported = completion->shape == PGS_ANY ? 1 : number;
+    completion->host_is_idle = *answer == MPI_UNDEFINED && (!wants_one || found);
+    completion->reported = number;
 }
 
 /* Whether the call has its answer: something has ended, or nothing is active. */
-PGS_INLINE bool collect(struct completion *completion, struct pgs_mpi_request **pending)
+PGS_INLINE bool collect(struct completion *completion)
 {
-    if (PGS_UNLIKELY(!completion->host_is_idle)) {
+    if (PGS_UNLIKELY(!completion->host_is_idle) && has_hosts(completion)) {
         collect_hosts(completion);
         if (completion->code || (completion->reported && completion->shape == PGS_ANY))
             return true;
     }
-    *pending = collect_own(completion);
-    return completion->reported > 0 || (!*pending && completion->host_is_idle);
+    collect_own(completion);
+    return completion->reported > 0 || (!completion->found.pending && completion->host_is_idle);
 }
 
 static bool has_answer(void *completion)
 {
-    struct pgs_mpi_request *pending = NULL;
-    return collect(completion, &pending);
+    survey(completion);
+    return collect(completion);
 }
 
 static bool have_one_source(const struct pgs_request *one, const struct pgs_request *other)
@@ -334,12 +383,12 @@ static struct pgs_task *task_at(const void *handles, size_t index)
     return &(pending ? pending : request)->request.task;
 }
 
-static __attribute__((noinline)) void await_answer(struct completion *completion,
-                                                   struct pgs_mpi_request *pending)
+static __attribute__((noinline)) void await_answer(struct completion *completion)
 {
     const struct pgs_mpi_completion *call = &completion->call;
+    struct pgs_mpi_request *pending = completion->found.pending;
     bool alone = completion->host_is_idle;
-    for (int i = 0; i < call->count && pending; i++) {
+    for (int i = 0; i < call->count && pending && alone; i++) {
         struct pgs_mpi_request *other =
             pending_part(pgs_mpi_request_of((uintptr_t)call->requests[i]));
         alone &= !other || other == pending || have_one_source(&other->request, &pending->request);
@@ -354,16 +403,15 @@ static __attribute__((noinline)) void await_answer(struct completion *completion
 PGS_INLINE void complete_some(struct completion *completion)
 {
     const struct pgs_mpi_completion *call = &completion->call;
-    struct pgs_mpi_request *pending = NULL;
-    completion->host_is_idle = !completion->has_hosts;
+    completion->host_is_idle = !has_hosts(completion);
     completion->reported = 0;
-    if (completion->shape == PGS_SOME || completion->has_hosts)
-        pgs_messages_take_in();
-    bool answered = collect(completion, &pending);
+    const bool moved =
+        completion->shape == PGS_ANY && has_hosts(completion) && pgs_messages_take_in();
+    bool answered = moved ? has_answer(completion) : collect(completion);
     for (int sweeps = PGS_MOST_SWEEPS; !answered && pgs_messages_poll_within(&sweeps);)
         answered = has_answer(completion);
     if (!answered && completion->family == PGS_MPI_WAIT)
-        await_answer(completion, pending);
+        await_answer(completion);
     else if (!answered)
         pgs_mpi_note_miss();
     answered |= completion->family == PGS_MPI_WAIT;
@@ -398,20 +446,15 @@ static PGS_COLD int raise_failure(const struct completion *completion)
 int pgs_mpi_complete(const struct pgs_mpi_completion *call)
 {
     struct completion completion;
-    completion.has_hosts = false;
-    for (int i = 0; i < call->count; i++) {
-        const MPI_Request handle = call->requests[i];
-        if (!pgs_mpi_is_own((uintptr_t)handle))
-            completion.has_hosts |= handle != MPI_REQUEST_NULL;
-        else if (PGS_UNLIKELY(handle != PGS_MPI_SENT && !pgs_mpi_request_of((uintptr_t)handle)))
-            return pgs_mpi_refuse_request(call->entry);
-    }
-
+    if (call->entry->shape == PGS_SOME) /* first, so that one survey is likely to do */
+        pgs_messages_take_in();
     completion.call = *call;
     completion.family = call->entry->family;
     completion.shape = call->entry->shape;
     completion.code = MPI_SUCCESS;
     completion.failed = 0;
+    if (PGS_UNLIKELY(!survey(&completion)))
+        return pgs_mpi_refuse_request(call->entry);
     if (completion.shape == PGS_ONE || completion.shape == PGS_ALL)
         complete_all(&completion);
     else
@@ -482,6 +525,8 @@ int pgs_mpi_wait(const struct pgs_mpi_completion *call)
 
 bool pgs_mpi_all_pending(const MPI_Request *requests, int count)
 {
+    if (count > FEW) /* a second pass would cost more than this saves */
+        return false;
     for (int i = 0; i < count; i++)
         if (requests[i] != MPI_REQUEST_NULL &&
             !pgs_mpi_is_pending(pgs_mpi_request_of((uintptr_t)requests[i])))

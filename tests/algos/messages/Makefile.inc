@@ -43,6 +43,14 @@ check_PROGRAMS += tests/algos/messages/reused_handle
 tests_algos_messages_reused_handle_LDADD = tests/algos/messages/libafter_free.la $(MPI_TEST_LIBS)
 tests_algos_messages_reused_handle_LDFLAGS = -no-install
 
+check_LTLIBRARIES += tests/algos/messages/libasked.la
+tests_algos_messages_libasked_la_SOURCES = tests/algos/messages/asked.c tests/algos/messages/asked.h
+tests_algos_messages_libasked_la_LDFLAGS = -avoid-version -rpath /nowhere
+tests_algos_messages_libasked_la_LIBADD = $(MPI_LIBS)
+check_PROGRAMS += tests/algos/messages/long_arrays
+tests_algos_messages_long_arrays_LDADD = tests/algos/messages/libasked.la $(MPI_TEST_LIBS)
+tests_algos_messages_long_arrays_LDFLAGS = -no-install
+
 MESSAGE_TESTS = tests/algos/messages/fan.sh tests/algos/messages/finalize.sh \
 	tests/algos/messages/long_ways.sh tests/algos/messages/semantics.sh \
 	tests/algos/messages/threads.sh

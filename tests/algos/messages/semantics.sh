@@ -15,3 +15,4 @@ unreported 2 PGSHIM_SINGLE_COPY=0 PGSHIM_CHUNK=1KiB "$semantics"
 unreported 2 PGSHIM_BYPASS_CACHE=on "$semantics"
 reported 4 PGSHIM_SINGLE_COPY=0 PGSHIM_CHUNK=4KiB "$semantics"
 [[ ${1:-} == host ]] || unreported 2 CK_RUN_CASE=floods "$semantics" --floods
+[[ ${1:-} == host ]] || succeeds run_preloaded 2 "$TEST_BUILDDIR/tests/algos/messages/long_arrays"

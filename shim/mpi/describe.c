@@ -187,6 +187,9 @@ PGS_INLINE enum pgs_mpi_verdict describe(const struct pgs_mpi_call *call, enum p
         return PGS_MPI_INVALID;
     op->bytes = pgs_op_agreed_bytes(op, coll);
 
+    /* Rank 0 gets no result, but a host that refuses the others' buffers refuses its own too. */
+    if (coll == PGS_EXSCAN && rank == 0 && call->sendbuf == call->recvbuf)
+        return PGS_MPI_ALIASED;
     if (op->in_place || op->send.blocks == 0 || op->recv.blocks == 0)
         return PGS_MPI_VALID;
     if (!pgs_coll_is_ragged(coll) && pgs_block_bytes(&op->recv, 0) != op->bytes)

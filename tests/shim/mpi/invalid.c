@@ -55,7 +55,8 @@ static bool applies(enum mistake mistake, enum pgs_coll coll)
     case NEGATIVE_COUNT: /* MPICH 4.0 crashes in the reductions that take one count */
         return pgs_coll_reduces(coll) ? coll == PGS_REDUCE_SCATTER : coll != PGS_BARRIER;
     case SAME_BUFFER:
-        return coll == PGS_ALLREDUCE || coll == PGS_ALLTOALL || coll == PGS_REDUCE_SCATTER_BLOCK;
+        return coll == PGS_ALLREDUCE || coll == PGS_ALLTOALL || coll == PGS_REDUCE_SCATTER_BLOCK ||
+               coll == PGS_SCAN || coll == PGS_EXSCAN;
 #endif
     default:
         return coll != PGS_BARRIER;

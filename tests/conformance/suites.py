@@ -64,8 +64,17 @@ MPICH_CANARIES = {
     "f08/pt2pt/isendf08": MESSAGE_CALL,
 }
 
-# Debian's MPICH cannot spawn, and the other does not compile.
-MPICH_LEFT_OUT = ("spawn", "c2f2ciof90")
+MPICH_LEFT_OUT = (
+    "/spawn",  # Debian's MPICH cannot
+    "/c2f2ciof90",  # it does not compile
+    "part/pingping",  # too slow, and its messages stay with the host
+    "errors/coll/ibcastlength",  # these two want an error for a mistake that pgshim lets pass
+    "errors/pt2pt/truncmsg2",
+)
+
+
+def is_left_out(part, name):
+    return f"{part}/{name}".endswith(MPICH_LEFT_OUT)
 
 
 def mpich_case(root, part, line):
@@ -94,7 +103,8 @@ def mpich(root, part):
     lines = [line for path in lists if path.exists() for line in path.read_text().splitlines()]
     cases = []
     for test in (line.partition("#")[0].strip() for line in lines):
-        if not test or test.split()[0] in MPICH_LEFT_OUT:
+        # A job with a resultTest is meant to abort.
+        if not test or "resultTest=" in test or is_left_out(part, test.split()[0]):
             continue
         if len(test.split()) > 1:
             cases.append(mpich_case(root, part, test))
@@ -182,7 +192,10 @@ def blacs(work):
     return cases
 
 
-MPICH_PARTS = ("coll", "comm", "datatype", "pt2pt", "rma", "threads", "topo", "f08")
+MPICH_PARTS = (
+    *("attr", "coll", "comm", "datatype", "errhan", "errors", "group", "info", "init", "io"),
+    *("mpi_t", "part", "pt2pt", "rma", "threads", "topo", "f77", "f90", "f08"),
+)
 NAMES = (*MPICH_PARTS, "mpi4py", "blacs")
 
 

@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-/* A user's function gets this much data in one call, or else one operand. Some functions rely on
- * seeing a whole short vector, as they do on the hosts, so the rules do not cut those either. */
+/* A user's function gets this much data in one call, or else one operand. */
 #define APPLIED_BYTES (32 * PGS_KIB)
 
 static void move_inputs(const struct pgs_operands *operands, ptrdiff_t by)
@@ -40,8 +39,9 @@ static bool call_user(const struct pgs_user_op *user, const void *in, void *inou
                       struct pgs_error *error)
 {
     if (!user->function)
-        return pgs_host_ok(PMPI(Reduce_local)(in, inout, (int)count, user->datatype, user->op),
-                           "applying the op", error);
+        return pgs_host_ok(
+            PMPI(Reduce_local)(in, inout, (int)(count * user->width), user->datatype, user->op),
+            "applying the op", error);
     user->function(in, inout, count, user->context);
     return true;
 }
@@ -66,7 +66,7 @@ static bool fold_part(const struct pgs_op *op, const struct pgs_operands *operan
                 pgs_block_copy(&right, 0, &own, 0, 0, bytes);
         } else if (operands->expendable && !is_result) {
             right.base = (char *)operands->inputs[input] + done;
-        } else {
+        } else if (right.base != (const char *)operands->inputs[input] + done) {
             pgs_block_write(&right, 0, 0, (const char *)operands->inputs[input] + done, bytes);
         }
         if (input > 0 &&
@@ -88,7 +88,8 @@ static void apply_user_op(const struct pgs_op *op, const struct pgs_operands *op
     pgs_type_span(type, most / type->size, &low, &high);
     /* A function that assigns whole structs also touches the holes before and after the data. */
     const size_t margin = type->layout ? pgs_min((size_t)labs(type->extent), 4 * PGS_KIB) : 0;
-    const size_t room = (size_t)(high - low) + 2 * margin + PGS_CACHE_LINE;
+    const bool needs_spares = !operands->expendable || operands->own < operands->count;
+    const size_t room = needs_spares ? (size_t)(high - low) + 2 * margin + PGS_CACHE_LINE : 0;
 
     char small[4 * PGS_KIB];
     char *memory = 2 * room <= sizeof small ? small : malloc(2 * room);

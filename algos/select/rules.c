@@ -73,8 +73,8 @@ static const struct pgs_rule built_in[] = {
     {ON(ALLTOALLV),            2, MANY,   0, HUGE,            YES, ANY, &pgs_nodes_alltoallv},
 };
 
-/* The program's function is slow beside a kernel, and may expect to see a short vector whole. Where
- * one operand is the whole vector, fold has each rank hold and reduce the inputs of all. */
+/* The program's function is slow beside a kernel. Where one operand is the whole vector, as it
+ * mostly is in MPI's calls, fold has each rank hold and reduce the inputs of all. */
 static const struct pgs_rule for_user_ops[] = {
     {ON(ALLREDUCE),            17, MANY,  0, 2 * KIB,         NO,  NO,  &pgs_shm_tree},
     {PGS_REDUCTIONS,           2, MANY,   0, 2 * KIB,         NO,  ANY, &pgs_shm_eager},

@@ -1,6 +1,6 @@
-/* Reduces a pipeline's pieces where they cut through elements. The parts of such an element are
+/* Reduces a pipeline's pieces where they cut through operands. The parts of such an operand are
  * carried over, in private memory, until its last has come. So the rounds need not know the size
- * of an element. */
+ * of an operand. */
 #ifndef PGS_ALGOS_SHM_CARRY_H
 #define PGS_ALGOS_SHM_CARRY_H
 

@@ -3,6 +3,8 @@
  * own collective needs. */
 #include "shim/mpi/describe.h"
 
+#include <limits.h>
+
 #include "core/host/quirks.h"
 #include "shim/mpi/alias.h"
 #include "shim/mpi/collective.h"
@@ -15,6 +17,9 @@
 
 /* Linux maps nothing below this. */
 #define LOWEST_ADDRESS 4096
+
+/* In a longer allreduce, most hosts cut the vector if its user op commutes. */
+#define LONGEST_UNCUT (256 * PGS_KIB)
 
 static bool is_moved(const struct pgs_buffer *buffer, int block, const int *neighbors)
 {
@@ -228,12 +233,28 @@ PGS_INLINE bool find_reduction(const struct pgs_mpi_call *call, struct pgs_reduc
     return pgs_is_user_op(call->op);
 }
 
+/* MPI lets a reduction call a user op on parts of the vector. But the hosts seldom do, and programs
+ * rely on that: they merge lists, or send structs as bytes. So the vector is one operand, unless
+ * the host would cut it too. */
+static size_t operand_width(const struct pgs_op *op, MPI_Op user_op)
+{
+    const size_t count = op->send.count;
+    int commutes = 0;
+    if (pgs_coll_is_personalized(op->coll) || count == 0 || count > INT_MAX)
+        return 1;
+    if (op->coll == PGS_ALLREDUCE && op->bytes > LONGEST_UNCUT &&
+        !pgs_host_has(PGS_QUIRK_USER_OPS_STAY_WHOLE))
+        PMPI(Op_commutative)(user_op, &commutes);
+    return commutes ? 1 : count;
+}
+
 PGS_INLINE void set_reduction(struct pgs_op *op, const struct pgs_mpi_call *call,
                               struct pgs_reduction reduction)
 {
     op->reduction = reduction;
     if (PGS_UNLIKELY(reduction.op == PGS_USER))
-        op->user = (struct pgs_user_op){.width = 1, .op = call->op, .datatype = call->datatype};
+        op->user = (struct pgs_user_op){
+            .width = operand_width(op, call->op), .op = call->op, .datatype = call->datatype};
 }
 
 /* Takes any call. */

@@ -18,10 +18,11 @@ static bool may_reduce_wrongly(struct pgs_reduction reduction)
            pgs_host_has(PGS_QUIRK_UNSIGNED_MAX);
 }
 
-/* Around the host, the root of a reduce with a user op may hold the inputs of all ranks. */
-static bool has_room_for_detour(const struct pgs_op *op, const struct pgs_facts *facts)
+/* A rank that gives a user op the whole vector may hold the inputs of all ranks. */
+static bool has_room_for_inputs(const struct pgs_op *op, const struct pgs_facts *facts)
 {
-    return op->reduction.op != PGS_USER || op->bytes <= 256 * PGS_MIB / (size_t)facts->size;
+    return op->reduction.op != PGS_USER || pgs_coll_is_personalized(op->coll) ||
+           op->bytes <= 256 * PGS_MIB / (size_t)facts->size;
 }
 
 /* Whether a call is in place, and its datatypes, are each rank's secret, so all calls of a shape
@@ -38,7 +39,7 @@ bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts)
     case PGS_REDUCE:
         if (pgs_elem_has_holes(op->reduction.elem) && pgs_host_has(PGS_QUIRK_REDUCE_OF_PAIRS))
             return true;
-        return op->root != 0 && op->bytes > 2 * PGS_KIB && has_room_for_detour(op, facts) &&
+        return op->root != 0 && op->bytes > 2 * PGS_KIB && has_room_for_inputs(op, facts) &&
                pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE);
     case PGS_REDUCE_SCATTER:
         return op->bytes * (size_t)facts->size > 64 * PGS_KIB &&
@@ -62,6 +63,8 @@ struct pgs_route pgs_route(const struct pgs_op *op, const struct pgs_facts *fact
     /* Only the host's own call advances while the program sits in plain MPI. */
     if (form == PGS_FORM_ASYNCHRONOUS && !facts->threaded)
         reason = "no progress thread";
+    if (!reason && form == PGS_FORM_MPI && !host_may_err && !has_room_for_inputs(op, facts))
+        reason = "user op on a very long vector";
     if (!reason) {
         const struct pgs_algorithm *algorithm =
             pgs_select(op, facts, host_may_err ? PGS_NEED_OWN : PGS_NEED_ANY);

@@ -6,6 +6,8 @@
  * Built with WITH_DEVICES, two ranks in three have device buffers. */
 #include <limits.h>
 #include <math.h>
+#include <stdalign.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -126,32 +128,58 @@ START_TEST(elements_that_differ_between_ranks)
 }
 END_TEST
 
-/* Adds only if it sees the whole vector, whose first element is its length. */
+static int whole_count;
+static bool was_cut;
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
-static void add_whole(void *in, void *inout, int *count, MPI_Datatype *type)
+static void add_and_note_cut(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    ck_assert(*type == MPI_INT && *(int *)in == *count && *(int *)inout == *count);
-    for (int i = 1; i < *count; i++)
+    ck_assert(*type == MPI_INT && ((uintptr_t)in | (uintptr_t)inout) % alignof(max_align_t) == 0);
+    was_cut |= *count != whole_count;
+    for (int i = 0; i < *count; i++)
         ((int *)inout)[i] += ((int *)in)[i];
 }
 
-START_TEST(a_short_vector_is_not_cut)
+/* Sums ones in place, and returns whether any rank's function got a part of the vector. */
+static bool cuts(enum pgs_coll coll, int count, bool commutes, bool by_host)
 {
+    const int root = test_size - 1;
+    const bool receives = coll != PGS_REDUCE || test_rank == root;
+    int *values = test_alloc(count * sizeof *values);
+    for (int i = 0; i < count; i++)
+        values[i] = 1;
     MPI_Op op;
-    MPI_Op_create(add_whole, true, &op);
-    for (int count = 2; count <= 8192; count *= 8) {
-        const bool is_root = test_rank == test_size - 1;
-        int *values = test_alloc(count * sizeof *values);
-        values[0] = count;
-        values[count - 1] = 1;
-        ASSERT_PATH("MPI_Allreduce", "shm", NULL,
-                    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, op, MPI_COMM_WORLD));
-        MPI_Reduce(is_root ? MPI_IN_PLACE : values, values, count, MPI_INT, op, test_size - 1,
+    MPI_Op_create(add_and_note_cut, commutes, &op);
+    whole_count = count;
+    was_cut = false;
+    if (coll == PGS_REDUCE)
+        MPI_Reduce(receives ? MPI_IN_PLACE : values, values, count, MPI_INT, op, root,
                    MPI_COMM_WORLD);
-        ck_assert_int_eq(values[count - 1], test_size * (is_root ? test_size : 1));
-        free(values);
-    }
+    else
+        (by_host                 ? PMPI_Allreduce
+         : coll == PGS_ALLREDUCE ? MPI_Allreduce
+         : coll == PGS_SCAN      ? MPI_Scan
+                            : MPI_Exscan)(MPI_IN_PLACE, values, count, MPI_INT, op, MPI_COMM_WORLD);
+    const int inputs = receives ? pgs_coll_inputs(coll, test_rank, test_size) : 0;
+    for (int i = 0; i < count && inputs > 0; i++)
+        ck_assert_int_eq(values[i], inputs);
     MPI_Op_free(&op);
+    free(values);
+    PMPI_Allreduce(MPI_IN_PLACE, &was_cut, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD);
+    return was_cut;
+}
+
+START_TEST(a_vector_is_cut_only_where_the_host_cuts_it)
+{
+    static const enum pgs_coll colls[] = {PGS_ALLREDUCE, PGS_REDUCE, PGS_SCAN, PGS_EXSCAN};
+    static const char *const names[] = {"MPI_Allreduce", "MPI_Reduce", "MPI_Scan", "MPI_Exscan"};
+    for (int count = 3; count < 300000; count *= 5)
+        for (int commutes = 0; commutes <= 1; commutes++) {
+            bool cut = false;
+            ASSERT_PATH(names[_i], "shm", NULL, cut = cuts(colls[_i], count, commutes, false));
+            ck_assert(!cut ||
+                      (colls[_i] == PGS_ALLREDUCE && cuts(PGS_ALLREDUCE, count, commutes, true)));
+        }
 }
 END_TEST
 
@@ -229,7 +257,7 @@ static Suite *make_suite(void)
         add_for_each(user, elements_that_differ_between_ranks);
         tcase_add_test(user, a_user_op_from_mpi_bottom);
         if (!getenv("PGSHIM_ALGORITHM")) {
-            tcase_add_test(user, a_short_vector_is_not_cut);
+            tcase_add_loop_test(user, a_vector_is_cut_only_where_the_host_cuts_it, 0, 4);
             tcase_add_test(user, a_function_may_write_to_both_operands);
         }
         tcase_add_loop_test(pairs, nans_win_and_ties_go_to_the_lowest_index, 0, 2);

@@ -7,6 +7,7 @@
 #include <cpuid.h>
 #endif
 
+enum pgs_isa pgs_selected_isa = PGS_ISA_PORTABLE;
 static const struct pgs_isa_code *code = &pgs_portable_code;
 pgs_kernel *const (*pgs_kernels)[PGS_OPERATORS] = pgs_portable_code.kernels;
 
@@ -15,13 +16,21 @@ static const struct pgs_isa_code *const codes[] = {
     [PGS_ISA_PORTABLE] = &pgs_portable_code,
     [PGS_ISA_AVX2] = &pgs_avx2_code,
     [PGS_ISA_AVX512] = &pgs_avx512_code,
+    [PGS_ISA_AVX512_BF16] = &pgs_avx512_code,
 };
 
-/* Older compilers do not know this feature by name. */
+/* Older compilers do not know these features by name. */
 static bool cpu_has_f16c(void)
 {
     unsigned eax, ebx, ecx, edx;
     return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+}
+
+static bool cpu_has_bf16(void)
+{
+    const unsigned in_eax = 1U << 5;
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & in_eax);
 }
 
 static enum pgs_isa widest_isa(void)
@@ -31,7 +40,7 @@ static enum pgs_isa widest_isa(void)
         return PGS_ISA_PORTABLE;
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
-        return PGS_ISA_AVX512;
+        return cpu_has_bf16() ? PGS_ISA_AVX512_BF16 : PGS_ISA_AVX512;
     return PGS_ISA_AVX2;
 }
 #else
@@ -48,6 +57,7 @@ enum pgs_isa pgs_kernels_select(enum pgs_isa limit)
     enum pgs_isa isa = widest_isa();
     if (limit != PGS_ISA_AUTO && limit < isa)
         isa = limit;
+    pgs_selected_isa = isa;
     code = codes[isa];
     pgs_kernels = code->kernels;
     return isa;
@@ -56,10 +66,8 @@ enum pgs_isa pgs_kernels_select(enum pgs_isa limit)
 const char *pgs_isa_name(enum pgs_isa isa)
 {
     static const char *const names[] = {
-        [PGS_ISA_AUTO] = "auto",
-        [PGS_ISA_PORTABLE] = "portable",
-        [PGS_ISA_AVX2] = "avx2",
-        [PGS_ISA_AVX512] = "avx512",
+        [PGS_ISA_AUTO] = "auto",     [PGS_ISA_PORTABLE] = "portable",      [PGS_ISA_AVX2] = "avx2",
+        [PGS_ISA_AVX512] = "avx512", [PGS_ISA_AVX512_BF16] = "avx512bf16",
     };
     return names[isa];
 }

@@ -119,12 +119,30 @@ static inline vec load_high_bf16(const char *from, size_t bytes)
 }
 
 /* Rounds both to the nearest, ties to even. Only for results of arithmetic on bfloat16, where a NaN
- * is quiet and has nothing to round. AVX512-BF16's conversion would flush denormals to zero. */
+ * is quiet and has nothing to round. */
 static inline vec merge_bf16(vec low, vec high)
 {
     u16 kept = (u16)((u32)low >> 16 | ((u32)high & 0xffff0000));
     u16 dropped = (u16)(((u32)low & 0xffff) | (u32)high << 16);
     return (vec)(kept - (u16)((dropped | (kept & 1)) > 0x8000));
 }
+
+#if PGS_VECTOR == 64
+#define CLASS_DENORMAL 0x20
+
+/* The same bits by AVX512-BF16's conversion, but for denormals, which that would flush to zero. As
+ * assembly, it does not let the compiler use that instruction set elsewhere. */
+static inline vec merge_bf16_by_conversion(vec low, vec high)
+{
+    const u16 alternating = {0, 16, 1, 17, 2,  18, 3,  19, 4,  20, 5,  21, 6,  22, 7,  23,
+                             8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
+    if (PGS_UNLIKELY(!_kortestz_mask16_u8(_mm512_fpclass_ps_mask((__m512)low, CLASS_DENORMAL),
+                                          _mm512_fpclass_ps_mask((__m512)high, CLASS_DENORMAL))))
+        return merge_bf16(low, high);
+    vec both;
+    __asm__ volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both) : "v"(low), "v"(high));
+    return _mm512_permutexvar_epi16((vec)alternating, both);
+}
+#endif
 
 #endif

@@ -14,4 +14,7 @@ struct pgs_isa_code {
 
 extern const struct pgs_isa_code pgs_portable_code, pgs_avx2_code, pgs_avx512_code;
 
+/* The code for AVX-512 also serves AVX512-BF16, which adds only one instruction that it can use. */
+extern enum pgs_isa pgs_selected_isa;
+
 #endif

@@ -22,12 +22,25 @@
     reduce_short(recipe, element, out, (const char *const *)in, inputs, bytes)
 #endif
 
+PGS_INLINE void reduce_at_best(struct recipe recipe, char *out, const char *const *in, int inputs,
+                               size_t bytes)
+{
+#if PGS_VECTOR == 64
+    if (recipe.format.merge == merge_bf16 && pgs_selected_isa == PGS_ISA_AVX512_BF16) {
+        recipe.format.merge = merge_bf16_by_conversion;
+        reduce_long(recipe, out, in, inputs, bytes);
+        return;
+    }
+#endif
+    reduce_long(recipe, out, in, inputs, bytes);
+}
+
 /* The long case is a function of its own, so that a tiny call saves no registers. */
 #define KERNEL_OF(name, element, recipe)                                                \
     __attribute__((noinline)) static void long_##name(void *out, const void *const *in, \
                                                       int inputs, size_t bytes)         \
     {                                                                                   \
-        reduce_long(recipe, out, (const char *const *)in, inputs, bytes);               \
+        reduce_at_best(recipe, out, (const char *const *)in, inputs, bytes);            \
     }                                                                                   \
                                                                                         \
     pgs_kernel pgs_portable_##name, pgs_avx2_##name, pgs_avx512_##name;                 \

@@ -12,7 +12,8 @@ enum pgs_isa {
     PGS_ISA_AUTO,
     PGS_ISA_PORTABLE,
     PGS_ISA_AVX2,
-    PGS_ISA_AVX512
+    PGS_ISA_AVX512,
+    PGS_ISA_AVX512_BF16
 };
 
 enum pgs_kernel_copy {

@@ -303,7 +303,8 @@ int main(void)
     tcase_add_loop_test(all, halves_convert_exactly, PGS_ISA_PORTABLE, isa_end);
     tcase_add_loop_test(all, bfloat16_arithmetic_rounds_like_a_conversion, PGS_ISA_PORTABLE,
                         isa_end);
-    tcase_add_loop_test(all, float16_sums_have_the_portable_bits, PGS_ISA_AVX2, isa_end);
+    tcase_add_loop_test(all, float16_sums_have_the_portable_bits, PGS_ISA_AVX2,
+                        (int)pgs_min(widest, PGS_ISA_AVX512) + 1);
     tcase_add_loop_test(all, the_first_nan_keeps_its_payload, PGS_ISA_PORTABLE, isa_end);
     tcase_add_loop_test(all, the_programs_modes_neither_matter_nor_change, PGS_ISA_PORTABLE,
                         isa_end);

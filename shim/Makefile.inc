@@ -17,7 +17,8 @@ libpgshim_la_SOURCES += shim/mpi/alias.c shim/mpi/alias.h shim/mpi/alloc.c shim/
 	shim/mpi/watch.c shim/mpi/watch.h
 libpgshim_la_SOURCES += shim/mpi/await.c shim/mpi/await.h shim/mpi/carry.h shim/mpi/completion.c \
 	shim/mpi/handles.c shim/mpi/handles.h shim/mpi/messages.c shim/mpi/messages.h \
-	shim/mpi/probe.c shim/mpi/scheduled.c shim/mpi/scheduled.h
+	shim/mpi/probe.c shim/mpi/quick_completion.c shim/mpi/scheduled.c shim/mpi/scheduled.h \
+	shim/mpi/statuses.c shim/mpi/statuses.h
 if HAVE_CUDA
 libpgshim_la_SOURCES += shim/mpi/staged.c shim/mpi/staged.h shim/mpi/staged_plan.c \
 	shim/mpi/staged_query.c shim/mpi/staged_refuse.c shim/mpi/staged_requests.c

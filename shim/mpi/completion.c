@@ -5,10 +5,9 @@
 #include "core/host/pending.h"
 #include "shim/mpi/await.h"
 #include "shim/mpi/messages.h"
+#include "shim/mpi/statuses.h"
 
 #define FEW 32 /* requests in a mixed call that needs no allocation */
-
-static const struct pgs_envelope empty = {MPI_ANY_SOURCE, MPI_ANY_TAG, 0};
 
 /* A stretch of the array. `begin` means nothing while `end` is 0. */
 struct span {
@@ -86,46 +85,10 @@ PGS_INLINE bool has_hosts(const struct completion *completion)
     return completion->found.hosts.end > 0;
 }
 
-/* Whether it holds nothing but its place in the pool. */
-PGS_INLINE bool is_simple(const struct pgs_mpi_request *request)
-{
-    return !request->partner && !request->arrays;
-}
-
 PGS_INLINE MPI_Status *status_at(const struct completion *completion, int place)
 {
     MPI_Status *statuses = completion->call.statuses;
     return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : &statuses[place];
-}
-
-static void set_empty(MPI_Status *status)
-{
-    pgs_status_set(status, empty, false);
-    if (status != MPI_STATUS_IGNORE)
-        status->MPI_ERROR = MPI_SUCCESS;
-}
-
-/* The standard leaves a send's status open, but programs read what their host puts there. MPICH
- * keeps the source and tag of the last receive. `own` is NULL for a send that was complete at once.
- */
-static void set_status_of_send(MPI_Status *status, const struct pgs_mpi_request *own,
-                               bool cancelled)
-{
-    struct pgs_envelope envelope = empty;
-    if (!pgs_host_has(PGS_QUIRK_SENDS_FILL_STATUSES))
-        envelope = (struct pgs_envelope){status->MPI_SOURCE, status->MPI_TAG, 0};
-    else if (own)
-        envelope = (struct pgs_envelope){own->request.task.team->rank, own->request.tag,
-                                         pgs_block_bytes(&own->request.op.send, 0)};
-    pgs_status_set(status, envelope, cancelled);
-}
-
-PGS_INLINE void set_status(MPI_Status *status, const struct pgs_mpi_request *own, bool cancelled)
-{
-    if (own && own->request.kind != PGS_SEND)
-        pgs_status_set(status, own->request.task.envelope, cancelled);
-    else if (status != MPI_STATUS_IGNORE)
-        set_status_of_send(status, own, cancelled);
 }
 
 PGS_INLINE bool reports_in_statuses(const struct completion *completion)
@@ -176,18 +139,18 @@ PGS_INLINE void conclude(struct completion *completion, int index, int place)
     if (status != MPI_STATUS_IGNORE && writes_success(completion))
         status->MPI_ERROR = MPI_SUCCESS;
     if (!request) {
-        set_status(status, NULL, false);
+        pgs_mpi_set_status(status, NULL, false);
         if (frees)
             *handle = MPI_REQUEST_NULL;
         return;
     }
     if (PGS_UNLIKELY(!request->active)) {
-        set_empty(status);
+        pgs_mpi_set_empty_status(status);
         return;
     }
     const struct pgs_task *task = &request->request.task;
     const bool cancelled = task->error.code == PGS_ERR_CANCELLED;
-    set_status(status, request, cancelled);
+    pgs_mpi_set_status(status, request, cancelled);
     if (PGS_UNLIKELY(task->error.code && !cancelled))
         note_failure(completion, request, place);
     else if (PGS_UNLIKELY(request->partner && request->partner->request.task.error.code))
@@ -197,7 +160,7 @@ PGS_INLINE void conclude(struct completion *completion, int index, int place)
     request->active = false;
     if (request->persistent)
         return;
-    if (PGS_LIKELY(is_simple(request)))
+    if (PGS_LIKELY(pgs_mpi_is_simple(request)))
         pgs_request_return(&request->request);
     else
         pgs_mpi_release(request);
@@ -302,7 +265,7 @@ PGS_INLINE void complete_all(struct completion *completion)
     for (int i = 0; i < call->count; i++) {
         if (!pgs_mpi_is_own((uintptr_t)call->requests[i])) {
             if (!has_hosts(completion))
-                set_empty(status_at(completion, i));
+                pgs_mpi_set_empty_status(status_at(completion, i));
             continue;
         }
         struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)call->requests[i]);
@@ -428,7 +391,7 @@ PGS_INLINE void complete_some(struct completion *completion)
     } else {
         *call->which = MPI_UNDEFINED;
         if (answered)
-            set_empty(call->statuses);
+            pgs_mpi_set_empty_status(call->statuses);
     }
 }
 
@@ -464,75 +427,4 @@ int pgs_mpi_complete(const struct pgs_mpi_completion *call)
     else if (completion.family == PGS_MPI_TEST)
         pgs_mpi_keep_pace();
     return PGS_UNLIKELY(completion.failed) ? raise_failure(&completion) : completion.code;
-}
-
-/* ---- Shortcuts, for requests that are all pgshim's and ordinary ---- */
-
-/* The request if it is active and simple, or else NULL. */
-PGS_INLINE struct pgs_mpi_request *ordinary(MPI_Request handle)
-{
-    struct pgs_mpi_request *request = pgs_mpi_request_of((uintptr_t)handle);
-    return request && request->active && is_simple(request) ? request : NULL;
-}
-
-static __attribute__((noinline)) void give_status(const struct pgs_mpi_completion *call, int place,
-                                                  const struct pgs_mpi_request *request)
-{
-    if (call->entry->shape == PGS_ALL)
-        call->statuses[place].MPI_ERROR = MPI_SUCCESS;
-    set_status(&call->statuses[place], request, false);
-}
-
-/* Changes nothing unless all succeed within a moment. */
-PGS_INLINE bool wait_briefly_for_all(const struct pgs_mpi_completion *call, int count)
-{
-    struct pgs_mpi_request *found[FEW];
-    MPI_Request *handles = call->requests;
-    MPI_Status *statuses = call->statuses;
-    for (int i = 0; i < count; i++) {
-        struct pgs_mpi_request *request = found[i] = ordinary(handles[i]);
-        if (request ? (pgs_mpi_is_pending(request) && !pgs_mpi_hope_for(request)) ||
-                          request->request.task.error.code
-                    : handles[i] != PGS_MPI_SENT)
-            return false;
-    }
-    pgs_lock();
-    for (int i = 0; i < count; i++) {
-        struct pgs_mpi_request *request = found[i];
-        if (PGS_UNLIKELY(statuses != MPI_STATUSES_IGNORE))
-            give_status(call, i, request);
-        if (request)
-            request->active = false;
-        if (request && request->persistent)
-            continue;
-        if (request)
-            pgs_request_put_back(&request->request);
-        handles[i] = MPI_REQUEST_NULL;
-    }
-    pgs_unlock();
-    pgs_mpi_note_completion();
-    return true;
-}
-
-int pgs_mpi_wait(const struct pgs_mpi_completion *call)
-{
-    const int shape = call->entry->shape;
-    const bool done = shape == PGS_ONE ? wait_briefly_for_all(call, 1)
-                                       : shape == PGS_ALL && call->count <= FEW &&
-                                             wait_briefly_for_all(call, call->count);
-    return done ? MPI_SUCCESS : pgs_mpi_complete(call);
-}
-
-bool pgs_mpi_all_pending(const MPI_Request *requests, int count)
-{
-    if (count > FEW) /* a second pass would cost more than this saves */
-        return false;
-    for (int i = 0; i < count; i++)
-        if (requests[i] != MPI_REQUEST_NULL &&
-            !pgs_mpi_is_pending(pgs_mpi_request_of((uintptr_t)requests[i])))
-            return false;
-    if (pgs_messages_poll())
-        return false;
-    pgs_mpi_note_miss();
-    return true;
 }

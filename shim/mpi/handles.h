@@ -42,6 +42,12 @@ PGS_INLINE struct pgs_mpi_request *pgs_mpi_request_take(struct pgs_team *team)
 /* For one that has been described: it then holds its layouts, and is inactive. */
 void pgs_mpi_make_persistent(struct pgs_mpi_request *request);
 
+/* Whether it holds nothing but its place in the pool. */
+PGS_INLINE bool pgs_mpi_is_simple(const struct pgs_mpi_request *request)
+{
+    return !request->partner && !request->arrays;
+}
+
 /* Frees a request. A message may be pending. */
 void pgs_mpi_release(struct pgs_mpi_request *request);
 

@@ -195,8 +195,11 @@ int64_t pgs_poll_begins(void)
 
 void pgs_poll_missed(int64_t began)
 {
-    if (!pgs_job.crowded)
+    if (!pgs_job.crowded) {
+        if (pgs_job.host_yields) /* other threads of the program may want the CPU */
+            sched_yield();
         return;
+    }
     int64_t now = pgs_now();
     int64_t gap = now - thread.last_miss;
     /* One slow gap is an interrupt or a cold cache; mostly slow gaps are work. */

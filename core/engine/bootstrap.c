@@ -133,6 +133,8 @@ bool pgs_job_start(struct pgs_error *error)
     bool met = PGS_POLITELY(meet(error));
     bool active = met && !pgs_settings.disable;
     pgs_job.crowded &= active;
+    const bool *yields = pgs_host_symbol("ompi_mpi_yield_when_idle");
+    pgs_job.host_yields = yields && *yields && pgs_settings.polite != PGS_SWITCH_OFF;
     pgs_job.timeout =
         active && pgs_settings.timeout > 0 ? pgs_nanoseconds(pgs_settings.timeout) : PGS_FOREVER;
     if (!pgs_job.crowded && pgs_job.timeout == PGS_FOREVER)

@@ -25,8 +25,9 @@ struct pgs_job {
     MPI_Request pending; /* never completes; asking for its status turns the host */
     int *node_of;        /* for each world rank, the lowest world rank that shares its memory */
     bool on_one_node;
-    int64_t timeout; /* PGSHIM_TIMEOUT, or PGS_FOREVER */
-    bool crowded;    /* the ranks that share this rank's CPUs outnumber them */
+    int64_t timeout;  /* PGSHIM_TIMEOUT, or PGS_FOREVER */
+    bool crowded;     /* the ranks that share this rank's CPUs outnumber them */
+    bool host_yields; /* after a poll that misses, as Open MPI does if it is told to */
     double ranks_per_cpu;
     atomic_int callbacks;                  /* that are set on pending work, or running */
     void (*before_abort)(const char *why); /* or NULL */

@@ -195,6 +195,21 @@ START_TEST(catching_up_with_the_host_keeps_the_core)
 }
 END_TEST
 
+/* The program's other threads may share the CPU, and pgshim counts only ranks. */
+START_TEST(polls_yield_if_the_host_was_told_to)
+{
+    int found;
+    MPI_Request request;
+    MPI_Irecv(NULL, 0, MPI_INT, test_rank, 77, MPI_COMM_WORLD, &request);
+    yields = 0;
+    for (int poll = 0; poll < 1000; poll++)
+        MPI_Test(&request, &found, MPI_STATUS_IGNORE);
+    ck_assert_int_gt(yields, 0);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+END_TEST
+
 /* The attached buffer holds one message. An idup's messages are the host's. */
 START_TEST(a_received_message_has_left_the_attached_buffer)
 {
@@ -231,4 +246,6 @@ void add_arrival_cases(Suite *suite)
     tcase_add_test(tests, one_test_ends_an_exposure_epoch);
     tcase_add_test(tests, puts_have_arrived_without_a_flush);
     tcase_add_test(tests, catching_up_with_the_host_keeps_the_core);
+    if (getenv("OMPI_MCA_mpi_yield_when_idle") && getenv("OMPI_COMM_WORLD_RANK"))
+        tcase_add_test(tests, polls_yield_if_the_host_was_told_to);
 }

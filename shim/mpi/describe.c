@@ -18,9 +18,6 @@
 /* Linux maps nothing below this. */
 #define LOWEST_ADDRESS 4096
 
-/* In a longer allreduce, most hosts cut the vector if its user op commutes. */
-#define LONGEST_UNCUT (256 * PGS_KIB)
-
 static bool is_moved(const struct pgs_buffer *buffer, int block, const int *neighbors)
 {
     return pgs_block_count(buffer, block) > 0 && !(neighbors && neighbors[block] == MPI_PROC_NULL);
@@ -233,6 +230,13 @@ PGS_INLINE bool find_reduction(const struct pgs_mpi_call *call, struct pgs_reduc
     return pgs_is_user_op(call->op);
 }
 
+/* If its user op commutes. */
+static bool host_cuts_allreduce(size_t bytes)
+{
+    return bytes > 32 * PGS_KIB && !pgs_host_has(PGS_QUIRK_USER_OPS_STAY_WHOLE) &&
+           (bytes > 256 * PGS_KIB || !pgs_host_has(PGS_QUIRK_USER_OPS_ARE_CUT_LATE));
+}
+
 /* MPI lets a reduction call a user op on parts of the vector. But the hosts seldom do, and programs
  * rely on that: they merge lists, or send structs as bytes. So the vector is one operand, unless
  * the host would cut it too. */
@@ -242,8 +246,7 @@ static size_t operand_width(const struct pgs_op *op, MPI_Op user_op)
     int commutes = 0;
     if (pgs_coll_is_personalized(op->coll) || count == 0 || count > INT_MAX)
         return 1;
-    if (op->coll == PGS_ALLREDUCE && op->bytes > LONGEST_UNCUT &&
-        !pgs_host_has(PGS_QUIRK_USER_OPS_STAY_WHOLE))
+    if (op->coll == PGS_ALLREDUCE && host_cuts_allreduce(op->bytes))
         PMPI(Op_commutative)(user_op, &commutes);
     return commutes ? 1 : count;
 }

@@ -55,6 +55,17 @@ bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts)
     }
 }
 
+/* With whole vectors, a rank applies the op to each input in turn, where the host needs log n
+ * steps. */
+static bool host_applies_user_op_better(const struct pgs_op *op, const struct pgs_facts *facts)
+{
+    if (op->reduction.op != PGS_USER || pgs_settings.algorithm[0])
+        return false;
+    const bool reduces_all = op->coll == PGS_REDUCE || op->coll == PGS_ALLREDUCE;
+    return !has_room_for_inputs(op, facts) ||
+           (reduces_all && facts->size > 4 && op->bytes > 32 * PGS_KIB);
+}
+
 struct pgs_route pgs_route(const struct pgs_op *op, const struct pgs_facts *facts,
                            enum pgs_form form)
 {
@@ -63,8 +74,8 @@ struct pgs_route pgs_route(const struct pgs_op *op, const struct pgs_facts *fact
     /* Only the host's own call advances while the program sits in plain MPI. */
     if (form == PGS_FORM_ASYNCHRONOUS && !facts->threaded)
         reason = "no progress thread";
-    if (!reason && form == PGS_FORM_MPI && !host_may_err && !has_room_for_inputs(op, facts))
-        reason = "user op on a very long vector";
+    if (!reason && form == PGS_FORM_MPI && !host_may_err && host_applies_user_op_better(op, facts))
+        reason = "user op on a long vector";
     if (!reason) {
         const struct pgs_algorithm *algorithm =
             pgs_select(op, facts, host_may_err ? PGS_NEED_OWN : PGS_NEED_ANY);

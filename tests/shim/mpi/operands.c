@@ -19,11 +19,21 @@
 #include "tests/gpu/memories.h"
 #endif
 
+/* The host may have it, unless that would give a wrong result. */
+static bool is_long_for_a_user_op(enum pgs_coll coll, size_t bytes)
+{
+    return (coll == PGS_REDUCE || coll == PGS_ALLREDUCE) && test_size > 4 && bytes > 32 * PGS_KIB &&
+           !getenv("PGSHIM_ALGORITHM");
+}
+
 static void check_both_ways(struct call call)
 {
-    if (call.units * pgs_elem_size(call.unit.elem) > (size_t)test_number("most-bytes", LONG_MAX))
+    const size_t bytes = call.units * pgs_elem_size(call.unit.elem);
+    if (bytes > (size_t)test_number("most-bytes", LONG_MAX))
         return;
-    call.path = test_expected_path(false);
+    call.path = call.op == PGS_USER && is_long_for_a_user_op(call.coll, bytes)
+                    ? NULL
+                    : test_expected_path(false);
     for (int in_place = 0; in_place <= 1; in_place++, call.seed += UINT32_MAX) {
         call.in_place = in_place;
         call.root = (int)((call.seed + in_place) % test_size);
@@ -119,7 +129,7 @@ END_TEST
 /* Hosts run this as long as they do not cut the vector. */
 START_TEST(elements_that_differ_between_ranks)
 {
-    for (int turn = 0; turn <= SHAPE_HUGE; turn++) {
+    for (int turn = 0; turn <= SHAPE_HUGE && !is_long_for_a_user_op(_i, SIZE_MAX); turn++) {
         enum shape shape =
             (turn + test_rank) % (_i == PGS_REDUCE_SCATTER ? SHAPES : SHAPE_HUGE + 1);
         check_user_op(_i, 2 * SHAPE_LONG_UNITS, shape);
@@ -134,8 +144,9 @@ static bool was_cut;
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature */
 static void add_and_note_cut(void *in, void *inout, int *count, MPI_Datatype *type)
 {
-    ck_assert(*type == MPI_INT && ((uintptr_t)in | (uintptr_t)inout) % alignof(max_align_t) == 0);
     was_cut |= *count != whole_count;
+    ck_assert(*type == MPI_INT);
+    ck_assert(was_cut || ((uintptr_t)in | (uintptr_t)inout) % alignof(max_align_t) == 0);
     for (int i = 0; i < *count; i++)
         ((int *)inout)[i] += ((int *)in)[i];
 }
@@ -175,8 +186,12 @@ START_TEST(a_vector_is_cut_only_where_the_host_cuts_it)
     static const char *const names[] = {"MPI_Allreduce", "MPI_Reduce", "MPI_Scan", "MPI_Exscan"};
     for (int count = 3; count < 300000; count *= 5)
         for (int commutes = 0; commutes <= 1; commutes++) {
+            const bool is_long = is_long_for_a_user_op(colls[_i], count * sizeof(int));
+            if (is_long && colls[_i] == PGS_REDUCE)
+                return;
             bool cut = false;
-            ASSERT_PATH(names[_i], "shm", NULL, cut = cuts(colls[_i], count, commutes, false));
+            ASSERT_PATH(names[_i], is_long ? "host" : "shm", NULL,
+                        cut = cuts(colls[_i], count, commutes, false));
             ck_assert(!cut ||
                       (colls[_i] == PGS_ALLREDUCE && cuts(PGS_ALLREDUCE, count, commutes, true)));
         }

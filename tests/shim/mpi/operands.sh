@@ -6,7 +6,7 @@
 . "$TEST_SRCDIR/tests/algos/nodes/lib.sh"
 operands=$TEST_BUILDDIR/tests/shim/mpi/operands
 
-for ranks in 1 2 5; do
+for ranks in 1 2 4 5; do
     run_suite $ranks "$operands"
 done
 # Tiny chunks cut through the elements.

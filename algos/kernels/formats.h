@@ -128,20 +128,30 @@ static inline vec merge_bf16(vec low, vec high)
 }
 
 #if PGS_VECTOR == 64
-#define CLASS_DENORMAL 0x20
+/* Without optimisation, older GCC's intrinsic tests only half of the lanes. */
+static inline __mmask16 denormals_of(vec floats)
+{
+    __mmask16 lanes;
+    __asm__("vfpclassps $0x20, %1, %0" : "=k"(lanes) : "v"(floats));
+    return lanes;
+}
 
-/* The same bits by AVX512-BF16's conversion, but for denormals, which that would flush to zero. As
- * assembly, it does not let the compiler use that instruction set elsewhere. */
+/* The same bits by AVX512-BF16's conversion, but for denormals, which that would flush to zero.
+ * Older assemblers know that instruction only as bytes: vcvtne2ps2bf16 %zmm2, %zmm1, %zmm0. */
 static inline vec merge_bf16_by_conversion(vec low, vec high)
 {
     const u16 alternating = {0, 16, 1, 17, 2,  18, 3,  19, 4,  20, 5,  21, 6,  22, 7,  23,
                              8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
-    if (PGS_UNLIKELY(!_kortestz_mask16_u8(_mm512_fpclass_ps_mask((__m512)low, CLASS_DENORMAL),
-                                          _mm512_fpclass_ps_mask((__m512)high, CLASS_DENORMAL))))
+    if (PGS_UNLIKELY(!_kortestz_mask16_u8(denormals_of(low), denormals_of(high))))
         return merge_bf16(low, high);
-    vec both;
-    __asm__ volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both) : "v"(low), "v"(high));
-    return _mm512_permutexvar_epi16((vec)alternating, both);
+    register vec both __asm__("zmm0");
+    register vec upper __asm__("zmm1") = high;
+    register vec lower __asm__("zmm2") = low;
+    __asm__ volatile(".byte 0x62, 0xf2, 0x77, 0x48, 0x72, 0xc2"
+                     : "=v"(both)
+                     : "v"(upper), "v"(lower));
+    const vec converted = both;
+    return _mm512_permutexvar_epi16((vec)alternating, converted);
 }
 #endif
 

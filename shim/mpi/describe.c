@@ -3,8 +3,6 @@
  * own collective needs. */
 #include "shim/mpi/describe.h"
 
-#include <limits.h>
-
 #include "core/host/quirks.h"
 #include "shim/mpi/alias.h"
 #include "shim/mpi/collective.h"
@@ -240,11 +238,11 @@ static bool host_cuts_allreduce(size_t bytes)
 /* MPI lets a reduction call a user op on parts of the vector. But the hosts seldom do, and programs
  * rely on that: they merge lists, or send structs as bytes. So the vector is one operand, unless
  * the host would cut it too. */
-static size_t operand_width(const struct pgs_op *op, MPI_Op user_op)
+static size_t operand_width(const struct pgs_op *op, MPI_Op user_op, int size)
 {
     const size_t count = op->send.count;
     int commutes = 0;
-    if (pgs_coll_is_personalized(op->coll) || count == 0 || count > INT_MAX)
+    if (pgs_coll_is_personalized(op->coll) || count == 0 || !pgs_has_room_for_inputs(op, size))
         return 1;
     if (op->coll == PGS_ALLREDUCE && host_cuts_allreduce(op->bytes))
         PMPI(Op_commutative)(user_op, &commutes);
@@ -252,12 +250,12 @@ static size_t operand_width(const struct pgs_op *op, MPI_Op user_op)
 }
 
 PGS_INLINE void set_reduction(struct pgs_op *op, const struct pgs_mpi_call *call,
-                              struct pgs_reduction reduction)
+                              struct pgs_reduction reduction, int size)
 {
     op->reduction = reduction;
     if (PGS_UNLIKELY(reduction.op == PGS_USER))
         op->user = (struct pgs_user_op){
-            .width = operand_width(op, call->op), .op = call->op, .datatype = call->datatype};
+            .width = operand_width(op, call->op, size), .op = call->op, .datatype = call->datatype};
 }
 
 /* Takes any call. */
@@ -282,7 +280,7 @@ static int describe_and_run(struct pgs_mpi_call *call)
     struct pgs_mpi_room room;
     enum pgs_mpi_verdict verdict =
         describe(call, coll, entry->large, team->rank, team->facts.size, &room, &request.op, error);
-    set_reduction(&request.op, call, reduction);
+    set_reduction(&request.op, call, reduction, team->facts.size);
     int code;
     if (error->code != PGS_OK)
         code = pgs_mpi_raise(entry->name, call->comm, error);
@@ -331,7 +329,7 @@ PGS_INLINE enum shortcut take_shortcut(const struct pgs_mpi_call *call, int *cod
     struct pgs_mpi_room room;
     bool valid = describe(call, coll, call->entry->large, team->rank, team->facts.size, &room,
                           &request.op, &request.task.error) == PGS_MPI_VALID;
-    set_reduction(&request.op, call, reduction);
+    set_reduction(&request.op, call, reduction, team->facts.size);
     bool as_before = valid && pgs_assign_as_before(&request.task);
     if (PGS_LIKELY(as_before))
         *code = pgs_mpi_run(&request, call->entry->name);

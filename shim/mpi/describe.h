@@ -10,7 +10,7 @@
  * would wait there for peers that never come. So whatever a host lets pass must be valid here. */
 enum pgs_mpi_verdict {
     PGS_MPI_VALID,
-    PGS_MPI_ALIASED, /* described as in place, though the call does not say so */
+    PGS_MPI_ALIASED, /* it names one buffer twice; if it uses both, described as in place */
     PGS_MPI_UNEVEN,  /* described, but the blocks that it sends and receives differ in size */
     PGS_MPI_INVALID  /* the host refuses it before it communicates; or see the error */
 };

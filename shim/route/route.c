@@ -18,11 +18,10 @@ static bool may_reduce_wrongly(struct pgs_reduction reduction)
            pgs_host_has(PGS_QUIRK_UNSIGNED_MAX);
 }
 
-/* A rank that gives a user op the whole vector may hold the inputs of all ranks. */
-static bool has_room_for_inputs(const struct pgs_op *op, const struct pgs_facts *facts)
+bool pgs_has_room_for_inputs(const struct pgs_op *op, int size)
 {
     return op->reduction.op != PGS_USER || pgs_coll_is_personalized(op->coll) ||
-           op->bytes <= 256 * PGS_MIB / (size_t)facts->size;
+           op->bytes <= 256 * PGS_MIB / (size_t)size;
 }
 
 /* Whether a call is in place, and its datatypes, are each rank's secret, so all calls of a shape
@@ -39,8 +38,8 @@ bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts)
     case PGS_REDUCE:
         if (pgs_elem_has_holes(op->reduction.elem) && pgs_host_has(PGS_QUIRK_REDUCE_OF_PAIRS))
             return true;
-        return op->root != 0 && op->bytes > 2 * PGS_KIB && has_room_for_inputs(op, facts) &&
-               pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE);
+        return op->root != 0 && op->bytes > 2 * PGS_KIB &&
+               pgs_has_room_for_inputs(op, facts->size) && pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE);
     case PGS_REDUCE_SCATTER:
         return op->bytes * (size_t)facts->size > 64 * PGS_KIB &&
                pgs_host_has(PGS_QUIRK_IN_PLACE_REDUCE_SCATTER);
@@ -62,7 +61,7 @@ static bool host_applies_user_op_better(const struct pgs_op *op, const struct pg
     if (op->reduction.op != PGS_USER || pgs_settings.algorithm[0])
         return false;
     const bool reduces_all = op->coll == PGS_REDUCE || op->coll == PGS_ALLREDUCE;
-    return !has_room_for_inputs(op, facts) ||
+    return !pgs_has_room_for_inputs(op, facts->size) ||
            (reduces_all && facts->size > 4 && op->bytes > 32 * PGS_KIB);
 }
 

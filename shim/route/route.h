@@ -28,6 +28,9 @@ const struct pgs_algorithm *pgs_route_schedule(const struct pgs_op *op,
 /* Whether the host's own collective may give another answer than the one that pgshim promises. */
 bool pgs_host_may_err(const struct pgs_op *op, const struct pgs_facts *facts);
 
+/* A rank that gives a user op the whole vector may hold the inputs of all ranks. */
+bool pgs_has_room_for_inputs(const struct pgs_op *op, int size);
+
 /* Whether ranks that disagree on `bytes` could take different paths, and so not find out. */
 bool pgs_route_trusts_bytes(const struct pgs_op *op, const struct pgs_facts *facts);
 

@@ -9,7 +9,7 @@
 #include "shim/teams/set_up.h"
 
 /* Not a route that the root may change, or one that needs a check before each call. */
-static bool may_remember(const struct pgs_op *op, const struct pgs_facts *facts,
+static bool may_remember(const struct pgs_op *op, const struct pgs_facts *facts, enum pgs_form form,
                          const struct pgs_algorithm *algorithm)
 {
     if (algorithm->path == PGS_PATH_HOST ||
@@ -17,8 +17,7 @@ static bool may_remember(const struct pgs_op *op, const struct pgs_facts *facts,
         return false;
     struct pgs_op at_first_rank = {
         .coll = op->coll, .reduction = op->reduction, .bytes = op->bytes};
-    return op->root <= 0 ||
-           pgs_route(&at_first_rank, facts, PGS_FORM_BLOCKING).algorithm == algorithm;
+    return op->root <= 0 || pgs_route(&at_first_rank, facts, form).algorithm == algorithm;
 }
 
 static void remember(struct pgs_team *team, const struct pgs_op *op,
@@ -51,7 +50,7 @@ void pgs_assign(struct pgs_request *request, enum pgs_form form)
     struct pgs_route route = pgs_route(op, &team->facts, form);
     pgs_task_assign(task, route.algorithm);
     task->detail = route.detail;
-    if (may_remember(op, &team->facts, route.algorithm))
+    if (may_remember(op, &team->facts, form, route.algorithm))
         remember(team, op, route.algorithm);
 }
 

@@ -187,7 +187,7 @@ START_TEST(a_vector_is_cut_only_where_the_host_cuts_it)
     for (int count = 3; count < 300000; count *= 5)
         for (int commutes = 0; commutes <= 1; commutes++) {
             const bool is_long = is_long_for_a_user_op(colls[_i], count * sizeof(int));
-            if (is_long && colls[_i] == PGS_REDUCE)
+            if (is_long && colls[_i] == PGS_REDUCE) /* its path depends on the host's faults */
                 return;
             bool cut = false;
             ASSERT_PATH(names[_i], is_long ? "host" : "shm", NULL,

@@ -38,6 +38,23 @@ static void reset(const struct pgs_rule *site)
     pgs_select_configure(&(struct pgs_policy){.site = {site, site != NULL}});
 }
 
+START_TEST(the_host_gets_a_user_op_that_it_applies_better)
+{
+    const struct pgs_facts five = {5, 1, 5, 5, .threaded = true};
+    struct pgs_op op = {PGS_REDUCE, 0, {PGS_ELEM_NONE, PGS_USER}, .bytes = 64 * PGS_MIB};
+    reset(NULL);
+    ck_assert(way(&op, one_node) != &pgs_host_original);
+    ck_assert(way(&op, five) == &pgs_host_original);
+    ck_assert(pgs_route(&op, &five, PGS_FORM_BLOCKING).algorithm->path == PGS_PATH_SHM);
+    op.bytes++;
+    ck_assert(way(&op, one_node) == &pgs_host_original);
+    op.bytes = 64 * PGS_KIB;
+    ck_assert(way(&op, five) == &pgs_host_original);
+    op.root = 1; /* where this host crashes in place */
+    ck_assert(way(&op, five)->path == PGS_PATH_SHM);
+}
+END_TEST
+
 START_TEST(both_doors_take_the_same_path)
 {
     reset(NULL);
@@ -123,6 +140,7 @@ int main(void)
     Suite *suite = suite_create("route");
     TCase *routes = test_case(suite, "routes");
     tcase_add_loop_test(routes, both_doors_take_the_same_path, 0, PGS_COUNT_OF(teams));
+    tcase_add_test(routes, the_host_gets_a_user_op_that_it_applies_better);
     tcase_add_loop_test(routes, a_call_that_the_host_gets_wrong_is_never_passed_on, 0,
                         PGS_COUNT_OF(teams));
     tcase_add_loop_test(routes, reproducible_reductions_never_reach_the_host, 0,

@@ -3,6 +3,8 @@
  * own collective needs. */
 #include "shim/mpi/describe.h"
 
+#include <limits.h>
+
 #include "core/host/quirks.h"
 #include "shim/mpi/alias.h"
 #include "shim/mpi/collective.h"
@@ -236,13 +238,13 @@ static bool host_cuts_allreduce(size_t bytes)
 }
 
 /* MPI lets a reduction call a user op on parts of the vector. But the hosts seldom do, and programs
- * rely on that: they merge lists, or send structs as bytes. So the vector is one operand, unless
- * the host would cut it too. */
+ * rely on that: they merge lists, or send structs as bytes. So the vector, or a rank's block of
+ * it in a reduce_scatter, is one operand, unless the host would cut it too. */
 static size_t operand_width(const struct pgs_op *op, MPI_Op user_op, int size)
 {
-    const size_t count = op->send.count;
+    const size_t count = pgs_coll_is_personalized(op->coll) ? op->recv.count : op->send.count;
     int commutes = 0;
-    if (pgs_coll_is_personalized(op->coll) || count == 0 || !pgs_has_room_for_inputs(op, size))
+    if (count == 0 || count > INT_MAX || !pgs_has_room_for_inputs(op, size))
         return 1;
     if (op->coll == PGS_ALLREDUCE && host_cuts_allreduce(op->bytes))
         PMPI(Op_commutative)(user_op, &commutes);

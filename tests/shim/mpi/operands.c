@@ -129,7 +129,7 @@ END_TEST
 /* Hosts run this as long as they do not cut the vector. */
 START_TEST(elements_that_differ_between_ranks)
 {
-    for (int turn = 0; turn <= SHAPE_HUGE && !is_long_for_a_user_op(_i, SIZE_MAX); turn++) {
+    for (int turn = 0; turn <= SHAPE_HUGE; turn++) {
         enum shape shape =
             (turn + test_rank) % (_i == PGS_REDUCE_SCATTER ? SHAPES : SHAPE_HUGE + 1);
         check_user_op(_i, 2 * SHAPE_LONG_UNITS, shape);
@@ -151,26 +151,38 @@ static void add_and_note_cut(void *in, void *inout, int *count, MPI_Datatype *ty
         ((int *)inout)[i] += ((int *)in)[i];
 }
 
-/* Sums ones in place, and returns whether any rank's function got a part of the vector. */
+static void reduce_in_place(enum pgs_coll coll, int *values, int count, MPI_Op op, bool receives)
+{
+    MPI_Comm world = MPI_COMM_WORLD;
+    if (coll == PGS_REDUCE)
+        MPI_Reduce(receives ? MPI_IN_PLACE : values, values, count, MPI_INT, op, test_size - 1,
+                   world);
+    else if (coll == PGS_ALLREDUCE)
+        MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, op, world);
+    else if (coll == PGS_SCAN)
+        MPI_Scan(MPI_IN_PLACE, values, count, MPI_INT, op, world);
+    else if (coll == PGS_EXSCAN)
+        MPI_Exscan(MPI_IN_PLACE, values, count, MPI_INT, op, world);
+    else
+        MPI_Reduce_scatter_block(MPI_IN_PLACE, values, count, MPI_INT, op, world);
+}
+
+/* Sums ones, and returns whether any rank's function got a part of the vector or block. */
 static bool cuts(enum pgs_coll coll, int count, bool commutes, bool by_host)
 {
-    const int root = test_size - 1;
-    const bool receives = coll != PGS_REDUCE || test_rank == root;
-    int *values = test_alloc(count * sizeof *values);
-    for (int i = 0; i < count; i++)
+    const bool receives = coll != PGS_REDUCE || test_rank == test_size - 1;
+    const int total = pgs_coll_is_personalized(coll) ? count * test_size : count;
+    int *values = test_alloc(total * sizeof *values);
+    for (int i = 0; i < total; i++)
         values[i] = 1;
     MPI_Op op;
     MPI_Op_create(add_and_note_cut, commutes, &op);
     whole_count = count;
     was_cut = false;
-    if (coll == PGS_REDUCE)
-        MPI_Reduce(receives ? MPI_IN_PLACE : values, values, count, MPI_INT, op, root,
-                   MPI_COMM_WORLD);
+    if (by_host)
+        PMPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, op, MPI_COMM_WORLD);
     else
-        (by_host                 ? PMPI_Allreduce
-         : coll == PGS_ALLREDUCE ? MPI_Allreduce
-         : coll == PGS_SCAN      ? MPI_Scan
-                            : MPI_Exscan)(MPI_IN_PLACE, values, count, MPI_INT, op, MPI_COMM_WORLD);
+        reduce_in_place(coll, values, count, op, receives);
     const int inputs = receives ? pgs_coll_inputs(coll, test_rank, test_size) : 0;
     for (int i = 0; i < count && inputs > 0; i++)
         ck_assert_int_eq(values[i], inputs);
@@ -182,8 +194,10 @@ static bool cuts(enum pgs_coll coll, int count, bool commutes, bool by_host)
 
 START_TEST(a_vector_is_cut_only_where_the_host_cuts_it)
 {
-    static const enum pgs_coll colls[] = {PGS_ALLREDUCE, PGS_REDUCE, PGS_SCAN, PGS_EXSCAN};
-    static const char *const names[] = {"MPI_Allreduce", "MPI_Reduce", "MPI_Scan", "MPI_Exscan"};
+    static const enum pgs_coll colls[] = {PGS_ALLREDUCE, PGS_REDUCE, PGS_SCAN, PGS_EXSCAN,
+                                          PGS_REDUCE_SCATTER_BLOCK};
+    static const char *const names[] = {"MPI_Allreduce", "MPI_Reduce", "MPI_Scan", "MPI_Exscan",
+                                        "MPI_Reduce_scatter_block"};
     for (int count = 3; count < 300000; count *= 5)
         for (int commutes = 0; commutes <= 1; commutes++) {
             const bool is_long = is_long_for_a_user_op(colls[_i], count * sizeof(int));
@@ -269,10 +283,11 @@ static Suite *make_suite(void)
     add_for_each(user, a_user_op_on_every_shape);
     add_for_each(user, elements_longer_than_a_round);
     if (!test_option("path")) {
-        add_for_each(user, elements_that_differ_between_ranks);
+        if (!is_long_for_a_user_op(PGS_ALLREDUCE, SIZE_MAX))
+            add_for_each(user, elements_that_differ_between_ranks);
         tcase_add_test(user, a_user_op_from_mpi_bottom);
         if (!getenv("PGSHIM_ALGORITHM")) {
-            tcase_add_loop_test(user, a_vector_is_cut_only_where_the_host_cuts_it, 0, 4);
+            tcase_add_loop_test(user, a_vector_is_cut_only_where_the_host_cuts_it, 0, 5);
             tcase_add_test(user, a_function_may_write_to_both_operands);
         }
         tcase_add_loop_test(pairs, nans_win_and_ties_go_to_the_lowest_index, 0, 2);

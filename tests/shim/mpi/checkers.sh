@@ -15,6 +15,8 @@ compile() {
 
 # UCX patches the functions that both tools wrap. The host's leaks are not the subject.
 export UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none ASAN_OPTIONS=detect_leaks=0 PGSHIM_POLITE=off
+# Through a plugin the host may load Mesa's OpenCL, whose exceptions end a sanitized C program.
+export HWLOC_PLUGINS_PATH=/nowhere
 
 compile -fsanitize=address -o sanitized
 run_suite 2 PGSHIM_ALGORITHM=single-copy ./sanitized

@@ -8,7 +8,6 @@
 #endif
 
 enum pgs_isa pgs_selected_isa = PGS_ISA_PORTABLE;
-static const struct pgs_isa_code *code = &pgs_portable_code;
 pgs_kernel *const (*pgs_kernels)[PGS_OPERATORS] = pgs_portable_code.kernels;
 
 #ifdef __x86_64__
@@ -58,8 +57,7 @@ enum pgs_isa pgs_kernels_select(enum pgs_isa limit)
     if (limit != PGS_ISA_AUTO && limit < isa)
         isa = limit;
     pgs_selected_isa = isa;
-    code = codes[isa];
-    pgs_kernels = code->kernels;
+    pgs_kernels = codes[isa]->kernels;
     return isa;
 }
 
@@ -75,14 +73,14 @@ const char *pgs_isa_name(enum pgs_isa isa)
 void pgs_half_widen(enum pgs_elem half, float *out, const void *in, size_t count)
 {
     struct pgs_float_mode mode = pgs_float_enter();
-    code->widen(half, out, in, count);
+    codes[pgs_selected_isa]->widen(half, out, in, count);
     pgs_float_leave(mode);
 }
 
 void pgs_half_narrow(enum pgs_elem half, void *out, const float *in, size_t count)
 {
     struct pgs_float_mode mode = pgs_float_enter();
-    code->narrow(half, out, in, count);
+    codes[pgs_selected_isa]->narrow(half, out, in, count);
     pgs_float_leave(mode);
 }
 
@@ -94,13 +92,13 @@ void pgs_divide(enum pgs_elem elem, void *values, size_t count, int divisor)
     case PGS_BF16:
     case PGS_F32:
     case PGS_F64:
-        code->divide(elem, values, count, divisor);
+        codes[pgs_selected_isa]->divide(elem, values, count, divisor);
         break;
     case PGS_COMPLEX_F32:
-        code->divide(PGS_F32, values, 2 * count, divisor);
+        codes[pgs_selected_isa]->divide(PGS_F32, values, 2 * count, divisor);
         break;
     case PGS_COMPLEX_F64:
-        code->divide(PGS_F64, values, 2 * count, divisor);
+        codes[pgs_selected_isa]->divide(PGS_F64, values, 2 * count, divisor);
         break;
     case PGS_COMPLEX_LONG_DOUBLE:
         pgs_scalar_divide(PGS_LONG_DOUBLE, values, 2 * count, divisor);

@@ -64,7 +64,7 @@ int pgs_mpi_complete(const struct pgs_mpi_completion *call);
 int pgs_mpi_wait(const struct pgs_mpi_completion *call);
 
 /* The quick part of a test: whether all that are not null are pgshim's and pending, and no message
- * has moved. */
+ * has moved. False for a long array. */
 bool pgs_mpi_all_pending(const MPI_Request *requests, int count);
 
 PGS_COLD int pgs_mpi_refuse_request(pgs_entry entry);
